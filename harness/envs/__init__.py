@@ -1,0 +1,1 @@
+"""Releases, interpreters, locks, builds and the cache."""

@@ -1,0 +1,61 @@
+"""A lock: all that it takes to build one environment again."""
+
+from functools import cached_property
+
+from harness.files import digest
+from harness.frameworks.packages import with_families
+from harness.spec.values import Value
+
+
+class Package(Value):
+    version: str
+    hashes: tuple[str, ...] = ()
+    # Bytes to download, where the index says.
+    size: int = 0
+    # The day of upload, as YYYY-MM-DD, where the index says.
+    released: str | None = None
+
+
+class Lock(Value):
+    """It holds no URL, so it names no index and no credentials."""
+
+    python: str
+    platform: str
+    packages: dict[str, Package]
+    # Nothing uploaded after this day was considered. None if no day was imposed.
+    as_of: str | None = None
+    # The packages that were asked for by version, most telling first.
+    pinned: tuple[str, ...] = ()
+    # Choices that the user would not expect, such as a pin that overrode a bound.
+    notes: tuple[str, ...] = ()
+    # An environment that is taken as it is: where it is, and a hash of its present contents.
+    interpreter: str | None = None
+    image: str | None = None
+    contents: str = ""
+
+    @cached_property
+    def digest(self) -> str:
+        """The same for any two locks that build the same environment."""
+        files = {name: [p.version, sorted(p.hashes)] for name, p in self.packages.items()}
+        return digest([self.python, self.platform, files, self.contents])
+
+    @property
+    def versions(self) -> dict[str, str]:
+        """By distribution name, and by everyday name: `tensorflow` beside `tensorflow-cpu`."""
+        return with_families({name: package.version for name, package in self.packages.items()})
+
+    @property
+    def taken_as_is(self) -> bool:
+        return bool(self.interpreter or self.image)
+
+    def text(self) -> str:
+        """As a requirements file, which pip, uv and `--env` all read."""
+        lines = [f"# python: {self.python}", f"# platform: {self.platform}"]
+        if self.as_of:
+            lines.append(f"# as-of: {self.as_of}")
+        # Installers want a hash for every package or for none.
+        hashed = all(package.hashes for package in self.packages.values())
+        for name, package in self.packages.items():
+            hashes = "".join(f" --hash={value}" for value in package.hashes if hashed)
+            lines.append(f"{name}=={package.version}{hashes}")
+        return "\n".join(lines) + "\n"

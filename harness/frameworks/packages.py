@@ -1,0 +1,136 @@
+"""What we know about particular packages and releases. Each entry has its reason."""
+
+from dataclasses import dataclass
+
+from packaging.version import Version
+
+BACKENDS = ("tensorflow", "jax", "torch", "numpy")
+NO_BACKEND = "none"
+
+# Import names. A failure to import one of these is the environment's, not the script's.
+FRAMEWORK_MODULES = ("keras", "tf_keras", "tensorflow", "jax", "torch")
+
+# The packages that a column is named for, most telling first.
+HEADLINE = ("keras", "tensorflow", "jax", "torch")
+
+BACKEND_PACKAGES = {
+    "tensorflow": ("tensorflow",),
+    "jax": ("jax", "jaxlib"),
+    "torch": ("torch",),
+    # Keras's numpy backend borrows its convolutions and pooling from jax and scipy.
+    "numpy": ("jax", "jaxlib", "scipy"),
+}
+
+# Left unpinned, a resolver would step these back by years to satisfy a bound, and say nothing.
+NEVER_STEPPED_BACK = ("tensorflow", "jax", "jaxlib", "torch")
+
+SPELLINGS = {"tf": "tensorflow", "pytorch": "torch", "sklearn": "scikit-learn"}
+
+# Distributions that unpack into the same import package. An environment holds one of each.
+TWINS = {
+    "tensorflow": (
+        "tensorflow",
+        "tensorflow-cpu",
+        "tensorflow-gpu",
+        "tf-nightly",
+        "tf-nightly-cpu",
+        "tf-nightly-gpu",
+    ),
+    "keras": ("keras", "keras-nightly"),
+    "tf-keras": ("tf-keras", "tf-keras-nightly"),
+    "keras-hub": ("keras-hub", "keras-hub-nightly"),
+    "tensorflow-text": ("tensorflow-text", "tensorflow-text-nightly"),
+    "tensorboard": ("tensorboard", "tb-nightly"),
+}
+_FAMILY = {twin: name for name, twins in TWINS.items() for twin in twins}
+
+# A third of the download, with the same CPU kernels. Taken where it has the release and a wheel.
+CPU_BUILDS = {"tensorflow": "tensorflow-cpu", "tf-nightly": "tf-nightly-cpu"}
+
+# From this release TensorFlow depends on the Keras that it needs; before it, Keras is tf.keras.
+TENSORFLOW_BRINGS_KERAS = Version("2.5")
+
+FIRST_MULTI_BACKEND_KERAS = Version("3.0.0.dev0")
+
+
+@dataclass(frozen=True)
+class Repair:
+    """A dependency that some releases need and do not declare."""
+
+    package: str
+    releases: str
+    add: str
+
+
+REPAIRS = (
+    # Keras imports it, and up to 3.3.3 counts on TensorFlow to bring it.
+    Repair("keras", ">=3.0.0.dev0,<3.4", add="packaging"),
+)
+
+# Import names that we will install without being told. Anything else would be a guess.
+PACKAGE_OF_IMPORT = {
+    "PIL": "pillow",
+    "absl": "absl-py",
+    "cv2": "opencv-python-headless",
+    "flax": "flax",
+    "h5py": "h5py",
+    "jax": "jax",
+    "keras": "keras",
+    "keras_cv": "keras-cv",
+    "keras_hub": "keras-hub",
+    "keras_nlp": "keras-nlp",
+    "keras_tuner": "keras-tuner",
+    "matplotlib": "matplotlib",
+    "ml_dtypes": "ml-dtypes",
+    "numpy": "numpy",
+    "onnx": "onnx",
+    "optax": "optax",
+    "packaging": "packaging",
+    "pandas": "pandas",
+    "psutil": "psutil",
+    "pytest": "pytest",
+    "requests": "requests",
+    "scipy": "scipy",
+    "sklearn": "scikit-learn",
+    "tensorboard": "tensorboard",
+    "tensorflow": "tensorflow",
+    "tensorflow_addons": "tensorflow-addons",
+    "tensorflow_datasets": "tensorflow-datasets",
+    "tensorflow_hub": "tensorflow-hub",
+    "tensorflow_probability": "tensorflow-probability",
+    "tensorflow_text": "tensorflow-text",
+    "tf2onnx": "tf2onnx",
+    "tf_keras": "tf-keras",
+    "torch": "torch",
+    "torchvision": "torchvision",
+    "tqdm": "tqdm",
+    "transformers": "transformers",
+    "yaml": "pyyaml",
+}
+
+# These run on whichever backend Keras is given.
+MULTI_BACKEND_PACKAGES = ("keras", "keras-cv", "keras-hub", "keras-nlp", "keras-tuner")
+
+KNOWN_PACKAGES = frozenset({*PACKAGE_OF_IMPORT.values(), *_FAMILY, "jaxlib"})
+
+
+def family(distribution: str) -> str:
+    """The everyday name of a distribution: `tensorflow` for `tf-nightly-cpu`."""
+    return _FAMILY.get(distribution, distribution)
+
+
+def with_families(packages: dict[str, str]) -> dict[str, str]:
+    """Versions under their everyday names as well as their own."""
+    return {family(name): version for name, version in packages.items()} | packages
+
+
+def nightly_of(name: str) -> str:
+    """The distribution that holds a package's nightly builds. Most projects have none apart."""
+    return next((twin for twin in TWINS.get(name, ()) if "nightly" in twin), name)
+
+
+def moves_with_tensorflow(name: str, version: Version) -> bool:
+    """Whether this release works only with the TensorFlow of the same major and minor number."""
+    if name == "keras":
+        return Version("2.6") <= version < FIRST_MULTI_BACKEND_KERAS
+    return name in ("tf-keras", "tensorflow-text")

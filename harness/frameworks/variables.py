@@ -1,0 +1,52 @@
+"""Environment variables that change what a framework does."""
+
+from collections.abc import Iterable
+
+from harness.frameworks.packages import NO_BACKEND
+
+_TELLING_PREFIXES = (
+    "TF_CPP_",
+    "TF_CUDNN_",
+    "TF_DETERMINISTIC_",
+    "TF_DISABLE_",
+    "TF_ENABLE_",
+    "TF_FORCE_",
+    "TF_GPU_",
+    "TF_NUM_",
+    "TF_USE_",
+    "TF_XLA_",
+    "TF2_",
+    "KERAS_",
+    "XLA_",
+    "JAX_",
+    "TORCH_",
+    "PYTORCH_",
+    "CUDA_",
+    "AUTOGRAPH_",
+    "OMP_",
+    "MKL_",
+    "ONEDNN_",
+    "OPENBLAS_",
+)
+_TELLING_NAMES = (
+    "TF_CONFIG",
+    "PYTHONPATH",
+    "PYTHONWARNINGS",
+    "PYTHONOPTIMIZE",
+    "PYTHONHASHSEED",
+    "PYTHONDEVMODE",
+    "PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION",
+    "LD_PRELOAD",
+    "LD_LIBRARY_PATH",
+)
+
+
+def telling(names: Iterable[str]) -> list[str]:
+    """Those of a shell's variables that could be why its user sees a bug."""
+    return sorted(n for n in names if n in _TELLING_NAMES or n.startswith(_TELLING_PREFIXES))
+
+
+def selecting(backend: str, device: str) -> dict[str, str]:
+    """The variables that put a cell on its backend, and keep a CPU cell off the GPUs."""
+    variables = {} if backend == NO_BACKEND else {"KERAS_BACKEND": backend}
+    return variables | ({"CUDA_VISIBLE_DEVICES": "-1"} if device == "cpu" else {})

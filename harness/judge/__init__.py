@@ -1,0 +1,1 @@
+"""Log parsing, signatures, verdicts and claims. No I/O."""

@@ -1,0 +1,59 @@
+"""The lines of a log that count as evidence."""
+
+import re
+from functools import lru_cache
+
+from harness.run.observation import METRIC_LINE, OUR_LINE
+from harness.spec.patterns import plain
+from harness.spec.repro import Repro
+
+_CARETS = re.compile(r"[\s^~]+|\s*\.\.\.<\d+ lines>\.\.\.")
+
+
+def decode(log: bytes) -> str:
+    return plain(log.decode("utf-8", errors="replace"))
+
+
+@lru_cache(maxsize=64)
+def _own(filename: str, source: str) -> tuple[re.Pattern[str], frozenset[str]]:
+    """A pattern for places in the script, and the script's own lines."""
+    path = rf"(?:<work>/[^\s\"':]+\.py|(?:<work>/|(?<![\w./-])){re.escape(filename)})"
+    place = rf'File "{path}", line \d+.*|{path}:\d+(?: \S+  \*+$|:)?|<work>/{re.escape(filename)}'
+    return re.compile(place), frozenset(line.strip() for line in source.split("\n")) - {""}
+
+
+def evidence_lines(log: bytes, repro: Repro) -> list[str]:
+    """A log without what merely quotes the script: its path, its functions and its source."""
+    places, source = _own(repro.filename, repro.source)
+    lines = []
+    # A quote follows its place, though a warning's many-line message may stand between.
+    expecting = quoting = in_neighbour = False
+    for line in decode(log).split("\n"):
+        if line.startswith(OUR_LINE):
+            continue
+        # Exception groups draw a margin.
+        indented, text = line[:1] in (" ", "\t"), line.lstrip(" \t|").rstrip()
+        if expecting and indented and (text in source or in_neighbour or _CARETS.fullmatch(line)):
+            if not text.startswith('File "'):
+                quoting, in_neighbour = True, False
+                continue
+        if quoting:
+            expecting = quoting = False
+        in_neighbour = False
+        if ("<work>" in line or repro.filename in line) and (place := places.search(line)):
+            expecting, in_neighbour = True, repro.filename not in place[0]
+            line = places.sub("", line)
+        lines.append(line)
+    return lines
+
+
+def metrics_in(stdout: bytes, stderr: bytes) -> dict[str, float]:
+    """The last value of each `METRIC name=number`. stdout wins over stderr."""
+    metrics = {}
+    for log in (stderr, stdout):
+        for name, value in METRIC_LINE.findall(decode(log)) if b"METRIC" in log else ():
+            try:
+                metrics[name] = float(value)
+            except ValueError:
+                continue
+    return metrics

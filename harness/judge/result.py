@@ -1,0 +1,59 @@
+"""A cell together with what was concluded about it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.envs.lock import Lock
+from harness.frameworks.packages import with_families
+from harness.plan import Cell
+from harness.run.observation import Observation
+from harness.spec.values import Value, Verdict
+
+
+class Judgement(Value):
+    verdict: Verdict
+    reason: str = ""
+    signature: str = ""
+    # The median over attempts, and each attempt's own value.
+    metrics: dict[str, float] = {}
+    samples: dict[str, tuple[float, ...]] = {}
+    # The lines and comparisons that made the symptom hold.
+    matched: tuple[str, ...] = ()
+    attempts: int = 0
+    reproduced: int = 0
+    # The attempt that best shows the verdict.
+    telling: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    cell: Cell
+    judgement: Judgement
+    # None if the environment could not be resolved.
+    lock: Lock | None = None
+    key: str | None = None
+    # The folder of each attempt in the store.
+    attempts: tuple[Path, ...] = ()
+    # The telling attempt, without its output, and the files that hold that. None if nothing ran.
+    observation: Observation | None = None
+    stdout: Path | None = None
+    stderr: Path | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.judgement.verdict
+
+    @property
+    def packages(self) -> dict[str, str]:
+        """Read back from the process, else as locked, else as pinned."""
+        if self.observation and self.observation.seen.packages:
+            return with_families(self.observation.seen.packages)
+        if self.lock:
+            return self.lock.versions
+        return {want.family: want.exact for want in self.cell.environment.wants if want.exact}
+
+    @property
+    def python(self) -> str | None:
+        if self.observation and self.observation.seen.python:
+            return self.observation.seen.python
+        return self.lock.python if self.lock else self.cell.environment.python

@@ -1,0 +1,89 @@
+"""A failure in one line, and the same with all that differs between two runs removed."""
+
+import re
+
+from harness.judge.lines import decode
+from harness.run.observation import OUR_LINE, Observation, Raised
+
+MAX_LENGTH = 200
+
+_VARYING = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:[.,]\d+)?:? ?", ""),
+        (r"\b([IWEF])\d{4} \d\d:\d\d:\d+\.\d+ +\d+ ", r"\1 "),
+        (r"\b\d\d:\d\d:\d\d(?:\.\d+)?", "<time>"),
+        (r"\b0x[0-9a-fA-F]+", "<address>"),
+        (r"\b[0-9a-f]{8}(?:[-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}\b", "<id>"),
+        (r"\b(?=[a-f]{0,64}\d)[0-9a-f]{12,}\b", "<id>"),
+        (r"(?:<\w+>|(?<![\w/>:]))(?:/[\w.+@=~-]+)+(?::\d+)?", "<path>"),
+        (r"(?<![\w./-])(?:[\w.-]+/)*([\w-]+\.(?:cc|h|py)):\d+", r"\1"),
+        # Keras numbers its layers, and TensorFlow its functions, as they are made.
+        (r"(?<=[A-Za-z])(?:_\d+)+(?![A-Za-z0-9])", ""),
+        (r"\b(pid|PID|id|thread|port|line)([ =:]+)\d+", r"\1\2<n>"),
+        (r"\b\d+(?:\.\d+)? ?(?:[mun]?s|seconds?)\b", "<time>"),
+        (r"(?<![\w.])\d+\.\d{3,}(?:e[-+]?\d+)?|\b\d{6,}\b", "<n>"),
+        (r"[ \t]+", " "),
+    )
+]
+
+# Keras and TensorFlow wrap an error in these, and put the cause further down.
+_WRAPPER = re.compile(
+    r"Exception encountered when calling|Graph execution error|in (user|converted) code"
+    r"|Detected at node|<stack traces unavailable>|Traceback \(most recent|\d+ root error"
+)
+_FRAME = re.compile(r'\s*File "|\s*\S+\.py:\d+ ')
+_FATAL = re.compile(r"\bF\d{4} |: F |ERROR|[Ff]atal|terminate called|what\(\)|Check failed|Assert")
+
+
+def normalise(text: str) -> str:
+    """Without paths, addresses, times and ids."""
+    text = text[:2000]
+    for pattern, replacement in _VARYING:
+        text = pattern.sub(replacement, text)
+    return text.strip()
+
+
+def shorten(text: str) -> str:
+    return text if len(text) <= MAX_LENGTH else text[: MAX_LENGTH - 1] + "…"
+
+
+def headline(error: Raised) -> str:
+    """An exception's type, and the line of its message that gives the cause."""
+    frame_indent = None
+    for line in decode(error.message.encode(errors="replace")).split("\n"):
+        indent = len(line) - len(line.lstrip())
+        if _FRAME.match(line):
+            frame_indent = indent
+        elif frame_indent is not None and indent > frame_indent:
+            continue
+        elif line.strip() and not _WRAPPER.search(line):
+            return f"{error.type}: {line.strip().removeprefix(error.type + ': ')}"
+    return " ".join(str(error).split())
+
+
+def failure(observation: Observation) -> str:
+    """How a step went wrong, or nothing if it exited 0."""
+    ending = observation.ending
+    if ending.how == "timeout":
+        return "timed out"
+    if ending.how == "memory":
+        return "out of memory"
+    if ending.status == 0:
+        return ""
+    if observation.seen.exception and ending.how == "exit":
+        return headline(observation.seen.exception)
+    last = [
+        line.strip()
+        for line in decode(observation.stderr[-20_000:]).split("\n")
+        if line.strip() and not line.startswith(OUR_LINE)
+    ][-10:]
+    if ending.how == "signal":
+        # Only a line that announces the crash: any other is just what was logged last.
+        fatal = [line for line in last if _FATAL.search(line)]
+        return f"killed by {ending.signal}" + (f": {fatal[-1]}" if fatal else "")
+    return f"exit status {ending.status}" + (f": {last[-1]}" if last else "")
+
+
+def signature(observation: Observation) -> str:
+    return shorten(normalise(failure(observation)))

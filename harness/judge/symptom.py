@@ -1,0 +1,93 @@
+"""Whether an observation shows a symptom."""
+
+from itertools import islice
+
+from harness.judge.lines import evidence_lines
+from harness.judge.signature import failure, shorten
+from harness.run.observation import Observation, Raised
+from harness.spec.comparison import Undecided, holds, metric_names
+from harness.spec.patterns import PatternTooSlow, found, search
+from harness.spec.repro import Repro, Symptom
+
+LINES_KEPT = 3
+
+
+def sighting(
+    symptom: Symptom, repro: Repro, observation: Observation, metrics: dict[str, float]
+) -> list[str] | None:
+    """What shows the symptom, or None if it is absent. Undecided if that cannot be told."""
+    try:
+        parts = [
+            *_comparisons(symptom, metrics),
+            _ending(symptom, repro, observation),
+            *_patterns(symptom, repro, observation),
+        ]
+    except PatternTooSlow as error:
+        raise Undecided(str(error)) from None
+    if any(part is None for part in parts):
+        return None
+    return list(dict.fromkeys(line for part in parts for line in part or ()))
+
+
+def _comparisons(symptom: Symptom, metrics: dict[str, float]) -> list[list[str] | None]:
+    def shown(text: str) -> list[str]:
+        return [f"{text} ({', '.join(f'{n} = {metrics[n]:.6g}' for n in metric_names(text))})"]
+
+    return [shown(text) if holds(text, metrics) else None for text in symptom.metric]
+
+
+def _ending(symptom: Symptom, repro: Repro, observation: Observation) -> list[str] | None:
+    ending, raised = observation.ending, observation.seen.exception
+    if symptom.exception:
+        seen = bool(raised) and found(symptom.exception, _message(raised, repro))
+    elif symptom.signal:
+        seen = ending.how == "signal" and ending.signal == symptom.signal
+    elif symptom.timeout or symptom.memory:
+        seen = ending.how == ("timeout" if symptom.timeout else "memory")
+    else:
+        return []
+    return [shorten(failure(observation))] if seen else None
+
+
+def _message(raised: Raised | None, repro: Repro) -> str:
+    """TensorFlow puts tracebacks inside messages, so these quote the script too."""
+    return "\n".join(evidence_lines(str(raised).encode(errors="replace"), repro))
+
+
+def _patterns(symptom: Symptom, repro: Repro, observation: Observation) -> list[list[str] | None]:
+    if not symptom.patterns:
+        return []
+    stdout = evidence_lines(observation.stdout, repro)
+    stderr = evidence_lines(observation.stderr, repro)
+    searches = [(pattern, stderr + stdout) for pattern in symptom.output]
+    searches += [(pattern, stdout) for pattern in symptom.stdout]
+    searches += [(pattern, stderr) for pattern in symptom.stderr]
+    parts: list[list[str] | None] = []
+    for pattern, lines in searches:
+        matches = islice(search(pattern, lines), LINES_KEPT)
+        excerpts = [m.string[max(0, m.start() - 300) : m.start() + 500].strip() for _, m in matches]
+        searched = observation.cut_after_searching
+        if not excerpts and searched is not None and pattern not in searched:
+            raise Undecided(f"the log was cut without being searched for {pattern!r}")
+        parts.append(excerpts or None)
+    return parts
+
+
+def is_about(symptom: Symptom, error: Raised) -> bool:
+    """Whether a symptom names this very error, and not just any error of its type.
+
+    `TypeError` must not turn a framework that cannot import into a reproduction.
+    """
+    for pattern in (*symptom.patterns, *filter(None, [symptom.exception])):
+        try:
+            if not found(pattern, str(error)):
+                continue
+            if not found(pattern, f"{error.type}: \0") or _asks_for_import_error(pattern):
+                return True
+        except PatternTooSlow:
+            continue
+    return False
+
+
+def _asks_for_import_error(pattern: str) -> bool:
+    return "ImportError" in pattern or "ModuleNotFoundError" in pattern

@@ -1,0 +1,142 @@
+"""The verdict: a pure function of a cell's observations and its symptom."""
+
+import math
+import re
+import statistics
+from collections.abc import Sequence
+
+from harness.files import human_size
+from harness.frameworks.packages import NO_BACKEND
+from harness.judge.lines import metrics_in
+from harness.judge.result import Judgement
+from harness.judge.signature import failure, headline, shorten, signature
+from harness.judge.symptom import is_about, sighting
+from harness.plan import Cell
+from harness.run.observation import Attempt, Observation, Raised
+from harness.spec.comparison import Undecided
+from harness.spec.repro import Symptom
+from harness.spec.values import Verdict
+
+_NO_NETWORK = re.compile(
+    r"name resolution|Name or service not known|Network is unreachable|nodename nor servname"
+    r"|Could not resolve host|Couldn't resolve host|NameResolutionError"
+)
+_DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded")
+
+
+def unavailable(reason: str) -> Judgement:
+    return Judgement(verdict="unavailable", reason=reason)
+
+
+def judge_attempt(cell: Cell, attempt: Attempt) -> Judgement:
+    """The first row that fits wins: unavailable, reproduced, failed, clean."""
+    observation, symptom = attempt[-1], cell.settings.symptom
+    metrics = metrics_in(observation.stdout, observation.stderr)
+    matched, doubt = None, ""
+    if symptom:
+        try:
+            matched = sighting(symptom, cell.repro, observation, metrics)
+        except Undecided as error:
+            doubt = str(error)
+    # Only a symptom that was seen can make an obstacle the point of the repro.
+    seen = symptom if matched is not None else None
+
+    def conclude(verdict: Verdict, reason: str = "") -> Judgement:
+        return Judgement(
+            verdict=verdict,
+            reason=reason,
+            signature=signature(observation) or (doubt if verdict == "failed" else ""),
+            metrics=metrics,
+            matched=tuple(matched or ()) if verdict == "reproduced" else (),
+        )
+
+    if reason := _not_as_asked(cell, observation, seen):
+        return conclude("unavailable", reason)
+    if reason := _stopped_short(observation, seen):
+        return conclude("failed", reason)
+    if seen:
+        return conclude("reproduced")
+    if reason := _failure_with_limit(observation) or doubt:
+        return conclude("failed", reason)
+    return conclude("clean")
+
+
+def _last_words(observation: Observation) -> Raised:
+    return observation.seen.exception or Raised(type="", message=failure(observation))
+
+
+def _not_as_asked(cell: Cell, observation: Observation, seen: Symptom | None) -> str:
+    if not observation.seen.python and observation.ending.how in ("exit", "signal"):
+        return f"the interpreter did not start: {shorten(failure(observation))}"
+    broken = observation.seen.broken_import
+    if broken and (broken.error or observation.ending.how in ("exit", "signal")):
+        error = broken.error or _last_words(observation)
+        if not (seen and (seen.during_import or is_about(seen, error))):
+            cause = headline(error) if error.type else error.message or "it exited"
+            return f"{broken.module} does not import: {shorten(cause)}"
+    error = _last_words(observation)
+    if _DISK_FULL.search(error.message) and not (seen and is_about(seen, error)):
+        return "the disk is full"
+    if other := _other_backend(cell.backend, observation):
+        return f"it ran on the {other} backend, not on {cell.backend}"
+    return ""
+
+
+def _other_backend(asked: str, observation: Observation) -> str | None:
+    if asked == NO_BACKEND:
+        return None
+    loaded = observation.seen.loaded
+    # Without Keras, a script runs on whichever framework it imports.
+    used = observation.seen.backends or [n for n in ("tensorflow", "jax", "torch") if n in loaded]
+    if not observation.seen.backends and asked in used:
+        return None
+    return next((backend for backend in used if backend != asked), None)
+
+
+def _stopped_short(observation: Observation, seen: Symptom | None) -> str:
+    """Failures that a broad symptom could be mistaken for."""
+    broken = observation.seen.broken_import
+    if broken and not broken.error and observation.ending.how in ("timeout", "memory"):
+        if not (seen and (seen.during_import or not (seen.timeout or seen.memory))):
+            return f"{_failure_with_limit(observation)}, while importing {broken.module}"
+    error = _last_words(observation)
+    offline = not observation.network and _NO_NETWORK.search(error.message)
+    if offline and not (seen and is_about(seen, error)):
+        return "it needs the network, which a cell does not have: pass --network"
+    return ""
+
+
+def _failure_with_limit(observation: Observation) -> str:
+    if observation.ending.how == "timeout":
+        return f"timed out after {observation.timeout_seconds:g} s"
+    if observation.ending.how == "memory":
+        return f"out of memory (the cap is {human_size(observation.memory_cap_bytes)})"
+    return shorten(failure(observation))
+
+
+def combine(attempts: Sequence[Judgement]) -> Judgement:
+    """One judgement from those of a cell's attempts."""
+    verdicts = [attempt.verdict for attempt in attempts]
+    order: tuple[Verdict, ...] = ("unavailable", "reproduced", "failed", "clean")
+    verdict = next(verdict for verdict in order if verdict in verdicts)
+    telling = verdicts.index(verdict)
+    reason, count = attempts[telling].reason, f"{verdicts.count(verdict)} of {len(attempts)}"
+    if verdict == "reproduced" and "clean" in verdicts:
+        verdict, reason = "flaky", f"reproduced in {count} attempts"
+    elif verdict == "failed" and "clean" in verdicts:
+        reason += f" (in {count} attempts)"
+    names = dict.fromkeys(name for attempt in attempts for name in attempt.metrics)
+    samples = {n: tuple(a.metrics[n] for a in attempts if n in a.metrics) for n in names}
+    return attempts[telling].replace(
+        verdict=verdict,
+        reason=reason,
+        metrics={name: _median(values) for name, values in samples.items()},
+        samples=samples,
+        attempts=len(attempts),
+        reproduced=verdicts.count("reproduced"),
+        telling=telling,
+    )
+
+
+def _median(values: tuple[float, ...]) -> float:
+    return math.nan if any(map(math.isnan, values)) else statistics.median(values)

@@ -1,0 +1,1 @@
+"""Takes planned cells through resolving, running, storing and judging."""

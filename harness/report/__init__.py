@@ -1,0 +1,1 @@
+"""The pandas frames, and everything that is rendered from them."""

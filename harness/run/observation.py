@@ -1,0 +1,77 @@
+"""What happened in one step of one attempt. It holds no path of the machine that ran it."""
+
+import re
+from typing import Literal
+
+from pydantic import Field
+
+from harness.spec.values import Value
+
+# A line that the harness wrote into a log starts like this.
+OUR_LINE = "[repro-matrix: "
+
+METRIC_LINE = re.compile(r"METRIC +([A-Za-z_]\w*) *= *(\S+)")
+
+
+class Ending(Value):
+    how: Literal["exit", "signal", "timeout", "memory"]
+    status: int | None = None
+    signal: str | None = None
+
+
+class Raised(Value):
+    """An exception, as the probe saw it."""
+
+    type: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.type}: {self.message}" if self.message else self.type
+
+
+class BrokenImport(Value):
+    """A package that would not import. Without `error`, the process ended inside the import."""
+
+    module: str
+    error: Raised | None = None
+
+
+class Seen(Value):
+    """Read back from the process that ran."""
+
+    python: str = ""
+    packages: dict[str, str] = {}
+    # Framework modules that were imported, with their versions: `tf_keras` in place of `keras`.
+    loaded: dict[str, str] = {}
+    # Every backend that Keras was loaded with, in order.
+    backends: tuple[str, ...] = ()
+    broken_import: BrokenImport | None = None
+    exception: Raised | None = None
+
+
+class Observation(Value):
+    ending: Ending
+    seen: Seen = Seen()
+    wall_seconds: float = 0
+    cpu_seconds: float = 0
+    peak_memory_bytes: int = 0
+    timeout_seconds: float = 0
+    memory_cap_bytes: int = 0
+    platform: str = ""
+    isolation: Literal["none", "namespaces", "container"] = "none"
+    network: bool = True
+    # Whether other cells or builds ran meanwhile, which makes its timings rough.
+    crowded: bool = False
+    # If the middle of a log was cut: the patterns that were searched for in it first.
+    cut_after_searching: tuple[str, ...] | None = None
+    # Kept in files of their own.
+    stdout: bytes = Field(default=b"", exclude=True, repr=False)
+    stderr: bytes = Field(default=b"", exclude=True, repr=False)
+    files: dict[str, bytes] = Field(default={}, exclude=True, repr=False)
+
+    def without_output(self) -> "Observation":
+        return self.replace(stdout=b"", stderr=b"", files={})
+
+
+# One try at a cell: its steps, usually one. The last is the one that is judged.
+Attempt = tuple[Observation, ...]

@@ -1,0 +1,163 @@
+"""An environment as the user asks for it, before anything is resolved."""
+
+import os
+import re
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator
+
+from harness.errors import InputError
+from harness.spec.requirements import Want, parse_want, parse_wants
+from harness.spec.values import Value, read_text
+
+TODAY = "today"
+
+_LOCK_SETTING = re.compile(r"#\s*(python|as-of):\s*(\S+)\s*")
+
+
+def parse_as_of(text: str) -> str:
+    if text.strip().lower() == TODAY:
+        return TODAY
+    try:
+        return date.fromisoformat(text.strip()).isoformat()
+    except ValueError:
+        raise ValueError(f"{text!r} is not a date: write YYYY-MM-DD or today") from None
+
+
+def parse_python(text: str) -> str:
+    match = re.fullmatch(r"(?:python|py|v)?\s*(3\.(\d+)(?:\.\d+)?)", text.strip().lower())
+    if not match or int(match[2]) < 6:
+        raise ValueError(f"{text!r} is not a Python version from 3.6 up, such as 3.11")
+    return match[1]
+
+
+AsOf = Annotated[str, AfterValidator(parse_as_of)]
+Python = Annotated[str, AfterValidator(parse_python)]
+
+
+class Environment(Value):
+    name: str
+    # How to ask for it again after `--env`.
+    argument: str
+    # releases:     pins, resolved as of their day
+    # requirements: a requirements file, resolved as pip would
+    # freeze:       exactly these packages
+    # interpreter, image: taken as they are, from `location`
+    kind: Literal["releases", "requirements", "freeze", "interpreter", "image"] = "releases"
+    requirements: tuple[str, ...] = ()
+    location: str = ""
+    hashes: dict[str, tuple[str, ...]] = {}
+    as_of: str | None = None
+    python: str | None = None
+    backends: tuple[str, ...] = ()
+
+    @property
+    def wants(self) -> list[Want]:
+        return [parse_want(text) for text in self.requirements]
+
+    def held_at(self, as_of: str | None, python: str | None) -> "Environment":
+        """With a date or Python from the command line. It is then another column, so is renamed."""
+        name = self.name
+        if python and python != self.python:
+            name += f"+py{python}"
+        if as_of and as_of != self.as_of:
+            name += f"@{as_of}"
+        return self.replace(name=name, as_of=as_of or self.as_of, python=python or self.python)
+
+
+def check_no_overlap(wants: list[Want]) -> None:
+    seen: dict[str, Want] = {}
+    for want in wants:
+        other = seen.setdefault(want.family, want)
+        if other != want and not (want.marker or other.marker):
+            raise ValueError(f"{other} and {want} both provide {want.family}: keep one")
+
+
+def from_wants(wants: list[Want]) -> Environment:
+    check_no_overlap(wants)
+    texts = tuple(map(str, wants))
+    name = "+".join(text.replace("==", "-") for text in texts)
+    return Environment(name=name, argument=" ".join(texts), requirements=texts)
+
+
+def from_argument(text: str) -> Environment:
+    """`--env` with requirements, or with the path of a freeze, lock or interpreter."""
+    path = Path(os.path.expanduser(text))
+    if os.path.isfile(path) or os.path.isfile(path / "bin" / "python"):
+        return from_path(path)
+    if "://" not in text and ("/" in text or text.endswith((".txt", ".lock", ".in"))):
+        raise InputError(f"--env {text}: no such file or environment")
+    try:
+        wants = parse_wants(text)
+        if not wants:
+            raise ValueError("give requirements, such as keras==3.6.0")
+        return from_wants(wants)
+    except ValueError as error:
+        raise InputError(f"--env: {error}") from None
+
+
+def from_path(path: Path) -> Environment:
+    if path.is_dir() or re.fullmatch(r"python[\d.]*", path.name):
+        return from_interpreter(path)
+    return from_requirements_file(path)
+
+
+def from_interpreter(path: Path) -> Environment:
+    # Not resolved: a virtual environment's python is a link to the Python without its packages.
+    python = (path / "bin" / "python" if path.is_dir() else path).absolute()
+    name = python.parent.parent.name.lstrip(".") or python.name
+    return Environment(name=name, argument=str(path), kind="interpreter", location=str(python))
+
+
+def from_requirements_file(path: Path) -> Environment:
+    """A file in which every line is pinned is a freeze; any other is resolved."""
+    wants: list[Want] = []
+    hashes: dict[str, tuple[str, ...]] = {}
+    settings: dict[str, str] = {}
+    for file, number, line in _logical_lines(path, ()):
+        try:
+            if setting := _LOCK_SETTING.fullmatch(line):
+                parse = parse_python if setting[1] == "python" else parse_as_of
+                settings[setting[1]] = parse(setting[2])
+            elif line := re.sub(r"(^|\s)#.*", "", line).strip():
+                requirement, *digests = re.split(r"\s+--hash[= ]", line)
+                wants.append(parse_want(requirement))
+                check_no_overlap([w for w in wants if w.family == wants[-1].family and w.exact])
+                if digests:
+                    hashes[wants[-1].name] = tuple(digest.strip() for digest in digests)
+        except ValueError as error:
+            raise InputError(f"{file}:{number}: {error}") from None
+    if not wants:
+        raise InputError(f"{path}: there are no requirements in this file")
+    return Environment(
+        name=path.stem,
+        argument=str(path),
+        kind="freeze" if all(want.exact for want in wants) else "requirements",
+        requirements=tuple(map(str, wants)),
+        hashes=hashes,
+        as_of=settings.get("as-of"),
+        python=settings.get("python"),
+    )
+
+
+def _logical_lines(path: Path, parents: tuple[Path, ...]) -> list[tuple[Path, int, str]]:
+    if path.resolve() in parents:
+        raise InputError(f"{path}: this file includes itself")
+    lines, pending = [], ""
+    for number, line in enumerate([*read_text(path).split("\n"), ""], 1):
+        if line.endswith("\\"):
+            pending += line[:-1] + " "
+            continue
+        line, pending = (pending + line).strip(), ""
+        if included := re.fullmatch(r"(?:-r|--requirement)[\s=]*(.+?)(\s+#.*)?", line):
+            lines += _logical_lines(path.parent / included[1], (*parents, path.resolve()))
+        elif line.startswith("-"):
+            raise InputError(
+                f"{path}:{number}: the option {re.split('[ =]', line)[0]} is not supported here. "
+                "Indexes and find-links come from your uv or pip settings"
+            )
+        else:
+            lines.append((path, number, line))
+    return lines

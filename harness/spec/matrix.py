@@ -1,0 +1,182 @@
+"""matrix.yaml: named environments, and the profiles that group them."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import model_validator
+
+from harness.errors import InputError, nearest
+from harness.spec.environment import (
+    AsOf,
+    Environment,
+    Python,
+    check_no_overlap,
+    from_interpreter,
+    from_requirements_file,
+)
+from harness.spec.repro import Variables
+from harness.spec.requirements import Requirements, parse_want
+from harness.spec.values import Backend, Device, Many, Mistake, Name, Written, read_text, validate
+from harness.spec.yaml_text import parse_yaml
+
+DEFAULT_PROFILE = "default"
+
+_SOURCES = ("packages", "requirements", "lock", "interpreter", "image")
+
+
+def matching(patterns: tuple[str, ...], name: str) -> bool:
+    """Whether a name fits any of some shell patterns. With none, every name does."""
+    return not patterns or any(name == p or fnmatchcase(name, p) for p in patterns)
+
+
+class _Entry(Written):
+    packages: Requirements = ()
+    requirements: str = ""
+    lock: str = ""
+    interpreter: str = ""
+    image: str = ""
+    as_of: AsOf | None = None
+    python: Python | None = None
+    backends: Many[Backend] = ()
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _packages_alone(cls, data: Any, handler: Any) -> Any:
+        return handler({"packages": data} if isinstance(data, str | list) else data)
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if sum(bool(getattr(self, source)) for source in _SOURCES) != 1:
+            raise ValueError(f"give exactly one of: {', '.join(_SOURCES)}")
+        if (self.interpreter or self.image) and (self.python or self.as_of):
+            raise ValueError("an interpreter or image is taken as it is: it has no python or as-of")
+        check_no_overlap([parse_want(text) for text in self.packages])
+        return self
+
+    def environment(self, name: str, folder: Path) -> Environment:
+        found = Environment(name=name, argument=name, requirements=self.packages)
+        if self.image:
+            found = found.replace(kind="image", location=self.image)
+        elif self.interpreter:
+            found = from_interpreter(folder / Path(self.interpreter).expanduser())
+        elif self.requirements:
+            found = from_requirements_file(folder / self.requirements).replace(kind="requirements")
+        elif self.lock:
+            found = from_requirements_file(folder / self.lock)
+            if found.kind != "freeze":
+                raise InputError(f"{self.lock} has unpinned lines: name it under `requirements`")
+        return found.replace(
+            name=name,
+            argument=name,
+            as_of=self.as_of or found.as_of,
+            python=self.python or found.python,
+            backends=self.backends,
+        )
+
+
+class Filter(Written):
+    """Cells picked by shell patterns. An empty field picks all."""
+
+    repros: Many[str] = ()
+    variants: Many[str] = ()
+    environments: Many[str] = ()
+
+    def picks(self, repro: str, variant: str, environment: str) -> bool:
+        return (
+            matching(self.repros, repro)
+            and matching(self.variants, variant)
+            and matching(self.environments, environment)
+        )
+
+
+class Profile(Filter):
+    backends: Many[Backend] = ()
+    devices: Many[Device] = ()
+    exclude: tuple[Filter, ...] = ()
+
+
+class _File(Written):
+    environments: dict[Name, _Entry]
+    profiles: dict[Name, Profile] = {}
+    backends: Many[Backend] = ()
+    devices: Many[Device] = ("cpu",)
+    env: Variables = {}
+    repros: str = "repros"
+
+    @model_validator(mode="after")
+    def _profiles_name_environments(self) -> Self:
+        for name, profile in self.profiles.items():
+            places: list[tuple[Filter, tuple[str | int, ...]]] = [(profile, ())]
+            places += [(rule, ("exclude", i)) for i, rule in enumerate(profile.exclude)]
+            for rule, place in places:
+                for i, pattern in enumerate(rule.environments):
+                    if not any(matching((pattern,), known) for known in self.environments):
+                        hint = nearest(pattern, self.environments)
+                        message = f"no environment is named {pattern!r}.{hint}"
+                        raise Mistake(message, "profiles", name, *place, "environments", i)
+        return self
+
+
+@dataclass(frozen=True)
+class Matrix:
+    path: Path
+    environments: dict[str, Environment]
+    profiles: dict[str, Profile]
+    devices: tuple[str, ...]
+    variables: dict[str, str]
+    repro_folder: Path
+
+    def profile(self, name: str) -> Profile:
+        if name not in self.profiles:
+            hint = nearest(name, self.profiles)
+            raise InputError(f"--profile: {self.path} has no profile {name!r}.{hint}")
+        return self.profiles[name]
+
+    def scripts(self) -> dict[str, Path]:
+        paths = sorted(self.repro_folder.glob("*.py"))
+        return {path.stem: path for path in paths if not path.name.startswith(("_", "."))}
+
+
+def load_matrix(path: Path) -> Matrix:
+    document = parse_yaml(read_text(path), path)
+    file = validate(_File, document.data, path, document.line_of)
+    environments = {}
+    for name, entry in file.environments.items():
+        try:
+            environment = entry.environment(name, path.parent)
+        except InputError as error:
+            line = document.line_of(("environments", name))
+            raise InputError(f"{path}:{line}: environments.{name}: {error}") from None
+        environments[name] = environment.replace(backends=entry.backends or file.backends)
+    matrix = Matrix(
+        path=path,
+        environments=environments,
+        profiles={DEFAULT_PROFILE: Profile()} | file.profiles,
+        devices=file.devices,
+        variables=file.env,
+        repro_folder=path.parent / file.repros,
+    )
+    scripts = matrix.scripts()
+    for name, profile in file.profiles.items():
+        for pattern in (p for rule in (profile, *profile.exclude) for p in rule.repros):
+            if scripts and not any(matching((pattern,), script) for script in scripts):
+                raise InputError(
+                    f"{path}:{document.line_of(('profiles', name))}: profiles.{name}: "
+                    f"no repro is named {pattern!r}.{nearest(pattern, scripts)}"
+                )
+    return matrix
+
+
+def find_matrix(given: Path | None) -> Path:
+    """The file that was named, else the one in the working folder, else the one we ship."""
+    if given:
+        return given
+    return Path("matrix.yaml") if Path("matrix.yaml").exists() else bundled_matrix()
+
+
+def bundled_matrix() -> Path:
+    package = Path(__file__).resolve().parent.parent
+    in_wheel = package / "bundled" / "matrix.yaml"
+    return in_wheel if in_wheel.exists() else package.parent / "matrix.yaml"

@@ -1,0 +1,69 @@
+"""Users' regular expressions, searched a line at a time and within a time limit."""
+
+import re
+import time
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Annotated
+
+import regex
+from pydantic import AfterValidator
+
+SECONDS_PER_SEARCH = 5.0
+MAX_REPEAT = 10_000
+
+_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_COUNTED_REPEAT = re.compile(r"(?<!\\)\{(\d+)")
+
+
+class PatternTooSlow(Exception):
+    def __init__(self, pattern: str) -> None:
+        super().__init__(f"the pattern {pattern!r} took over {SECONDS_PER_SEARCH:g} s to search")
+
+
+@lru_cache(maxsize=1024)
+def _compiled(pattern: str) -> regex.Pattern[str]:
+    return regex.compile(pattern, regex.MULTILINE)
+
+
+def parse_pattern(pattern: str) -> str:
+    # The regex package unrolls counted repeats, so nested ones can fill the memory.
+    if sum(len(count) - 1 for count in _COUNTED_REPEAT.findall(pattern)) > len(str(MAX_REPEAT)):
+        raise ValueError(f"bad pattern {pattern!r}: its repeat counts are too large")
+    try:
+        matches_nothing = _compiled(pattern).search("") and _compiled(pattern).search("\0")
+    except (regex.error, RecursionError, OverflowError) as error:
+        raise ValueError(f"bad pattern {pattern!r}: {error}. Escape ( [ * ? with a \\") from None
+    if matches_nothing:
+        raise ValueError(f"bad pattern {pattern!r}: it matches every line")
+    return pattern
+
+
+Pattern = Annotated[str, AfterValidator(parse_pattern)]
+
+
+def plain(text: str) -> str:
+    """Text without colour codes, and with each redraw of a progress bar on a line of its own."""
+    if "\x1b" in text:
+        text = _TERMINAL_CODES.sub("", text)
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\b", "")
+
+
+def search(pattern: str, lines: Iterable[str]) -> Iterator[tuple[int, regex.Match[str]]]:
+    """The number and the match of each line that matches."""
+    compiled = _compiled(pattern)
+    # CPU time, as in regex's own limit, so that a busy machine changes no verdict.
+    deadline = time.thread_time() + SECONDS_PER_SEARCH
+    for number, line in enumerate(lines):
+        if number % 64 == 0 and time.thread_time() > deadline:
+            raise PatternTooSlow(pattern)
+        try:
+            match = compiled.search(line, timeout=SECONDS_PER_SEARCH)
+        except TimeoutError:
+            raise PatternTooSlow(pattern) from None
+        if match:
+            yield number, match
+
+
+def found(pattern: str, text: str) -> bool:
+    return next(search(pattern, [text]), None) is not None

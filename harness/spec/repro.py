@@ -1,0 +1,153 @@
+"""A repro: a script, how its bug shows, its variants, and what the thread claims."""
+
+import re
+import signal
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from harness.errors import nearest
+from harness.spec.comparison import Comparison, metric_names
+from harness.spec.patterns import Pattern
+from harness.spec.requirements import Requirements
+from harness.spec.values import Backend, Device, Many, Mistake, Value, Verdict, Written
+
+DEFAULT_VARIANT = "default"
+
+
+def parse_signal(text: str) -> str:
+    name = "SIG" + text.upper().removeprefix("SIG")
+    if name not in signal.Signals.__members__:
+        raise ValueError(f"unknown signal {text!r}.{nearest(name, signal.Signals.__members__)}")
+    return name
+
+
+def _word(value: Any) -> Any:
+    """TOML numbers are welcome where a command line or a variable takes text."""
+    if isinstance(value, str) and "\0" in value:
+        raise ValueError("a NUL character cannot be passed to a script")
+    return str(value) if type(value) in (int, float) else value
+
+
+def parse_variable_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", name):
+        raise ValueError(f"{name!r} cannot be the name of an environment variable")
+    return name
+
+
+Word = Annotated[str, BeforeValidator(_word)]
+Variables = dict[Annotated[str, AfterValidator(parse_variable_name)], Word]
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class Symptom(Written):
+    """How the bug shows. Every part that is given must hold."""
+
+    output: Many[Pattern] = ()
+    stdout: Many[Pattern] = ()
+    stderr: Many[Pattern] = ()
+    exception: Pattern | None = None
+    signal: Annotated[str, AfterValidator(parse_signal)] | None = None
+    timeout: bool = False
+    memory: bool = False
+    metric: Many[Comparison] = ()
+    during_import: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _pattern_alone(cls, data: Any) -> Any:
+        return {"output": data} if isinstance(data, str) else data
+
+    @model_validator(mode="after")
+    def _can_be_seen(self) -> Self:
+        endings = sum(map(bool, (self.exception, self.signal, self.timeout, self.memory)))
+        if endings > 1:
+            raise ValueError(
+                "a script ends one way: give one of exception, signal, timeout, memory"
+            )
+        if not (endings or self.patterns or self.metric):
+            raise ValueError("an empty symptom would match anything: give a pattern or an ending")
+        return self
+
+    @property
+    def patterns(self) -> tuple[str, ...]:
+        return self.output + self.stdout + self.stderr
+
+
+class Applies(Written):
+    """Where a repro means something. An empty field sets no bound."""
+
+    backends: Many[Backend] = ()
+    devices: Many[Device] = ()
+    releases: Requirements = ()
+
+
+class Settings(Written):
+    """What a repro sets for all of its variants, and a variant may set again."""
+
+    args: Many[Word] = ()
+    env: Variables = {}
+    symptom: Symptom | None = None
+    applies: Applies = Applies()
+    gpus: int = Field(default=0, ge=0)
+    timeout: Seconds | None = None
+    network: bool = False
+
+
+class Variant(Settings):
+    role: Literal["repro", "workaround", "control"] = "repro"
+    about: str = ""
+
+
+class Cells(Written):
+    """The cells that a claim is about."""
+
+    variant: Many[str] = ()
+    releases: Requirements = ()
+    backend: Backend | None = None
+    device: Device | None = None
+    platform: str | None = None
+
+
+class Claim(Written):
+    says: str
+    on: Cells = Cells()
+    expect: Verdict | None = None
+    output: Pattern | None = None
+    metric: Comparison | None = None
+    versus: Cells | None = None
+    untestable: str | None = None
+
+    @model_validator(mode="after")
+    def _can_be_checked(self) -> Self:
+        if bool(self.expect or self.output or self.metric) == bool(self.untestable):
+            raise ValueError("a claim needs expect, output or metric, or else untestable")
+        if self.expect == "unavailable":
+            raise Mistake("an unavailable cell is no evidence, so it cannot be expected", "expect")
+        compares = any(name.startswith("versus.") for name in metric_names(self.metric or "0"))
+        if compares != (self.versus is not None):
+            raise ValueError("`versus` and a metric that reads versus.NAME go together")
+        return self
+
+
+class Repro(Value):
+    name: str
+    filename: str
+    # How to name the script on a command line, to run it again.
+    path: str
+    source: str
+    # Of the script without its header, and of the files beside it.
+    digest: str
+    title: str
+    upstream: str = ""
+    dependencies: tuple[str, ...] = ()
+    requires_python: str = ""
+    # The backends that its imports allow, and the one that it sets for itself, if it does.
+    backends: tuple[str, ...] = ()
+    own_backend: str | None = None
+    unknown_imports: tuple[str, ...] = ()
+    variants: dict[str, Variant]
+    claims: tuple[Claim, ...] = ()
+    units: dict[str, str] = {}
+    # The script and its neighbours, by relative path. They may be private, so are never stored.
+    files: dict[str, bytes] = Field(default={}, exclude=True, repr=False)

@@ -1,0 +1,113 @@
+"""Requirements as people type them: `TensorFlow==v2.15`, `keras >= 3.4, <3.8`, `tf==nightly`."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Annotated, Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+from pydantic import BeforeValidator
+
+from harness.frameworks.packages import SPELLINGS, family
+
+_CHANNEL = re.compile(r"==(latest|nightly)$", re.IGNORECASE)
+_OPERATOR = re.compile(r"\s*(===|[<>=!~]=|[<>=])\s*(?:[vV](?=\d))?")
+# A space or comma starts the next requirement, unless it is inside [extras].
+_SEPARATOR = re.compile(r"[\s,]+(?=[A-Za-z0-9])(?![^\[]*\])")
+
+
+@dataclass(frozen=True)
+class Want:
+    """One requirement. `channel` is `latest` or `nightly`, where that stood for a version."""
+
+    name: str
+    specifier: str = ""
+    extras: tuple[str, ...] = ()
+    channel: str = ""
+    marker: str = ""
+
+    @property
+    def family(self) -> str:
+        return family(self.name)
+
+    @property
+    def exact(self) -> str | None:
+        """The version, if just one is allowed."""
+        match = re.fullmatch(r"===?([^,*]+)", self.specifier)
+        return match[1] if match else None
+
+    def allows(self, version: str | Version) -> bool:
+        try:
+            return SpecifierSet(self.specifier).contains(Version(str(version)), prereleases=True)
+        except InvalidVersion:
+            return False
+
+    def __str__(self) -> str:
+        extras = f"[{','.join(self.extras)}]" if self.extras else ""
+        version = f"=={self.channel}" if self.channel else self.specifier
+        return self.name + extras + version + (f"; {self.marker}" if self.marker else "")
+
+
+@lru_cache(maxsize=4096)
+def parse_want(text: str) -> Want:
+    head, semicolon, marker = text.strip().partition(";")
+    head = _tighten(head)
+    channel = _CHANNEL.search(head)
+    try:
+        requirement = Requirement(_CHANNEL.sub("", head) + semicolon + marker)
+    except InvalidRequirement:
+        raise ValueError(
+            f"{_without_url(text)!r} is not a requirement, such as keras==3.6.0"
+        ) from None
+    if requirement.url:
+        raise ValueError(
+            f"{requirement.name} comes from a URL or a path, which cannot be locked. "
+            "Name a version, and offer its wheel through find-links"
+        )
+    name = canonicalize_name(requirement.name)
+    if not re.search("[a-z]", name.removeprefix("v")):
+        raise ValueError(f"{text!r} names no package. Write it as in keras=={text}")
+    return Want(
+        name=SPELLINGS.get(name, name),
+        specifier=",".join(sorted(map(str, requirement.specifier), reverse=True)),
+        extras=tuple(sorted(requirement.extras)),
+        channel=channel[1].lower() if channel else "",
+        marker=str(requirement.marker or ""),
+    )
+
+
+def _without_url(text: str) -> str:
+    return re.sub(r"://\S+", "://…", text)
+
+
+def _tighten(text: str) -> str:
+    return _OPERATOR.sub(lambda match: "==" if match[1] == "=" else match[1], text.strip())
+
+
+def parse_wants(text: str) -> list[Want]:
+    """Several requirements in one string."""
+    if ";" in text or "@" in text:
+        return [parse_want(text)]
+    return [parse_want(part) for part in _SEPARATOR.split(_tighten(text).strip(", ")) if part]
+
+
+def _normalised(value: Any) -> Any:
+    items = value if isinstance(value, list | tuple) else [value]
+    if not all(isinstance(item, str) for item in items):
+        raise ValueError("expected requirements, such as keras==3.6.0")
+    return [str(want) for item in items for want in parse_wants(item)]
+
+
+Requirements = Annotated[tuple[str, ...], BeforeValidator(_normalised)]
+
+
+def satisfied(requirements: Iterable[str], packages: Mapping[str, str]) -> bool:
+    """Requirements on different packages must all hold; several on one are alternatives."""
+    wants = [parse_want(text) for text in requirements]
+    versions = {family(name): version for name, version in packages.items()}
+    met = {w.family for w in wants if w.family in versions and w.allows(versions[w.family])}
+    return met == {want.family for want in wants}

@@ -1,0 +1,143 @@
+"""From a script on disk to a repro, with the files beside it that it needs."""
+
+import io
+import os
+import tokenize
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness.errors import InputError
+from harness.files import digest, human_size, walk_files
+from harness.frameworks.packages import PACKAGE_OF_IMPORT
+from harness.spec.header import split_header
+from harness.spec.repro import Repro
+from harness.spec.source import Reading, packages_of, read_code, usable_backends
+from harness.spec.values import read_bytes
+
+MAX_NEIGHBOUR_BYTES = 200_000_000
+
+
+def load_repro(path: Path, shown_as: str | None = None) -> Repro:
+    data = read_bytes(path)
+    source = _decode(data, path)
+    header, code = split_header(source, path)
+    table = header.tool.repro
+    variants = table.whole_variants()
+    reading = read_code(source)
+    arguments = [part for v in variants.values() for arg in v.args for part in arg.split("=")]
+    neighbours, imports = _neighbours(path, reading, arguments, table.files)
+    declared = header.dependencies
+    return Repro(
+        name=path.stem,
+        filename=path.name,
+        path=shown_as or _shortest(path),
+        source=source,
+        digest=digest([path.name, code, {name: digest(d) for name, d in neighbours.items()}]),
+        title=table.title or path.stem,
+        upstream=table.upstream,
+        dependencies=packages_of(imports) if declared is None else declared,
+        requires_python=header.requires_python,
+        backends=usable_backends(imports),
+        own_backend=reading.own_backend,
+        unknown_imports=tuple(
+            n for n in imports if declared is None and n not in PACKAGE_OF_IMPORT
+        ),
+        variants=variants,
+        claims=table.claims,
+        units=table.units,
+        files={path.name: data} | neighbours,
+    )
+
+
+def _shortest(path: Path) -> str:
+    """A path to show in a report: below the working folder, or else the bare file name."""
+    relative = os.path.relpath(path)
+    return path.name if relative.startswith("..") else relative
+
+
+def _decode(data: bytes, path: Path) -> str:
+    """Decode as Python would: by the BOM or the coding comment, else as UTF-8."""
+    try:
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
+        return io.TextIOWrapper(io.BytesIO(data), encoding).read()
+    except (SyntaxError, UnicodeError, LookupError):
+        raise InputError(f"{path}: Python cannot read this text; save it as UTF-8") from None
+
+
+def _neighbours(
+    script: Path, reading: Reading, arguments: list[str], patterns: tuple[str, ...]
+) -> tuple[dict[str, bytes], tuple[str, ...]]:
+    """The files that the script imports, names or declares, and all their outside imports."""
+    folder = script.resolve().parent
+    queue = [*_declared(script, folder, patterns), *_named(folder, arguments)]
+    imports: dict[str, None] = {}
+
+    def follow(code: Reading) -> None:
+        queue.extend(_named(folder, code.strings))
+        for name in code.imports:
+            if local := _module_files(folder, name):
+                queue.extend(local)
+            else:
+                imports[name] = None
+
+    follow(reading)
+    files: dict[str, bytes] = {}
+    size = 0
+    for path in queue:
+        name = path.relative_to(folder).as_posix()
+        if name in files or name == script.name:
+            continue
+        try:
+            size += path.stat().st_size
+            if size > MAX_NEIGHBOUR_BYTES:
+                limit = human_size(MAX_NEIGHBOUR_BYTES)
+                raise InputError(f"{script}: with {name}, its files pass the limit of {limit}")
+            files[name] = path.read_bytes()
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from None
+        if path.suffix == ".py":
+            follow(read_code(files[name]))
+    return dict(sorted(files.items())), tuple(imports)
+
+
+def _files_at(path: Path) -> list[Path]:
+    paths = [path] if path.is_file() else [Path(name) for name, _ in walk_files(path)]
+    return sorted(p for p in paths if p.is_file() and "__pycache__" not in p.parts)
+
+
+def _module_files(folder: Path, name: str) -> list[Path]:
+    if (folder / f"{name}.py").is_file():
+        return [folder / f"{name}.py"]
+    # A plain folder called `keras` does not hide the installed package.
+    if name in PACKAGE_OF_IMPORT and not (folder / name / "__init__.py").exists():
+        return []
+    files = _files_at(folder / name)
+    return files if any(file.suffix == ".py" for file in files) else []
+
+
+def _named(folder: Path, strings: tuple[str, ...] | list[str]) -> Iterator[Path]:
+    """Files that a string names. Hidden ones and links stay out: a stranger wrote the string."""
+    for text in strings:
+        parts = Path(text).parts
+        if not parts or len(text) > 200 or "\0" in text or any(p[0] in "./" for p in parts):
+            continue
+        if os.path.exists(folder / text):
+            yield from (path for path in _files_at(folder / text) if _is_plain(path, folder))
+
+
+def _is_plain(path: Path, folder: Path) -> bool:
+    hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+    return not hidden and path.resolve() == path
+
+
+def _declared(script: Path, folder: Path, patterns: tuple[str, ...]) -> Iterator[Path]:
+    for pattern in patterns:
+        parts = Path(pattern).parts
+        if not parts or Path(pattern).is_absolute() or ".." in parts:
+            raise InputError(f"{script}: files: {pattern!r} must lie below the script's folder")
+        found = [
+            f for path in folder.glob(pattern) for f in _files_at(path) if _is_plain(f, folder)
+        ]
+        if not found:
+            raise InputError(f"{script}: files: nothing beside the script matches {pattern!r}")
+        yield from found

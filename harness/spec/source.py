@@ -1,0 +1,82 @@
+"""What can be read off a script's code without running it."""
+
+import ast
+import sys
+import warnings
+from dataclasses import dataclass
+
+from harness.frameworks.packages import (
+    BACKENDS,
+    MULTI_BACKEND_PACKAGES,
+    PACKAGE_OF_IMPORT,
+    SPELLINGS,
+)
+
+# In the standard library of the older Pythons that cells run on.
+_REMOVED_MODULES = {"distutils", "imp", "imghdr", "cgi", "pipes", "asyncore", "lib2to3"}
+
+
+@dataclass(frozen=True)
+class Reading:
+    # Top-level names, without the standard library, in order of appearance.
+    imports: tuple[str, ...] = ()
+    strings: tuple[str, ...] = ()
+    own_backend: str | None = None
+
+
+def parse(source: str | bytes, filename: str = "<script>") -> ast.Module:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # The script's odd escapes are not ours to report.
+        return ast.parse(source, filename)
+
+
+def read_code(source: str | bytes) -> Reading:
+    try:
+        nodes = list(ast.walk(parse(source)))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return Reading()  # It may be newer Python than ours. If not, its cells will say so.
+    imports: list[str] = []
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            imports += [alias.name.partition(".")[0] for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            imports.append(node.module.partition(".")[0])
+    standard = sys.stdlib_module_names | _REMOVED_MODULES
+    backends = {backend for node in nodes if (backend := _backend_set_by(node))}
+    return Reading(
+        imports=tuple(name for name in dict.fromkeys(imports) if name not in standard),
+        strings=tuple(
+            n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)
+        ),
+        own_backend=backends.pop() if len(backends) == 1 else None,
+    )
+
+
+def _backend_set_by(node: ast.AST) -> str | None:
+    match node:
+        case (
+            ast.Assign(
+                targets=[ast.Subscript(slice=ast.Constant(value="KERAS_BACKEND"))],
+                value=ast.Constant(value=str(backend)),
+            )
+            | ast.Call(
+                func=ast.Attribute(attr="set_backend"), args=[ast.Constant(value=str(backend))]
+            )
+        ):
+            backend = SPELLINGS.get(backend, backend)
+            return backend if backend in BACKENDS else None
+    return None
+
+
+def packages_of(imports: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(PACKAGE_OF_IMPORT[name] for name in imports if name in PACKAGE_OF_IMPORT)
+
+
+def usable_backends(imports: tuple[str, ...]) -> tuple[str, ...]:
+    """Keras runs on any backend; a script without Keras only on what it imports. Empty is any."""
+    packages = packages_of(imports)
+    if any(name in MULTI_BACKEND_PACKAGES for name in packages):
+        return ()
+    if "tf-keras" in packages:
+        return ("tensorflow",)
+    return tuple(name for name in ("tensorflow", "jax", "torch") if name in packages)

@@ -1,0 +1,138 @@
+"""The base of every frozen value, and how its mistakes are put into words."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+
+from harness.errors import InputError, nearest
+from harness.frameworks.packages import BACKENDS, SPELLINGS
+
+MAX_FILE_BYTES = 1_000_000
+
+T = TypeVar("T")
+Place = tuple[str | int, ...]
+Verdict = Literal["reproduced", "flaky", "clean", "failed", "unavailable"]
+
+
+class Value(BaseModel):
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings", defer_build=True)
+
+    def replace(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+
+class Mistake(ValueError):
+    """A validator's complaint about something at `place`, below the value being checked."""
+
+    def __init__(self, message: str, *place: str | int) -> None:
+        super().__init__(message)
+        self.place = place
+
+
+class Written(Value):
+    """A value that users write. Dashes in keys stand for underscores; unknown keys are errors."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any, info: ValidationInfo) -> Any:
+        if not isinstance(data, dict):
+            return data
+        for key in data:
+            if key.replace("-", "_") not in cls.model_fields:
+                known = (name.replace("_", "-") for name in cls.model_fields)
+                raise Mistake(f"unknown key {key!r}.{nearest(key, known)}", key)
+        return {key.replace("-", "_"): value for key, value in data.items()}
+
+
+def _one_or_many(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _one_of(kind: str, choices: tuple[str, ...]) -> Callable[[str], str]:
+    def check(text: str) -> str:
+        word = SPELLINGS.get(text.strip().lower(), text.strip().lower())
+        if word not in choices:
+            raise ValueError(f"unknown {kind} {text!r}.{nearest(word, choices)}")
+        return word
+
+    return check
+
+
+def _name(text: str) -> str:
+    if not text or not all(letter.isalnum() or letter in "._-+" for letter in text):
+        raise ValueError(f"{text!r} cannot be a name: use letters, digits and . _ - +")
+    return text
+
+
+parse_backend = _one_of("backend", BACKENDS)
+parse_device = _one_of("device", ("cpu", "gpu"))
+
+Many = Annotated[tuple[T, ...], BeforeValidator(_one_or_many)]
+Backend = Annotated[str, AfterValidator(parse_backend)]
+Device = Annotated[str, AfterValidator(parse_device)]
+Name = Annotated[str, AfterValidator(_name)]
+
+V = TypeVar("V", bound=Value)
+
+
+def validate(model: type[V], data: object, path: Path, line_of: Callable[[Place], int]) -> V:
+    """Turn parsed YAML or TOML into a value, or name each mistake with its file and line."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        lines = [
+            f"{path}:{line_of(place)}: {_dotted(place)}{message}"
+            for place, message in _mistakes(error)
+        ]
+        raise InputError("\n".join(lines[:10])) from None
+
+
+def _dotted(place: Place) -> str:
+    names = [str(part).replace("\n", " ") for part in place if isinstance(part, str)]
+    return ".".join(names) + ": " if names else ""
+
+
+def _mistakes(error: ValidationError) -> Iterator[tuple[Place, str]]:
+    for detail in error.errors():
+        place = tuple(part for part in detail["loc"] if part != "[key]")
+        cause = detail.get("ctx", {}).get("error")
+        if isinstance(cause, Exception):
+            yield place + getattr(cause, "place", ()), str(cause)
+        elif detail["type"] == "missing":
+            yield place, "this key is required"
+        elif detail["type"] in ("model_type", "dict_type"):
+            yield place, f"expected keys and values, got {detail['input']!r:.60}"
+        else:
+            yield place, f"{detail['msg']}, got {detail['input']!r:.60}"
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES // 1_000_000} MB")
+    return data
+
+
+def read_text(path: Path) -> str:
+    data = read_bytes(path)
+    # PowerShell writes `pip freeze > file` as UTF-16.
+    encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+    try:
+        return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}:{line}: this is not UTF-8 text; save the file as UTF-8") from None

@@ -1,0 +1,90 @@
+"""A run's manifest: all of its cells, reused ones too, and what they were asked to do."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+from pydantic import model_validator
+
+from harness.envs.lock import Lock
+from harness.judge.result import Judgement, Result
+from harness.plan import Cell
+from harness.spec.environment import Environment
+from harness.spec.repro import Repro
+from harness.spec.values import Value
+from harness.store.format import FORMAT
+
+
+class CellRecord(Value):
+    id: str
+    repro: str
+    variant: str
+    environment: str
+    backend: str
+    device: str
+    # A name in the manifest's `locks`.
+    lock: str | None = None
+    key: str | None = None
+    # Folders, relative to `runs/`.
+    attempts: tuple[str, ...] = ()
+    # As concluded at the time. A report judges the attempts again.
+    judgement: Judgement
+
+
+class Manifest(Value):
+    format: int = FORMAT
+    run: str
+    started: str
+    # False after Ctrl-C.
+    complete: bool
+    # Two runs that asked for the same cells have the same selection.
+    selection: str = ""
+    repros: dict[str, Repro] = {}
+    environments: dict[str, Environment] = {}
+    locks: dict[str, Lock] = {}
+    cells: tuple[CellRecord, ...] = ()
+
+    @model_validator(mode="after")
+    def _names_resolve(self) -> Self:
+        for cell in self.cells:
+            if not (
+                cell.repro in self.repros
+                and cell.variant in self.repros[cell.repro].variants
+                and cell.environment in self.environments
+                and (cell.lock is None or cell.lock in self.locks)
+                and not any(path.startswith("/") or ".." in path for path in cell.attempts)
+            ):
+                raise ValueError(f"the cell {cell.id} names something that is not there")
+        return self
+
+    def cell(self, record: CellRecord) -> Cell:
+        repro, environment = self.repros[record.repro], self.environments[record.environment]
+        return Cell(repro, record.variant, environment, record.backend, record.device)
+
+    def with_results(self, results: Sequence[Result], runs_folder: Path) -> "Manifest":
+        return self.replace(
+            repros={r.cell.repro.name: r.cell.repro for r in results},
+            environments={r.cell.environment.name: r.cell.environment for r in results},
+            locks={_lock_name(r.cell, r.lock): r.lock for r in results if r.lock},
+            cells=tuple(_record(result, runs_folder) for result in results),
+        )
+
+
+def _lock_name(cell: Cell, lock: Lock) -> str:
+    return f"{cell.environment.name}/{lock.digest}"
+
+
+def _record(result: Result, runs_folder: Path) -> CellRecord:
+    cell = result.cell
+    return CellRecord(
+        id=cell.id,
+        repro=cell.repro.name,
+        variant=cell.variant,
+        environment=cell.environment.name,
+        backend=cell.backend,
+        device=cell.device,
+        lock=_lock_name(cell, result.lock) if result.lock else None,
+        key=result.key,
+        attempts=tuple(path.relative_to(runs_folder).as_posix() for path in result.attempts),
+        judgement=result.judgement,
+    )

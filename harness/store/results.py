@@ -1,0 +1,100 @@
+"""Stored attempts, judged."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.envs.lock import Lock
+from harness.judge.claims import CheckedClaim, check_claims
+from harness.judge.lines import evidence_lines
+from harness.judge.result import Judgement, Result
+from harness.judge.verdict import combine, judge_attempt
+from harness.plan import Cell
+from harness.spec.repro import Repro
+from harness.store.store import Store
+
+
+@dataclass(frozen=True)
+class Results:
+    """All that a report is made from."""
+
+    cells: list[Result]
+    claims: list[CheckedClaim]
+
+    @property
+    def repros(self) -> dict[str, Repro]:
+        return {result.cell.repro.name: result.cell.repro for result in self.cells}
+
+
+def judge_stored(
+    store: Store, cell: Cell, lock: Lock | None, key: str | None, folders: Iterable[Path]
+) -> Result | None:
+    """None if no attempt can be read. One attempt's logs are in memory at a time."""
+    readable, judgements, observations = [], [], []
+    for folder in folders:
+        if attempt := store.read(folder):
+            readable.append(folder)
+            judgements.append(judge_attempt(cell, attempt))
+            observations.append(attempt[-1].without_output())
+    if not readable:
+        return None
+    judgement = combine(judgements)
+    telling = readable[judgement.telling]
+    return Result(
+        cell=cell,
+        judgement=judgement,
+        lock=lock,
+        key=key,
+        attempts=tuple(readable),
+        observation=observations[judgement.telling],
+        stdout=telling / "stdout.txt",
+        stderr=telling / "stderr.txt",
+    )
+
+
+def with_claims(cells: Sequence[Result]) -> Results:
+    repros = Results(list(cells), []).repros.values()
+    claims = [claim for repro in repros for claim in check_claims(repro, cells, _output_lines)]
+    return Results(list(cells), claims)
+
+
+def _output_lines(result: Result) -> list[str]:
+    logs = (path.read_bytes() for path in (result.stdout, result.stderr) if path)
+    return [line for log in logs for line in evidence_lines(log, result.cell.repro)]
+
+
+def current_results(store: Store, known: Sequence[Result] = ()) -> Results:
+    """The newest result of every cell, judged by its repro's newest header.
+
+    Cells of a script that has since been edited are left out: they are not about it any more.
+    `known` results are those of a run that has just ended, which need no second reading.
+    """
+    results = {result.cell.id: result for result in known}
+    repros = {result.cell.repro.name: result.cell.repro for result in known}
+    for manifest in store.manifests():
+        for record in manifest.cells:
+            if record.id in results:
+                continue
+            then = manifest.cell(record)
+            now = repros.setdefault(record.repro, then.repro)
+            if not _same_experiment(then, now):
+                continue
+            cell = Cell(now, then.variant, then.environment, then.backend, then.device)
+            lock = manifest.locks[record.lock] if record.lock else None
+            if not record.attempts:
+                results[cell.id] = Result(cell, record.judgement, lock)
+                continue
+            folders = [store.runs / path for path in record.attempts]
+            lost = Judgement(verdict="unavailable", reason="its stored result is damaged")
+            judged = judge_stored(store, cell, lock, record.key, folders)
+            results[cell.id] = judged or Result(cell, lost, lock)
+    return with_claims(sorted(results.values(), key=lambda result: result.cell.id))
+
+
+def _same_experiment(then: Cell, now: Repro) -> bool:
+    variant = now.variants.get(then.variant)
+    return (
+        variant is not None
+        and now.digest == then.repro.digest
+        and (variant.args, variant.env) == (then.settings.args, then.settings.env)
+    )

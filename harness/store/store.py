@@ -1,0 +1,111 @@
+"""The output folder's runs. Files are only ever added, so two folders merge by copying.
+
+OUT/runs/RUN/manifest-PART.json
+OUT/runs/RUN/attempts/KEY.SERIES.NONCE/{attempt.json,stdout.txt,stderr.txt}
+OUT/locks/DIGEST.txt
+"""
+
+import os
+import secrets
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from harness.envs.lock import Lock
+from harness.errors import InputError
+from harness.files import write_atomically
+from harness.run.observation import Attempt
+from harness.store.attempts import read_attempt, write_attempt
+from harness.store.format import Damaged, read_versioned
+from harness.store.manifest import Manifest
+
+
+def new_run_id() -> str:
+    """Ids sort by time."""
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{secrets.token_hex(2)}"
+
+
+def new_series() -> str:
+    """Attempts that are judged together form a series. `--rerun` starts a new one."""
+    return f"{time.time_ns():016x}"
+
+
+def series_of(attempt: Path) -> str:
+    return attempt.name.split(".")[1]
+
+
+class Store:
+    def __init__(self, out: Path, warn: Callable[[str], None]) -> None:
+        self.out = out.absolute()
+        self.runs = self.out / "runs"
+        self._warn = warn
+        self._warned: set[str] = set()
+        self._by_key: dict[str, list[Path]] | None = None
+        self._indexing = threading.Lock()
+
+    def open_for_writing(self) -> None:
+        """Fail now, not after an hour of cells, if results cannot be kept here."""
+        try:
+            self.runs.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"--out {self.out}: {error.strerror}") from None
+        if not os.access(self.runs, os.W_OK):
+            raise InputError(f"--out {self.out}: this folder cannot be written to")
+        next(self.manifests(), None)
+
+    def manifests(self) -> Iterator[Manifest]:
+        """Newest first."""
+        for path in sorted(self.runs.glob("*/manifest*.json"), reverse=True):
+            try:
+                yield Manifest.model_validate(read_versioned(path))
+            except ValidationError:
+                self._skip(Damaged(path, "it is not a manifest"))
+            except Damaged as error:
+                self._skip(error)
+
+    def add_manifest(self, manifest: Manifest) -> None:
+        for lock in manifest.locks.values():
+            if not lock.taken_as_is and not self.lock_path(lock).exists():
+                write_atomically(self.lock_path(lock), lock.text())
+        path = self.runs / manifest.run / f"manifest-{secrets.token_hex(4)}.json"
+        write_atomically(path, manifest.model_dump_json(exclude_none=True))
+
+    def lock_path(self, lock: Lock) -> Path:
+        return self.out / "locks" / f"{lock.digest}.txt"
+
+    def add_attempt(self, run: str, key: str, series: str, attempt: Attempt) -> Path:
+        index = self._index()
+        folder = self.runs / run / "attempts" / f"{key}.{series}.{new_series()}"
+        write_attempt(folder, attempt)
+        index[key].append(folder)
+        return folder
+
+    def newest_series(self, key: str) -> list[Path]:
+        """Found by their names alone, so attempts count even if their run left no manifest."""
+        folders = sorted(self._index().get(key, ()), key=lambda folder: folder.name)
+        return [folder for folder in folders if series_of(folder) == series_of(folders[-1])]
+
+    def read(self, folder: Path) -> Attempt | None:
+        try:
+            return read_attempt(folder)
+        except Damaged as error:
+            self._skip(error)
+            return None
+
+    def _index(self) -> dict[str, list[Path]]:
+        with self._indexing:
+            if self._by_key is None:
+                self._by_key = defaultdict(list)
+                for folder in self.runs.glob("*/attempts/[!.]*.*.*"):
+                    self._by_key[folder.name.partition(".")[0]].append(folder)
+            return self._by_key
+
+    def _skip(self, error: Damaged) -> None:
+        if str(error) not in self._warned:
+            self._warned.add(str(error))
+            self._warn(str(error))
