@@ -1,0 +1,1 @@
+"""Real parts in miniature, for the tests to run the harness against."""

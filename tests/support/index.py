@@ -1,0 +1,131 @@
+"""A package index on loopback that speaks the JSON simple API (PEP 691 and PEP 700)."""
+
+import base64
+import hashlib
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import quote, unquote, urlsplit
+
+from packaging.utils import canonicalize_name
+
+from support.wheels import build_wheel, module_name
+
+
+class Index:
+    """Serves while it is open in a `with` block."""
+
+    def __init__(self, credentials=None):
+        # True answers 503 to everything, and "closed" hangs up without an answer.
+        self.down = False
+        # The (user, password) that every request must carry, if any.
+        self.credentials = credentials
+        # The path of each request, in order.
+        self.requests = []
+        self._projects = {}
+        self._wheels = {}
+
+    def __enter__(self):
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.index = self
+        self._thread = threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *exception):
+        self._server.shutdown()
+        self._server.server_close()
+        self._thread.join()
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self._server.server_port}/simple/"
+
+    @property
+    def url_with_credentials(self):
+        login = ":".join(quote(part, safe="") for part in self.credentials)
+        return self.url.replace("://", f"://{login}@")
+
+    def publish(
+        self,
+        name,
+        version,
+        uploaded="2024-01-10",
+        files=None,
+        requires=(),
+        requires_python=None,
+        tag="py3-none-any",
+        yanked=False,
+    ):
+        """Add a wheel, or replace the one of that version and tag. `uploaded` may be None."""
+        if files is None:
+            files = {f"{module_name(name)}/__init__.py": f"__version__ = {version!r}\n"}
+        filename, data = build_wheel(name, version, files, requires, requires_python, tag)
+        entry = {
+            "filename": filename,
+            "url": f"/files/{quote(filename)}",
+            "hashes": {"sha256": hashlib.sha256(data).hexdigest()},
+            "size": len(data),
+            "requires-python": requires_python,
+            "yanked": yanked,
+        }
+        if uploaded:
+            entry["upload-time"] = f"{uploaded}T12:00:00.000000Z"
+        self._wheels[filename] = data
+        self._projects.setdefault(canonicalize_name(name), {})[filename] = entry
+        return filename
+
+    def answer(self, path):
+        """The content type and the body at a path, or None."""
+        match path.strip("/").split("/"):
+            case ["files", filename] if filename in self._wheels:
+                return "application/octet-stream", self._wheels[filename]
+            case ["simple", name] if name in self._projects:
+                files = self._projects[name]
+                page = {
+                    "meta": {"api-version": "1.1"},
+                    "name": name,
+                    "versions": sorted({filename.split("-")[1] for filename in files}),
+                    "files": list(files.values()),
+                }
+                return "application/vnd.pypi.simple.v1+json", json.dumps(page).encode()
+        return None
+
+    def admits(self, authorization):
+        if not self.credentials:
+            return True
+        login = base64.b64encode(":".join(self.credentials).encode()).decode()
+        return authorization == f"Basic {login}"
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        index, path = self.server.index, unquote(urlsplit(self.path).path)
+        index.requests.append(path)
+        if index.down == "closed":
+            return
+        if index.down:
+            self._reply(503)
+        elif not index.admits(self.headers["Authorization"]):
+            self._reply(401)
+        elif answer := index.answer(path):
+            self._reply(200, *answer)
+        else:
+            self._reply(404)
+
+    do_HEAD = do_GET
+
+    def _reply(self, status, content_type="text/plain", body=b""):
+        self.send_response(status)
+        self.send_header("Content-Type", content_type)
+        self.send_header("Content-Length", str(len(body)))
+        # So that uv sees at once what a test publishes between two runs.
+        self.send_header("Cache-Control", "no-cache")
+        if status == 401:
+            self.send_header("WWW-Authenticate", 'Basic realm="index"')
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body)
+
+    def log_message(self, *arguments):
+        pass

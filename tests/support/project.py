@@ -1,0 +1,76 @@
+"""A user's working folder, in which the command runs as a real process."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+
+# Far above any real run. It only keeps a hang from stalling the whole suite.
+PATIENCE_SECONDS = 300
+
+_LEFT_OUT = ("UV_", "PIP_", "REPRO_MATRIX_", "PYTHONDONTWRITEBYTECODE", "FORCE_COLOR")
+_KEPT = ("UV_PYTHON_INSTALL_DIR",)
+
+
+class Project:
+    def __init__(self, root, index):
+        self.path = root / "project"
+        self.path.mkdir()
+        self.cache = root / "cache"
+        self.uv_cache = root / "uv-cache"
+        self.environ = {
+            name: value
+            for name, value in os.environ.items()
+            if name in _KEPT or not (name.startswith(_LEFT_OUT) or name.lower().endswith("_proxy"))
+        } | {
+            "REPRO_MATRIX_CACHE": str(self.cache),
+            "UV_CACHE_DIR": str(self.uv_cache),
+            "UV_DEFAULT_INDEX": index.url,
+            "UV_PYTHON_DOWNLOADS": "never",
+            "UV_NO_CONFIG": "1",
+            "PIP_CONFIG_FILE": os.devnull,
+        }
+        self._started = []
+
+    def write(self, name, text):
+        """Text is dedented and loses its leading newline. Bytes are written as they are."""
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(text, str):
+            text = textwrap.dedent(text).removeprefix("\n").encode()
+        path.write_bytes(text)
+        return path
+
+    def start(self, *args, env=None, **options):
+        """`env` adds to `environ`, where None removes a variable. `options` go to Popen."""
+        variables = self.environ | (env or {})
+        defaults = {
+            "cwd": self.path,
+            "env": {name: str(value) for name, value in variables.items() if value is not None},
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            "encoding": "utf-8",
+            "errors": "replace",
+            "start_new_session": True,
+        }
+        command = [sys.executable, "-m", "harness", *map(str, args)]
+        self._started.append(subprocess.Popen(command, **defaults | options))
+        return self._started[-1]
+
+    def cli(self, *args, env=None, **options):
+        process = self.start(*args, env=env, **options)
+        stdout, stderr = process.communicate(timeout=PATIENCE_SECONDS)
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+    def run(self, *args, env=None):
+        """The cells of `run --json`."""
+        done = self.cli("run", "--json", *args, env=env)
+        assert done.returncode in (0, 3), f"exit status {done.returncode}\n{done.stderr}"
+        return json.loads(done.stdout)["cells"]
+
+    def close(self):
+        for process in self._started:
+            with process:
+                process.kill()
