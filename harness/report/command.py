@@ -1,0 +1,24 @@
+"""The command that runs one cell again."""
+
+import shlex
+
+from harness.frameworks.packages import NO_BACKEND
+from harness.plan import Cell
+
+
+def rerun_command(cell: Cell) -> str:
+    environment, symptom = cell.environment, cell.settings.symptom
+    words = ["repro-matrix", "run", cell.repro.path, "--env", environment.argument]
+    if cell.backend != NO_BACKEND:
+        words += ["--backend", cell.backend]
+    words += ["--variant", cell.variant]
+    # A date or Python from the command line is in the name. Any other comes with the argument.
+    if environment.as_of and environment.name.endswith(f"@{environment.as_of}"):
+        words += ["--as-of", environment.as_of]
+    if environment.python and f"+py{environment.python}" in environment.name:
+        words += ["--python", environment.python]
+    if cell.device != "cpu":
+        words += ["--device", cell.device]
+    if symptom and symptom.output and "symptom" not in cell.repro.source:
+        words += ["--symptom", symptom.output[0]]
+    return shlex.join(words)

@@ -1,0 +1,193 @@
+"""One line for each repro, which never says more than was run."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+from harness.frameworks.packages import NO_BACKEND
+from harness.judge.result import Result
+from harness.report.grid import Column, Grid, column_of, grid_of, proper_name, version_order
+from harness.report.text import counted, listed, one_line
+from harness.spec.repro import DEFAULT_VARIANT, Repro
+from harness.store.results import Results
+
+MAX_OTHER_VARIANTS = 2
+MAX_SIGNATURES = 3
+
+_SEEN = ("reproduced", "flaky")
+_EVIDENCE = (*_SEEN, "clean")
+_ORDER = (*_EVIDENCE, "failed", "unavailable")
+_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+
+# What became of a workaround, said of one and of several.
+_HOLDS = ("holds", "hold")
+_PARTLY = ("holds only in part", "hold only in part")
+_FAILS = ("fails", "fail")
+_BREAKS = ("ends in another failure", "end in another failure")
+_UNTESTED = ("is untested", "are untested")
+
+Row = dict[Column, Result]
+# A verdict, and the signature where no symptom tells failures apart.
+Outcome = tuple[str, str]
+
+
+def finding(repro: Repro, results: Results | Iterable[Result]) -> str:
+    return finding_of(grid_of(repro, results.cells if isinstance(results, Results) else results))
+
+
+def finding_of(grid: Grid) -> str:
+    default = grid.rows.get(DEFAULT_VARIANT, {})
+    sentences = _row_sentences(grid, default) if default else ["the default variant was not run"]
+    if default and not grid.repro.variants[DEFAULT_VARIANT].symptom:
+        sentences.insert(0, "no symptom is declared")
+    sentences += _other_variants(grid, default) + _workarounds(grid, default)
+    return one_line(" ".join(f"{s[0].upper()}{s[1:].rstrip('.')}." for s in sentences))
+
+
+def _row_sentences(grid: Grid, row: Row) -> list[str]:
+    """One for each backend and device, since a range of versions holds only within one."""
+    if all(result.verdict == "unavailable" for result in row.values()):
+        reasons = {result.judgement.reason for result in row.values()}
+        return [
+            f"could not be tried: {reasons.pop()}" if len(reasons) == 1 else "could not be tried"
+        ]
+    lanes: dict[tuple[str, str], list[Result]] = {}
+    for column, result in row.items():
+        lanes.setdefault((column.backend, column.device), []).append(result)
+    if not any(column.unusual for column in row) and len(lanes) == 1:
+        return [_lane_sentence(grid, list(row.values()))]
+    alike: dict[str, list[str]] = {}
+    for (backend, device), results in lanes.items():
+        parts = [backend] * (backend != NO_BACKEND) + ["GPU"] * (device == "gpu")
+        alike.setdefault(_lane_sentence(grid, results), []).append(" ".join(parts) or "CPU")
+    return [f"on {listed(names)}, {sentence}" for sentence, names in alike.items()]
+
+
+def _lane_sentence(grid: Grid, results: list[Result]) -> str:
+    package = _telling_package(grid, results)
+    if package:
+        results = sorted(results, key=lambda result: version_order(result.packages.get(package)))
+    runs: dict[Outcome, list[list[Result]]] = {}
+    for outcome, run in groupby(results, _outcome):
+        runs.setdefault(outcome, []).append(list(run))
+    outcomes = sorted(runs, key=lambda outcome: _ORDER.index(outcome[0]))
+    signatures = [outcome for outcome in outcomes if outcome[1]]
+    declared = results[0].cell.settings.symptom is not None
+    seen = any(result.verdict in _SEEN for result in results)
+    clauses: list[str] = []
+    for outcome in outcomes:
+        if outcome not in signatures[MAX_SIGNATURES:]:
+            where = _where(runs[outcome], package, introduce=not clauses)
+            several = sum(map(len, runs[outcome])) > 1 and not where.startswith("every")
+            clauses.append(_clause(outcome, where, several, declared, seen))
+    if rest := signatures[MAX_SIGNATURES:]:
+        clauses.append(f"fails in {counted(len(rest), 'more way')}")
+    return "; ".join(clauses)
+
+
+def _outcome(result: Result) -> Outcome:
+    grouped = result.verdict == "failed" and not result.cell.settings.symptom
+    return result.verdict, result.judgement.signature or result.judgement.reason if grouped else ""
+
+
+def _clause(outcome: Outcome, where: str, several: bool, declared: bool, seen: bool) -> str:
+    verdict, signature = outcome
+    if verdict == "reproduced":
+        return f"reproduces on {where}"
+    if verdict == "flaky":
+        return f"reproduces in some attempts on {where}"
+    if verdict == "clean":
+        return f"not seen on {where}" if declared else f"exits 0 on {where}"
+    if verdict == "unavailable":
+        return f"could not be tried on {where}"
+    if not declared:
+        return f'fails on {where} with "{signature}"'
+    if seen:
+        return f"{where} {'fail' if several else 'fails'} differently"
+    return f"no evidence from {where}, where it fails for another reason"
+
+
+def _telling_package(grid: Grid, results: Sequence[Result]) -> str | None:
+    """The first package whose version tells these cells apart, if any does."""
+    for package in grid.subjects:
+        versions = [result.packages[package] for result in results if package in result.packages]
+        if versions and len(set(versions)) == len(versions):
+            return package
+    return None
+
+
+def _where(runs: list[list[Result]], package: str | None, introduce: bool) -> str:
+    name = proper_name(package) if package else "environment"
+    parts: list[str] = []
+    for run in runs:
+        versions = [result.packages.get(package or "") for result in run]
+        if len(run) > 2 and all(versions):
+            parts.append(f"every {name} tried from {versions[0]} to {versions[-1]}")
+            introduce = False
+            continue
+        for result, version in zip(run, versions, strict=True):
+            named = f"{name} {version}" if introduce and version else version
+            parts.append(named or result.cell.environment.name)
+            introduce = introduce and not version
+    return listed(parts)
+
+
+def _other_variants(grid: Grid, default: Row) -> list[str]:
+    alike: dict[str, list[str]] = {}
+    usual = grid.repro.variants.get(DEFAULT_VARIANT)
+    for name, row in grid.rows.items():
+        variant = grid.repro.variants[name]
+        if name == DEFAULT_VARIANT or variant.role != "repro":
+            continue
+        if not default or any(_adds_evidence(result, default) for result in row.values()):
+            own = variant.symptom and usual and variant.symptom != usual.symptom
+            told = (" (a symptom of its own): " if own else ": ") + "; ".join(
+                _row_sentences(grid, row)
+            )
+            alike.setdefault(told, []).append(name)
+    groups = list(alike.items())
+    sentences = [f"with {listed(names)}{told}" for told, names in groups[:MAX_OTHER_VARIANTS]]
+    if rest := [name for _, names in groups[MAX_OTHER_VARIANTS:] for name in names]:
+        sentences.append(f"see also {listed(rest)}")
+    return sentences
+
+
+def _adds_evidence(result: Result, default: Row) -> bool:
+    usual = default.get(column_of(result))
+    verdict = usual.verdict if usual else "unavailable"
+    if not result.cell.settings.symptom:
+        return result.verdict != "unavailable" and (
+            not usual or _outcome(usual) != _outcome(result)
+        )
+    if result.verdict in _SEEN:
+        return verdict not in _SEEN
+    return result.verdict == "clean" and verdict not in _EVIDENCE
+
+
+def _workarounds(grid: Grid, default: Row) -> list[str]:
+    rows = [
+        row for name, row in grid.rows.items() if grid.repro.variants[name].role == "workaround"
+    ]
+    counts = Counter(_workaround(row, default) for row in rows)
+    clauses: list[str] = []
+    for words in (_HOLDS, _PARTLY, _FAILS, _BREAKS, _UNTESTED):
+        if count := counts[words]:
+            number = _NUMBERS[count] if count < len(_NUMBERS) else str(count)
+            noun = "" if clauses else " workarounds" if count > 1 else " workaround"
+            clauses.append(f"{number}{noun} {words[count > 1]}")
+    return [", ".join(clauses)] if clauses else []
+
+
+def _workaround(row: Row, default: Row) -> tuple[str, str]:
+    """A clean cell counts only beside one in which the bug showed every time."""
+    verdicts = {
+        result.verdict
+        for column, result in row.items()
+        if result.verdict in _SEEN
+        or (column in default and default[column].verdict == "reproduced")
+    } - {"unavailable"}
+    if "clean" in verdicts:
+        return _HOLDS if len(verdicts) == 1 else _PARTLY
+    if verdicts.intersection(_SEEN):
+        return _FAILS
+    return _BREAKS if verdicts else _UNTESTED

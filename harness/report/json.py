@@ -1,0 +1,61 @@
+"""The objects that `--json` prints. Keys may be added, and never renamed."""
+
+import math
+from typing import Any
+
+from harness.judge.result import Result
+from harness.report.findings import finding_of
+from harness.report.grid import grids_of
+from harness.store.results import Results
+
+FORMAT = 1
+
+
+def run_json(results: Results) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "cells": [cell_json(result) for result in results.cells],
+        "claims": [
+            {
+                "repro": c.repro,
+                "says": c.says,
+                "status": c.status,
+                "saw": c.saw,
+                "cells": [*c.cells],
+            }
+            for c in results.claims
+        ],
+        "findings": {grid.repro.name: finding_of(grid) for grid in grids_of(results.cells)},
+    }
+
+
+def cell_json(result: Result) -> dict[str, Any]:
+    cell, judgement, lock, ran = result.cell, result.judgement, result.lock, result.observation
+    return {
+        "id": cell.id,
+        "repro": cell.repro.name,
+        "variant": cell.variant,
+        "environment": cell.environment.name,
+        "backend": cell.backend,
+        "device": cell.device,
+        "python": result.python,
+        "packages": result.packages,
+        "verdict": judgement.verdict,
+        "reason": judgement.reason,
+        "signature": judgement.signature,
+        "metrics": {n: v if math.isfinite(v) else None for n, v in judgement.metrics.items()},
+        "stdout": str(result.stdout.absolute()) if result.stdout else None,
+        "stderr": str(result.stderr.absolute()) if result.stderr else None,
+        "role": cell.settings.role,
+        "attempts": judgement.attempts,
+        "reproduced": judgement.reproduced,
+        "matched": list(judgement.matched),
+        "as_of": lock.as_of if lock else None,
+        "notes": list(lock.notes) if lock else [],
+        "loaded": dict(ran.seen.loaded) if ran else {},
+        "isolation": ran.isolation if ran else None,
+        "crowded": ran.crowded if ran else None,
+        "wall_seconds": ran.wall_seconds if ran else None,
+        "cpu_seconds": ran.cpu_seconds if ran else None,
+        "peak_memory_bytes": ran.peak_memory_bytes if ran else None,
+    }

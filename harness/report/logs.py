@@ -1,0 +1,80 @@
+"""Stored logs, read one at a time and boiled down to a bounded size."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.judge.events import Event, parse_events
+from harness.report.text import printable
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    head: str
+    # The bytes between head and tail that are not shown.
+    cut: int = 0
+    tail: str = ""
+
+
+@dataclass
+class Repeated:
+    """The first of a log's like events, and their number."""
+
+    event: Event
+    count: int = 1
+
+
+def excerpt(path: Path, limit: int) -> Excerpt:
+    """The end gets more room than the start, since that is where a failure is."""
+    with path.open("rb") as log:
+        size = os.fstat(log.fileno()).st_size
+        if size <= limit:
+            return Excerpt(_shown(log.read(limit)))
+        head = log.read(limit // 3)
+        log.seek(size - (limit - len(head)))
+        return Excerpt(_shown(head), size - limit, _shown(log.read(limit - len(head))))
+
+
+def _shown(data: bytes) -> str:
+    return printable(data.decode(errors="replace"))
+
+
+def distinct_events(path: Path, limit: int) -> tuple[list[Repeated], int]:
+    """At most `limit` rows, and the number of events that did not fit in them."""
+    messages: dict[tuple[str, ...], Repeated] = {}
+    bars: list[Repeated] = []
+    left_out, last = 0, None
+    for event in parse_events(path.read_bytes()):
+        if event.progress:
+            if last and _continues(last.event, event):
+                last.event, last.count = event, last.count + 1
+            elif len(bars) < limit:
+                bars.append(last := Repeated(event))
+            else:
+                left_out, last = left_out + 1, None
+        elif (key := (event.kind, event.level, event.source, event.normalised)) in messages:
+            messages[key].count += 1
+        elif len(messages) < limit or (event.kind == "traceback" and len(messages) < 2 * limit):
+            messages[key] = Repeated(event)
+        else:
+            left_out += 1
+    ranked = sorted([*messages.values(), *bars], key=lambda row: _RANK.get(row.event.kind, 1))
+    kept = sorted(ranked[:limit], key=lambda row: row.event.line)
+    return kept, left_out + _total(ranked[limit:])
+
+
+# What is kept first when a log has too many events.
+_RANK = {"traceback": 0, "progress": 2}
+
+
+def _total(rows: Iterable[Repeated]) -> int:
+    return sum(row.count for row in rows)
+
+
+def _continues(earlier: Event, later: Event) -> bool:
+    """Whether one bar is drawn again, further on. Its last drawing stands for all."""
+    before, after = earlier.progress, later.progress
+    if not (before and after) or before.total not in (None, after.total):
+        return False
+    return before.step < after.step or before.step == after.step != before.total

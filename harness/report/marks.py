@@ -1,0 +1,25 @@
+"""How each verdict is shown, wherever it is shown."""
+
+from dataclasses import dataclass
+
+from harness.spec.values import Verdict
+
+
+@dataclass(frozen=True)
+class Mark:
+    symbol: str
+    # For a terminal that has only ASCII.
+    letter: str
+    terminal_style: str
+    meaning: str
+
+
+MARKS: dict[Verdict, Mark] = {
+    "reproduced": Mark("●", "R", "bold red", "The symptom was seen."),
+    "flaky": Mark("◐", "F", "bold magenta", "One attempt showed the symptom, and one was clean."),
+    "clean": Mark("✓", "c", "green", "It exited 0, and no declared symptom was seen."),
+    "failed": Mark("!", "!", "yellow", "It ended some other way. No evidence about the bug."),
+    "unavailable": Mark("–", "-", "dim", "It could not be tried as asked. No evidence."),
+}
+
+CLAIM_STATUSES = ("confirmed", "refuted", "untested")

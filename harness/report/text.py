@@ -1,0 +1,25 @@
+"""Text from scripts and logs, made harmless to show."""
+
+import re
+from collections.abc import Sequence
+
+from harness.spec.patterns import plain
+
+# Control codes but tab and newline, marks that reorder text, and halves of surrogate pairs.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub("", plain(text))
+
+
+def one_line(text: str) -> str:
+    return " ".join(printable(text).split())
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
