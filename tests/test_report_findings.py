@@ -1,0 +1,86 @@
+import pytest
+from stored import BUG, CLEAN, CRASH, NO_GPU, StoredRun, ran
+
+from harness.report.findings import finding
+from harness.spec.environment import Environment
+
+
+@pytest.fixture
+def run(tmp_path):
+    return StoredRun(tmp_path)
+
+
+def found(run):
+    return finding(run.repro, run.results())
+
+
+def test_a_range_is_told_in_version_order_with_the_workarounds(run):
+    run.add("3.16.0", BUG).add("2.15.0", CRASH).add("3.0.4", BUG).add("3.6.0", BUG)
+    for variant, attempt in (("cast", BUG), ("ops", CLEAN), ("eager", CLEAN)):
+        run.add("3.6.0", attempt, variant=variant)
+    assert found(run) == (
+        "Reproduces on every Keras tried from 3.0.4 to 3.16.0; 2.15.0 fails differently. "
+        "Two workarounds hold, one fails."
+    )
+
+
+def test_a_range_never_spans_a_release_with_another_outcome(run):
+    run.add("3.1.0", BUG).add("3.2.0", BUG).add("3.3.0", NO_GPU).add("3.4.0", BUG)
+    run.add("3.5.0", BUG, CLEAN).add("3.6.0", CLEAN)
+    assert found(run) == (
+        "Reproduces on Keras 3.1.0, 3.2.0 and 3.4.0; reproduces in some attempts on 3.5.0; "
+        "not seen on 3.6.0; could not be tried on 3.3.0."
+    )
+
+
+def test_a_failure_is_no_evidence(run):
+    run.add("3.6.0", CRASH)
+    assert found(run) == "No evidence from Keras 3.6.0, where it fails for another reason."
+
+
+def test_backends_and_devices_are_told_apart(run):
+    run.add("3.6.0", CLEAN).add("3.6.0", CLEAN, backend="jax").add("3.6.0", BUG, device="gpu")
+    assert found(run) == (
+        "On tensorflow and jax, not seen on Keras 3.6.0. "
+        "On tensorflow GPU, reproduces on Keras 3.6.0."
+    )
+
+
+def test_environments_of_one_release_go_by_their_names(run):
+    run.add("3.6.0", BUG).add("3.6.0", CLEAN, environment=Environment(name="ours", argument="ours"))
+    assert found(run) == "Reproduces on keras-3.6.0; not seen on ours."
+
+
+def test_another_variant_is_named_where_it_adds_evidence(run):
+    run.add("3.6.0", NO_GPU).add("3.6.0", BUG, variant="forced")
+    run.add("3.6.0", CLEAN, variant="control")
+    assert found(run) == (
+        "Could not be tried: there is no GPU. With forced: reproduces on Keras 3.6.0."
+    )
+
+
+def test_a_variant_that_only_agrees_is_left_out(run):
+    run.add("3.6.0", BUG).add("3.6.0", BUG, variant="forced")
+    assert found(run) == "Reproduces on Keras 3.6.0."
+
+
+@pytest.mark.parametrize("default", [[CLEAN], [CRASH], [NO_GPU], [BUG, CLEAN]])
+def test_a_workaround_holds_only_beside_a_sure_reproduction(run, default):
+    run.add("3.0.4", BUG).add("3.6.0", *default).add("3.6.0", CLEAN, variant="ops")
+    assert found(run).endswith("One workaround is untested.")
+
+
+def test_a_workaround_that_crashes_somewhere_does_not_hold(run):
+    run.add("3.0.4", BUG).add("3.6.0", BUG).add("3.6.0", CRASH, variant="cast")
+    run.add("3.0.4", CLEAN, variant="ops").add("3.6.0", CRASH, variant="ops")
+    assert found(run).endswith("One workaround holds only in part, one ends in another failure.")
+
+
+def test_without_a_symptom_cells_are_grouped_by_signature(tmp_path):
+    run = StoredRun(tmp_path, header="").add("3.1.0", ran(raises="bad 0x1f"))
+    run.add("3.2.0", ran(raises="bad 0x2e")).add("3.3.0", CRASH).add("3.4.0", CLEAN)
+    assert found(run) == (
+        "No symptom is declared. Exits 0 on Keras 3.4.0; "
+        'fails on 3.1.0 and 3.2.0 with "ValueError: bad <address>"; '
+        'fails on 3.3.0 with "ValueError: something else".'
+    )
