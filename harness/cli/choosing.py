@@ -1,0 +1,151 @@
+"""From scripts and flags to repros, environments and cells."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from harness.errors import InputError, nearest
+from harness.plan import Cell, Selection, plan
+from harness.spec.environment import Environment, from_argument
+from harness.spec.matrix import DEFAULT_PROFILE, Matrix, Profile, matching
+from harness.spec.repro import Repro, Symptom
+from harness.spec.requirements import parse_want
+from harness.spec.script import load_repro
+
+Flags = Mapping[str, Any]
+
+
+def choose_repros(scripts: Sequence[str], matrix: Matrix, flags: Flags) -> list[Repro]:
+    """Each script is a path, a folder of scripts, or the name of one of the matrix's repros."""
+    known = matrix.scripts()
+    if not (scripts or known):
+        raise InputError(f"name a script to run: there are none in {matrix.repro_folder}")
+    paths: dict[Path, Path] = {}
+    for script in scripts or map(str, known.values()):
+        path = Path(script)
+        if path.is_dir() and script not in known:
+            found = sorted(path.glob("[!._]*.py"))
+        else:
+            found = [path] if path.is_file() else [p for n, p in known.items() if n == script]
+        if not found:
+            nearby = [*known, *map(str, path.parent.glob("*.py"))]
+            raise InputError(f"{script}: no such script.{nearest(script, nearby)}")
+        paths |= {file.resolve(): file for file in found}
+    repros = [load_repro(path, _name_to_show(path, known)) for path in paths.values()]
+    _refuse_twins("scripts", (repro.name for repro in repros))
+    if flags["symptom"]:
+        symptom = Symptom(output=(flags["symptom"],))
+        repros = [
+            repro.replace(
+                variants={n: v.replace(symptom=symptom) for n, v in repro.variants.items()},
+                # They are about the header's symptom.
+                claims=(),
+            )
+            for repro in repros
+        ]
+    return repros
+
+
+def _name_to_show(path: Path, known: dict[str, Path]) -> str | None:
+    return path.stem if _is_known(path, known) else None
+
+
+def _is_known(path: Path, known: dict[str, Path]) -> bool:
+    return path.stem in known and known[path.stem].resolve() == path.resolve()
+
+
+def _refuse_twins(kind: str, names: Iterable[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise InputError(f"two {kind} are named {name!r}, so their cells would be: rename one")
+
+
+def choose_environment(text: str, matrix: Matrix) -> Environment:
+    if text in matrix.environments:
+        return matrix.environments[text]
+    environment = from_argument(text)
+    # `tf-2.1` reads as a package too, but nobody means that.
+    looks_named = environment.kind == "releases" and environment.requirements == (environment.name,)
+    if looks_named and "." in text and "mean" in (hint := nearest(text, matrix.environments)):
+        raise InputError(f"--env: {matrix.path} has no environment {text!r}.{hint}")
+    return environment
+
+
+def held(environments: Iterable[Environment], flags: Flags) -> list[Environment]:
+    unique = {environment.argument: environment for environment in environments}.values()
+    chosen = [
+        env
+        if env.kind in ("interpreter", "image")
+        else env.held_at(flags["as_of"], flags["python"])
+        for env in unique
+    ]
+    _refuse_twins("environments", (environment.name for environment in chosen))
+    return chosen
+
+
+def choose_cells(repros: Sequence[Repro], matrix: Matrix, flags: Flags) -> list[Cell]:
+    """`--env` replaces the profile, unless one is named too; then it adds to it."""
+    asked = [choose_environment(text, matrix) for text in flags["env"]]
+    own = [repro for repro in repros if repro.path != repro.name]
+    cells: list[Cell] = []
+    if asked:
+        cells += plan(repros, held(asked, flags), _selection(Profile(), matrix, flags))
+    elif not flags["profile"]:
+        for repro in own:
+            selection = _selection(Profile(), matrix, flags)
+            cells += plan([repro], held([_newest_of(repro)], flags), selection)
+        repros = [repro for repro in repros if repro not in own]
+    if repros and (flags["profile"] or not asked):
+        cells += _profile_cells(repros, matrix, flags)
+    return list({cell.id: cell for cell in cells}.values())
+
+
+def _newest_of(repro: Repro) -> Environment:
+    """For a script of the user's own: its dependencies, at their newest unless it pins them."""
+    pinned = any(parse_want(text).specifier for text in repro.dependencies)
+    first = [text for text in repro.dependencies if pinned or text == "keras"]
+    return Environment(
+        name="declared" if pinned else "latest",
+        argument="",
+        requirements=tuple(first or repro.dependencies[:1]),
+    )
+
+
+def _profile_cells(repros: Sequence[Repro], matrix: Matrix, flags: Flags) -> list[Cell]:
+    profile = matrix.profile(flags["profile"] or DEFAULT_PROFILE)
+    environments = [
+        e for e in matrix.environments.values() if matching(profile.environments, e.name)
+    ]
+    # A date or Python from a flag renames an environment, so the profile picks by the old name.
+    renamed = dict(zip((e.name for e in environments), held(environments, flags), strict=True))
+    selection = _selection(profile, matrix, flags)
+    # Here --backend narrows the profile, where with --env it sets the backends.
+    cells = plan(repros, environments, replace(selection, backends=(), cells=()))
+    cells = [replace(cell, environment=renamed[cell.environment.name]) for cell in cells]
+    return [
+        cell
+        for cell in cells
+        if matching(selection.backends, cell.backend) and matching(selection.cells, cell.id)
+    ]
+
+
+def _selection(profile: Profile, matrix: Matrix, flags: Flags) -> Selection:
+    return Selection(
+        profile=profile.replace(variants=()) if flags["variant"] else profile,
+        variants=flags["variant"],
+        backends=flags["backend"],
+        devices=tuple(dict.fromkeys(flags["device"] or profile.devices or matrix.devices)),
+        cells=flags.get("cell", ()),
+    )
+
+
+def nothing_selected(repros: Sequence[Repro]) -> InputError:
+    bounds = []
+    for repro in repros[:3]:
+        applies = next(iter(repro.variants.values())).applies
+        parts = (*applies.releases, *(applies.backends or repro.backends), *applies.devices)
+        if parts:
+            bounds.append(f" {repro.name} applies to: {', '.join(parts)}.")
+    return InputError("no cell is selected." + "".join(bounds) + " `run --list` shows the cells.")

@@ -1,0 +1,6 @@
+"""Exit statuses."""
+
+DONE = 0
+BAD_INPUT = 2
+UNAVAILABLE = 3
+INTERRUPTED = 130

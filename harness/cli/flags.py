@@ -1,0 +1,126 @@
+"""Flags that several verbs share."""
+
+import math
+import re
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+Verb = TypeVar("Verb", bound=Callable[..., Any])
+
+
+def parsed_by(function: str, name: str) -> Any:
+    """A flag's type from a parser in the spec, which is imported only if the flag is given."""
+
+    def parse(text: str) -> Any:
+        module, _, attribute = function.rpartition(".")
+        return getattr(import_module(f"harness.spec.{module}"), attribute)(text)
+
+    parse.__name__ = name
+    return parse
+
+
+def size(text: str) -> int:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)\s*([KMGT])(i?)B?", str(text).strip(), re.IGNORECASE)
+    if not match:
+        raise ValueError(f"{text!r} is not a size, such as 500MB or 15GB")
+    power = "KMGT".index(match[2].upper()) + 1
+    return int(float(match[1]) * (1024 if match[3] else 1000) ** power)
+
+
+def seconds(text: str) -> float:
+    if not re.fullmatch(r"\d*\.?\d+s?", text) or not 0 < float(text.rstrip("s")) < math.inf:
+        raise ValueError(f"{text!r} is not a number of seconds above 0")
+    return float(text.rstrip("s"))
+
+
+def variable(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (equals and name.isidentifier()):
+        raise ValueError(f"{name!r} is not NAME=VALUE")
+    return name, value
+
+
+def together(*options: Callable[[Verb], Verb]) -> Callable[[Verb], Verb]:
+    def decorate(verb: Verb) -> Verb:
+        for option in reversed(options):
+            verb = option(verb)
+        return verb
+
+    return decorate
+
+
+out = click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="reports",
+    show_default=True,
+    help="The folder for results and the report.",
+)
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object on stdout.")
+
+# Read by cli/choosing.py.
+choosing = together(
+    click.option(
+        "--matrix", type=click.Path(path_type=Path), help="[default: ./matrix.yaml, else ours]"
+    ),
+    click.option(
+        "--env",
+        multiple=True,
+        metavar="ENV",
+        help="Requirements, a name from the matrix, or a freeze, lock or interpreter. Repeatable.",
+    ),
+    click.option(
+        "--as-of",
+        type=parsed_by("environment.parse_as_of", "date|today"),
+        help="Resolve as of this day. [default: four days after the newest pin]",
+    ),
+    click.option(
+        "--python",
+        type=parsed_by("environment.parse_python", "version"),
+        help="[default: one that the releases have wheels for]",
+    ),
+    click.option(
+        "--backend",
+        multiple=True,
+        type=parsed_by("values.parse_backend", "name"),
+        help="tensorflow, jax, torch or numpy. Repeatable.",
+    ),
+    click.option(
+        "--device",
+        multiple=True,
+        type=parsed_by("values.parse_device", "cpu|gpu"),
+        help="Repeatable.",
+    ),
+    click.option("--variant", multiple=True, metavar="NAME", help="Only these variants."),
+    click.option(
+        "--symptom",
+        type=parsed_by("patterns.parse_pattern", "regex"),
+        help="A line of output that shows the bug, in place of the header's symptom.",
+    ),
+)
+
+# Read by cli/running.py.
+running = together(
+    click.option("--timeout", type=seconds, help="For each cell. [default: the repro's, else 300]"),
+    click.option("--memory", type=size, help="The cap for each cell. [default: 8GB]"),
+    click.option("--network", is_flag=True, help="Let scripts use the network."),
+    click.option(
+        "--set",
+        "variables",
+        multiple=True,
+        type=variable,
+        metavar="NAME=VALUE",
+        help="An environment variable for scripts. Repeatable.",
+    ),
+    click.option("--jobs", "-j", type=click.IntRange(1, 1024), metavar="N", help="Cells at once."),
+    click.option("--alone", is_flag=True, help="Run nothing beside a cell, for true timings."),
+    click.option("--rerun", is_flag=True, help="Run cells again even if nothing has changed."),
+    click.option("--refresh", is_flag=True, help="Look up latest, nightly and today anew."),
+    out,
+    as_json,
+)

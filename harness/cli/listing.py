@@ -1,0 +1,37 @@
+"""`repro-matrix run --list`. Environments are resolved, to see where a repro applies, not built."""
+
+from collections.abc import Sequence
+
+import click
+
+from harness.cli.choosing import nothing_selected
+from harness.cli.progress import LiveProgress
+from harness.cli.running import print_json
+from harness.judge.result import Judgement, Result
+from harness.pipeline.options import Options
+from harness.pipeline.setup import open_lab
+from harness.plan import Cell
+from harness.report.json import run_json
+from harness.spec.repro import Repro
+from harness.store.results import Results
+
+
+def list_cells(
+    cells: Sequence[Cell], repros: Sequence[Repro], options: Options, *, as_json: bool
+) -> None:
+    with LiveProgress() as progress, open_lab(options, progress) as lab:
+        jobs = lab.resolve(cells)
+    if not jobs:
+        raise nothing_selected(repros)
+    if not as_json:
+        for job in jobs:
+            click.echo(job.cell.id + (f"  (unavailable: {job.obstacle})" if job.obstacle else ""))
+        return
+    unrun = [
+        Result(j.cell, Judgement(verdict="unavailable", reason=j.obstacle), j.lock) for j in jobs
+    ]
+    listing = run_json(Results(unrun, []))
+    for job, cell in zip(jobs, listing["cells"], strict=True):
+        if not job.obstacle:
+            cell["verdict"] = None
+    print_json(listing)

@@ -1,0 +1,43 @@
+"""The `repro-matrix` command. Verbs import the rest of the harness only once they run."""
+
+import signal
+import sys
+
+import click
+
+from harness.cli import exits
+from harness.cli.report import report
+from harness.cli.run import run
+from harness.errors import InputError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="repro-matrix")
+def verbs() -> None:
+    """Run a bug script across real TensorFlow and Keras releases, backends and devices."""
+
+
+for verb in (run, report):
+    verbs.add_command(verb)
+
+
+def main() -> None:
+    if sys.platform == "win32":
+        sys.exit("repro-matrix runs on Linux and macOS. On Windows, run it in WSL.")
+    # CI systems cancel a job with TERM, and a shell starts background jobs with INT ignored.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        status = verbs.main(prog_name="repro-matrix", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        status = exits.BAD_INPUT
+    except InputError as error:
+        click.echo(f"error: {error}", err=True)
+        status = exits.BAD_INPUT
+    except (click.Abort, KeyboardInterrupt):
+        status = exits.INTERRUPTED
+    except OSError as error:
+        click.echo(f"error: {error}", err=True)
+        status = exits.UNAVAILABLE
+    sys.exit(status)

@@ -1,0 +1,68 @@
+"""Live progress on stderr: a bar on a terminal, and a line for each cell in a log."""
+
+import threading
+from types import TracebackType
+from typing import Self
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+from rich.text import Text
+
+from harness.judge.result import Result
+from harness.pipeline.listener import Listener
+
+SHOWN_ACTIVITIES = 8
+
+
+def _printable(text: str) -> Text:
+    return Text("".join(letter if letter.isprintable() else " " for letter in text))
+
+
+class LiveProgress(Listener):
+    def __init__(self) -> None:
+        self._console = Console(stderr=True, highlight=False, soft_wrap=True)
+        self._bar = Progress(BarColumn(), MofNCompleteColumn(), "cells", TimeElapsedColumn())
+        self._cells = self._bar.add_task("", total=0, visible=False)
+        self._activities: list[str] = []
+        self._expected = self._done = 0
+        self._guard = threading.Lock()
+        self._live = Live(
+            console=self._console,
+            get_renderable=self._render,
+            transient=True,
+            refresh_per_second=4,
+            redirect_stdout=False,
+        )
+
+    def __enter__(self) -> Self:
+        if self._console.is_terminal:
+            self._live.start()
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+        self._live.stop()
+
+    def _render(self) -> Group:
+        lines = [_printable(f"  {words}") for words in self._activities[:SHOWN_ACTIVITIES]]
+        return Group(self._bar.get_renderable(), *lines)
+
+    def say(self, message: str) -> None:
+        self._console.print(_printable(message))
+
+    def expect(self, cells: int) -> None:
+        self._expected += cells
+        self._bar.update(self._cells, total=self._expected, visible=True)
+
+    def began(self, activity: str) -> None:
+        self._activities.append(activity)
+
+    def ended(self, activity: str) -> None:
+        self._activities.remove(activity)
+
+    def judged(self, result: Result) -> None:
+        with self._guard:
+            self._done += 1
+            self._bar.update(self._cells, completed=self._done)
+            if not self._console.is_terminal:
+                self.say(f"[{self._done}/{self._expected}] {result.verdict:<11} {result.cell.id}")

@@ -1,0 +1,102 @@
+"""What every verb that runs cells does before and after them."""
+
+import json
+import os
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import click
+
+from harness.cli import exits
+from harness.cli.choosing import Flags
+from harness.cli.progress import LiveProgress
+from harness.frameworks.variables import telling
+from harness.judge.result import Result
+from harness.pipeline.lab import Lab
+from harness.pipeline.options import DEFAULT_MEMORY_BYTES, Options, default_jobs
+from harness.pipeline.setup import open_lab
+from harness.spec.matrix import Matrix
+from harness.spec.repro import Repro
+from harness.store.results import current_results
+
+
+def options_from(flags: Flags, matrix: Matrix) -> Options:
+    return Options(
+        out=flags["out"],
+        jobs=flags["jobs"] or default_jobs(),
+        timeout_seconds=flags["timeout"],
+        memory_bytes=flags["memory"] or DEFAULT_MEMORY_BYTES,
+        network=flags["network"],
+        matrix_variables=matrix.variables,
+        variables=dict(flags["variables"]),
+        rerun=flags["rerun"],
+        alone=flags["alone"],
+        refresh=flags["refresh"],
+    )
+
+
+@dataclass
+class Session:
+    lab: Lab
+    selection: str = ""
+    interrupted: bool = False
+
+
+@contextmanager
+def session(options: Options, repros: Sequence[Repro]) -> Iterator[Session]:
+    """A lab whose finished cells are kept, whatever ends the run. Ctrl-C ends just the block."""
+    with LiveProgress() as progress, open_lab(options, progress) as lab:
+        lab.store.open_for_writing()
+        for warning in _warnings(options, repros):
+            progress.say(warning)
+        current, complete = Session(lab), False
+        try:
+            yield current
+            complete = True
+        except KeyboardInterrupt:
+            current.interrupted = True
+            progress.say("Interrupted. Finished cells are kept, and the same command resumes.")
+        finally:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+            lab.save(complete=complete, selection=current.selection)
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def _warnings(options: Options, repros: Sequence[Repro]) -> Iterator[str]:
+    passed = options.matrix_variables | options.variables
+    if dropped := telling(name for name in os.environ if name not in passed):
+        yield (
+            f"Your shell sets {', '.join(dropped)}, which scripts do not get. "
+            "If the bug needs one, pass --set NAME=VALUE."
+        )
+    for repro in repros:
+        if repro.unknown_imports:
+            yield (
+                f"{repro.filename} imports {', '.join(repro.unknown_imports)}, which is installed "
+                "only if --env or the header's dependencies name its package."
+            )
+
+
+def write_report(lab: Lab) -> str:
+    from harness.report.html import write_report
+
+    results = current_results(lab.store, list(lab.results.values()))
+    path = write_report(results, lab.options.out)
+    return f"Report: {path}"
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=1, allow_nan=False))
+
+
+def exit_status(current: Session, results: Sequence[Result], *, strict: bool = False) -> int:
+    if current.interrupted:
+        return exits.INTERRUPTED
+    missing = [result for result in results if result.verdict == "unavailable"]
+    # A variant that wants more GPUs than the run asked for is not the run's failure.
+    lost = [
+        r for r in missing if r.lock is None or r.cell.settings.gpus <= (r.cell.device == "gpu")
+    ]
+    return exits.UNAVAILABLE if len(missing) == len(results) or (strict and lost) else exits.DONE

@@ -1,0 +1,138 @@
+"""Building an environment from its lock, once, and lending it to cells."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import date
+from pathlib import Path
+
+from harness.envs.bytecode import warm_up
+from harness.envs.cache import READY, Cache, Installed, read_ready
+from harness.envs.interpreter import describe, fingerprint
+from harness.envs.lock import Lock
+from harness.envs.pythons import Pythons
+from harness.envs.resolve import end_of_day
+from harness.envs.uv import Uv
+from harness.errors import Unavailable
+from harness.files import human_size, locked, remove_tree, write_atomically
+
+# TensorFlow's wheel unpacks to a little over four times its size.
+UNPACKED_RATIO = 5
+SPARE_BYTES = 100_000_000
+CHEAP_COPY_BYTES = 50_000_000
+MAX_COPIES = 16
+
+
+def install_arguments(lock: Lock) -> list[str]:
+    """For `uv`, with the lock's text in lock.txt."""
+    arguments = ["pip", "sync", "lock.txt", "--allow-empty-requirements"]
+    if lock.as_of:
+        # The lock settles the packages. The date is for the tools that build an old sdist.
+        arguments.append(f"--exclude-newer={end_of_day(date.fromisoformat(lock.as_of))}")
+        arguments += [f"--exclude-newer-package={name}=false" for name in lock.packages]
+    return arguments
+
+
+class Builder:
+    """Where cells see an environment read-only, it is `shared`: linked from uv's cache.
+
+    Elsewhere a write would go through those links to every other environment. So each cell
+    has a copy to itself, and a copy that a cell has changed is built again.
+    """
+
+    def __init__(self, uv: Uv, pythons: Pythons, cache: Cache, *, shared: bool) -> None:
+        self._uv = uv
+        self._pythons = pythons
+        self._cache = cache
+        self._shared = shared
+
+    def seats(self, lock: Lock) -> int:
+        """How many cells can use the environment at once."""
+        if self._shared:
+            return sys.maxsize
+        small = sum(package.size for package in lock.packages.values()) < CHEAP_COPY_BYTES
+        return MAX_COPIES if small or sys.platform == "darwin" else 1
+
+    def download_size(self, locks: list[Lock]) -> int:
+        """Of the wheels that no built environment has. uv may hold some of them already."""
+        locks = [lock for lock in locks if not read_ready(self._folder(lock, 0))]
+        built = [installed.lock for _, installed in self._cache.built()] if locks else []
+        had = {(n, p.version, p.hashes) for lock in built for n, p in lock.packages.items()}
+        new = {(n, p.version, p.hashes): p.size for lock in locks for n, p in lock.packages.items()}
+        return sum(size for wheel, size in new.items() if wheel not in had)
+
+    @contextmanager
+    def lend(self, lock: Lock) -> Iterator[Installed]:
+        """The environment, built if need be, and safe from pruning while it is lent."""
+        with ExitStack() as stack:
+            folder = self._take_seat(lock, stack)
+            installed = self._usable(folder)
+            if installed is None:
+                with locked(self._cache.guard(folder, "build")) as building:
+                    installed = self._usable(folder) or self._build(folder, lock, building)
+            os.utime(self._cache.guard(folder, "use"))
+            yield installed
+
+    def _folder(self, lock: Lock, seat: int) -> Path:
+        return self._cache / "envs" / (lock.digest if self._shared else f"{lock.digest}-copy{seat}")
+
+    def _take_seat(self, lock: Lock, stack: ExitStack) -> Path:
+        for seat in () if self._shared else range(self.seats(lock)):
+            folder = self._folder(lock, seat)
+            with suppress(BlockingIOError):
+                stack.enter_context(locked(self._cache.guard(folder, "use"), wait=False))
+                return folder
+        folder = self._folder(lock, 0)
+        stack.enter_context(locked(self._cache.guard(folder, "use"), shared=self._shared))
+        return folder
+
+    def _usable(self, folder: Path) -> Installed | None:
+        installed = read_ready(folder)
+        if installed and not self._shared and installed.fingerprint != fingerprint(folder / "venv"):
+            return None
+        return installed
+
+    def _build(self, folder: Path, lock: Lock, building: int) -> Installed:
+        (folder / READY).unlink(missing_ok=True)
+        remove_tree(folder)
+        folder.mkdir(parents=True)
+        try:
+            self._check_disk(folder, lock)
+            installed = self._install(folder / "venv", lock, building)
+            write_atomically(folder / "lock.txt", lock.text())
+            write_atomically(folder / READY, installed.model_dump_json())
+        except BaseException:
+            remove_tree(folder)
+            raise
+        return installed
+
+    def _check_disk(self, folder: Path, lock: Lock) -> None:
+        unpacked = self.download_size([lock]) * UNPACKED_RATIO
+        copied = 0 if self._shared else sum(p.size for p in lock.packages.values()) * UNPACKED_RATIO
+        needed, free = unpacked + copied + SPARE_BYTES, shutil.disk_usage(folder).free
+        if free < needed:
+            raise Unavailable(
+                f"the disk is too full: this needs about {human_size(needed)}, and "
+                f"{human_size(free)} is free. Run `repro-matrix prune`, or set REPRO_MATRIX_CACHE"
+            )
+
+    def _install(self, venv: Path, lock: Lock, building: int) -> Installed:
+        # uv inherits the lock, so that if we are killed no other run builds here beside it.
+        held, python = [building], venv / "bin" / "python"
+        self._uv(
+            "venv", "--no-project", "--python", self._pythons.get(lock.python), venv, keep_open=held
+        )
+        own_files = "clone" if sys.platform == "darwin" else "copy"
+        self._uv(
+            *install_arguments(lock),
+            f"--python={python}",
+            f"--link-mode={'hardlink' if self._shared else own_files}",
+            files={"lock.txt": lock.text()},
+            keep_open=held,
+        )
+        pool = self._cache / "bytecode" if self._shared else None
+        warm_up(venv, lock, pool, self._uv.programs, held)
+        installed = describe(python, self._uv.programs, lock)
+        return installed if self._shared else installed.replace(fingerprint=fingerprint(venv))

@@ -1,0 +1,61 @@
+"""The cache folder: built environments, and what they share."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from platformdirs import user_cache_path
+from pydantic import ValidationError
+
+from harness.envs.lock import Lock
+from harness.spec.values import Value
+
+READY = "ready.json"
+
+
+class Installed(Value):
+    """An environment that can run cells."""
+
+    lock: Lock
+    python: str
+    # The folders that its Python reads, by the placeholder that stands for them in logs.
+    folders: dict[str, str]
+    variables: dict[str, str] = {}
+    # Of every file, for an environment that nothing keeps a script from writing to.
+    fingerprint: str = ""
+
+
+@dataclass(frozen=True)
+class Cache:
+    root: Path
+
+    @classmethod
+    def of_user(cls) -> "Cache":
+        moved = os.environ.get("REPRO_MATRIX_CACHE")
+        return cls(
+            (Path(moved).expanduser() if moved else user_cache_path("repro-matrix")).resolve()
+        )
+
+    def __truediv__(self, name: str) -> Path:
+        return self.root / name
+
+    def guard(self, environment: Path, purpose: str) -> Path:
+        """The lock file for building or for using an environment. It outlives the environment."""
+        return self.root / "guards" / f"{environment.name}.{purpose}"
+
+    def built(self) -> Iterator[tuple[Path, Installed]]:
+        for folder in sorted((self / "envs").glob("*")):
+            if installed := read_ready(folder):
+                yield folder, installed
+
+
+def read_ready(folder: Path) -> Installed | None:
+    """The file is written last, so a half-built environment has none."""
+    with suppress(OSError, ValidationError):
+        installed = Installed.model_validate_json((folder / READY).read_bytes())
+        # The cache may have been moved, or the base Python removed.
+        if Path(installed.python).is_relative_to(folder) and os.path.exists(installed.python):
+            return installed
+    return None

@@ -1,0 +1,79 @@
+"""Looking at an interpreter on this machine."""
+
+import ast
+import os
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from harness.envs.cache import Installed
+from harness.envs.lock import Lock, Package
+from harness.envs.platforms import host_platform
+from harness.envs.uv import Programs
+from harness.errors import Unavailable
+from harness.files import digest, walk_files
+
+_DESCRIBE = """
+import os, platform, site, sys
+print(repr({
+    "python": platform.python_version(),
+    "prefix": sys.prefix,
+    "base": [sys.base_prefix, os.path.dirname(os.path.dirname(os.path.realpath(sys.executable)))],
+    "path": [folder for folder in sys.path[1:] if os.path.isdir(folder)],
+    "user": site.getuserbase() if site.ENABLE_USER_SITE else None,
+}))
+"""
+
+
+def describe(python: Path, programs: Programs, lock: Lock | None = None) -> Installed:
+    """Without a lock, the interpreter is the user's own, and one is made from what it holds."""
+    try:
+        home = {"HOME": str(Path.home()), "PYTHONDONTWRITEBYTECODE": "1"}
+        done = programs.run([python, "-c", _DESCRIBE], home, timeout=60)
+        facts = ast.literal_eval(done.stdout.splitlines()[-1])
+    except OSError as error:
+        raise Unavailable(f"the interpreter cannot be started: {error.strerror}") from None
+    except (IndexError, SyntaxError, ValueError):
+        raise Unavailable("the interpreter does not run, or is not Python 3.6 or later") from None
+    folders = {facts["prefix"]: "<env>"}
+    for folder in facts["base"]:
+        folders.setdefault(folder, "<python>")
+    for folder in facts["path"]:
+        if not any(Path(folder).is_relative_to(known) for known in folders):
+            folders[folder] = "<site>"
+    return Installed(
+        lock=lock or _lock_of(python, facts["python"], facts["path"]),
+        python=str(python),
+        folders=folders,
+        variables={"PYTHONUSERBASE": facts["user"]} if facts["user"] else {},
+    )
+
+
+def _lock_of(python: Path, version: str, path: list[str]) -> Lock:
+    packages: dict[str, Package] = {}
+    for folder in path:
+        for entry in os.listdir(folder):
+            stem, kind = os.path.splitext(entry)
+            name, _, rest = stem.partition("-")
+            if kind in (".dist-info", ".egg-info") and rest:
+                packages.setdefault(canonicalize_name(name), Package(version=rest.split("-")[0]))
+    # Not just versions: an editable or patched package changes under the same number.
+    added = [f for f in path if not Path(f).name.startswith(("python3", "lib-dynload"))]
+    return Lock(
+        python=version,
+        platform=host_platform(),
+        packages=dict(sorted(packages.items())),
+        interpreter=python.name,
+        contents=digest([str(python), *(fingerprint(Path(f), bytecode=False) for f in added)]),
+    )
+
+
+def fingerprint(folder: Path, *, bytecode: bool = True) -> str:
+    """Changes when a file is written, added or removed. No program can set a ctime back."""
+    return digest(
+        sorted(
+            (path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns if bytecode else 0)
+            for path, stat in walk_files(folder)
+            if bytecode or not path.endswith(".pyc")
+        )
+    )

@@ -1,0 +1,85 @@
+"""Finding a Python (ours, pyenv's, uv's, PATH's), or installing one (uv, else conda-forge)."""
+
+import os
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from harness.envs import conda
+from harness.envs.platforms import minor
+from harness.envs.uv import Uv
+from harness.errors import Unavailable
+
+# A Python built without these imports no framework, and builds no sdist.
+_CHECK = (
+    "import sys, os, platform, ctypes, ssl, zlib, bz2\n"
+    "if sys.version_info < (3, 12): import distutils.core\n"
+    "assert platform.python_implementation() == 'CPython'\n"
+    "print(platform.python_version())\n"
+    "print(os.path.realpath(getattr(sys, '_base_executable', sys.executable)))"
+)
+
+
+class Pythons:
+    def __init__(self, uv: Uv, folder: Path, say: Callable[[str], None]) -> None:
+        self._uv = uv
+        self._folder = folder
+        self._say = say
+        self._known: dict[str, Path | Unavailable] = {}
+        self._looking: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def get(self, version: str) -> Path:
+        """The real path of an interpreter, since uv trips over pyenv's shims."""
+        with self._looking[version]:
+            if version not in self._known:
+                try:
+                    self._known[version] = self.find(version) or self._install(version)
+                except Unavailable as error:
+                    self._known[version] = error
+        if isinstance(known := self._known[version], Unavailable):
+            raise known
+        return known
+
+    def find(self, version: str) -> Path | None:
+        for candidate in self._candidates(version):
+            if not os.access(candidate, os.X_OK):
+                continue
+            with suppress(OSError):
+                done = self._uv.programs.run([candidate, "-I", "-c", _CHECK], {}, timeout=30)
+                found, _, path = done.stdout.strip().partition("\n")
+                if done.returncode == 0 and version in (found, minor(found)):
+                    return Path(path)
+        return None
+
+    def _candidates(self, version: str) -> Iterator[Path]:
+        program = f"python{minor(version)}"
+        if minor(version) == f"3.{sys.version_info.minor}":
+            yield Path(sys.executable)
+        for folder in os.get_exec_path():
+            if Path(folder).name != "shims":
+                yield Path(folder, program).absolute()
+        pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
+        yield from sorted(pyenv.glob(f"versions/3.*/bin/{program}"), reverse=True)
+        if (self._folder / version / conda.READY).exists():
+            yield self._folder / version / "bin" / program
+        with suppress(Unavailable):
+            managed = Path(self._uv("python", "dir").strip())
+            yield from sorted(managed.glob(f"cpython-*/bin/{program}"), reverse=True)
+
+    def _install(self, version: str) -> Path:
+        self._say(f"Installing Python {version} (about 50 MB to download).")
+        with suppress(Unavailable):
+            if os.environ.get("UV_PYTHON_DOWNLOADS") != "never":
+                self._uv("python", "install", "--no-bin", version)
+                if found := self.find(version):
+                    return found
+        try:
+            conda.install(f"python {version}.*", self._folder / version, self._uv.programs)
+        except Unavailable as error:
+            raise Unavailable(f"no Python {version} was found, and {error}") from None
+        if found := self.find(version):
+            return found
+        raise Unavailable(f"the Python {version} from conda-forge does not run here")

@@ -1,0 +1,31 @@
+"""A release of a package, as the index lists it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from packaging.version import Version
+
+from harness.errors import Unavailable
+
+
+class IndexDown(Unavailable):
+    """The index did not answer, which says nothing about any release."""
+
+
+@dataclass(frozen=True)
+class Release:
+    name: str
+    version: Version
+    # Of its first file. None where the index gives no dates.
+    uploaded: date | None
+    yanked: bool
+    # Those that can install it on the platform in question.
+    pythons: frozenset[str]
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}"
+
+
+# A package's releases in version order; none if there is no such package.
+Releases = Callable[[str], Sequence[Release]]

@@ -1,0 +1,186 @@
+"""Needs → a lock, by way of uv, remembered in the cache."""
+
+import sys
+import time
+import tomllib
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import date, timedelta
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from packaging.version import Version
+from pydantic import ValidationError
+
+from harness.envs.lock import Lock, Package
+from harness.envs.platforms import UV_PLATFORMS, host_platform
+from harness.envs.pythons import Pythons
+from harness.envs.recipe import Needs, Recipe, make_recipe
+from harness.envs.release import IndexDown, Release
+from harness.envs.uv import NoSolution, Uv
+from harness.errors import Unavailable
+from harness.files import digest, write_atomically
+from harness.frameworks.packages import HEADLINE, family
+from harness.spec.requirements import parse_want
+from harness.spec.values import Value
+
+if TYPE_CHECKING:
+    from harness.envs.index import Index
+
+# How long `latest`, `nightly` and `today` keep their meaning before the index is asked again.
+FRESH_SECONDS = 3600
+
+# Raise this when a change to the recipe should replace the locks that users have cached.
+RECIPE_VERSION = 1
+
+
+class _Remembered(Value):
+    lock: Lock
+    floats: bool
+    resolved_at: float
+
+
+class Resolver:
+    def __init__(
+        self, uv: Uv, pythons: Pythons, folder: Path, platform: str, say: Callable[[str], None]
+    ) -> None:
+        self.platform = platform
+        self._uv = uv
+        self._pythons = pythons
+        self._folder = folder
+        self._say = say
+        self._fresh_since = time.time() - FRESH_SECONDS
+
+    def refresh(self) -> None:
+        """Resolve every floating environment anew, once."""
+        self._fresh_since = time.time()
+
+    @cached_property
+    def _index(self) -> "Index":
+        # Imported late: a run with nothing new never asks the index.
+        from harness.envs.index import Index
+
+        return Index(self._uv.settings, self.platform)
+
+    def releases(self, name: str) -> list[Release]:
+        return self._index.releases(name)
+
+    def resolve(self, needs: Needs) -> Lock:
+        path = self._folder / f"{self._key(needs)}.json"
+        remembered = None
+        with suppress(OSError, ValidationError):
+            remembered = _Remembered.model_validate_json(path.read_bytes())
+        if remembered and not (remembered.floats and remembered.resolved_at < self._fresh_since):
+            return remembered.lock
+        try:
+            lock, floats = self._resolve(needs)
+        except IndexDown as error:
+            if remembered is None:
+                raise
+            day = date.fromtimestamp(remembered.resolved_at)
+            self._say(f"{needs.environment.name}: {error}. Using its lock of {day}.")
+            return remembered.lock
+        record = _Remembered(lock=lock, floats=floats, resolved_at=time.time())
+        with suppress(OSError):
+            write_atomically(path, record.model_dump_json())
+        return lock
+
+    def _key(self, needs: Needs) -> str:
+        asked = needs.environment.model_dump(exclude={"name", "argument", "backends"})
+        rest = [needs.platform, needs.backend, needs.device, needs.requires_python]
+        variables = self._uv.variables().get("UV_TORCH_BACKEND")
+        sources = [self._uv.settings.digest, variables, RECIPE_VERSION]
+        return digest([asked, sorted(needs.dependencies), rest, sources])
+
+    def _resolve(self, needs: Needs) -> tuple[Lock, bool]:
+        recipe = make_recipe(needs, self.releases)
+        frozen = needs.environment.kind == "freeze"
+        packages, overridden = self._compile_with_fewest_overrides(recipe, frozen)
+        for name, hashes in needs.environment.hashes.items():
+            if name in packages:
+                packages[name] = packages[name].replace(hashes=hashes)
+        asked = [parse_want(text).name for text in recipe.requirements]
+        notes = [*recipe.notes, *(f"{pin} overrides another package's bound" for pin in overridden)]
+        notes += [
+            f"{name} {package.version} is a pre-release, which another package requires"
+            for name, package in packages.items()
+            if Version(package.version).is_prerelease and name not in asked
+        ]
+        twice = [name for name, count in Counter(map(family, packages)).items() if count > 1]
+        if twice and not frozen:
+            twins = " and ".join(name for name in packages if family(name) == twice[0])
+            raise Unavailable(f"{twins} would overwrite each other: pin the one that you want")
+        pinned = [family(parse_want(text).name) for text in recipe.pins]
+        lock = Lock(
+            python=recipe.python,
+            platform=self.platform,
+            packages=packages,
+            as_of=str(recipe.cutoff or date.today()),
+            pinned=tuple(name for name in pinned if not frozen or name in HEADLINE),
+            notes=tuple(notes),
+        )
+        return lock, recipe.floats
+
+    def _compile_with_fewest_overrides(
+        self, recipe: Recipe, frozen: bool
+    ) -> tuple[dict[str, Package], tuple[str, ...]]:
+        """A pin wins over another package's bound, but only where the two conflict."""
+        try:
+            return self._compile(recipe, (), frozen), ()
+        except NoSolution as conflict:
+            blamed = [pin for pin in recipe.pins if parse_want(pin).name in str(conflict)]
+            tries = [(pin,) for pin in blamed[:4]] + [tuple(blamed), recipe.pins]
+            for overrides in dict.fromkeys(filter(None, tries)):
+                with suppress(NoSolution):
+                    return self._compile(recipe, overrides, frozen), overrides
+            raise
+
+    def _compile(
+        self, recipe: Recipe, overrides: tuple[str, ...], frozen: bool
+    ) -> dict[str, Package]:
+        lists = {"in": recipe.requirements, "overrides": overrides, "excludes": recipe.excludes}
+        arguments = ["pip", "compile", "in.txt", "--format=pylock.toml", "--resolution=highest"]
+        arguments += [f"--{name}={name}.txt" for name in ("overrides", "excludes") if lists[name]]
+        arguments += ["--prerelease=if-necessary", *self._target(recipe.python)]
+        if frozen:
+            arguments.append("--no-deps")
+        if recipe.cutoff:
+            arguments.append(f"--exclude-newer={end_of_day(recipe.cutoff)}")
+            arguments += [f"--exclude-newer-package={name}=false" for name in recipe.exempt]
+        elif not frozen:
+            # uv would trust its copy of a package's page for some minutes more.
+            arguments.append("--refresh")
+        files = {f"{name}.txt": "\n".join(lines) for name, lines in lists.items()}
+        entries = tomllib.loads(self._uv(*arguments, files=files)).get("packages", [])
+        return {entry["name"]: _package(entry) for entry in entries}
+
+    def _target(self, python: str) -> list[str]:
+        if self.platform == host_platform():
+            return [f"--python={self._pythons.get(python)}"]
+        # For a container of another platform. Any Python can read an sdist's requirements.
+        interpreter = self._pythons.find(python) or sys.executable
+        platform = UV_PLATFORMS[self.platform]
+        return [
+            f"--python={interpreter}",
+            f"--python-version={python}",
+            f"--python-platform={platform}",
+        ]
+
+
+def end_of_day(day: date) -> str:
+    """In UTC. uv would read a bare date in the local time zone."""
+    return f"{day + timedelta(days=1)}T00:00:00Z"
+
+
+def _package(entry: dict[str, Any]) -> Package:
+    files = entry.get("wheels") or [entry.get("sdist", {})]
+    times = [file["upload-time"] for file in files if "upload-time" in file]
+    hashes = {value for file in files if (value := file.get("hashes", {}).get("sha256"))}
+    return Package(
+        version=entry["version"],
+        hashes=tuple(f"sha256:{value}" for value in sorted(hashes)),
+        size=files[0].get("size", 0),
+        released=str(min(times).date()) if times else None,
+    )

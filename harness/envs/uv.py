@@ -1,0 +1,137 @@
+"""Calls to uv and to other helper programs, which Ctrl-C can stop."""
+
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from harness.envs.release import IndexDown
+from harness.envs.settings import IndexSettings, without_urls
+from harness.errors import Unavailable
+
+# The user's other uv variables could change what is resolved or installed.
+_KEPT = re.compile(
+    r"UV_(CACHE_DIR|NO_CACHE|OFFLINE|NATIVE_TLS|SYSTEM_CERTS|INSECURE_HOST|KEYRING_PROVIDER"
+    r"|HTTP_\w+|CONCURRENT_\w+|TORCH_BACKEND|NO_CONFIG|PYTHON_(DOWNLOADS\w*|INSTALL_\w+))"
+)
+_UNREACHABLE = re.compile(
+    r"Failed to (fetch|download(?! and build))|Request failed|error sending request"
+    r"|[Nn]etwork (was|connectivity is) disabled|HTTP status (server|client) error"
+)
+
+
+class NoSolution(Unavailable):
+    """The requirements contradict each other."""
+
+
+class Programs:
+    """Runs programs in groups of their own, and can end all that are still running."""
+
+    def __init__(self) -> None:
+        self._running: set[subprocess.Popen[bytes]] = set()
+        self._guard = threading.Lock()
+        self._stopped = False
+
+    def run(
+        self,
+        command: Sequence[str | Path],
+        variables: Mapping[str, str],
+        *,
+        cwd: Path | str = "/",
+        keep_open: Sequence[int] = (),
+        timeout: float | None = None,
+    ) -> subprocess.CompletedProcess[str]:
+        with self._guard:
+            if self._stopped:
+                raise Unavailable("interrupted")
+            process = subprocess.Popen(
+                command,
+                env=variables,
+                cwd=cwd,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                pass_fds=keep_open,
+                start_new_session=True,
+            )
+            self._running.add(process)
+        try:
+            output = process.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired:
+            _kill_group(process)
+            output = process.communicate()
+        except BaseException:
+            _kill_group(process)
+            raise
+        finally:
+            self._running.discard(process)
+        stdout, stderr = (stream.decode(errors="replace") for stream in output)
+        return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
+
+    def stop(self) -> None:
+        with self._guard:
+            self._stopped = True
+            for process in list(self._running):
+                _kill_group(process)
+
+
+def _kill_group(process: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+
+
+class Uv:
+    def __init__(self, settings: IndexSettings) -> None:
+        self.settings = settings
+        self.programs = Programs()
+
+    def variables(self) -> dict[str, str]:
+        kept = {
+            name: value
+            for name, value in os.environ.items()
+            if _KEPT.fullmatch(name) or not name.startswith(("UV_", "PYTHON", "VIRTUAL_ENV"))
+        }
+        if "UV_CACHE_DIR" in kept:
+            kept["UV_CACHE_DIR"] = os.path.abspath(kept["UV_CACHE_DIR"])
+        return kept | self.settings.for_uv() | {"NO_COLOR": "1", "UV_NO_WRAP": "1"}
+
+    def __call__(
+        self,
+        *arguments: str | Path,
+        files: Mapping[str, str] | None = None,
+        keep_open: Sequence[int] = (),
+    ) -> str:
+        """Run uv in a folder that holds just `files`, away from any project's own settings."""
+        offline = ["--no-index"] if self.settings.no_index and arguments[0] == "pip" else []
+        with tempfile.TemporaryDirectory(prefix="repro-matrix-") as folder:
+            for name, text in (files or {}).items():
+                Path(folder, name).write_text(text, encoding="utf-8")
+            command = [find_uv_bin(), *arguments, *offline]
+            done = self.programs.run(command, self.variables(), cwd=folder, keep_open=keep_open)
+        if done.returncode:
+            raise uv_failure(done.stderr)
+        return done.stdout
+
+
+def uv_failure(stderr: str) -> Unavailable:
+    """uv's error as one line, without URLs or paths."""
+    text = without_urls(stderr)
+    report = re.split(r"^(?:error:|\s*×)", text, maxsplit=1, flags=re.MULTILINE)[-1]
+    report = re.split(r"^\s*(?:hint:|help:|\[stdout\]|\[stderr\])", report, flags=re.MULTILINE)[0]
+    line = " ".join(re.sub(r"\s*(?:cause:|Caused by:|╰─▶|├─▶)", ":", report).split())
+    line = re.sub(r"(?<![\w>])/[^\s`'\"]+/", "…/", line).replace("::", ":")
+    line = line if len(line) <= 400 else f"{line[:200]} … {line[-190:]}"
+    if "No space left" in text:
+        return Unavailable("the disk is full")
+    if "No solution found" in text and not _UNREACHABLE.search(text):
+        return NoSolution(line)
+    if _UNREACHABLE.search(text):
+        return IndexDown(f"the package index cannot be reached: {line}")
+    return Unavailable(line or "uv was stopped")

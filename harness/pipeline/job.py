@@ -1,0 +1,68 @@
+"""A planned cell with its lock: what to ask a runner, and when an old answer still holds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness.envs.lock import Lock
+from harness.envs.recipe import Needs
+from harness.files import digest
+from harness.judge.result import Result
+from harness.pipeline.options import DEFAULT_TIMEOUT_SECONDS, Options
+from harness.plan import Cell
+from harness.run.request import Request
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    cell: Cell
+    # None if the environment could not be resolved.
+    lock: Lock | None
+    # Why the cell cannot be tried, if that is known before it runs.
+    obstacle: str = ""
+
+
+def needs_of(cell: Cell, platform: str) -> Needs:
+    return Needs(
+        environment=cell.environment,
+        platform=platform,
+        backend=cell.backend,
+        device=cell.device,
+        dependencies=cell.repro.dependencies,
+        requires_python=cell.repro.requires_python,
+    )
+
+
+def request_for(cell: Cell, lock: Lock, options: Options) -> Request:
+    settings = cell.settings
+    claimed = [claim.output for claim in cell.repro.claims if claim.output]
+    return Request(
+        lock=lock,
+        script=cell.repro.filename,
+        files=cell.repro.files,
+        args=settings.args,
+        variables=options.matrix_variables | settings.env | options.variables,
+        backend=cell.backend,
+        device=cell.device,
+        timeout_seconds=options.timeout_seconds or settings.timeout or DEFAULT_TIMEOUT_SECONDS,
+        memory_bytes=options.memory_bytes,
+        network=options.network or settings.network,
+        gpus=max(settings.gpus, 1) if cell.device == "gpu" else 0,
+        watch=(*(settings.symptom.patterns if settings.symptom else ()), *claimed),
+    )
+
+
+def key_of(cell: Cell, request: Request, machine: Sequence[str]) -> str:
+    """Not the symptom, nor the rest of the header: editing those re-judges and reruns nothing."""
+    script = [cell.repro.digest, request.args, request.variables]
+    place = [request.lock.digest, request.backend, request.device, request.gpus, list(machine)]
+    limits = [float(request.timeout_seconds), request.memory_bytes, request.network]
+    return digest([script, place, limits])
+
+
+def can_reuse(stored: Result, request: Request, options: Options) -> bool:
+    if stored.verdict == "unavailable" or stored.observation is None:
+        return False
+    searched = stored.observation.cut_after_searching
+    if searched is not None and not set(request.watch) <= set(searched):
+        return False
+    return not (options.alone and stored.observation.crowded)

@@ -1,0 +1,190 @@
+"""One run: cells go in, and judged results come out and are stored."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from harness.envs.lock import Lock
+from harness.envs.resolve import Resolver
+from harness.errors import Unavailable
+from harness.files import human_size
+from harness.judge.result import Result
+from harness.judge.verdict import unavailable
+from harness.pipeline.job import Job, can_reuse, key_of, needs_of, request_for
+from harness.pipeline.listener import Listener
+from harness.pipeline.obstacles import known_obstacle
+from harness.pipeline.options import Options
+from harness.plan import Cell
+from harness.run.request import Request, Runner
+from harness.run.scheduler import Crowd, Task, run_tasks
+from harness.store.manifest import Manifest
+from harness.store.results import judge_stored
+from harness.store.store import Store, new_run_id, new_series, series_of
+
+BIG_DOWNLOAD_BYTES = 20_000_000
+PARALLEL_RESOLVES = 4
+
+
+class Lab:
+    def __init__(
+        self, options: Options, resolver: Resolver, runner: Runner, listener: Listener
+    ) -> None:
+        self.options = options
+        self.resolver = resolver
+        self.runner = runner
+        self.listener = listener
+        self.store = Store(options.out, listener.say)
+        # Every cell that has been judged so far, by id.
+        self.results: dict[str, Result] = {}
+        self._manifest = Manifest(
+            run=new_run_id(),
+            started=datetime.now(UTC).isoformat(timespec="seconds"),
+            complete=False,
+        )
+        self._locks: dict[object, Lock | Unavailable] = {}
+        self._keys_run: set[str] = set()
+        self._crowd = Crowd()
+
+    def resolve(self, cells: Sequence[Cell]) -> list[Job]:
+        """The cells that apply, each with its lock or with the reason that it has none."""
+        new = {_lock_key(cell): cell for cell in cells if _lock_key(cell) not in self._locks}
+        with ThreadPoolExecutor(PARALLEL_RESOLVES) as pool:
+            try:
+                self._locks.update(zip(new, pool.map(self._lock, new.values()), strict=True))
+            except BaseException:
+                self.runner.stop()
+                raise
+        jobs = []
+        for cell in cells:
+            lock = self._locks[_lock_key(cell)]
+            if isinstance(lock, Unavailable):
+                jobs.append(Job(cell, None, str(lock)))
+            elif cell.applies_to(lock.versions):
+                jobs.append(Job(cell, lock, known_obstacle(cell, lock)))
+        return jobs
+
+    def _lock(self, cell: Cell) -> Lock | Unavailable:
+        try:
+            with self._activity(f"resolving {cell.environment.name}"):
+                if cell.environment.kind in ("interpreter", "image"):
+                    return self.runner.inspect(cell.environment)
+                return self.resolver.resolve(needs_of(cell, self.runner.platform))
+        except Unavailable as error:
+            return error
+
+    def run(self, jobs: Sequence[Job], attempts: int = 1) -> list[Result]:
+        """Bring each cell up to so many attempts, reusing those that still hold."""
+        # Cells with one key, such as `latest` and the same release by number, run once.
+        twins: dict[str, list[tuple[Job, Request]]] = {}
+        stored: dict[str, Result | None] = {}
+        for job in jobs:
+            try:
+                request, key = self._request(job)
+            except Unavailable as error:
+                self.results[job.cell.id] = Result(job.cell, unavailable(str(error)), job.lock)
+                continue
+            result = self._reusable(job, request, key)
+            if result and len(result.attempts) >= attempts:
+                self.results[job.cell.id] = result
+            else:
+                twins.setdefault(key, []).append((job, request))
+                stored[key] = result if stored.get(key, result) else None
+        tasks = [self._task(key, group, stored[key], attempts) for key, group in twins.items()]
+        if tasks:
+            self._announce(tasks, sum(map(len, twins.values())))
+            names = {request.lock.digest: job for group in twins.values() for job, request in group}
+            alone = self.options.alone
+            build = partial(self._build, {d: job.cell.environment.name for d, job in names.items()})
+            run_tasks(tasks, self.runner, build, 1 if alone else self.options.jobs, int(not alone))
+        return [self.results[job.cell.id] for job in jobs]
+
+    def _request(self, job: Job) -> tuple[Request, str]:
+        if job.obstacle or job.lock is None:
+            raise Unavailable(job.obstacle)
+        request = request_for(job.cell, job.lock, self.options)
+        return request, key_of(job.cell, request, self.runner.identity(job.lock, job.cell.device))
+
+    def _reusable(self, job: Job, request: Request, key: str) -> Result | None:
+        if self.options.rerun and key not in self._keys_run:
+            return None
+        result = judge_stored(self.store, job.cell, job.lock, key, self.store.newest_series(key))
+        return result if result and can_reuse(result, request, self.options) else None
+
+    def _announce(self, tasks: Sequence[Task], cells: int) -> None:
+        locks = list({task.lock.digest: task.lock for task in tasks}.values())
+        if (size := self.runner.download_size(locks)) > BIG_DOWNLOAD_BYTES:
+            self.listener.say(f"Downloading up to {human_size(size)} of packages.")
+        self.listener.expect(cells)
+
+    def _build(self, names: dict[str, str], lock: Lock) -> None:
+        with self._activity(f"building {names[lock.digest]}"), self._crowd.join():
+            self.runner.prepare(lock)
+
+    def _task(
+        self, key: str, group: list[tuple[Job, Request]], stored: Result | None, attempts: int
+    ) -> Task:
+        jobs = [job for job, _ in group]
+        watch = tuple(dict.fromkeys(pattern for _, twin in group for pattern in twin.watch))
+        request = replace(group[0][1], watch=watch)
+
+        def give_up(reason: str) -> None:
+            for job in jobs:
+                self._record(Result(job.cell, unavailable(reason), job.lock))
+
+        def run() -> None:
+            folders = list(stored.attempts if stored else ())
+            try:
+                with self._activity(jobs[0].cell.id):
+                    while len(folders) < attempts:
+                        folders.append(self._attempt(key, request, folders))
+            except Unavailable as error:
+                give_up(str(error))
+                return
+            for job in jobs:
+                lost = Result(job.cell, unavailable("its result could not be read back"), job.lock)
+                self._record(judge_stored(self.store, job.cell, job.lock, key, folders) or lost)
+
+        return Task(request.lock, run, give_up)
+
+    def _attempt(self, key: str, request: Request, earlier: list[Path]) -> Path:
+        with self._crowd.join() as crowded:
+            observation = self.runner.run(request).replace(crowded=crowded.is_set())
+        series = series_of(earlier[0]) if earlier else new_series()
+        self._keys_run.add(key)
+        return self.store.add_attempt(self._manifest.run, key, series, (observation,))
+
+    def _record(self, result: Result) -> None:
+        # A cell that Ctrl-C cut short has no result, and must not hide the one before it.
+        if not (self.runner.stopped and not result.attempts):
+            self.results[result.cell.id] = result
+            self.listener.judged(result)
+
+    @contextmanager
+    def _activity(self, words: str) -> Iterator[None]:
+        """Our own trouble with the disk or the system is never a script's result."""
+        self.listener.began(words)
+        try:
+            yield
+        except OSError as error:
+            raise Unavailable(
+                f"this machine failed: {error.strerror or type(error).__name__}"
+            ) from None
+        finally:
+            self.listener.ended(words)
+
+    def save(self, *, complete: bool, selection: str = "") -> None:
+        results = list(self.results.values())
+        if results:
+            manifest = self._manifest.replace(complete=complete, selection=selection)
+            self.store.add_manifest(manifest.with_results(results, self.store.runs))
+
+
+def _lock_key(cell: Cell) -> object:
+    environment, repro = cell.environment, cell.repro
+    if environment.kind in ("interpreter", "image"):
+        return environment.name
+    return environment.name, cell.backend, cell.device, repro.dependencies, repro.requires_python

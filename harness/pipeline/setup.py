@@ -1,0 +1,41 @@
+"""Puts a lab together from the user's settings."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from harness.envs.cache import Cache
+from harness.envs.pythons import Pythons
+from harness.envs.resolve import Resolver
+from harness.envs.settings import read_settings
+from harness.envs.uv import Uv
+from harness.errors import InputError
+from harness.pipeline.lab import Lab
+from harness.pipeline.listener import Listener
+from harness.pipeline.options import Options
+from harness.run.local import LocalRunner
+from harness.run.request import Runner
+from harness.run.sandbox import find_sandbox
+
+
+@contextmanager
+def open_lab(options: Options, listener: Listener) -> Iterator[Lab]:
+    cache, uv = Cache.of_user(), Uv(read_settings())
+    pythons = Pythons(uv, cache / "pythons", listener.say)
+    try:
+        runner = _local_runner(uv, pythons, cache, listener)
+    except OSError as error:
+        cause = f"the cache {cache.root} cannot be used: {error.strerror}"
+        raise InputError(f"{cause}. Set REPRO_MATRIX_CACHE to move it") from None
+    with closing(runner):
+        resolver = Resolver(uv, pythons, cache / "locks", runner.platform, listener.say)
+        if options.refresh:
+            resolver.refresh()
+        yield Lab(options, resolver, runner, listener)
+
+
+def _local_runner(uv: Uv, pythons: Pythons, cache: Cache, listener: Listener) -> Runner:
+    sandbox = find_sandbox(cache / "tools", uv.programs)
+    if isinstance(sandbox, str):
+        listener.say(f"Scripts run without a sandbox, with your files and network: {sandbox}.")
+        return LocalRunner(uv, pythons, cache, None)
+    return LocalRunner(uv, pythons, cache, sandbox)

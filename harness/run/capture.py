@@ -1,0 +1,84 @@
+"""A stream of any length, kept in bounded memory: its head, its tail, and what matters between."""
+
+from harness.run.observation import METRIC_LINE, OUR_LINE
+from harness.spec.patterns import PatternTooSlow, found, plain, search
+
+KEPT_BYTES = 4_000_000
+CHUNK_BYTES = 1_000_000
+# A line that never ends is searched in pieces, which overlap by this much.
+OVERLAP_BYTES = 4096
+MAX_MATCHES = 100
+MAX_METRICS = 1000
+
+
+class Capture:
+    def __init__(self, watch: tuple[str, ...]) -> None:
+        # The patterns for which all that was dropped has been searched.
+        self.searched = list(watch)
+        self.dropped = 0
+        self._head = bytearray()
+        self._tail = bytearray()
+        self._carry = b""
+        self._matches: dict[str, dict[str, None]] = {pattern: {} for pattern in watch}
+        self._metrics: dict[str, str] = {}
+
+    def feed(self, data: bytes) -> None:
+        room = KEPT_BYTES - len(self._head)
+        self._head += data[:room]
+        self._tail += data[room:]
+        if len(self._tail) > KEPT_BYTES + CHUNK_BYTES:
+            cut = len(self._tail) - KEPT_BYTES
+            if not self.dropped:
+                self._carry = self._last_lines(self._head)
+            # With the start of the tail, so that a match across the cut is seen whole.
+            ahead = self._tail[cut : cut + OVERLAP_BYTES].partition(b"\n")[0]
+            self._search(self._carry + self._tail[:cut] + ahead)
+            self._carry = self._last_lines(self._tail[:cut])
+            self.dropped += cut
+            del self._tail[:cut]
+
+    @staticmethod
+    def _last_lines(data: bytearray) -> bytes:
+        end = bytes(data[-OVERLAP_BYTES:])
+        return end.partition(b"\n")[2] if end.count(b"\n") > 1 else end
+
+    def _search(self, data: bytes) -> None:
+        text = plain(data.decode(errors="replace"))
+        if "METRIC" in text:
+            for match in METRIC_LINE.finditer(text):
+                if match[1] in self._metrics or len(self._metrics) < MAX_METRICS:
+                    self._metrics[match[1]] = match[0][:200]
+        for pattern in list(self.searched):
+            matches = self._matches[pattern]
+            try:
+                anchored = any(anchor in pattern for anchor in ("\\A", "\\Z", "(?!", "(?<!"))
+                if len(matches) >= MAX_MATCHES or not (anchored or found(pattern, text)):
+                    continue
+                lines = text.split("\n")
+                for number, hit in search(pattern, lines):
+                    # The line before tells a quote of the script's source from its output.
+                    line = lines[number][max(0, hit.start() - 1000) : hit.start() + OVERLAP_BYTES]
+                    before = lines[number - 1][:1000] + "\n" if number and line[:1] == " " else ""
+                    matches[before + line] = None
+                    if len(matches) >= MAX_MATCHES:
+                        break
+            except PatternTooSlow:
+                self.searched.remove(pattern)
+
+    def kept(self) -> bytes:
+        if not self.dropped:
+            return bytes(self._head + self._tail)
+        lines = [line for matches in self._matches.values() for line in matches]
+        middle = [
+            f"\n{OUR_LINE}{self.dropped:,} bytes are cut here, but for these lines]",
+            *lines,
+            *self._metrics.values(),
+            f"{OUR_LINE}the log goes on]\n",
+        ]
+        # A line that the cut has split could be taken for a whole one, such as a shorter number.
+        head, tail = self._head, self._tail
+        if (end := head.rfind(b"\n", -OVERLAP_BYTES // 2)) >= 0:
+            head = head[:end]
+        if (start := tail.find(b"\n", 0, OVERLAP_BYTES)) >= 0:
+            tail = tail[start + 1 :]
+        return bytes(head) + "\n".join(middle).encode() + bytes(tail)

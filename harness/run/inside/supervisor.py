@@ -1,0 +1,228 @@
+"""Runs one script to its end, inside the sandbox or container, and leaves no process behind.
+
+From outside a sandbox, an abort looks like an exit status, and CPU time and memory cannot be
+seen. So this is the script's parent. It is handed a job on stdin and answers on stdout in
+frames: a kind, a length, and that many bytes. When stdin closes, the harness has gone or wants
+the cell stopped.
+"""
+
+import os
+import resource
+import select
+import signal
+import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+POLL_SECONDS = 0.05
+MAX_NOTE_BYTES = 2000000
+NEARLY_FULL_BYTES = 1000000
+LINUX = sys.platform == "linux"
+
+
+def send(kind: bytes, data: bytes) -> None:
+    sys.stdout.buffer.write(kind + len(data).to_bytes(4, "big") + data)
+    sys.stdout.buffer.flush()
+
+
+def read(path: str, limit: int = -1) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read(limit)
+    except OSError:
+        return b""
+
+
+def lay_out(job: "Any") -> None:
+    for name in ("work", "home", "tmp", "probe"):
+        os.makedirs(os.path.join(job["root"], name), exist_ok=True)
+    for name, data in job.pop("files").items():
+        path = os.path.join(os.fsencode(job["root"]), name)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "wb") as file:
+            file.write(data)
+    for name, target in job["links"].items():
+        path = os.path.join(job["root"], name)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        os.makedirs(target, exist_ok=True)
+        os.symlink(target, path)
+
+
+def adopt_orphans() -> None:
+    """So that a process that calls setsid and outlives its parent is still our descendant."""
+    if LINUX and os.getpid() != 1:
+        import ctypes
+
+        set_child_subreaper = 36
+        ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0)
+
+
+def start(job: "Any") -> "tuple[int, dict[int, bytes]]":
+    (out, out_end), (err, err_end) = os.pipe(), os.pipe()
+    pid = os.fork()
+    if pid:
+        os.close(out_end)
+        os.close(err_end)
+        return pid, {out: b"o", err: b"e"}
+    try:
+        os.setsid()
+        for source, target in ((os.open(os.devnull, os.O_RDONLY), 0), (out_end, 1), (err_end, 2)):
+            os.dup2(source, target)
+        os.chdir(os.path.join(job["root"], "work"))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        if LINUX and job["data_limit"] and resource.getrlimit(resource.RLIMIT_DATA)[1] == -1:
+            resource.setrlimit(resource.RLIMIT_DATA, (job["data_limit"], job["data_limit"]))
+        os.execve(sys.executable, [os.fsencode(sys.executable), *job["args"]], job["variables"])
+    except BaseException as error:
+        os.write(2, str(error).encode())
+    os._exit(127)
+
+
+def process_table() -> "list[tuple[int, int, int, int]]":
+    """The id, parent, group and resident bytes of every living process."""
+    if not LINUX:
+        with os.popen("/bin/ps -axo stat=,pid=,ppid=,pgid=,rss=") as listing:
+            rows = [line.split() for line in listing if not line.startswith("Z")]
+        return [(int(r[1]), int(r[2]), int(r[3]), int(r[4]) * 1024) for r in rows]
+    table = []
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        fields = read("/proc/" + name + "/stat").rpartition(b")")[2].split()
+        # A zombie with more than one thread is a process whose main thread alone has ended.
+        if fields and (fields[0] != b"Z" or int(fields[17]) > 1):
+            resident = int(fields[21]) * resource.getpagesize()
+            table.append((int(name), int(fields[1]), int(fields[2]), resident))
+    return table
+
+
+def descendants(script: int, known: "dict[int, int]") -> "dict[int, int]":
+    """Resident bytes by process. macOS cannot adopt orphans, so there we go by the last look."""
+    table = process_table()
+    ancestors = {os.getpid(), script} if LINUX else {script, *known}
+    found = {}  # type: dict[int, int]
+    while True:
+        more = {
+            pid: resident
+            for pid, parent, group, resident in table
+            if pid not in found
+            and pid != os.getpid()
+            and (pid in ancestors or parent in ancestors or group == script)
+        }
+        if not more:
+            return found
+        found.update(more)
+        ancestors.update(more)
+
+
+def memory_in_use(processes: "dict[int, int]", cap: int) -> int:
+    total = sum(processes.values())
+    if total <= cap or len(processes) == 1:
+        return total
+    # Forked workers share most of their pages, which must be counted once.
+    shares = (read("/proc/%d/smaps_rollup" % pid).partition(b"\nPss:")[2] for pid in processes)
+    return sum(
+        int(share.split()[0]) * 1024 if share else resident
+        for share, resident in zip(shares, processes.values())
+    )
+
+
+def kill_all(script: int, known: "dict[int, int]") -> None:
+    while True:
+        known = descendants(script, known)
+        if not known:
+            return
+        # As the first process of a namespace, one call reaches even a fork bomb.
+        for pid in [-1] if os.getpid() == 1 else known:
+            try:
+                os.kill(pid, signal.SIGKILL)
+            except OSError:
+                pass
+        time.sleep(0.001)
+
+
+def forward(pipes: "dict[int, bytes]", ready: "list[int]") -> None:
+    for pipe in set(ready) & set(pipes):
+        data = os.read(pipe, 1 << 16)
+        if data:
+            send(pipes[pipe], data)
+        else:
+            del pipes[pipe]
+
+
+def kernel_oom_kills() -> bytes:
+    return read("/proc/vmstat").partition(b"\noom_kill ")[2].partition(b"\n")[0]
+
+
+def supervise(job: "Any", script: int, pipes: "dict[int, bytes]", woken: int) -> "Any":
+    began = next_look = time.monotonic()
+    known = {}  # type: dict[int, int]
+    stopped_for, peak, oom_kills = None, 0, kernel_oom_kills()
+    try:
+        while True:
+            pid, status, usage = os.wait4(-1, os.WNOHANG)
+            now = time.monotonic()
+            if pid == script:
+                break
+            if now - began > job["timeout"]:
+                stopped_for = "timeout"
+            elif now > next_look + POLL_SECONDS:
+                known, next_look = descendants(script, known), now
+                peak = max(peak, memory_in_use(known, job["memory"]))
+                stopped_for = "memory" if peak > job["memory"] else None
+            if stopped_for:
+                kill_all(script, known)
+                _, status, usage = os.wait4(script, 0)
+                break
+            ready = select.select([0, woken, *pipes], [], [], 0 if pid else POLL_SECONDS)[0]
+            if 0 in ready:
+                sys.exit("the cell was stopped")
+            if woken in ready:
+                os.read(woken, 4096)
+            forward(pipes, ready)
+    finally:
+        kill_all(script, known)
+    killed_by = os.WTERMSIG(status) if os.WIFSIGNALED(status) else None
+    disk = os.statvfs(job["root"])
+    return {
+        "stopped_for": stopped_for,
+        "status": None if killed_by else os.WEXITSTATUS(status),
+        "signal": next((s.name for s in signal.Signals if s == killed_by), killed_by),
+        "kernel_oom": killed_by == signal.SIGKILL and kernel_oom_kills() != oom_kills,
+        "disk_full": disk.f_bavail * disk.f_frsize < NEARLY_FULL_BYTES,
+        "wall_seconds": now - began,
+        "cpu_seconds": usage.ru_utime + usage.ru_stime,
+        "peak_memory_bytes": max(peak, usage.ru_maxrss * (1024 if LINUX else 1)),
+    }
+
+
+def send_files(work: str, limit: int) -> None:
+    for folder, _, names in os.walk(work):
+        for path in (os.path.join(folder, name) for name in names):
+            if os.path.isfile(path) and not os.path.islink(path):
+                limit -= os.path.getsize(path)
+                if limit < 0:
+                    sys.exit("the files that the script wrote are too large to hand on")
+                send(b"f", os.fsencode(os.path.relpath(path, work)) + b"\0" + read(path))
+
+
+def main(job: "Any") -> None:
+    lay_out(job)
+    adopt_orphans()
+    woken, wake = os.pipe()
+    os.set_blocking(wake, False)
+    signal.set_wakeup_fd(wake)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    # Handlers, unlike SIG_IGN, are not handed down. A script that signals its parent ends nothing.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)
+    script, pipes = start(job)
+    ending = supervise(job, script, pipes, woken)
+    deadline = time.monotonic() + 2
+    while pipes and time.monotonic() < deadline:
+        forward(pipes, select.select(list(pipes), [], [], POLL_SECONDS)[0])
+    send(b"p", read(os.path.join(job["root"], "probe", "notes"), MAX_NOTE_BYTES))
+    if job["collect"]:
+        send_files(os.path.join(job["root"], "work"), job["collect"])
+    send(b"x", ascii(ending).encode())

@@ -1,0 +1,158 @@
+"""The runner for this machine."""
+
+import os
+import select
+import subprocess
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from pathlib import Path
+
+from harness.envs.build import Builder
+from harness.envs.cache import Cache, Installed
+from harness.envs.interpreter import describe
+from harness.envs.lock import Lock
+from harness.envs.platforms import host_platform
+from harness.envs.pythons import Pythons
+from harness.envs.uv import Uv
+from harness.errors import Unavailable
+from harness.run import sandbox
+from harness.run.observation import Observation
+from harness.run.protocol import (
+    GRACE_SECONDS,
+    SUPERVISOR_ARGUMENTS,
+    Place,
+    encode_job,
+    read_answer,
+)
+from harness.run.request import Request
+from harness.run.scratch import Scratch
+from harness.spec.environment import Environment
+
+
+class LocalRunner:
+    def __init__(self, uv: Uv, pythons: Pythons, cache: Cache, box: sandbox.Sandbox | None) -> None:
+        self.platform = host_platform()
+        self._uv = uv
+        self._cache = cache
+        self._sandbox = box
+        self._builder = Builder(uv, pythons, cache, shared=box is not None)
+        self._scratch = Scratch(cache / "scratch")
+        self._as_is: dict[str, Installed] = {}
+        self._stopping = threading.Event()
+
+    def inspect(self, environment: Environment) -> Lock:
+        if environment.kind == "image":
+            raise Unavailable("an image runs in a container: pass --runner docker")
+        installed = describe(Path(environment.location), self._uv.programs)
+        self._as_is[installed.lock.digest] = installed
+        return installed.lock
+
+    def identity(self, lock: Lock, device: str) -> Sequence[str]:
+        if device == "gpu":
+            raise Unavailable("GPU cells cannot be run yet")
+        return ["namespaces" if self._sandbox else "none"]
+
+    def download_size(self, locks: list[Lock]) -> int:
+        return self._builder.download_size([lock for lock in locks if not lock.taken_as_is])
+
+    def prepare(self, lock: Lock) -> None:
+        with self._lend(lock):
+            pass
+
+    def seats(self, lock: Lock) -> int:
+        return self._builder.seats(lock)
+
+    def _lend(self, lock: Lock) -> AbstractContextManager[Installed]:
+        return (
+            nullcontext(self._as_is[lock.digest]) if lock.taken_as_is else self._builder.lend(lock)
+        )
+
+    def run(self, request: Request) -> Observation:
+        with self._lend(request.lock) as installed, self._scratch.folder() as scratch:
+            root, downloads, prefix = str(scratch), self._cache / "downloads", []
+            downloads.mkdir(exist_ok=True)
+            if self._sandbox:
+                shared = downloads if request.network else None
+                prefix = self._sandbox.command(scratch, installed.folders, shared, ())
+                root, downloads = sandbox.ROOT, Path(sandbox.DOWNLOADS)
+            place = Place(
+                installed.python, root, str(downloads), installed.folders, installed.variables
+            )
+            observation = self._converse(prefix, request, place)
+        if self._sandbox:
+            return observation.replace(isolation="namespaces", network=request.network)
+        return observation
+
+    def _converse(self, prefix: list[str], request: Request, place: Place) -> Observation:
+        with subprocess.Popen(
+            [*prefix, place.python, *SUPERVISOR_ARGUMENTS],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env={"LANG": "C.UTF-8"},
+            # Ctrl-C must reach us alone: in a script it would look like a result.
+            start_new_session=True,
+        ) as supervisor:
+            assert supervisor.stdin and supervisor.stdout and supervisor.stderr
+            observation = None
+            try:
+                with suppress(BrokenPipeError):
+                    supervisor.stdin.write(encode_job(request, place))
+                    supervisor.stdin.flush()
+                chunks = self._chunks(supervisor.stdout.fileno(), request.timeout_seconds)
+                observation = read_answer(chunks, request, place)
+            finally:
+                _end(supervisor)
+                if observation is None and not self._sandbox:
+                    _kill_strays(f"{place.root}/home")
+            if observation is None:
+                os.set_blocking(supervisor.stderr.fileno(), False)
+                words = (supervisor.stderr.read() or b"").decode(errors="replace").strip()
+                cause = words.rpartition("\n")[2].replace(str(self._cache.root), "<cache>")
+                raise Unavailable(f"the cell's supervisor died: {cause or 'it was killed'}")
+            return observation
+
+    def _chunks(self, pipe: int, timeout: float) -> Iterator[bytes]:
+        deadline = time.monotonic() + timeout + GRACE_SECONDS
+        watcher = select.poll()
+        watcher.register(pipe)
+        while not self._stopping.is_set() and time.monotonic() < deadline:
+            if watcher.poll(100):
+                if not (chunk := os.read(pipe, 1 << 20)):
+                    return
+                yield chunk
+
+    @property
+    def stopped(self) -> bool:
+        return self._stopping.is_set()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._uv.programs.stop()
+
+    def close(self) -> None:
+        self._scratch.close()
+
+
+def _end(supervisor: "subprocess.Popen[bytes]") -> None:
+    """With its pipes closed, a supervisor kills what is left of its script and exits."""
+    for pipe in filter(None, (supervisor.stdin, supervisor.stdout)):
+        with suppress(BrokenPipeError):
+            pipe.close()
+    try:
+        supervisor.wait(5)
+    except subprocess.TimeoutExpired:
+        supervisor.kill()
+
+
+def _kill_strays(home: str) -> None:
+    """Without a sandbox a script can kill its supervisor. Its processes have the cell's HOME."""
+    import psutil
+
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.environ().get("HOME") == home:
+                for stray in (*process.children(recursive=True), process):
+                    stray.kill()

@@ -1,0 +1,57 @@
+"""The probe's notes → what was seen in the process."""
+
+import ast
+import re
+
+from packaging.utils import canonicalize_name
+
+from harness.run.observation import BrokenImport, Raised, Seen
+
+
+def packages_from(entries: list[str]) -> dict[str, str]:
+    """Versions from the names of metadata folders. The first on the path wins, as in an import."""
+    matches = (re.match(r"([^-]+)-([^-]+?)(?:-py.*)?\.(?:dist|egg)-info$", e) for e in entries)
+    pairs = [(str(canonicalize_name(match[1])), match[2]) for match in matches if match]
+    return dict(sorted(dict(reversed(pairs)).items()))
+
+
+def read_notes(notes: str, frameworks: tuple[str, ...]) -> Seen:
+    seen = Seen()
+    unfinished: str | None = None
+    failed: list[BrokenImport] = []
+    missing: list[str] = []
+    for line in notes.splitlines():
+        try:
+            note = ast.literal_eval(line)
+        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            continue
+        match note:
+            case ("started", str(python), list(entries)):
+                seen = seen.replace(python=python, packages=packages_from(list(map(str, entries))))
+            case ("importing", str(name)):
+                unfinished = name
+            case ("imported", str(), None):
+                unfinished = None
+            case ("imported", str(name), (str(kind), str(message))):
+                unfinished = None
+                failed.append(BrokenImport(module=name, error=Raised(type=kind, message=message)))
+            case ("missing", str(name)):
+                missing.append(name)
+            case ("hidden", str(name)):
+                error = Raised(type="ImportError", message="a file beside the script has its name")
+                failed.append(BrokenImport(module=name, error=error))
+            case ("loaded", str(name), str(version)):
+                seen = seen.replace(loaded=seen.loaded | {name: version})
+            case ("backend", str(backend)) if backend not in seen.backends:
+                seen = seen.replace(backends=(*seen.backends, backend))
+            case ("exception", (str(kind), str(message))):
+                seen = seen.replace(exception=Raised(type=kind, message=message))
+    # A script may catch a failed import and exit 0, which must not read as clean.
+    broken = [f for f in failed if f.module in frameworks or f.error == seen.exception]
+    for name in missing:
+        error = Raised(type="ModuleNotFoundError", message=f"No module named {name!r}")
+        if error == seen.exception or not seen.loaded:
+            broken.append(BrokenImport(module=name, error=error))
+    if unfinished:
+        broken.append(BrokenImport(module=unfinished))
+    return seen.replace(broken_import=next(iter(broken), None))

@@ -1,0 +1,180 @@
+"""Our end of the conversation with the supervisor. It is the same for every runner."""
+
+import ast
+import marshal
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from harness.errors import Unavailable
+from harness.frameworks.packages import FRAMEWORK_MODULES
+from harness.frameworks.variables import selecting
+from harness.run.capture import Capture
+from harness.run.notes import read_notes
+from harness.run.observation import Ending, Observation, Seen
+from harness.run.request import Request
+
+MAX_COLLECTED_BYTES = 500_000_000
+# How long past the script's time-out the supervisor may take before it counts as dead.
+GRACE_SECONDS = 30
+
+# For the cell's own Python. Sending the supervisor's code spares a mount.
+SUPERVISOR_ARGUMENTS = (
+    "-I",
+    "-S",
+    "-c",
+    "import marshal, sys; job = marshal.load(sys.stdin.buffer); exec(job['code']); main(job)",
+)
+
+# Shared between cells that may use the network. Not ~/.keras itself, which holds settings.
+_DOWNLOAD_FOLDERS = (".keras/datasets", ".keras/models", ".cache", "tensorflow_datasets")
+_NETWORK_VARIABLES = re.compile(r"(?i)(https?|all|no)_proxy|SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE")
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where things are, as the cell sees them."""
+
+    python: str
+    root: str
+    downloads: str
+    # Paths to hide in logs, with their placeholders.
+    folders: Mapping[str, str] = field(default_factory=dict)
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+
+@cache
+def _inside(name: str) -> str:
+    return (Path(__file__).parent / "inside" / name).read_text(encoding="utf-8")
+
+
+def network_variables() -> dict[str, str]:
+    """A proxy with a password in its address stays out, like every other credential."""
+    return {n: v for n, v in os.environ.items() if _NETWORK_VARIABLES.fullmatch(n) and "@" not in v}
+
+
+def _variables(request: Request, place: Place) -> dict[str, str]:
+    """Built up from nothing, so that the user's shell changes no result and leaks no token."""
+    variables = {
+        "PATH": f"{os.path.dirname(place.python)}:/usr/local/bin:/usr/bin:/bin",
+        "HOME": f"{place.root}/home",
+        "TMPDIR": f"{place.root}/tmp",
+        "USER": "cell",
+        "LANG": "C.UTF-8",
+        # So that an abort loses none of what was printed.
+        "PYTHONUNBUFFERED": "1",
+        "PYTHONDONTWRITEBYTECODE": "1",
+        **(network_variables() if request.network else {}),
+        **selecting(request.backend, request.device),
+        **place.variables,
+        **request.variables,
+        "REPRO_MATRIX_FRAMEWORKS": " ".join(FRAMEWORK_MODULES),
+    }
+    path = filter(None, [f"{place.root}/probe", variables.get("PYTHONPATH")])
+    return variables | {"PYTHONPATH": ":".join(path)}
+
+
+def encode_job(request: Request, place: Place) -> bytes:
+    files = {f"work/{name}": data for name, data in request.files.items()}
+    files["probe/sitecustomize.py"] = _inside("probe.py").encode()
+    script = f"./{request.script}" if request.script.startswith("-") else request.script
+    shared = _DOWNLOAD_FOLDERS if request.network else ()
+    # Bytes throughout, since Python 3.6 takes an empty environment to mean ASCII.
+    job = {
+        "code": _inside("supervisor.py"),
+        "root": place.root,
+        "files": {os.fsencode(name): data for name, data in files.items()},
+        "links": {f"home/{name}": f"{place.downloads}/{name}" for name in shared},
+        "args": [os.fsencode(argument) for argument in (script, *request.args)],
+        "variables": {
+            os.fsencode(n): os.fsencode(v) for n, v in _variables(request, place).items()
+        },
+        "timeout": request.timeout_seconds,
+        "memory": request.memory_bytes,
+        # A backstop for growth between two looks. Thread stacks count, so it must be generous,
+        # and CUDA maps far more than it uses.
+        "data_limit": 2 * request.memory_bytes + (8 << 30) if request.device == "cpu" else 0,
+        "collect": MAX_COLLECTED_BYTES if request.collect else 0,
+    }
+    return marshal.dumps(job, 4)
+
+
+def _frames(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
+    buffer = bytearray()
+    for chunk in chunks:
+        buffer += chunk
+        while len(buffer) >= 5:
+            end = 5 + int.from_bytes(buffer[1:5])
+            if buffer[0] not in b"oepfx" or end > MAX_COLLECTED_BYTES + 10_000:
+                raise Unavailable("the cell's supervisor gave a garbled answer")
+            if len(buffer) < end:
+                break
+            yield bytes(buffer[:1]), bytes(buffer[5:end])
+            del buffer[:end]
+
+
+def read_answer(chunks: Iterable[bytes], request: Request, place: Place) -> Observation | None:
+    """None if the supervisor ended before it said how the script did."""
+    streams = {b"o": Capture(request.watch), b"e": Capture(request.watch)}
+    notes, ending, files = b"", b"", {}
+    for kind, data in _frames(chunks):
+        if kind in streams:
+            streams[kind].feed(data)
+        elif kind == b"f":
+            name, _, contents = data.partition(b"\0")
+            files[os.fsdecode(name)] = contents
+        elif kind == b"p":
+            notes = data
+        else:
+            ending = data
+    if not ending:
+        return None
+    facts = ast.literal_eval(ending.decode())
+    if facts["disk_full"]:
+        raise Unavailable("the disk is full")
+    seen = read_notes(_hide_paths(notes, place).decode(errors="replace"), FRAMEWORK_MODULES)
+    if facts["status"] == 0:
+        seen = seen.replace(exception=None)
+    cut = [capture.searched for capture in streams.values() if capture.dropped]
+    searched = tuple(p for p in request.watch if all(p in patterns for patterns in cut))
+    return Observation(
+        ending=_ending(facts, seen, request),
+        seen=seen,
+        wall_seconds=round(facts["wall_seconds"], 3),
+        cpu_seconds=round(facts["cpu_seconds"], 3),
+        peak_memory_bytes=facts["peak_memory_bytes"],
+        timeout_seconds=request.timeout_seconds,
+        memory_cap_bytes=request.memory_bytes,
+        platform=request.lock.platform,
+        cut_after_searching=searched if cut else None,
+        stdout=_hide_paths(streams[b"o"].kept(), place),
+        stderr=_hide_paths(streams[b"e"].kept(), place),
+        files={n: d for n, d in files.items() if request.files.get(n) != d and ".." not in n},
+    )
+
+
+def _ending(facts: dict[str, Any], seen: Seen, request: Request) -> Ending:
+    if facts["stopped_for"]:
+        return Ending(how=facts["stopped_for"])
+    if facts["kernel_oom"] and facts["peak_memory_bytes"] < request.memory_bytes * 0.9:
+        raise Unavailable("the machine ran out of memory before the cell's cap: lower --jobs")
+    if facts["kernel_oom"] or (seen.exception and seen.exception.type.endswith("MemoryError")):
+        return Ending(how="memory", status=facts["status"])
+    if facts["signal"]:
+        return Ending(how="signal", signal=str(facts["signal"]))
+    return Ending(how="exit", status=facts["status"])
+
+
+def _hide_paths(data: bytes, place: Place) -> bytes:
+    folders = {f"{place.root}/{name}": f"<{name}>" for name in ("work", "home", "tmp", "probe")}
+    folders |= {place.downloads: "<downloads>", **place.folders}
+    for folder in sorted(folders, key=len, reverse=True):
+        # A system Python's prefix is no secret, and is the start of many other paths.
+        if folder not in ("/", "/usr", "/usr/local"):
+            for spelling in {os.fsencode(folder), ascii(folder)[1:-1].encode()}:
+                data = data.replace(spelling, folders[folder].encode())
+    return data

@@ -1,0 +1,60 @@
+"""What a runner is asked to do, and what every runner offers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from harness.envs.lock import Lock
+from harness.run.observation import Observation
+from harness.spec.environment import Environment
+
+
+@dataclass(frozen=True)
+class Request:
+    """One step of an attempt. It names no path, so it can run on any machine."""
+
+    lock: Lock
+    script: str
+    files: dict[str, bytes]
+    args: tuple[str, ...]
+    variables: dict[str, str]
+    backend: str
+    device: str
+    timeout_seconds: float
+    memory_bytes: int
+    network: bool = False
+    gpus: int = 0
+    # Patterns to look for in the part of a log that is too long to keep.
+    watch: tuple[str, ...] = ()
+    # Whether to hand back the files that the script writes.
+    collect: bool = False
+
+
+class Runner(Protocol):
+    """Every method raises Unavailable for a fault that is not the script's."""
+
+    platform: str
+
+    @property
+    def stopped(self) -> bool: ...
+
+    def inspect(self, environment: Environment) -> Lock:
+        """The lock of an interpreter or image that is taken as it is."""
+
+    def identity(self, lock: Lock, device: str) -> Sequence[str]:
+        """What a result depends on besides its request, such as the image or the driver."""
+
+    def download_size(self, locks: list[Lock]) -> int: ...
+
+    def prepare(self, lock: Lock) -> None:
+        """Build the environment ahead of its cells."""
+
+    def seats(self, lock: Lock) -> int:
+        """How many cells can use the environment at once."""
+
+    def run(self, request: Request) -> Observation: ...
+
+    def stop(self) -> None:
+        """End all that is running. Called from another thread."""
+
+    def close(self) -> None: ...

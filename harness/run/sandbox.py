@@ -1,0 +1,93 @@
+"""Linux namespaces, through bubblewrap: no network, a read-only environment, no home."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from harness.envs import conda
+from harness.envs.uv import Programs
+from harness.errors import InputError, Unavailable
+
+ROOT = "/cell"
+DOWNLOADS = "/downloads"
+
+# Named one by one, since /etc also holds index credentials and, for root, password hashes.
+_ETC = (
+    "alternatives ca-certificates fonts group host.conf hosts ld.so.cache ld.so.conf ld.so.conf.d "
+    "localtime mime.types nsswitch.conf os-release passwd pki/ca-trust pki/tls/certs "
+    "pki/tls/cert.pem resolv.conf ssl/certs ssl/cert.pem ssl/openssl.cnf"
+)
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/sys", "/nix/store")
+
+
+@cache
+def _system_mounts() -> list[str]:
+    arguments = []
+    for path in (*_SYSTEM, *(f"/etc/{name}" for name in _ETC.split())):
+        if path in _SYSTEM and os.path.islink(path):
+            arguments += ["--symlink", os.readlink(path), path]
+        elif os.path.exists(path):
+            arguments += ["--ro-bind", path, path]
+    return arguments
+
+
+def _without_home(folders: Iterable[str]) -> list[str]:
+    """A Python installed straight into the home folder must not bring the rest of it along."""
+    return [
+        path
+        for folder in folders
+        for path in (
+            (f"{folder}/bin", f"{folder}/lib")
+            if (Path.home() / ".local").is_relative_to(folder)
+            else (folder,)
+        )
+    ]
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    bubblewrap: str
+
+    def command(
+        self, scratch: Path, readable: Iterable[str], downloads: Path | None, devices: Sequence[str]
+    ) -> list[str]:
+        """With a folder for `downloads`, the cell may use the network."""
+        arguments = [self.bubblewrap, "--unshare-all", "--die-with-parent", "--as-pid-1"]
+        arguments += ["--cap-drop", "ALL", *_system_mounts(), "--proc", "/proc", "--dev", "/dev"]
+        arguments += ["--bind", str(scratch), ROOT, "--bind", str(scratch / "tmp"), "/tmp"]
+        for folder in _without_home(readable):
+            arguments += ["--ro-bind-try", folder, folder]
+        for device in devices:
+            arguments += ["--dev-bind", device, device]
+        if downloads:
+            arguments += ["--share-net", "--bind", str(downloads), DOWNLOADS]
+        # Root is still the owner of the kernel's settings, even without capabilities.
+        arguments += ["--ro-bind", "/proc/sys", "/proc/sys", "--remount-ro", "/"]
+        return [*arguments, "--chdir", ROOT, "--"]
+
+
+def find_sandbox(tools: Path, programs: Programs) -> Sandbox | str:
+    """A sandbox that works here, or the reason that there is none."""
+    setting = os.environ.get("REPRO_MATRIX_SANDBOX", "auto")
+    if setting not in ("auto", "off"):
+        raise InputError(f"REPRO_MATRIX_SANDBOX is {setting!r}: it must be auto or off")
+    if setting == "off":
+        return "REPRO_MATRIX_SANDBOX is off"
+    if sys.platform != "linux":
+        return "this system has no namespaces"
+    bubblewrap = shutil.which("bwrap")
+    if bubblewrap is None:
+        try:
+            conda.install("bubblewrap", tools / "bubblewrap", programs)
+        except Unavailable as error:
+            return f"bubblewrap is not installed, and {error}"
+        bubblewrap = str(tools / "bubblewrap" / "bin" / "bwrap")
+    trial = [bubblewrap, "--unshare-all", *_system_mounts(), "--proc", "/proc", "--dev", "/dev"]
+    done = programs.run([*trial, "/bin/sh", "-c", ":"], {}, timeout=30)
+    if done.returncode:
+        return f"bubblewrap does not work here ({' '.join(done.stderr.split())})"
+    return Sandbox(bubblewrap)

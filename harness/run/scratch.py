@@ -1,0 +1,41 @@
+"""Cells' working folders. A run that was killed leaves its own for the next run to remove."""
+
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from harness.files import locked, remove_tree
+
+
+def remove_abandoned(root: Path) -> None:
+    for guard in root.glob("*.lock"):
+        with suppress(BlockingIOError), locked(guard, wait=False):
+            remove_tree(guard.with_suffix(""))
+            guard.unlink(missing_ok=True)
+
+
+class Scratch:
+    def __init__(self, root: Path) -> None:
+        self._folder = root / uuid.uuid4().hex[:12]
+        self._held = ExitStack()
+        # So that no other run takes our guard for abandoned between its making and its locking.
+        with locked(root / "tidying"):
+            remove_abandoned(root)
+            self._held.enter_context(locked(self._folder.with_suffix(".lock")))
+
+    @contextmanager
+    def folder(self) -> Iterator[Path]:
+        self._folder.mkdir(exist_ok=True)
+        path = Path(tempfile.mkdtemp(dir=self._folder))
+        try:
+            (path / "tmp").mkdir()
+            yield path
+        finally:
+            remove_tree(path)
+
+    def close(self) -> None:
+        remove_tree(self._folder)
+        self._folder.with_suffix(".lock").unlink(missing_ok=True)
+        self._held.close()
