@@ -1,7 +1,8 @@
-"""Repros × environments × a selection → cells."""
+"""From repros, environments and a selection to cells."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from harness.errors import InputError, nearest
 from harness.frameworks.packages import MULTI_BACKEND_PACKAGES, NO_BACKEND
@@ -11,6 +12,8 @@ from harness.spec.repro import Repro, Variant
 from harness.spec.requirements import parse_want, satisfied
 
 MAX_CELLS = 20_000
+
+_Named = TypeVar("_Named", Repro, Environment)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +67,7 @@ def plan(
     repros: Sequence[Repro], environments: Sequence[Environment], selection: Selection
 ) -> list[Cell]:
     """The cells that may apply. Those that depend on unpinned versions are settled by locks."""
+    repros, environments = _distinct("script", repros), _distinct("environment", environments)
     variants = {name for repro in repros for name in repro.variants}
     for pattern in selection.variants:
         if not any(matching((pattern,), name) for name in variants):
@@ -79,12 +83,23 @@ def plan(
     return cells
 
 
+def _distinct(kind: str, values: Sequence[_Named]) -> list[_Named]:
+    """Cell ids are made of names, so two things of one name would share their results."""
+    by_name: dict[str, _Named] = {}
+    for value in values:
+        if by_name.setdefault(value.name, value) != value:
+            raise InputError(f"two different {kind}s are named {value.name!r}: rename one")
+    return list(by_name.values())
+
+
 def _candidates(
     repros: Sequence[Repro], environments: Sequence[Environment], selection: Selection
 ) -> Iterator[Cell]:
     for repro in repros:
         for name, variant in repro.variants.items():
-            devices = [d for d in selection.devices if matching(variant.applies.devices, d)]
+            devices = [
+                d for d in dict.fromkeys(selection.devices) if matching(variant.applies.devices, d)
+            ]
             # Without a GPU in the selection, the cell is still planned, to show as unavailable.
             if variant.gpus and "gpu" in devices:
                 devices = ["gpu"]

@@ -46,16 +46,20 @@ def _check(
 ) -> tuple[Status, str, tuple[str, ...]]:
     if claim.untestable:
         return "untested", claim.untestable, ()
+    several = len(claim.on.variant) > 1
     named = [result for result in results if _is_named(claim.on, result)]
     evidence = [item for result in named for item in _weigh(claim, result, results, read)]
     if against := [item for item in evidence if item.agrees is False]:
-        return "refuted", _summary(against), _ids(against)
+        return "refuted", _summary(against, several), _ids(against)
     agreeing = [item for item in evidence if item.agrees]
-    gaps = _gaps(claim.on, [item.result for item in agreeing])
-    if agreeing and not gaps:
-        return "confirmed", _summary(agreeing), _ids(agreeing)
     silent = [item for item in evidence if item.agrees is None]
-    why = _summary(silent) if silent else f"not run: {', '.join(gaps) or _describe(claim.on)}"
+    gaps = _gaps(claim.on, [item.result for item in agreeing], named)
+    if agreeing and not gaps:
+        untried = f". No evidence from {_summary(silent, several)}" if silent else ""
+        return "confirmed", _summary(agreeing, several) + untried, _ids(agreeing)
+    why = f"not run: {', '.join(gaps) or _describe(claim.on)}"
+    if silent:
+        why = (f"no evidence for {', '.join(gaps)}; " if gaps else "") + _summary(silent, several)
     nearest = _nearest(claim.on, results)
     if nearest is None:
         return "untested", why, _ids(silent)
@@ -89,29 +93,32 @@ def _weigh(
         decisive = verdict != "failed" or _workaround_broke_it(result, results)
         yield _Evidence(result, False if decisive else None, told)
         return
-    if claim.output and not _prints(claim.output, result, read):
-        # A script that stopped early may not have reached the line.
-        whole = _ran_to_its_end(result) and result.observation
-        cut = whole and whole.cut_after_searching is not None
-        yield _Evidence(result, False if whole and not cut else None, "no such line in the output")
+    if claim.output and (absence := _absence(claim.output, result, read)):
+        yield absence
         return
     if not claim.metric:
         yield _Evidence(result, True, told if claim.expect else "the line is in the output")
         return
     others = [other for other in results if claim.versus and _pairs(claim.versus, result, other)]
-    for other in others or [None]:
+    if not others:
+        yield _compare(claim.metric, result, None)
+    for other in others:
         yield _compare(claim.metric, result, other)
 
 
-def _ran_to_its_end(result: Result) -> bool:
-    return bool(result.observation and result.observation.ending.status == 0)
-
-
-def _prints(pattern: str, result: Result, read: ReadLines) -> bool:
+def _absence(pattern: str, result: Result, read: ReadLines) -> _Evidence | None:
+    """What it means that no line matches, or None if one does."""
     try:
-        return next(search(pattern, read(result)), None) is not None
-    except PatternTooSlow:
-        return False
+        if next(search(pattern, read(result)), None):
+            return None
+    except PatternTooSlow as error:
+        return _Evidence(result, None, str(error))
+    observation = result.observation
+    if not observation or observation.ending.how != "exit" or observation.ending.status != 0:
+        return _Evidence(result, None, "the script stopped early, without that line")
+    if observation.cut_after_searching is not None:
+        return _Evidence(result, None, "no such line in what was kept of the log")
+    return _Evidence(result, False, "no such line in the output")
 
 
 def _workaround_broke_it(result: Result, results: Sequence[Result]) -> bool:
@@ -155,11 +162,21 @@ def _compare(comparison: str, result: Result, other: Result | None) -> _Evidence
     return _Evidence(result, agrees, values.replace("versus.", "the other cell's "))
 
 
-def _gaps(cells: Cells, agreeing: Sequence[Result]) -> list[str]:
+def _gaps(cells: Cells, agreeing: Sequence[Result], named: Sequence[Result]) -> list[str]:
     """Each variant and release that a claim names needs a cell of its own."""
     releases = [r for r in cells.releases if not any(satisfied([r], a.packages) for a in agreeing)]
     variants = [v for v in cells.variant if all(a.cell.variant != v for a in agreeing)]
-    return releases + variants if agreeing else []
+    if not agreeing:
+        return []
+    return releases + [v for v in variants if not _out_of_reach(v, agreeing, named)]
+
+
+def _out_of_reach(variant: str, agreeing: Sequence[Result], named: Sequence[Result]) -> bool:
+    """A claim may list a GPU variant beside its CPU twin, and a machine runs the one it can."""
+    if verdicts := {result.verdict for result in named if result.cell.variant == variant}:
+        return verdicts == {"unavailable"}
+    devices = agreeing[0].cell.repro.variants[variant].applies.devices
+    return bool(devices) and all(result.cell.device not in devices for result in agreeing)
 
 
 def _describe(cells: Cells) -> str:
@@ -197,10 +214,13 @@ def _column(result: Result) -> str:
     return cell.environment.name + (f" ({', '.join(extras)})" if extras else "")
 
 
-def _summary(evidence: Sequence[_Evidence]) -> str:
+def _summary(evidence: Sequence[_Evidence], name_variants: bool) -> str:
     columns: dict[str, dict[str, None]] = {}
     for item in evidence:
-        columns.setdefault(item.saw, {})[_column(item.result)] = None
+        variant, column = item.result.cell.variant, _column(item.result)
+        columns.setdefault(item.saw, {})[f"{variant} on {column}" if name_variants else column] = (
+            None
+        )
     parts = [f"{', '.join(names)}: {saw}" for saw, names in columns.items()]
     return "; ".join(parts[:3]) + (f"; and {len(parts) - 3} more" if len(parts) > 3 else "")
 

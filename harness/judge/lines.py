@@ -19,7 +19,16 @@ def _own(filename: str, source: str) -> tuple[re.Pattern[str], frozenset[str]]:
     """A pattern for places in the script, and the script's own lines."""
     path = rf"(?:<work>/[^\s\"':]+\.py|(?:<work>/|(?<![\w./-])){re.escape(filename)})"
     place = rf'File "{path}", line \d+.*|{path}:\d+(?: \S+  \*+$|:)?|<work>/{re.escape(filename)}'
-    return re.compile(place), frozenset(line.strip() for line in source.split("\n")) - {""}
+    return re.compile(place), frozenset(map(_without_margin, source.split("\n"))) - {""}
+
+
+def _without_margin(line: str) -> str:
+    """Exception groups draw a margin of bars."""
+    return line.lstrip(" \t|").rstrip()
+
+
+def _is_neighbour(place: str, filename: str) -> bool:
+    return "<work>/" in place and f"<work>/{filename}" not in place
 
 
 def evidence_lines(log: bytes, repro: Repro) -> list[str]:
@@ -31,17 +40,16 @@ def evidence_lines(log: bytes, repro: Repro) -> list[str]:
     for line in decode(log).split("\n"):
         if line.startswith(OUR_LINE):
             continue
-        # Exception groups draw a margin.
-        indented, text = line[:1] in (" ", "\t"), line.lstrip(" \t|").rstrip()
-        if expecting and indented and (text in source or in_neighbour or _CARETS.fullmatch(line)):
-            if not text.startswith('File "'):
-                quoting, in_neighbour = True, False
-                continue
+        indented, text = line[:1] in (" ", "\t"), _without_margin(line)
+        is_code = text in source or in_neighbour or _CARETS.fullmatch(line)
+        if expecting and indented and is_code and not text.startswith('File "'):
+            quoting, in_neighbour = True, False
+            continue
         if quoting:
             expecting = quoting = False
         in_neighbour = False
         if ("<work>" in line or repro.filename in line) and (place := places.search(line)):
-            expecting, in_neighbour = True, repro.filename not in place[0]
+            expecting, in_neighbour = True, _is_neighbour(place[0], repro.filename)
             line = places.sub("", line)
         lines.append(line)
     return lines

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from harness.files import human_size
 from harness.frameworks.packages import NO_BACKEND
-from harness.judge.lines import metrics_in
+from harness.judge.lines import evidence_lines, metrics_in
 from harness.judge.result import Judgement
 from harness.judge.signature import failure, headline, shorten, signature
 from harness.judge.symptom import is_about, sighting
@@ -19,7 +19,7 @@ from harness.spec.values import Verdict
 
 _NO_NETWORK = re.compile(
     r"name resolution|Name or service not known|Network is unreachable|nodename nor servname"
-    r"|Could not resolve host|Couldn't resolve host|NameResolutionError"
+    r"|Could not resolve host|Couldn't resolve host|NameResolutionError|Connection refused"
 )
 _DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded")
 
@@ -31,7 +31,7 @@ def unavailable(reason: str) -> Judgement:
 def judge_attempt(cell: Cell, attempt: Attempt) -> Judgement:
     """The first row that fits wins: unavailable, reproduced, failed, clean."""
     observation, symptom = attempt[-1], cell.settings.symptom
-    metrics = metrics_in(observation.stdout, observation.stderr)
+    metrics = _metrics(cell, observation)
     matched, doubt = None, ""
     if symptom:
         try:
@@ -61,6 +61,13 @@ def judge_attempt(cell: Cell, attempt: Attempt) -> Judgement:
     return conclude("clean")
 
 
+def _metrics(cell: Cell, observation: Observation) -> dict[str, float]:
+    """A traceback may quote the line that was about to print a metric."""
+    stderr = observation.stderr
+    lines = evidence_lines(stderr, cell.repro) if b"METRIC" in stderr else []
+    return metrics_in(observation.stdout, "\n".join(lines).encode())
+
+
 def _last_words(observation: Observation) -> Raised:
     return observation.seen.exception or Raised(type="", message=failure(observation))
 
@@ -79,6 +86,10 @@ def _not_as_asked(cell: Cell, observation: Observation, seen: Symptom | None) ->
         return "the disk is full"
     if other := _other_backend(cell.backend, observation):
         return f"it ran on the {other} backend, not on {cell.backend}"
+    # Keras may have been loaded in a child process, which the probe does not see.
+    own = cell.repro.own_backend
+    if own and not observation.seen.backends and cell.backend not in (own, NO_BACKEND):
+        return f"it sets the {own} backend, and was not seen on {cell.backend}"
     return ""
 
 
@@ -95,10 +106,13 @@ def _other_backend(asked: str, observation: Observation) -> str | None:
 
 def _stopped_short(observation: Observation, seen: Symptom | None) -> str:
     """Failures that a broad symptom could be mistaken for."""
+    if not observation.seen.python:
+        return f"{_failure_with_limit(observation)}, before the script started"
     broken = observation.seen.broken_import
-    if broken and not broken.error and observation.ending.how in ("timeout", "memory"):
-        if not (seen and (seen.during_import or not (seen.timeout or seen.memory))):
-            return f"{_failure_with_limit(observation)}, while importing {broken.module}"
+    at_limit = observation.ending.how in ("timeout", "memory")
+    shown_anyway = seen and (seen.during_import or not (seen.timeout or seen.memory))
+    if broken and not broken.error and at_limit and not shown_anyway:
+        return f"{_failure_with_limit(observation)}, while importing {broken.module}"
     error = _last_words(observation)
     offline = not observation.network and _NO_NETWORK.search(error.message)
     if offline and not (seen and is_about(seen, error)):

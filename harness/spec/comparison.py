@@ -25,6 +25,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.NotEq: operator.ne,
 }
 _TESTS: dict[str, Callable[[float], bool]] = {"isnan": math.isnan, "isfinite": math.isfinite}
+_RESERVED = ("abs", "versus", *_TESTS)
 
 
 class Undecided(Exception):
@@ -54,7 +55,9 @@ def _check_condition(node: ast.expr) -> None:
 
 def _check_number(node: ast.expr) -> None:
     match node:
-        case ast.Name() | ast.Attribute(value=ast.Name(id="versus")):
+        case ast.Name(id=name) if name not in _RESERVED:
+            pass
+        case ast.Attribute(value=ast.Name(id="versus")):
             pass
         case ast.Constant(value=int() | float() as number) if abs(number) < 1e300:
             pass
@@ -77,6 +80,8 @@ def parse_comparison(text: str) -> str:
         _check_condition(_tree(text))
     except SyntaxError as error:
         raise ValueError(f"bad comparison {text!r}: {error.msg}") from None
+    except RecursionError:
+        raise ValueError(f"bad comparison {text!r}: it is nested too deeply") from None
     return text
 
 
@@ -87,23 +92,35 @@ def metric_names(text: str) -> list[str]:
     """The metrics that a comparison reads, in order. Another cell's are `versus.NAME`."""
     nodes = [n for n in ast.walk(_tree(text)) if isinstance(n, ast.Name | ast.Attribute)]
     names = (ast.unparse(node) for node in sorted(nodes, key=lambda node: node.col_offset))
-    return [name for name in dict.fromkeys(names) if name not in ("abs", "versus", *_TESTS)]
+    return [name for name in dict.fromkeys(names) if name not in _RESERVED]
 
 
 def holds(text: str, metrics: Mapping[str, float]) -> bool:
     if missing := [name for name in metric_names(text) if name not in metrics]:
         raise Undecided(f"the metric {missing[0]} was not reported")
-    try:
-        return bool(_evaluate(_tree(text), metrics))
-    except ZeroDivisionError:
-        raise Undecided(f"{text} divides by zero") from None
+    return bool(_evaluate(_tree(text), metrics))
+
+
+def _any_is(decisive: bool, conditions: list[ast.expr], metrics: Mapping[str, float]) -> bool:
+    """`loss > 1 or isnan(loss)` holds of a NaN, though its first half is undecided."""
+    doubts = []
+    for condition in conditions:
+        try:
+            if _evaluate(condition, metrics) == decisive:
+                return True
+        except Undecided as doubt:
+            doubts.append(doubt)
+    if doubts:
+        raise doubts[0]
+    return False
 
 
 def _evaluate(node: ast.expr, metrics: Mapping[str, float]) -> Any:
     match node:
-        case ast.BoolOp(op=op, values=values):
-            combine = all if isinstance(op, ast.And) else any
-            return combine(_evaluate(value, metrics) for value in values)
+        case ast.BoolOp(op=ast.Or(), values=values):
+            return _any_is(True, values, metrics)
+        case ast.BoolOp(op=ast.And(), values=values):
+            return not _any_is(False, values, metrics)
         case ast.Compare(left=left, ops=ops, comparators=others):
             sides = [_evaluate(side, metrics) for side in (left, *others)]
             # Every comparison with NaN is false, which would read as "no symptom".
@@ -114,7 +131,10 @@ def _evaluate(node: ast.expr, metrics: Mapping[str, float]) -> Any:
             value = _evaluate(operand, metrics)
             return not value if isinstance(op, ast.Not) else -value
         case ast.BinOp(op=op, left=left, right=right):
-            return _OPERATORS[type(op)](_evaluate(left, metrics), _evaluate(right, metrics))
+            try:
+                return _OPERATORS[type(op)](_evaluate(left, metrics), _evaluate(right, metrics))
+            except ZeroDivisionError:
+                raise Undecided(f"{ast.unparse(node)} divides by zero") from None
         case ast.Call(func=ast.Name(id=name), args=[argument]):
             value = _evaluate(argument, metrics)
             return _TESTS[name](value) if name in _TESTS else abs(value)

@@ -116,6 +116,7 @@ def from_requirements_file(path: Path) -> Environment:
     wants: list[Want] = []
     hashes: dict[str, tuple[str, ...]] = {}
     settings: dict[str, str] = {}
+    families: dict[str, Want] = {}
     for file, number, line in _logical_lines(path, ()):
         try:
             if setting := _LOCK_SETTING.fullmatch(line):
@@ -123,10 +124,15 @@ def from_requirements_file(path: Path) -> Environment:
                 settings[setting[1]] = parse(setting[2])
             elif line := re.sub(r"(^|\s)#.*", "", line).strip():
                 requirement, *digests = re.split(r"\s+--hash[= ]", line)
-                wants.append(parse_want(requirement))
-                check_no_overlap([w for w in wants if w.family == wants[-1].family and w.exact])
+                wants.append(want := parse_want(requirement))
+                # A file may bound one package on several lines, but not pin it twice.
+                other = families.setdefault(want.family, want)
+                if other.name != want.name or (other.exact and want.exact):
+                    check_no_overlap([other, want])
+                if want.exact:
+                    families[want.family] = want
                 if digests:
-                    hashes[wants[-1].name] = tuple(digest.strip() for digest in digests)
+                    hashes[want.name] = tuple(digest.strip() for digest in digests)
         except ValueError as error:
             raise InputError(f"{file}:{number}: {error}") from None
     if not wants:
@@ -145,17 +151,18 @@ def from_requirements_file(path: Path) -> Environment:
 def _logical_lines(path: Path, parents: tuple[Path, ...]) -> list[tuple[Path, int, str]]:
     if path.resolve() in parents:
         raise InputError(f"{path}: this file includes itself")
-    lines, pending = [], ""
-    for number, line in enumerate([*read_text(path).split("\n"), ""], 1):
+    lines, pending, number = [], "", 0
+    for physical, line in enumerate([*read_text(path).split("\n"), ""], 1):
+        number = number if pending else physical
         if line.endswith("\\"):
             pending += line[:-1] + " "
             continue
         line, pending = (pending + line).strip(), ""
         if included := re.fullmatch(r"(?:-r|--requirement)[\s=]*(.+?)(\s+#.*)?", line):
             lines += _logical_lines(path.parent / included[1], (*parents, path.resolve()))
-        elif line.startswith("-"):
+        elif option := re.match(r"--[\w-]*|-\w?", line):
             raise InputError(
-                f"{path}:{number}: the option {re.split('[ =]', line)[0]} is not supported here. "
+                f"{path}:{number}: the option {option[0]} is not supported here. "
                 "Indexes and find-links come from your uv or pip settings"
             )
         else:

@@ -17,7 +17,7 @@ from harness.spec.values import Many, Mistake, Name, Place, Value, Written, vali
 
 _OPENING = re.compile(r"\s*#\s*///\s*script\s*")
 _CLOSING = re.compile(r"\s*#\s*///\s*")
-_TABLE = re.compile(r"#\s*\[+tool\.repro\b")
+_TABLE = re.compile(r"#\s*\[+tool\.repro\b[^]]*\]+\s*$")
 
 
 class ReproTable(Settings):
@@ -107,11 +107,6 @@ def _depth(data: Any, place: Place) -> int:
 def _find_block(lines: list[str], path: Path) -> _Block | None:
     openings = [number for number, line in enumerate(lines, 1) if _OPENING.fullmatch(line)]
     if not openings:
-        for number, line in enumerate(lines, 1):
-            if _TABLE.match(line):
-                raise InputError(
-                    f"{path}:{number}: a header must open with the line '# /// script'"
-                )
         return None
     if len(openings) > 1:
         raise InputError(f"{path}:{openings[1]}: a script can have only one '# /// script' header")
@@ -125,10 +120,20 @@ def _find_block(lines: list[str], path: Path) -> _Block | None:
     raise InputError(f"{path}:{openings[0]}: this header is never closed by a line '# ///'")
 
 
+def _check_no_stray_table(lines: list[str], block: _Block | None, path: Path) -> None:
+    inside = range(block.start, block.start + len(block.lines) + 1) if block else range(0)
+    for number, line in enumerate(lines, 1):
+        if _TABLE.match(line) and number not in inside:
+            raise InputError(
+                f"{path}:{number}: this table must stand between '# /// script' and '# ///'"
+            )
+
+
 def split_header(source: str, path: Path) -> tuple[Header, str]:
     """A script's header, and the script without it."""
     lines = source.split("\n")
     block = _find_block(lines, path)
+    _check_no_stray_table(lines, block, path)
     if block is None:
         return Header(), source
     try:

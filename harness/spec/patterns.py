@@ -1,5 +1,6 @@
 """Users' regular expressions, searched a line at a time and within a time limit."""
 
+import math
 import re
 import time
 from collections.abc import Iterable, Iterator
@@ -13,7 +14,8 @@ SECONDS_PER_SEARCH = 5.0
 MAX_REPEAT = 10_000
 
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_COUNTED_REPEAT = re.compile(r"(?<!\\)\{(\d+)")
+_COUNTED_REPEAT = re.compile(r"(\)\s*)?(?<!\\)\{(\d+)")
+_ESCAPE_SET_OR_NEWLINE = re.compile(r"\\.|\[(?:\\.|[^]\\])+\]|\n")
 
 
 class PatternTooSlow(Exception):
@@ -26,10 +28,25 @@ def _compiled(pattern: str) -> regex.Pattern[str]:
     return regex.compile(pattern, regex.MULTILINE)
 
 
+def _unrolled(pattern: str) -> float:
+    """An upper bound. The regex package unrolls counted repeats, so nested ones fill the memory."""
+    repeats = [(group, max(1.0, float(count))) for group, count in _COUNTED_REPEAT.findall(pattern)]
+    longest = max((count for group, count in repeats if not group), default=1.0)
+    return longest * math.prod(count for group, count in repeats if group)
+
+
 def parse_pattern(pattern: str) -> str:
-    # The regex package unrolls counted repeats, so nested ones can fill the memory.
-    if sum(len(count) - 1 for count in _COUNTED_REPEAT.findall(pattern)) > len(str(MAX_REPEAT)):
-        raise ValueError(f"bad pattern {pattern!r}: its repeat counts are too large")
+    """A pattern for one line of a log. One that spans lines would read as "no symptom" forever."""
+    if {"\n", r"\n"} & set(_ESCAPE_SET_OR_NEWLINE.findall(pattern)):
+        raise ValueError(
+            f"bad pattern {pattern!r}: output is searched a line at a time, so give one line"
+        )
+    return _parse_message_pattern(pattern)
+
+
+def _parse_message_pattern(pattern: str) -> str:
+    if _unrolled(pattern) > MAX_REPEAT:
+        raise ValueError(f"bad pattern {pattern!r}: it passes the limit of {MAX_REPEAT:,} repeats")
     try:
         matches_nothing = _compiled(pattern).search("") and _compiled(pattern).search("\0")
     except (regex.error, RecursionError, OverflowError) as error:
@@ -40,6 +57,8 @@ def parse_pattern(pattern: str) -> str:
 
 
 Pattern = Annotated[str, AfterValidator(parse_pattern)]
+# An exception's message is searched whole.
+MessagePattern = Annotated[str, AfterValidator(_parse_message_pattern)]
 
 
 def plain(text: str) -> str:

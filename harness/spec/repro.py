@@ -8,15 +8,18 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from harness.errors import nearest
 from harness.spec.comparison import Comparison, metric_names
-from harness.spec.patterns import Pattern
+from harness.spec.patterns import MessagePattern, Pattern
 from harness.spec.requirements import Requirements
 from harness.spec.values import Backend, Device, Many, Mistake, Value, Verdict, Written
 
 DEFAULT_VARIANT = "default"
 
+_SIGNAL_SPELLINGS = {"SIGSEGFAULT": "SIGSEGV", "SIGABORT": "SIGABRT", "SIGIOT": "SIGABRT"}
+
 
 def parse_signal(text: str) -> str:
     name = "SIG" + text.upper().removeprefix("SIG")
+    name = _SIGNAL_SPELLINGS.get(name, name)
     if name not in signal.Signals.__members__:
         raise ValueError(f"unknown signal {text!r}.{nearest(name, signal.Signals.__members__)}")
     return name
@@ -35,6 +38,10 @@ def parse_variable_name(name: str) -> str:
     return name
 
 
+def _reads_another_cell(comparison: str) -> bool:
+    return any(name.startswith("versus.") for name in metric_names(comparison))
+
+
 Word = Annotated[str, BeforeValidator(_word)]
 Variables = dict[Annotated[str, AfterValidator(parse_variable_name)], Word]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -46,7 +53,7 @@ class Symptom(Written):
     output: Many[Pattern] = ()
     stdout: Many[Pattern] = ()
     stderr: Many[Pattern] = ()
-    exception: Pattern | None = None
+    exception: MessagePattern | None = None
     signal: Annotated[str, AfterValidator(parse_signal)] | None = None
     timeout: bool = False
     memory: bool = False
@@ -67,6 +74,8 @@ class Symptom(Written):
             )
         if not (endings or self.patterns or self.metric):
             raise ValueError("an empty symptom would match anything: give a pattern or an ending")
+        if any(map(_reads_another_cell, self.metric)):
+            raise Mistake("a symptom sees one cell: only a claim can read versus.NAME", "metric")
         return self
 
     @property
@@ -124,8 +133,7 @@ class Claim(Written):
             raise ValueError("a claim needs expect, output or metric, or else untestable")
         if self.expect == "unavailable":
             raise Mistake("an unavailable cell is no evidence, so it cannot be expected", "expect")
-        compares = any(name.startswith("versus.") for name in metric_names(self.metric or "0"))
-        if compares != (self.versus is not None):
+        if _reads_another_cell(self.metric or "0") != (self.versus is not None):
             raise ValueError("`versus` and a metric that reads versus.NAME go together")
         return self
 

@@ -16,6 +16,7 @@ from harness.frameworks.packages import SPELLINGS, family
 
 _CHANNEL = re.compile(r"==(latest|nightly)$", re.IGNORECASE)
 _OPERATOR = re.compile(r"\s*(===|[<>=!~]=|[<>=])\s*(?:[vV](?=\d))?")
+_MISSING_COMMA = re.compile(r"([<>=]\s*[vV]?\d[\w.*]*)\s+(?=[<>!])")
 # A space or comma starts the next requirement, unless it is inside [extras].
 _SEPARATOR = re.compile(r"[\s,]+(?=[A-Za-z0-9])(?![^\[]*\])")
 
@@ -85,7 +86,8 @@ def _without_url(text: str) -> str:
 
 
 def _tighten(text: str) -> str:
-    return _OPERATOR.sub(lambda match: "==" if match[1] == "=" else match[1], text.strip())
+    text = _MISSING_COMMA.sub(r"\1,", text.strip())
+    return _OPERATOR.sub(lambda match: "==" if match[1] == "=" else match[1], text)
 
 
 def parse_wants(text: str) -> list[Want]:

@@ -1,6 +1,7 @@
 """The base of every frozen value, and how its mistakes are put into words."""
 
 from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -18,6 +19,7 @@ from harness.errors import InputError, nearest
 from harness.frameworks.packages import BACKENDS, SPELLINGS
 
 MAX_FILE_BYTES = 1_000_000
+MISTAKES_SHOWN = 10
 
 T = TypeVar("T")
 Place = tuple[str | int, ...]
@@ -51,6 +53,8 @@ class Written(Value):
             if key.replace("-", "_") not in cls.model_fields:
                 known = (name.replace("_", "-") for name in cls.model_fields)
                 raise Mistake(f"unknown key {key!r}.{nearest(key, known)}", key)
+            if "_" in key and key.replace("_", "-") in data:
+                raise Mistake(f"duplicate key {key!r}, also given with dashes", key)
         return {key.replace("-", "_"): value for key, value in data.items()}
 
 
@@ -92,9 +96,9 @@ def validate(model: type[V], data: object, path: Path, line_of: Callable[[Place]
     except ValidationError as error:
         lines = [
             f"{path}:{line_of(place)}: {_dotted(place)}{message}"
-            for place, message in _mistakes(error)
+            for place, message in islice(_mistakes(error), MISTAKES_SHOWN)
         ]
-        raise InputError("\n".join(lines[:10])) from None
+        raise InputError("\n".join(lines)) from None
 
 
 def _dotted(place: Place) -> str:

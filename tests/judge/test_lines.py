@@ -1,0 +1,94 @@
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.cells import make_repro, really_run
+
+from harness.judge.lines import evidence_lines, metrics_in
+from harness.spec.repro import Repro
+
+QUOTING = {
+    "traceback": "1 / 0 and print('needle')",
+    "function name": "def needle():\n    1 / 0\nneedle()",
+    "many-line statement": "print('needle',\n    1 / 0, 'needle',\n    'needle')",
+    "chain": "try:\n    1 / 0  # needle\nexcept Exception:\n    {}['a']  # needle",
+    "group": "try:\n    1 / 0  # needle\nexcept Exception as e:\n"
+    "    raise ExceptionGroup('g', [e])  # needle",
+    "recursion": "def f():\n    f()  # needle\nf()",
+    "syntax error": "print('needle' 1)",
+    "warning": "import warnings\nwarnings.warn('other')  # needle",
+    "many-line warning": "import warnings\nwarnings.warn('one\\n  two\\nthree')  # needle",
+    "stack dump": "import faulthandler\ndef needle():\n    faulthandler.dump_traceback()\nneedle()",
+    "thread": "import threading\nthreading.Thread(target=lambda: 1 / 0 and 'needle').start()",
+    "inside a message": "import traceback\n"
+    "raise ValueError('in user code:\\n' + ''.join(traceback.format_stack()))  # needle",
+}
+SAYING = {
+    "exception": "raise ValueError('needle')",
+    "warning": "import warnings\nwarnings.warn('needle')",
+    "indented message": "raise ValueError('first\\n    needle')",
+    "own line printed": 'import sys\nsys.stderr.write("""\n    needle\n""")',
+    "after a quote": "import sys, warnings\nwarnings.warn('a')\n"
+    'sys.stderr.write("""\n    needle\n""")',
+}
+
+
+def logs(folder, code, name="bug.py"):
+    """stderr as it was written, and what counts as evidence in it."""
+    repro = make_repro(folder, code=code, name=name)
+    stderr = really_run(folder, repro).stderr
+    return stderr.decode(), "\n".join(evidence_lines(stderr, repro))
+
+
+@pytest.mark.parametrize("case", QUOTING)
+def test_a_quote_of_the_script_is_no_evidence(tmp_path, case):
+    raw, evidence = logs(tmp_path, QUOTING[case])
+    assert "needle" in raw
+    assert "needle" not in evidence
+
+
+@pytest.mark.parametrize("case", SAYING)
+def test_what_the_script_really_says_is_evidence(tmp_path, case):
+    assert logs(tmp_path, SAYING[case])[1].count("needle") == 1
+
+
+@pytest.mark.parametrize("name", ["needle.py", "é needle (1).py"])
+def test_the_name_of_the_script_is_no_evidence(tmp_path, name):
+    _, evidence = logs(tmp_path, "import warnings\nwarnings.warn('careful')\n1 / 0", name)
+    assert "needle" not in evidence
+    assert "UserWarning: careful" in evidence and "ZeroDivisionError" in evidence
+
+
+@pytest.mark.parametrize("module", ["helper", "debug"])
+def test_a_quote_of_a_neighbour_is_no_evidence(tmp_path, module):
+    (tmp_path / f"{module}.py").write_text("def needle():\n    1 / 0  # needle\nneedle()")
+    raw, evidence = logs(tmp_path, f"import {module}")
+    assert "needle" in raw
+    assert "needle" not in evidence
+
+
+REPRO = Repro(name="b", filename="b.py", path="", source="x = 1", digest="", title="", variants={})
+
+
+def test_the_lines_of_the_harness_are_no_evidence():
+    assert evidence_lines(b"a\n[repro-matrix: 5 MB cut]\nb", REPRO) == ["a", "b"]
+
+
+NOISE = st.lists(
+    st.binary(max_size=20) | st.sampled_from([b'\n  File "<work>/b.py", line 1\n', b"\x1b[", b"\r"])
+).map(b"".join)
+
+
+@given(NOISE, NOISE)
+def test_a_line_of_output_survives_any_bytes_around_it(before, after):
+    log = before + b"\nneedle METRIC needle=1.5\n" + after
+    assert "needle METRIC needle=1.5" in evidence_lines(log, REPRO)
+    assert metrics_in(log, b"")["needle"] == 1.5
+
+
+def test_the_last_value_of_a_metric_counts_and_stdout_wins():
+    stdout = b"METRIC a=1\n3/3 [==]METRIC a = 2e3\r\nMETRIC loss=nan\nMETRIC word=high\n"
+    metrics = metrics_in(stdout, b"METRIC a=7\nMETRIC b=-1\n")
+    assert math.isnan(metrics.pop("loss"))
+    assert metrics == {"a": 2000, "b": -1}
