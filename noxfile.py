@@ -21,11 +21,107 @@
 """The front door. Each session calls the harness, which builds environments and runs cells."""
 
 import sys
+from collections.abc import Iterable
+from pathlib import Path
 
 import nox
+
+ROOT = Path(__file__).resolve().parent
+# Script mode installs what the harness needs, and the harness runs from this checkout.
+sys.path.insert(0, str(ROOT))
+
+from harness.errors import InputError  # noqa: E402
+from harness.frameworks.packages import NO_BACKEND  # noqa: E402
+from harness.plan import Cell, Selection, plan  # noqa: E402
+from harness.spec.matrix import DEFAULT_PROFILE, Matrix, load_matrix, matching  # noqa: E402
+from harness.spec.script import load_repro  # noqa: E402
+
+# After Ctrl-C the harness still writes its report. nox would end it within a second.
+SECONDS_TO_FINISH = 60
+
+
+def run_cells(session: nox.Session, *arguments: str) -> None:
+    command = (sys.executable, "-m", "harness", "run", *arguments, *session.posargs)
+    # By default nox sends stderr to stdout, which would spoil --json.
+    session.run(*command, stderr=None, interrupt_timeout=SECONDS_TO_FINISH)
+
+
+def install_pinned(session: nox.Session) -> None:
+    session.install("--constraint", "constraints.txt", "--editable", ".[dev]")
 
 
 @nox.session(python=False)
 def matrix(session: nox.Session) -> None:
     """Run a profile of matrix.yaml: `nox -s matrix -- --profile quick`."""
-    session.run(sys.executable, "-m", "harness", "run", *session.posargs)
+    run_cells(session)
+
+
+@nox.session(default=False, reuse_venv=True)
+def tests(session: nox.Session) -> None:
+    """Run the tests."""
+    install_pinned(session)
+    session.run("pytest", "-n", "2", *session.posargs)
+
+
+@nox.session(default=False, reuse_venv=True)
+def lint(session: nox.Session) -> None:
+    """Check style, formatting, types and the direction of imports."""
+    install_pinned(session)
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    session.run("mypy")
+    session.run("lint-imports")
+
+
+@nox.session(default=False, reuse_venv=True)
+def acceptance(session: nox.Session) -> None:
+    """Run the full profile, and compare it with what the releases are known to do."""
+    install_pinned(session)
+    session.run("pytest", "-m", "acceptance", *session.posargs)
+
+
+def add_cpu_sessions(name: str, about: str, cells: Iterable[Cell], *arguments: str) -> None:
+    """One for each backend that has cells. `-s NAME` selects them all."""
+
+    def run(session: nox.Session, backend: str) -> None:
+        only = () if backend == NO_BACKEND else ("--backend", backend)
+        run_cells(session, *arguments, *only, "--device", "cpu")
+
+    run.__doc__ = about
+    backends = list(dict.fromkeys(cell.backend for cell in cells)) or [NO_BACKEND]
+    each = nox.parametrize("backend", [nox.param(b, id=b, tags=[b]) for b in backends])
+    nox.session(name=name, python=False, default=False, tags=["cpu"])(each(run))
+
+
+def add_gpu_session(environment: str) -> None:
+    """It has no backend in its name or tags, so that `-t jax` works without a GPU."""
+
+    def run(session: nox.Session) -> None:
+        run_cells(session, "--env", environment, "--device", "gpu")
+
+    run.__doc__ = f"Run every repro on {environment}, on a GPU."
+    nox.session(name=f"gpu-{environment}", python=False, default=False, tags=["gpu"])(run)
+
+
+def add_sessions(spec: Matrix) -> None:
+    repros = [load_repro(path) for path in spec.scripts().values()]
+    environments = list(spec.environments.values())
+    for environment in environments:
+        name, cells = environment.name, plan(repros, [environment], Selection())
+        add_cpu_sessions(f"env-{name}", f"Run every repro on {name}.", cells, "--env", name)
+    usual = Selection(profile=spec.profile(DEFAULT_PROFILE))
+    for repro in repros:
+        cells = plan([repro], environments, usual)
+        add_cpu_sessions(f"repro-{repro.name}", repro.title, cells, repro.name)
+    on_gpu = [p for p in spec.profiles.values() if "gpu" in (p.devices or spec.devices)]
+    for name in spec.environments:
+        if any(matching(profile.environments, name) for profile in on_gpu):
+            add_gpu_session(name)
+
+
+try:
+    # nox has changed to this file's folder.
+    add_sessions(load_matrix(Path("matrix.yaml")))
+except InputError as error:
+    print(f"error: {error}", file=sys.stderr)
+    sys.exit(2)
