@@ -1,0 +1,50 @@
+"""Real releases, from the user's own index and into the user's own caches."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.real
+
+# Far above a first download. It only keeps a hang from stalling the whole suite.
+PATIENCE_SECONDS = 900
+
+
+def run(folder, repro, environment, *variants):
+    """The cells, by variant."""
+    command = [sys.executable, "-m", "harness", "run", repro, "--env", environment, "--json"]
+    command += [f"--variant={variant}" for variant in variants]
+    done = subprocess.run(
+        command, cwd=folder, capture_output=True, text=True, timeout=PATIENCE_SECONDS
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return {cell["variant"]: cell for cell in json.loads(done.stdout)["cells"]}
+
+
+def outcome(cell):
+    return cell["verdict"], cell["reason"]
+
+
+def iterations(cell):
+    return cell["metrics"]["iterations_saved"], cell["metrics"]["iterations_loaded"]
+
+
+def test_tensorflow_of_2019_skips_the_optimization_unless_the_activation_is_sigmoid(tmp_path):
+    cells = run(tmp_path, "rnn_skipped_optimization", "tensorflow==2.0.0", "default", "sigmoid")
+    assert outcome(cells["default"]) == ("reproduced", "")
+    assert outcome(cells["sigmoid"]) == ("clean", "")
+    assert cells["default"]["loaded"]["tensorflow"] == "2.0.0"
+    assert cells["default"]["python"].startswith("3.7")
+
+
+def test_keras_3_6_loses_the_optimizer_on_load_unless_it_uses_keras_ops(tmp_path):
+    environment = "keras==3.6.0 tensorflow==2.17.0"
+    cells = run(tmp_path, "where_breaks_loading", environment, "default", "keras_ops")
+    assert outcome(cells["default"]) == ("reproduced", "")
+    assert iterations(cells["default"]) == (8, 0)
+    assert outcome(cells["keras_ops"]) == ("clean", "")
+    assert iterations(cells["keras_ops"]) == (8, 8)
+    assert cells["default"]["loaded"]["keras"] == "3.6.0"
+    assert cells["default"]["loaded"]["tensorflow"] == "2.17.0"
