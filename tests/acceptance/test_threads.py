@@ -161,7 +161,7 @@ def test_varying_lengths_are_slow_only_where_predict_retraces(full, environment)
 
 
 def test_the_claim_about_a_release_candidate_is_untested(full):
-    [claim] = [c for c in full.claims if c["repro"] == PREDICT and "2.2.0rc2" in c["saw"]]
+    [claim] = [c for c in full.claims if "going back to 2.1" in c["says"]]
     assert claim["status"] == "untested"
 
 
