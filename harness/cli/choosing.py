@@ -59,7 +59,9 @@ def _is_known(path: Path, known: dict[str, Path]) -> bool:
 def _refuse_twins(kind: str, names: Iterable[str]) -> None:
     for name, count in Counter(names).items():
         if count > 1:
-            raise InputError(f"two {kind} are named {name!r}, so their cells would be: rename one")
+            raise InputError(
+                f"two {kind} are named {name!r}, so their cells would share ids: rename one"
+            )
 
 
 def choose_environment(text: str, matrix: Matrix) -> Environment:
@@ -90,16 +92,29 @@ def choose_cells(repros: Sequence[Repro], matrix: Matrix, flags: Flags) -> list[
     asked = [choose_environment(text, matrix) for text in flags["env"]]
     own = [repro for repro in repros if repro.path != repro.name]
     cells: list[Cell] = []
+    # With no environments this only checks --variant, which any one of the scripts may have.
+    plan(repros, [], Selection(variants=flags["variant"]))
     if asked:
         cells += plan(repros, held(asked, flags), _selection(Profile(), matrix, flags))
     elif not flags["profile"]:
         for repro in own:
             selection = _selection(Profile(), matrix, flags)
-            cells += plan([repro], held([_newest_of(repro)], flags), selection)
+            cells += _plan_some([repro], held([_newest_of(repro)], flags), selection)
         repros = [repro for repro in repros if repro not in own]
     if repros and (flags["profile"] or not asked):
         cells += _profile_cells(repros, matrix, flags)
     return list({cell.id: cell for cell in cells}.values())
+
+
+def _plan_some(
+    repros: Sequence[Repro], environments: Sequence[Environment], selection: Selection
+) -> list[Cell]:
+    """For a part of the run's scripts, which may lack variants that the others have."""
+    names = [name for repro in repros for name in repro.variants]
+    variants = tuple(v for v in selection.variants if any(matching((v,), name) for name in names))
+    if selection.variants and not variants:
+        return []
+    return plan(repros, environments, replace(selection, variants=variants))
 
 
 def _newest_of(repro: Repro) -> Environment:
@@ -122,7 +137,7 @@ def _profile_cells(repros: Sequence[Repro], matrix: Matrix, flags: Flags) -> lis
     renamed = dict(zip((e.name for e in environments), held(environments, flags), strict=True))
     selection = _selection(profile, matrix, flags)
     # Here --backend narrows the profile, where with --env it sets the backends.
-    cells = plan(repros, environments, replace(selection, backends=(), cells=()))
+    cells = _plan_some(repros, environments, replace(selection, backends=(), cells=()))
     cells = [replace(cell, environment=renamed[cell.environment.name]) for cell in cells]
     return [
         cell

@@ -116,9 +116,9 @@ def _releases(name: str, files: list[DistributionPackage], platform: str) -> lis
 def _release(
     name: str, version: Version, files: list[tuple[DistributionPackage, set[str] | None]]
 ) -> Release:
-    # An sdist counts only where there are no wheels at all: big packages do not build from theirs.
-    wheels = [(file, served) for file, served in files if served is not None]
-    usable = wheels or [(file, set(PYTHONS)) for file, _ in files]
+    # An sdist counts only where this platform has no wheel: big packages are too hard to build.
+    wheels = [(file, served) for file, served in files if served]
+    usable = wheels or [(file, set(PYTHONS)) for file, served in files if served is None]
     dates = [file.upload_time.date() for file, _ in files if file.upload_time]
     return Release(
         name=name,

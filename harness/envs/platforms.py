@@ -3,6 +3,7 @@
 import platform
 import re
 import sys
+from collections.abc import Collection
 from datetime import date
 
 from packaging.tags import Tag
@@ -38,6 +39,11 @@ def host_platform() -> str:
 
 def minor(python: str) -> str:
     return ".".join(python.split(".")[:2])
+
+
+def preferred_python(allowed: Collection[str], day: date) -> str:
+    pythons = [python for python in PYTHONS if python in allowed]
+    return next((python for python in pythons if PYTHONS[python] <= day), pythons[0])
 
 
 def pythons_served(tag: Tag, target: str) -> set[str]:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from packaging.version import Version
 from pydantic import ValidationError
 
+from harness.envs.candidates import listed
 from harness.envs.lock import Lock, Package
 from harness.envs.platforms import UV_PLATFORMS, host_platform
 from harness.envs.pythons import Pythons
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 FRESH_SECONDS = 3600
 
 # Raise this when a change to the recipe should replace the locks that users have cached.
-RECIPE_VERSION = 1
+RECIPE_VERSION = 2
 
 
 class _Remembered(Value):
@@ -135,14 +136,22 @@ class Resolver:
             for overrides in dict.fromkeys(filter(None, tries)):
                 with suppress(NoSolution):
                     return self._compile(recipe, overrides, frozen), overrides
+            # A misspelt name is better told by us, with the nearest match.
+            for want in map(parse_want, recipe.requirements):
+                if not want.marker:
+                    listed(want.name, self.releases)
             raise
 
     def _compile(
         self, recipe: Recipe, overrides: tuple[str, ...], frozen: bool
     ) -> dict[str, Package]:
-        lists = {"in": recipe.requirements, "overrides": overrides, "excludes": recipe.excludes}
+        lists = {
+            "overrides": overrides,
+            "excludes": recipe.excludes,
+            "constraints": recipe.constraints,
+        }
         arguments = ["pip", "compile", "in.txt", "--format=pylock.toml", "--resolution=highest"]
-        arguments += [f"--{name}={name}.txt" for name in ("overrides", "excludes") if lists[name]]
+        arguments += [f"--{name}={name}.txt" for name in lists if lists[name]]
         arguments += ["--prerelease=if-necessary", *self._target(recipe.python)]
         if frozen:
             arguments.append("--no-deps")
@@ -153,6 +162,7 @@ class Resolver:
             # uv would trust its copy of a package's page for some minutes more.
             arguments.append("--refresh")
         files = {f"{name}.txt": "\n".join(lines) for name, lines in lists.items()}
+        files["in.txt"] = "\n".join(recipe.requirements)
         entries = tomllib.loads(self._uv(*arguments, files=files)).get("packages", [])
         return {entry["name"]: _package(entry) for entry in entries}
 

@@ -13,7 +13,7 @@ from urllib.parse import quote
 from harness.errors import InputError
 from harness.files import digest
 
-_URL = re.compile(r"\b(?:https?|file)://[^\s`'\")]+")
+_URL = re.compile(r"\b(?:https?|file)://(?:[^\s/]*@)?[^\s`'\")]+")
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def read_settings() -> IndexSettings:
         find_links=tuple(
             _absolute(link)
             for link in dict.fromkeys(links)
-            if "://" in link or os.path.isdir(os.path.expanduser(link))
+            if "://" in link or os.path.exists(os.path.expanduser(link))
         ),
         no_index=str(env.get("UV_NO_INDEX", uv.get("no-index", pip.get("no-index")))).lower()
         in ("1", "true", "yes"),

@@ -8,7 +8,10 @@ from harness.plan import Cell
 
 def rerun_command(cell: Cell) -> str:
     environment, symptom = cell.environment, cell.settings.symptom
-    words = ["repro-matrix", "run", cell.repro.path, "--env", environment.argument]
+    words = ["repro-matrix", "run", cell.repro.path]
+    # An environment made from the script's own dependencies is what it gets with no --env.
+    if environment.argument:
+        words += ["--env", environment.argument]
     if cell.backend != NO_BACKEND:
         words += ["--backend", cell.backend]
     words += ["--variant", cell.variant]

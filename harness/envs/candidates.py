@@ -1,0 +1,61 @@
+"""The releases that could meet one requirement, or the reason that there are none."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+
+from packaging.version import InvalidVersion, Version
+
+from harness.envs.release import Release, Releases
+from harness.errors import Unavailable, nearest
+from harness.frameworks import packages as known
+from harness.spec.requirements import Want
+
+
+def listed(name: str, releases: Releases) -> Sequence[Release]:
+    found = releases(name) or releases(known.CPU_BUILDS.get(name, name))
+    if not found:
+        hint = nearest(name, known.KNOWN_PACKAGES - {name})
+        raise Unavailable(f"the index has no package named {name!r}.{hint}")
+    return found
+
+
+def candidates(want: Want, releases: Releases, day: date | None = None) -> list[Release]:
+    """In version order. An exact pin is taken whatever its date, and even if it was yanked."""
+    nightly = want.channel == "nightly" or ".dev" in (want.exact or "")
+    name = known.nightly_of(want.name) if nightly else want.name
+    every = listed(name, releases)
+    # A local build, such as 2.13.0+cpu, is listed under its public version.
+    public = replace(want, specifier=want.specifier.partition("+")[0])
+    fitting = [release for release in every if public.allows(release.version)]
+    if want.exact:
+        if not fitting:
+            raise Unavailable(f"{name} has no release {want.exact}.{_around(want.exact, every)}")
+        return fitting
+    fitting = [
+        release
+        for release in fitting
+        if not release.yanked
+        and (nightly or "nightly" in name or not release.version.is_prerelease)
+        and not (day and release.uploaded and release.uploaded > day)
+    ]
+    if not fitting:
+        raise Unavailable(f"no final release fits {want}" + (f" as of {day}" if day else ""))
+    return fitting
+
+
+def cpu_build(release: Release, releases: Releases) -> Release:
+    """Its smaller twin, where that has the same version and a wheel."""
+    twins = releases(known.CPU_BUILDS[release.name]) if release.name in known.CPU_BUILDS else ()
+    return next((t for t in twins if t.version == release.version and t.pythons), release)
+
+
+def _around(text: str, releases: Sequence[Release]) -> str:
+    try:
+        asked = Version(text)
+    except InvalidVersion:
+        return ""
+    versions = [release.version for release in releases]
+    versions = [version for version in versions if not version.is_prerelease] or versions
+    around = [v for v in versions if v < asked][-1:] + [v for v in versions if v > asked][:1]
+    return f" Nearest: {', '.join(map(str, around))}."

@@ -1,0 +1,92 @@
+"""Backends and companions: packages that must suit the ones that were asked for."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+
+from harness.envs.choice import Choice, series_of
+from harness.envs.release import Release
+from harness.frameworks import packages as known
+from harness.spec.requirements import Want
+
+
+def pick_tensorflow_in_step(choice: Choice, wants: Sequence[Want], day: date | None) -> None:
+    """For a chosen Keras 2 or tf-keras. With no day, it is the TensorFlow of that release's."""
+    tensorflow = next((w for w in wants if w.family == "tensorflow" and not w.marker), None)
+    leader = next(iter(_chosen_companions(choice)), None)
+    if tensorflow and leader and "tensorflow" not in choice.chosen:
+        choice.pick_in_step(tensorflow, leader, day or leader.uploaded)
+
+
+def without_implied_keras(choice: Choice, wants: Sequence[Want]) -> list[Want]:
+    """A bare `keras` beside a chosen TensorFlow means the Keras that it brings."""
+    tensorflow = choice.chosen.get("tensorflow")
+    brought = tensorflow and tensorflow.version >= known.TENSORFLOW_BRINGS_KERAS
+    if brought and "keras" not in choice.chosen:
+        return [want for want in wants if want != Want("keras")]
+    return list(wants)
+
+
+def pick_followers(choice: Choice, wants: Sequence[Want], day: date | None) -> None:
+    """Pin what a resolver would step back, or take out of step. The rest is left to it."""
+    # Backends first, since the others follow them.
+    for want in sorted(wants, key=lambda want: want.family not in known.BACKENDS):
+        if want.marker or want.family in choice.chosen:
+            continue
+        jax, tensorflow = choice.chosen.get("jax"), choice.chosen.get("tensorflow")
+        if want.family == "jaxlib" and not want.specifier:
+            # jax bounds its jaxlib itself, but only since 0.4.30.
+            if jax:
+                choice.pick(replace(want, specifier=f"<={jax.version}"), day)
+        elif want.family in known.NEVER_STEPPED_BACK:
+            choice.pick(want, day)
+        elif tensorflow and not want.specifier and want.family in _companions_of(tensorflow):
+            choice.pick_in_step(want, tensorflow, day)
+
+
+def constraints(choice: Choice, wants: Sequence[Want]) -> tuple[str, ...]:
+    """For companions that another package brings. Their own bound is on an excluded twin."""
+    tensorflow = choice.chosen.get("tensorflow")
+    if tensorflow is None or tensorflow.version.is_devrelease:
+        return ()
+    asked = {want.family for want in wants}
+    names = [name for name in _companions_of(tensorflow) if name not in asked]
+    return tuple(name + series_of(tensorflow) for name in names)
+
+
+def out_of_step(choice: Choice) -> list[str]:
+    """Notes on pins that uv cannot see to conflict, for the same reason."""
+    tensorflow = choice.chosen.get("tensorflow")
+    return [
+        f"{release} is made for another TensorFlow than {tensorflow.version}"
+        for release in _chosen_companions(choice)
+        if tensorflow and series_of(release) != series_of(tensorflow)
+    ]
+
+
+def repairs(choice: Choice) -> list[str]:
+    return [
+        repair.add
+        for repair in known.REPAIRS
+        if repair.package in choice.chosen
+        and Want(repair.package, repair.releases).allows(choice.chosen[repair.package].version)
+    ]
+
+
+def displaced_twins(choice: Choice) -> tuple[str, ...]:
+    return tuple(
+        twin
+        for family, release in choice.chosen.items()
+        for twin in known.TWINS.get(family, ())
+        if twin != release.name
+    )
+
+
+def _chosen_companions(choice: Choice) -> list[Release]:
+    return [r for name, r in choice.chosen.items() if known.moves_with_tensorflow(name, r.version)]
+
+
+def _companions_of(tensorflow: Release) -> list[str]:
+    # TensorFlow bounds its Keras itself.
+    names = [name for name in known.TWINS if name != "keras"]
+    return [name for name in names if known.moves_with_tensorflow(name, tensorflow.version)]
