@@ -126,6 +126,9 @@ def test_a_late_companion_is_exempt_from_the_day():
 def test_companions_that_another_package_brings_are_held_in_step():
     made = recipe("tensorflow==2.17.0")
     assert made.constraints == ("tf-keras==2.17.*", "tensorflow-text==2.17.*")
+    assert (
+        recipe("tensorflow==2.17.0 tf-keras", kind="requirements").constraints == made.constraints
+    )
 
 
 def test_companions_pinned_out_of_step_are_kept_and_noted():

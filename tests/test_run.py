@@ -64,18 +64,22 @@ def test_json_is_one_object_that_agrees_with_the_frames(project):
 
 
 @pytest.mark.parametrize(
-    ("dependency", "name", "version"),
-    [("widget", "latest", "1.5.0"), ("widget<1.3", "declared", "1.2.0")],
+    ("dependency", "name", "version", "flags"),
+    [
+        ("widget", "latest", "1.5.0", []),
+        ("widget<1.3", "declared", "1.2.0", ["--symptom", "answer"]),
+    ],
 )
 def test_a_script_alone_gets_its_own_dependencies_and_a_command_that_reruns_it(
-    project, dependency, name, version
+    project, dependency, name, version, flags
 ):
     project.write("bug.py", SCRIPT.replace('["widget"]', f'["{dependency}"]'))
-    (cell,) = project.run("bug.py", "--variant", "skip")
+    (cell,) = project.run("bug.py", "--variant", "skip", *flags)
     assert (cell["environment"], cell["packages"]) == (name, {"widget": version})
     (command,) = harness.load_results(project.path / "reports").cells["command"]
     (again,) = project.run(*shlex.split(command)[2:])
-    assert (again["id"], again["stdout"]) == (cell["id"], cell["stdout"])
+    assert ("--symptom" in command) == bool(flags)
+    assert all(again[key] == cell[key] for key in ("id", "stdout", "verdict"))
 
 
 def test_flags_select_the_cells_that_are_listed(project):

@@ -45,12 +45,12 @@ def pick_followers(choice: Choice, wants: Sequence[Want], day: date | None) -> N
 
 
 def constraints(choice: Choice, wants: Sequence[Want]) -> tuple[str, ...]:
-    """For companions that another package brings. Their own bound is on an excluded twin."""
+    """For companions that are left to the resolver. Their own bound is on an excluded twin."""
     tensorflow = choice.chosen.get("tensorflow")
     if tensorflow is None or tensorflow.version.is_devrelease:
         return ()
-    asked = {want.family for want in wants}
-    names = [name for name in _companions_of(tensorflow) if name not in asked]
+    settled = {want.family for want in wants if want.specifier} | choice.chosen.keys()
+    names = [name for name in _companions_of(tensorflow) if name not in settled]
     return tuple(name + series_of(tensorflow) for name in names)
 
 

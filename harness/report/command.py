@@ -1,9 +1,14 @@
 """The command that runs one cell again."""
 
 import shlex
+from functools import lru_cache
+from pathlib import Path
 
+from harness.errors import InputError
 from harness.frameworks.packages import NO_BACKEND
 from harness.plan import Cell
+from harness.spec.header import split_header
+from harness.spec.repro import Symptom
 
 
 def rerun_command(cell: Cell) -> str:
@@ -22,6 +27,17 @@ def rerun_command(cell: Cell) -> str:
         words += ["--python", environment.python]
     if cell.device != "cpu":
         words += ["--device", cell.device]
-    if symptom and symptom.output and "symptom" not in cell.repro.source:
+    if symptom and symptom.output and symptom not in _declared_symptoms(cell.repro.source):
         words += ["--symptom", symptom.output[0]]
     return shlex.join(words)
+
+
+@lru_cache
+def _declared_symptoms(source: str) -> list[Symptom | None]:
+    """Any other symptom came from --symptom."""
+    try:
+        header, _ = split_header(source, Path())
+    except InputError:
+        # A stored script, whose header this version no longer reads.
+        return []
+    return [variant.symptom for variant in header.tool.repro.whole_variants().values()]
