@@ -2,6 +2,7 @@
 
 import ast
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -17,6 +18,7 @@ _DESCRIBE = """
 import os, platform, site, sys
 print(repr({
     "python": platform.python_version(),
+    "executable": sys.executable,
     "prefix": sys.prefix,
     "base": [sys.base_prefix, os.path.dirname(os.path.dirname(os.path.realpath(sys.executable)))],
     "path": [folder for folder in sys.path[1:] if os.path.isdir(folder)],
@@ -41,12 +43,24 @@ def describe(python: Path, programs: Programs, lock: Lock | None = None) -> Inst
     for folder in facts["path"]:
         if not any(Path(folder).is_relative_to(known) for known in folders):
             folders[folder] = "<site>"
+    for link in _links_from(facts["executable"]):
+        if not any(Path(link).is_relative_to(known) for known in folders):
+            folders[link] = "<python>"
     return Installed(
         lock=lock or _lock_of(python, facts["python"], facts["path"]),
-        python=str(python),
+        # What was named may be a shim, which would not run in a sandbox.
+        python=facts["executable"],
         folders=folders,
         variables={"PYTHONUSERBASE": facts["user"]} if facts["user"] else {},
     )
+
+
+def _links_from(path: str) -> Iterator[str]:
+    """Each step on the way to the real file, since a sandbox must show them all."""
+    yield path
+    while os.path.islink(path):
+        path = os.path.normpath(os.path.join(os.path.dirname(path), os.readlink(path)))
+        yield path
 
 
 def _lock_of(python: Path, version: str, path: list[str]) -> Lock:

@@ -1,5 +1,7 @@
 """A stream of any length, kept in bounded memory: its head, its tail, and what matters between."""
 
+from itertools import pairwise
+
 from harness.run.observation import METRIC_LINE, OUR_LINE
 from harness.spec.patterns import PatternTooSlow, found, plain, search
 
@@ -54,11 +56,12 @@ class Capture:
                 anchored = any(anchor in pattern for anchor in ("\\A", "\\Z", "(?!", "(?<!"))
                 if len(matches) >= MAX_MATCHES or not (anchored or found(pattern, text)):
                     continue
-                lines = text.split("\n")
-                for number, hit in search(pattern, lines):
+                # A flood mostly repeats itself, and the script waits while we search.
+                pairs = list(dict.fromkeys(pairwise(["", *text.split("\n")])))
+                for number, hit in search(pattern, (line for _, line in pairs)):
                     # The line before tells a quote of the script's source from its output.
-                    line = lines[number][max(0, hit.start() - 1000) : hit.start() + OVERLAP_BYTES]
-                    before = lines[number - 1][:1000] + "\n" if number and line[:1] == " " else ""
+                    line = hit.string[max(0, hit.start() - 1000) : hit.start() + OVERLAP_BYTES]
+                    before = pairs[number][0][:1000] + "\n" if line[:1] == " " else ""
                     matches[before + line] = None
                     if len(matches) >= MAX_MATCHES:
                         break

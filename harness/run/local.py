@@ -151,8 +151,16 @@ def _kill_strays(home: str) -> None:
     """Without a sandbox a script can kill its supervisor. Its processes have the cell's HOME."""
     import psutil
 
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            if process.environ().get("HOME") == home:
-                for stray in (*process.children(recursive=True), process):
-                    stray.kill()
+    killed: set[psutil.Process] = set()
+    while True:
+        strays = set()
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.environ().get("HOME") == home:
+                    strays |= {process, *process.children(recursive=True)}
+        if strays <= killed:
+            return
+        for stray in strays - killed:
+            with suppress(psutil.Error):
+                stray.kill()
+        killed |= strays

@@ -15,6 +15,11 @@ def packages_from(entries: list[str]) -> dict[str, str]:
     return dict(sorted(dict(reversed(pairs)).items()))
 
 
+def _raised(kind: str, message: str) -> Raised:
+    # A file name that is not UTF-8 puts lone surrogates in a message, and JSON cannot hold them.
+    return Raised(type=kind, message=message.encode(errors="backslashreplace").decode())
+
+
 def read_notes(notes: str, frameworks: tuple[str, ...]) -> Seen:
     seen = Seen()
     unfinished: str | None = None
@@ -34,7 +39,9 @@ def read_notes(notes: str, frameworks: tuple[str, ...]) -> Seen:
                 unfinished = None
             case ("imported", str(name), (str(kind), str(message))):
                 unfinished = None
-                failed.append(BrokenImport(module=name, error=Raised(type=kind, message=message)))
+                failed.append(BrokenImport(module=name, error=_raised(kind, message)))
+            case ("needed", str(name)) if failed:
+                failed[-1] = failed[-1].replace(module=name)
             case ("missing", str(name)):
                 missing.append(name)
             case ("hidden", str(name)):
@@ -45,7 +52,7 @@ def read_notes(notes: str, frameworks: tuple[str, ...]) -> Seen:
             case ("backend", str(backend)) if backend not in seen.backends:
                 seen = seen.replace(backends=(*seen.backends, backend))
             case ("exception", (str(kind), str(message))):
-                seen = seen.replace(exception=Raised(type=kind, message=message))
+                seen = seen.replace(exception=_raised(kind, message))
     # A script may catch a failed import and exit 0, which must not read as clean.
     broken = [f for f in failed if f.module in frameworks or f.error == seen.exception]
     for name in missing:

@@ -68,6 +68,8 @@ def _variables(request: Request, place: Place) -> dict[str, str]:
         # So that an abort loses none of what was printed.
         "PYTHONUNBUFFERED": "1",
         "PYTHONDONTWRITEBYTECODE": "1",
+        # An environment has no pip of its own, so `pip install` would find the system's.
+        "PIP_REQUIRE_VIRTUALENV": "1",
         **(network_variables() if request.network else {}),
         **selecting(request.backend, request.device),
         **place.variables,
@@ -171,7 +173,7 @@ def _ending(facts: dict[str, Any], seen: Seen, request: Request) -> Ending:
 
 def _hide_paths(data: bytes, place: Place) -> bytes:
     folders = {f"{place.root}/{name}": f"<{name}>" for name in ("work", "home", "tmp", "probe")}
-    folders |= {place.downloads: "<downloads>", **place.folders}
+    folders |= {place.root: "<cell>", place.downloads: "<downloads>", **place.folders}
     for folder in sorted(folders, key=len, reverse=True):
         # A system Python's prefix is no secret, and is the start of many other paths.
         if folder not in ("/", "/usr", "/usr/local"):

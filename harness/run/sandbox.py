@@ -12,8 +12,9 @@ from harness.envs import conda
 from harness.envs.uv import Programs
 from harness.errors import InputError, Unavailable
 
-ROOT = "/cell"
-DOWNLOADS = "/downloads"
+# These are replaced in logs, so no address or tensor name may hold them by chance.
+ROOT = "/repro-matrix-cell"
+DOWNLOADS = "/repro-matrix-downloads"
 
 # Named one by one, since /etc also holds index credentials and, for root, password hashes.
 _ETC = (
@@ -48,6 +49,15 @@ def _without_home(folders: Iterable[str]) -> list[str]:
     ]
 
 
+def _read_only(path: str) -> list[str]:
+    if not (os.path.islink(path) and os.path.isfile(path)):
+        return ["--ro-bind-try", path, path]
+    if any(Path(path).is_relative_to(shown) for shown in (*_SYSTEM, "/etc/alternatives")):
+        return []
+    # A link to an interpreter must stay one: Python follows it to find its library.
+    return ["--symlink", os.path.realpath(path), path]
+
+
 @dataclass(frozen=True)
 class Sandbox:
     bubblewrap: str
@@ -58,9 +68,9 @@ class Sandbox:
         """With a folder for `downloads`, the cell may use the network."""
         arguments = [self.bubblewrap, "--unshare-all", "--die-with-parent", "--as-pid-1"]
         arguments += ["--cap-drop", "ALL", *_system_mounts(), "--proc", "/proc", "--dev", "/dev"]
-        arguments += ["--bind", str(scratch), ROOT, "--bind", str(scratch / "tmp"), "/tmp"]
+        arguments += ["--bind", str(scratch), ROOT, "--bind", str(scratch / "system"), "/tmp"]
         for folder in _without_home(readable):
-            arguments += ["--ro-bind-try", folder, folder]
+            arguments += _read_only(folder)
         for device in devices:
             arguments += ["--dev-bind", device, device]
         if downloads:

@@ -30,7 +30,8 @@ class Scratch:
         self._folder.mkdir(exist_ok=True)
         path = Path(tempfile.mkdtemp(dir=self._folder))
         try:
-            (path / "tmp").mkdir()
+            # For a sandbox's /tmp, which is not TMPDIR: it may have to hold mount points.
+            (path / "system").mkdir()
             yield path
         finally:
             remove_tree(path)

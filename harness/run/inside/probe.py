@@ -1,7 +1,7 @@
 """Notes what a script loads, as it happens, since the script may abort at any moment.
 
 Python loads this file as `sitecustomize`, so the script is started by a plain `python script.py`.
-It imports nothing that Python has not loaded already, and is on no traceback.
+It imports nothing but `atexit` that Python has not loaded already, and is on no traceback.
 """
 
 import atexit
@@ -12,12 +12,16 @@ _FOLDER = os.path.dirname(os.path.abspath(__file__))
 _FRAMEWORKS = os.environ.pop("REPRO_MATRIX_FRAMEWORKS", "").split()
 _PID = os.getpid()
 _importing = []  # type: list[str]
+# The frameworks that failed within the outermost import.
+_failed_within = []  # type: list[str]
+# Kept now, since a script may patch it.
+_open = open
 
 
 def _note(*fields):
     # type: (*object) -> None
     try:
-        with open(os.path.join(_FOLDER, "notes"), "ab") as notes:
+        with _open(os.path.join(_FOLDER, "notes"), "ab") as notes:
             notes.write(ascii(fields).encode() + b"\n")
     except OSError:
         pass
@@ -51,9 +55,14 @@ def _import_ended(name):
     succeeded = name in sys.modules
     if succeeded and name in _FRAMEWORKS:
         _note_loaded(name)
+    elif name in _FRAMEWORKS:
+        _failed_within.append(name)
     # A package may try another's import and do without it: only the outermost one counts.
     if not _importing:
         _note("imported", name, None if succeeded else _describe(sys.exc_info()[1]))
+        if _failed_within and not succeeded:
+            _note("needed", _failed_within[-1])
+        del _failed_within[:]
 
 
 class _WatchedSpec(sys.modules["_frozen_importlib"].ModuleSpec):  # type: ignore[misc]

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 POLL_SECONDS = 0.05
 MAX_NOTE_BYTES = 2000000
+MAX_LAST_READS = 64
 NEARLY_FULL_BYTES = 1000000
 LINUX = sys.platform == "linux"
 
@@ -128,18 +129,41 @@ def memory_in_use(processes: "dict[int, int]", cap: int) -> int:
     )
 
 
+def memory_in_files() -> int:
+    """A sandbox or container has its own /dev/shm, whose files take memory from no process."""
+    if os.getpid() != 1 or not os.path.isdir("/dev/shm"):
+        return 0
+    shared = os.statvfs("/dev/shm")
+    return (shared.f_blocks - shared.f_bfree) * shared.f_frsize
+
+
+def kill(target: int) -> None:
+    try:
+        os.kill(target, signal.SIGKILL)
+    except OSError:
+        pass
+
+
 def kill_all(script: int, known: "dict[int, int]") -> None:
     while True:
+        # One call reaches even a fork bomb: in all of our namespace, or else in the script's group.
+        kill(-1 if os.getpid() == 1 else -script)
         known = descendants(script, known)
         if not known:
             return
-        # As the first process of a namespace, one call reaches even a fork bomb.
-        for pid in [-1] if os.getpid() == 1 else known:
-            try:
-                os.kill(pid, signal.SIGKILL)
-            except OSError:
-                pass
+        for pid in known:
+            kill(pid)
         time.sleep(0.001)
+
+
+def reap_all(script: int) -> None:
+    """A process that keeps forking can slip past a look, but not past its adoptive parent."""
+    try:
+        while LINUX:
+            if not os.waitpid(-1, os.WNOHANG)[0]:
+                kill_all(script, {})
+    except ChildProcessError:
+        pass
 
 
 def forward(pipes: "dict[int, bytes]", ready: "list[int]") -> None:
@@ -169,7 +193,7 @@ def supervise(job: "Any", script: int, pipes: "dict[int, bytes]", woken: int) ->
                 stopped_for = "timeout"
             elif now > next_look + POLL_SECONDS:
                 known, next_look = descendants(script, known), now
-                peak = max(peak, memory_in_use(known, job["memory"]))
+                peak = max(peak, memory_in_use(known, job["memory"]), memory_in_files())
                 stopped_for = "memory" if peak > job["memory"] else None
             if stopped_for:
                 kill_all(script, known)
@@ -183,6 +207,11 @@ def supervise(job: "Any", script: int, pipes: "dict[int, bytes]", woken: int) ->
             forward(pipes, ready)
     finally:
         kill_all(script, known)
+        reap_all(script)
+    peak = max(peak, usage.ru_maxrss * (1024 if LINUX else 1))
+    # Whether a brief peak passed the cap must not depend on when we looked.
+    if not stopped_for and peak > job["memory"]:
+        stopped_for = "memory"
     killed_by = os.WTERMSIG(status) if os.WIFSIGNALED(status) else None
     disk = os.statvfs(job["root"])
     return {
@@ -193,7 +222,7 @@ def supervise(job: "Any", script: int, pipes: "dict[int, bytes]", woken: int) ->
         "disk_full": disk.f_bavail * disk.f_frsize < NEARLY_FULL_BYTES,
         "wall_seconds": now - began,
         "cpu_seconds": usage.ru_utime + usage.ru_stime,
-        "peak_memory_bytes": max(peak, usage.ru_maxrss * (1024 if LINUX else 1)),
+        "peak_memory_bytes": peak,
     }
 
 
@@ -219,9 +248,9 @@ def main(job: "Any") -> None:
         signal.signal(number, lambda *_: None)
     script, pipes = start(job)
     ending = supervise(job, script, pipes, woken)
-    deadline = time.monotonic() + 2
-    while pipes and time.monotonic() < deadline:
-        forward(pipes, select.select(list(pipes), [], [], POLL_SECONDS)[0])
+    # Counted, not timed: a slow reader must lose nothing, and a stray writer must not hold us.
+    for _ in range(MAX_LAST_READS):
+        forward(pipes, select.select(list(pipes), [], [], 0)[0])
     send(b"p", read(os.path.join(job["root"], "probe", "notes"), MAX_NOTE_BYTES))
     if job["collect"]:
         send_files(os.path.join(job["root"], "work"), job["collect"])
