@@ -17,6 +17,7 @@ environments:
   keras-3.0.3: keras==3.0.3 tensorflow==2.15.0
   keras-3.0: keras==3.0.4 tensorflow==2.15.0
   keras-3.3: keras==3.3.3 tensorflow==2.17.0
+  keras-3.4: keras==3.4.1 tensorflow==2.17.0
   keras-3.6: keras==3.6.0 tensorflow==2.17.0
   keras-3.7: keras==3.7.0 tensorflow==2.17.0
   keras-3.10: keras==3.10.0 tensorflow==2.17.0
@@ -35,7 +36,7 @@ profiles:
   full:
     environments: [tf-*, keras-*, latest]
     exclude:
-      - {repros: [rnn_*, retracing_*], environments: [keras-3.0*, keras-3.3, keras-3.7, keras-3.1*]}
+      - {repros: [rnn_*, retracing_*], environments: ["keras-3.[0-47]*"]}
   gpu:
     environments: [keras-2.15, keras-3.0, keras-3.6, keras-3.7, latest, nightly]
     devices: [gpu]

@@ -6,6 +6,9 @@ import sys
 import click
 
 from harness.cli import exits
+from harness.cli.doctor import doctor
+from harness.cli.envs import envs
+from harness.cli.prune import prune
 from harness.cli.report import report
 from harness.cli.run import run
 from harness.errors import InputError
@@ -17,7 +20,7 @@ def verbs() -> None:
     """Run a bug script across real TensorFlow and Keras releases, backends and devices."""
 
 
-for verb in (run, report):
+for verb in (run, report, doctor, envs, prune):
     verbs.add_command(verb)
 
 

@@ -4,12 +4,13 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from datetime import date
 from pathlib import Path
 
 from harness.envs.bytecode import warm_up
 from harness.envs.cache import READY, Cache, Installed, read_ready
+from harness.envs.disk import prune, total_size
 from harness.envs.interpreter import describe, fingerprint
 from harness.envs.lock import Lock
 from harness.envs.pythons import Pythons
@@ -99,24 +100,36 @@ class Builder:
         remove_tree(folder)
         folder.mkdir(parents=True)
         try:
-            self._check_disk(folder, lock)
-            installed = self._install(folder / "venv", lock, building)
-            write_atomically(folder / "lock.txt", lock.text())
-            write_atomically(folder / READY, installed.model_dump_json())
+            with self._room_for(lock):
+                installed = self._install(folder / "venv", lock, building)
+                write_atomically(folder / "lock.txt", lock.text())
+                write_atomically(folder / READY, installed.model_dump_json())
         except BaseException:
             remove_tree(folder)
             raise
         return installed
 
-    def _check_disk(self, folder: Path, lock: Lock) -> None:
-        unpacked = self.download_size([lock]) * UNPACKED_RATIO
-        copied = 0 if self._shared else sum(p.size for p in lock.packages.values()) * UNPACKED_RATIO
-        needed, free = unpacked + copied + SPARE_BYTES, shutil.disk_usage(folder).free
-        if free < needed:
-            raise Unavailable(
-                f"the disk is too full: this needs about {human_size(needed)}, and "
-                f"{human_size(free)} is free. Run `repro-matrix prune`, or set REPRO_MATRIX_CACHE"
-            )
+    @contextmanager
+    def _room_for(self, lock: Lock) -> Iterator[None]:
+        copied = 0 if self._shared else sum(package.size for package in lock.packages.values())
+        needed = (self.download_size([lock]) + copied) * UNPACKED_RATIO
+        cap = self._cache.cap
+        # Under a cap, one build at a time: two would count on the same room.
+        with nullcontext() if cap is None else locked(self._cache / "guards" / "cap"):
+            if cap is not None:
+                # A copy has its twin in uv's cache.
+                share = 1 if self._shared else 2
+                prune(
+                    self._cache, self._uv, lambda _, rest: share * total_size(rest) + needed > cap
+                )
+            free = shutil.disk_usage(self._cache.root).free
+            if free < needed + SPARE_BYTES:
+                raise Unavailable(
+                    f"the disk is too full: this needs about {human_size(needed + SPARE_BYTES)}, "
+                    f"and {human_size(free)} is free. "
+                    "Run `repro-matrix prune`, or set REPRO_MATRIX_CACHE"
+                )
+            yield
 
     def _install(self, venv: Path, lock: Lock, building: int) -> Installed:
         # uv inherits the lock, so that if we are killed no other run builds here beside it.

@@ -10,6 +10,8 @@ from platformdirs import user_cache_path
 from pydantic import ValidationError
 
 from harness.envs.lock import Lock
+from harness.errors import InputError
+from harness.files import parse_size
 from harness.spec.values import Value
 
 READY = "ready.json"
@@ -30,13 +32,17 @@ class Installed(Value):
 @dataclass(frozen=True)
 class Cache:
     root: Path
+    # Bytes that the environments may take together.
+    cap: int | None = None
 
     @classmethod
     def of_user(cls) -> "Cache":
-        moved = os.environ.get("REPRO_MATRIX_CACHE")
-        return cls(
-            (Path(moved).expanduser() if moved else user_cache_path("repro-matrix")).resolve()
-        )
+        moved, cap = os.environ.get("REPRO_MATRIX_CACHE"), os.environ.get("REPRO_MATRIX_CACHE_CAP")
+        root = Path(moved).expanduser() if moved else user_cache_path("repro-matrix")
+        try:
+            return cls(root.resolve(), parse_size(cap) if cap else None)
+        except ValueError as error:
+            raise InputError(f"REPRO_MATRIX_CACHE_CAP: {error}") from None
 
     def __truediv__(self, name: str) -> Path:
         return self.root / name

@@ -1,0 +1,97 @@
+"""What the cache really takes on disk, and freeing some of it."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.envs.bytecode import pool_name
+from harness.envs.cache import READY, Cache, read_ready
+from harness.envs.lock import Lock
+from harness.envs.uv import Uv
+from harness.errors import Unavailable
+from harness.files import locked, remove_tree, walk_files
+
+# Smaller wheels are left in uv's cache, where other projects are likely to want them.
+BIG_WHEEL_BYTES = 5_000_000
+
+
+@dataclass(frozen=True)
+class Built:
+    folder: Path
+    # None if the build never finished.
+    lock: Lock | None
+    last_used: float
+    # Bytes by inode, since environments share files through hard links.
+    blocks: dict[int, int]
+
+    @property
+    def size(self) -> int:
+        return sum(self.blocks.values())
+
+
+def survey(cache: Cache) -> list[Built]:
+    """Least recently used first."""
+    found = []
+    for folder in (cache / "envs").glob("*"):
+        installed, guard = read_ready(folder), cache.guard(folder, "use")
+        blocks = {stat.st_ino: stat.st_blocks * 512 for _, stat in walk_files(folder)}
+        last_used = guard.stat().st_mtime if installed and guard.exists() else 0
+        found.append(Built(folder, installed.lock if installed else None, last_used, blocks))
+    return sorted(found, key=lambda built: built.last_used)
+
+
+def total_size(environments: Sequence[Built]) -> int:
+    return sum({inode: n for built in environments for inode, n in built.blocks.items()}.values())
+
+
+def own_sizes(environments: Sequence[Built]) -> list[int]:
+    """The part of each environment that it shares with no other."""
+    users = Counter(inode for built in environments for inode in built.blocks)
+    return [sum(n for inode, n in b.blocks.items() if users[inode] == 1) for b in environments]
+
+
+def prune(
+    cache: Cache, uv: Uv, should_go: Callable[[Built, Sequence[Built]], bool]
+) -> tuple[list[Built], list[Built]]:
+    """Offer each idle environment, oldest first, with all that remain. Returns (gone, kept)."""
+    kept, gone = survey(cache), []
+    for built in list(kept):
+        if (built.lock is None or should_go(built, kept)) and _remove_if_idle(cache, built):
+            kept.remove(built)
+            gone.append(built)
+    _release_wheels(cache, uv, gone, kept)
+    return gone, kept
+
+
+def _remove_if_idle(cache: Cache, built: Built) -> bool:
+    with (
+        suppress(BlockingIOError),
+        locked(cache.guard(built.folder, "use"), wait=False),
+        locked(cache.guard(built.folder, "build"), wait=False),
+    ):
+        if built.lock is None and read_ready(built.folder):
+            return False  # Another run finished it since the survey.
+        (built.folder / READY).unlink(missing_ok=True)
+        remove_tree(built.folder)
+        return True
+    return False
+
+
+def _release_wheels(cache: Cache, uv: Uv, gone: list[Built], kept: list[Built]) -> None:
+    """An environment's files are links into uv's cache, so no space is free until those go too."""
+    needed = {pool_name(b.lock, name) for b in kept if b.lock for name in b.lock.packages}
+    unneeded = {
+        pool_name(built.lock, name): (name, package.size)
+        for built in gone
+        if built.lock
+        for name, package in built.lock.packages.items()
+        if pool_name(built.lock, name) not in needed
+    }
+    for pooled in (cache / "bytecode").glob("*"):
+        if pooled.name.rpartition("-")[0] in unneeded:
+            remove_tree(pooled)
+    if big := sorted({name for name, size in unneeded.values() if size >= BIG_WHEEL_BYTES}):
+        with suppress(Unavailable):
+            uv("cache", "clean", *big)
