@@ -24,11 +24,9 @@ def parsed_by(function: str, name: str) -> Any:
 
 
 def size(text: str) -> int:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?)\s*([KMGT])(i?)B?", str(text).strip(), re.IGNORECASE)
-    if not match:
-        raise ValueError(f"{text!r} is not a size, such as 500MB or 15GB")
-    power = "KMGT".index(match[2].upper()) + 1
-    return int(float(match[1]) * (1024 if match[3] else 1000) ** power)
+    from harness.files import parse_size
+
+    return parse_size(text)
 
 
 def seconds(text: str) -> float:

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from harness.files import digest
-from harness.frameworks.packages import with_families
+from harness.frameworks.packages import HEADLINE, with_families
 from harness.spec.values import Value
 
 
@@ -43,6 +43,15 @@ class Lock(Value):
     def versions(self) -> dict[str, str]:
         """By distribution name, and by everyday name: `tensorflow` beside `tensorflow-cpu`."""
         return with_families({name: package.version for name, package in self.packages.items()})
+
+    @property
+    def headline(self) -> str:
+        """Its most telling packages: `keras 3.6.0, tensorflow 2.17.0`."""
+        versions = self.versions
+        names = [name for name in dict.fromkeys((*HEADLINE, *self.pinned)) if name in versions]
+        return (
+            ", ".join(f"{n} {versions[n]}" for n in (names or list(versions))[:3]) or "no packages"
+        )
 
     @property
     def taken_as_is(self) -> bool:
