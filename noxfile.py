@@ -3,6 +3,7 @@
 # dependencies = [
 #     "nox>=2026.10",
 #     "click>=8.2",
+#     "docker>=7.1",
 #     "jinja2>=3.1",
 #     "packaging>=24",
 #     "pandas>=2.2",
@@ -54,6 +55,12 @@ def install_pinned(session: nox.Session) -> None:
 def matrix(session: nox.Session) -> None:
     """Run a profile of matrix.yaml: `nox -s matrix -- --profile quick`."""
     run_cells(session)
+
+
+@nox.session(python=False, default=False)
+def image(session: nox.Session) -> None:
+    """Build the CPU and GPU images from Dockerfile.gpu: `nox -s image -- --base IMAGE`."""
+    session.run(sys.executable, "-m", "harness", "image", *session.posargs)
 
 
 @nox.session(default=False, reuse_venv=True)

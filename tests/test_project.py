@@ -18,6 +18,7 @@ from support.project import PATIENCE_SECONDS
 ROOT = Path(__file__).parent.parent
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 SHIPPED = ("harness", "repros", "matrix.yaml", "pyproject.toml", "README.md", "LICENSE")
+SHIPPED += ("Dockerfile.gpu", "constraints.txt")
 
 
 def call(*command, **options):

@@ -42,6 +42,13 @@ def variable(text: str) -> tuple[str, str]:
     return name, value
 
 
+def linux_platform(text: str) -> str:
+    known = {"linux/amd64": "linux-x86_64", "linux/arm64": "linux-aarch64"}
+    if text not in known:
+        raise ValueError(f"{text!r} is not {' or '.join(known)}")
+    return known[text]
+
+
 def together(*options: Callable[[Verb], Verb]) -> Callable[[Verb], Verb]:
     def decorate(verb: Verb) -> Verb:
         for option in reversed(options):
@@ -61,6 +68,13 @@ out = click.option(
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object on stdout.")
 
+platform = click.option(
+    "--platform",
+    type=linux_platform,
+    metavar="linux/amd64|linux/arm64",
+    help="For containers. [default: this machine's processor]",
+)
+
 # Read by cli/choosing.py.
 choosing = together(
     click.option(
@@ -70,7 +84,8 @@ choosing = together(
         "--env",
         multiple=True,
         metavar="ENV",
-        help="Requirements, a name from the matrix, or a freeze, lock or interpreter. Repeatable.",
+        help="Requirements, a name from the matrix, a freeze, lock or interpreter, or image:NAME. "
+        "Repeatable.",
     ),
     click.option(
         "--as-of",
@@ -104,6 +119,19 @@ choosing = together(
 
 # Read by cli/running.py.
 running = together(
+    click.option(
+        "--runner",
+        type=click.Choice(["local", "docker"]),
+        default="local",
+        show_default=True,
+        help="Where cells run.",
+    ),
+    click.option(
+        "--image",
+        metavar="NAME",
+        help="For --runner docker. [default: repro-matrix:cpu or repro-matrix:gpu]",
+    ),
+    platform,
     click.option("--timeout", type=seconds, help="For each cell. [default: the repro's, else 300]"),
     click.option("--memory", type=size, help="The cap for each cell. [default: 8GB]"),
     click.option("--network", is_flag=True, help="Let scripts use the network."),

@@ -8,6 +8,7 @@ import click
 from harness.cli import exits
 from harness.cli.doctor import doctor
 from harness.cli.envs import envs
+from harness.cli.image import image
 from harness.cli.prune import prune
 from harness.cli.report import report
 from harness.cli.run import run
@@ -20,7 +21,7 @@ def verbs() -> None:
     """Run a bug script across real TensorFlow and Keras releases, backends and devices."""
 
 
-for verb in (run, report, doctor, envs, prune):
+for verb in (run, report, doctor, envs, prune, image):
     verbs.add_command(verb)
 
 

@@ -12,6 +12,7 @@ import click
 from harness.cli import exits
 from harness.cli.choosing import Flags
 from harness.cli.progress import LiveProgress
+from harness.errors import InputError
 from harness.frameworks.variables import telling
 from harness.judge.result import Result
 from harness.pipeline.lab import Lab
@@ -23,6 +24,9 @@ from harness.store.results import current_results
 
 
 def options_from(flags: Flags, matrix: Matrix) -> Options:
+    for name in ("image", "platform"):
+        if flags[name] and flags["runner"] != "docker":
+            raise InputError(f"--{name} is for containers: add --runner docker")
     return Options(
         out=flags["out"],
         jobs=flags["jobs"] or default_jobs(),
@@ -34,6 +38,9 @@ def options_from(flags: Flags, matrix: Matrix) -> Options:
         rerun=flags["rerun"],
         alone=flags["alone"],
         refresh=flags["refresh"],
+        runner=flags["runner"],
+        image=flags["image"],
+        platform=flags["platform"],
     )
 
 

@@ -5,6 +5,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +20,8 @@ from harness.envs.uv import Uv
 from harness.errors import Unavailable
 from harness.files import human_size
 from harness.frameworks.variables import telling
+from harness.run.docker.engine import connect, engine_errors, native_platform
+from harness.run.docker.image import OUR_IMAGES, our_image
 from harness.run.sandbox import find_sandbox
 
 DEFAULT_PROFILE_BYTES = 10_000_000_000
@@ -41,6 +44,7 @@ def check_machine() -> Iterator[Check]:
     yield _pythons(Pythons(uv, cache / "pythons", print))
     if room.ok or not room.essential:
         yield _sandbox(cache, uv)
+    yield _docker()
     yield _shell()
 
 
@@ -89,6 +93,16 @@ def _sandbox(cache: Cache, uv: Uv) -> Check:
     if sys.platform == "linux":
         remedy += " Install your system's bubblewrap package, and allow user namespaces."
     return Check("sandbox", False, sandbox, remedy)
+
+
+def _docker() -> Check:
+    try:
+        with closing(connect()) as client, engine_errors():
+            version = client.version()["Version"]
+            names = [our_image(client, n, native_platform()).name for n in OUR_IMAGES.values()]
+    except Unavailable as error:
+        return Check("docker", False, str(error), "Only --runner docker and images need it.")
+    return Check("docker", True, f"engine {version}, with {' and '.join(names)}")
 
 
 def _shell() -> Check:

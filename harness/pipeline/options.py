@@ -31,3 +31,7 @@ class Options:
     alone: bool = False
     # Resolve `latest`, `nightly` and `today` anew, however recently that was done.
     refresh: bool = False
+    runner: str = "local"
+    # For the docker runner, in place of our own images and of this machine's processor.
+    image: str | None = None
+    platform: str | None = None

@@ -12,7 +12,9 @@ from harness.errors import InputError
 from harness.pipeline.lab import Lab
 from harness.pipeline.listener import Listener
 from harness.pipeline.options import Options
+from harness.run.docker.beside import ImagesBeside
 from harness.run.local import LocalRunner
+from harness.run.proof import ProvingRunner
 from harness.run.request import Runner
 from harness.run.sandbox import find_sandbox
 
@@ -22,7 +24,7 @@ def open_lab(options: Options, listener: Listener) -> Iterator[Lab]:
     cache, uv = Cache.of_user(), Uv(read_settings())
     pythons = Pythons(uv, cache / "pythons", listener.say)
     try:
-        runner = _local_runner(uv, pythons, cache, listener)
+        runner = _runner(options, uv, pythons, cache, listener)
     except OSError as error:
         cause = f"the cache {cache.root} cannot be used: {error.strerror}"
         raise InputError(f"{cause}. Set REPRO_MATRIX_CACHE to move it") from None
@@ -30,7 +32,20 @@ def open_lab(options: Options, listener: Listener) -> Iterator[Lab]:
         resolver = Resolver(uv, pythons, cache / "locks", runner.platform, listener.say)
         if options.refresh:
             resolver.refresh()
-        yield Lab(options, resolver, runner, listener)
+        yield Lab(options, resolver, ProvingRunner(runner, cache / "guards"), listener)
+
+
+def _runner(options: Options, uv: Uv, pythons: Pythons, cache: Cache, listener: Listener) -> Runner:
+    def open_docker() -> Runner:
+        from harness.run.docker.engine import native_platform
+        from harness.run.docker.runner import DockerRunner
+
+        return DockerRunner(uv, cache.root, options.platform or native_platform(), options.image)
+
+    if options.runner == "docker":
+        cache.root.mkdir(parents=True, exist_ok=True)
+        return open_docker()
+    return ImagesBeside(_local_runner(uv, pythons, cache, listener), open_docker)
 
 
 def _local_runner(uv: Uv, pythons: Pythons, cache: Cache, listener: Listener) -> Runner:

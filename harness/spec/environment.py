@@ -83,7 +83,9 @@ def from_wants(wants: list[Want]) -> Environment:
 
 
 def from_argument(text: str) -> Environment:
-    """`--env` with requirements, or with the path of a freeze, lock or interpreter."""
+    """`--env` with requirements, the path of a freeze, lock or interpreter, or image:NAME."""
+    if text.startswith("image:"):
+        return from_image(text)
     path = Path(os.path.expanduser(text))
     if os.path.isfile(path) or os.path.isfile(path / "bin" / "python"):
         return from_path(path)
@@ -96,6 +98,14 @@ def from_argument(text: str) -> Environment:
         return from_wants(wants)
     except ValueError as error:
         raise InputError(f"--env: {error}") from None
+
+
+def from_image(text: str) -> Environment:
+    image = text.removeprefix("image:")
+    if not re.fullmatch(r"\w[\w.:/@-]*", image):
+        raise InputError(f"--env {text}: name an image, as in image:tensorflow/tensorflow:2.1.0")
+    name = re.sub(r"[/:@]", "-", image)
+    return Environment(name=name, argument=text, kind="image", location=image)
 
 
 def from_path(path: Path) -> Environment:

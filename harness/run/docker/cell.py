@@ -1,0 +1,86 @@
+"""One cell in one container."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from docker.types import DeviceRequest, Mount
+
+from harness.envs.cache import Installed
+from harness.errors import Unavailable
+from harness.run.docker.containers import Containers
+from harness.run.docker.engine import Image, open_network
+from harness.run.docker.volume import disposable_tmp, named_volume
+from harness.run.observation import Ending, Observation
+from harness.run.protocol import (
+    GRACE_SECONDS,
+    SUPERVISOR_ARGUMENTS,
+    Place,
+    encode_job,
+    network_variables,
+    read_answer,
+)
+from harness.run.request import Request
+
+ROOT = "/tmp/repro-matrix-cell"
+# Like /tmp, it is in every image and open to all, so a volume there is too.
+DOWNLOADS = "/var/tmp"
+# Threads count, and a framework starts several for each core.
+MAX_PROCESSES = 4096
+# The supervisor keeps the cap itself, as on any runner. The kernel's limit stands behind it.
+HEADROOM_BYTES = 256_000_000
+
+
+def gpu_options(ids: Sequence[str] | None) -> dict[str, Any]:
+    """None asks for all. The variable overrules an image that takes every GPU by default."""
+    shown = "all" if ids is None else ",".join(ids) or "void"
+    options: dict[str, Any] = {"environment": {"NVIDIA_VISIBLE_DEVICES": shown, "LANG": "C.UTF-8"}}
+    if ids is None:
+        options["device_requests"] = [DeviceRequest(count=-1, capabilities=[["gpu"]])]
+    elif ids:
+        options["device_requests"] = [DeviceRequest(device_ids=list(ids), capabilities=[["gpu"]])]
+    return options
+
+
+def run_cell(
+    containers: Containers,
+    image: Image,
+    installed: Installed,
+    mounts: list[Mount],
+    request: Request,
+) -> Observation:
+    mounts, variables = [*mounts, disposable_tmp()], dict(installed.variables)
+    if request.network or request.gpu_ids:
+        # A GPU cell keeps its compiled kernels there.
+        name = "downloads" if request.network else "kernels"
+        mounts.append(named_volume(containers.owner, name, DOWNLOADS))
+    for name, path in network_variables().items() if request.network else ():
+        if os.path.isfile(path):
+            variables[name] = f"{DOWNLOADS}/.certificates/{name}"
+            mounts.append(Mount(variables[name], os.path.realpath(path), "bind", read_only=True))
+    place = Place(installed.python, ROOT, DOWNLOADS, installed.folders, variables)
+    limit = int(request.memory_bytes * 1.1) + HEADROOM_BYTES
+    with containers.converse(
+        image,
+        [place.python, *SUPERVISOR_ARGUMENTS],
+        encode_job(request, place),
+        request.timeout_seconds + GRACE_SECONDS,
+        mounts=mounts,
+        network_mode=open_network(containers.client) if request.network else "none",
+        mem_limit=limit,
+        memswap_limit=limit,
+        shm_size=limit,
+        pids_limit=MAX_PROCESSES,
+        **gpu_options(request.gpu_ids),
+    ) as conversation:
+        observation = read_answer(conversation.stdout(), request, place)
+        killed = conversation.ran_out_of_memory()
+    if observation is None:
+        cause = "the container ran out of memory" if killed else conversation.last_error
+        raise Unavailable(f"the cell's supervisor died: {cause or 'it was killed'}")
+    # The kernel may have taken a child, and left the script to end as if nothing had happened.
+    if killed and observation.ending.how != "memory":
+        if observation.peak_memory_bytes < request.memory_bytes * 0.9:
+            raise Unavailable("the engine ran out of memory before the cell's cap: lower --jobs")
+        observation = observation.replace(ending=Ending(how="memory"))
+    return observation.replace(isolation="container", network=request.network)

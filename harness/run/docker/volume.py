@@ -1,0 +1,133 @@
+"""Environments that are built in one of our images, and kept in a volume that lasts."""
+
+import json
+import marshal
+import math
+import os
+import re
+import threading
+from collections import defaultdict
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from docker.types import Mount
+
+from harness.envs.cache import Installed
+from harness.envs.lock import Lock
+from harness.envs.settings import IndexSettings, without_urls
+from harness.errors import Unavailable
+from harness.files import digest
+from harness.run.docker.building import VOLUME
+from harness.run.docker.containers import OWNER_LABEL, Containers
+from harness.run.docker.engine import Image
+from harness.run.docker.image import certificates
+
+_PYTHON = "/opt/repro-matrix/bin/python"
+_HOME = "/tmp/repro-matrix"
+_PASSED = re.compile(
+    r"(?i:(https?|all|no)_proxy)|UV_(OFFLINE|INSECURE_HOST|HTTP_\w+|CONCURRENT_\w+|TORCH_BACKEND"
+    r"|PYTHON_(DOWNLOADS|INSTALL_MIRROR))"
+)
+# The job comes on stdin, since anyone who may use the engine can read a container's variables.
+_BOOTSTRAP = f"""
+import marshal, pathlib, sys
+job = marshal.load(sys.stdin.buffer)
+for name, data in job["files"].items():
+    path = pathlib.Path({_HOME!r}, name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)
+sys.path.insert(0, {_HOME!r})
+from harness.run.docker.building import main
+main(job)
+"""
+
+
+def named_volume(owner: str, name: str, target: str, *, read_only: bool = False) -> Mount:
+    source, labels = f"repro-matrix-{owner}-{name}", {OWNER_LABEL: owner}
+    return Mount(target, source, labels=labels, read_only=read_only)
+
+
+def disposable_tmp() -> Mount:
+    """A new volume takes the permissions of the image's folder, so anyone may write here.
+
+    A tmpfs would count a script's files as its memory.
+    """
+    return Mount("/tmp", None)
+
+
+class Volume:
+    def __init__(self, containers: Containers, image: Image, settings: IndexSettings) -> None:
+        self.image = image
+        self._containers = containers
+        self._settings = settings
+        self._built: dict[str, Installed] = {}
+        self._building: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def mount(self, *, read_only: bool) -> Mount:
+        # Not by the image's id, or each new build of it would strand gigabytes.
+        name = digest([self.image.name, self.image.platform])[:8]
+        return named_volume(self._containers.owner, name, str(VOLUME), read_only=read_only)
+
+    def download_size(self, locks: list[Lock]) -> int:
+        return int(self._ask("size", locks))
+
+    def build(self, lock: Lock) -> Installed:
+        with self._building[lock.digest]:
+            if lock.digest not in self._built:
+                self._built[lock.digest] = Installed.model_validate_json(self._ask("build", [lock]))
+        return self._built[lock.digest]
+
+    def _ask(self, task: str, locks: list[Lock]) -> Any:
+        shown = [Mount(f, f, "bind", read_only=True) for f in _local_folders(self._settings)]
+        stdout, error = self._containers.ask(
+            self.image,
+            [_PYTHON, "-I", "-c", _BOOTSTRAP],
+            self._job(task, locks),
+            math.inf,
+            # Root owns what it builds, so that cells cannot. It must read the user's find-links.
+            user="0:0",
+            cap_add=["DAC_OVERRIDE"],
+            # The index may be on loopback, or behind a VPN.
+            network_mode="host",
+            mounts=[self.mount(read_only=False), disposable_tmp(), *shown],
+        )
+        try:
+            reply = json.loads(stdout)
+        except ValueError:
+            cause = without_urls(error) or "it was killed"
+            raise Unavailable(f"the build in {self.image.name} died: {cause}") from None
+        if "error" in reply:
+            raise Unavailable(reply["error"])
+        return reply["answer"]
+
+    def _job(self, task: str, locks: list[Lock]) -> bytes:
+        package = Path(__file__).resolve().parents[2]
+        files = {str(p.relative_to(package.parent)): p.read_bytes() for p in package.rglob("*.py")}
+        variables = {n: v for n, v in os.environ.items() if _PASSED.fullmatch(n)} | {"HOME": _HOME}
+        if bundle := certificates(self._settings):
+            files["certificates.pem"] = bundle
+            variables["SSL_CERT_FILE"] = f"{_HOME}/certificates.pem"
+        logins = Path(os.environ.get("NETRC") or Path.home() / ".netrc")
+        if logins.is_file():
+            files[".netrc"] = logins.read_bytes()
+        job = {
+            "task": task,
+            "locks": [lock.model_dump_json() for lock in locks],
+            "settings": asdict(self._settings) | {"certificates": None},
+            "variables": variables,
+            "files": files,
+        }
+        return marshal.dumps(job, 4)
+
+
+def _local_folders(settings: IndexSettings) -> list[str]:
+    folders = set()
+    for url in (settings.default or "", *settings.extra, *settings.find_links):
+        path = Path(unquote(urlsplit(url).path))
+        if url.startswith("file:") and path.exists():
+            # The pages of an index link to files that lie beside it.
+            beside = (path.name == "simple" or path.is_file()) and len(path.parts) > 2
+            folders.add(str(path.parent if beside else path))
+    return sorted(folders)
