@@ -129,5 +129,5 @@ def _usual_backend(repro: Repro, allowed: tuple[str, ...], environment: Environm
                 return backend
     if allowed:
         return allowed[0]
-    uses_keras = any(name in MULTI_BACKEND_PACKAGES for name in installed + declared)
+    uses_keras = any(name in (*MULTI_BACKEND_PACKAGES, "tf-keras") for name in installed + declared)
     return "tensorflow" if uses_keras else NO_BACKEND

@@ -4,7 +4,7 @@ from harness.envs.lock import Lock, Package
 from harness.judge.result import Result
 from harness.judge.verdict import unavailable
 from harness.plan import Cell
-from harness.run.observation import Ending, Observation, Raised, Seen
+from harness.run.observation import Ending, GpuFacts, Observation, Raised, Seen
 from harness.spec.environment import Environment
 from harness.spec.script import load_repro
 from harness.store.manifest import Manifest
@@ -71,6 +71,9 @@ class StoredRun:
             self._results.append(Result(cell, unavailable(attempts[0]), lock))
             return self
         key, series = f"key{len(self._results)}", new_series()
+        if device == "gpu":
+            proved = GpuFacts(model="T4", driver="550", count=1, cuda="12.3", cudnn="8.9")
+            attempts = [step.replace(gpu=proved) for step in attempts]
         folders = [self._store.add_attempt(self._run, key, series, (step,)) for step in attempts]
         self._results.append(judge_stored(self._store, cell, lock, key, folders))
         return self

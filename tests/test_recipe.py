@@ -138,8 +138,11 @@ def test_companions_pinned_out_of_step_are_kept_and_noted():
 
 
 def test_a_gpu_keeps_the_full_build_and_each_build_displaces_its_twins():
-    gpu, cpu = (recipe("tensorflow==2.17.0", device=device) for device in ("gpu", "cpu"))
-    assert gpu.requirements == ("tensorflow==2.17.0",)
+    gpu, cpu = (
+        recipe("tensorflow==2.17.0", backend="tensorflow", device=device)
+        for device in ("gpu", "cpu")
+    )
+    assert gpu.requirements == ("tensorflow[and-cuda]==2.17.0",)
     assert "tensorflow-cpu" in gpu.excludes
     assert "tensorflow" in cpu.excludes
     assert recipe("keras==nightly").excludes == ("keras",)

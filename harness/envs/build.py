@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from datetime import date
 from pathlib import Path
 
+from harness.envs import conda
 from harness.envs.bytecode import warm_up
 from harness.envs.cache import READY, Cache, Installed, read_ready
 from harness.envs.disk import prune, total_size
@@ -21,6 +22,8 @@ from harness.files import human_size, locked, remove_tree, write_atomically
 
 # TensorFlow's wheel unpacks to a little over four times its size.
 UNPACKED_RATIO = 5
+# conda-forge's toolkit and cuDNN together, roughly.
+CUDA_LIBRARY_BYTES = 1_500_000_000
 SPARE_BYTES = 100_000_000
 CHEAP_COPY_BYTES = 50_000_000
 MAX_COPIES = 16
@@ -62,7 +65,8 @@ class Builder:
         built = [installed.lock for _, installed in self._cache.built()] if locks else []
         had = {(n, p.version, p.hashes) for lock in built for n, p in lock.packages.items()}
         new = {(n, p.version, p.hashes): p.size for lock in locks for n, p in lock.packages.items()}
-        return sum(size for wheel, size in new.items() if wheel not in had)
+        libraries = CUDA_LIBRARY_BYTES * sum(bool(lock.libraries) for lock in locks)
+        return libraries + sum(size for wheel, size in new.items() if wheel not in had)
 
     @contextmanager
     def lend(self, lock: Lock) -> Iterator[Installed]:
@@ -145,6 +149,8 @@ class Builder:
             files={"lock.txt": lock.text()},
             keep_open=held,
         )
+        if lock.libraries:
+            conda.install(lock.libraries, venv / "cuda", self._uv.programs)
         pool = self._cache / "bytecode" if self._shared else None
         warm_up(venv, lock, pool, self._uv.programs, held)
         installed = describe(python, self._uv.programs, lock)

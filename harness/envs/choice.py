@@ -8,6 +8,8 @@ from packaging.version import Version
 from harness.envs.candidates import candidates, cpu_build
 from harness.envs.release import Release, Releases
 from harness.errors import Unavailable
+from harness.frameworks.cuda import Stack, stack_for
+from harness.frameworks.packages import CPU_BUILDS, family
 from harness.spec.requirements import Want
 
 
@@ -15,7 +17,8 @@ from harness.spec.requirements import Want
 class Choice:
     releases: Releases
     platform: str
-    cpu_only: bool
+    # The backend that is to use a GPU. Every other package is taken in its CPU build.
+    on_gpu: str | None
     # Those that can install all that is chosen so far.
     pythons: set[str]
     # By family.
@@ -50,10 +53,30 @@ class Choice:
         if release is None or want.marker:
             return str(want)
         version = want.exact if "+" in (want.exact or "") else release.version
-        return str(Want(release.name, f"=={version}", want.extras))
+        stack = self.cuda if want.family == self.on_gpu else None
+        extras = want.extras or ((stack.extra,) if stack and stack.extra else ())
+        operator = "===" if stack and stack.public_build else "=="
+        return str(Want(release.name, f"{operator}{version}", extras))
+
+    @property
+    def cuda(self) -> Stack | None:
+        release = self.chosen.get(self.on_gpu or "")
+        return self._stack_of(release) if release else None
+
+    def _stack_of(self, release: Release) -> Stack | None:
+        """A CPU build that was asked for by name stays one, and will fail its proof."""
+        named_cpu = release.name in CPU_BUILDS.values()
+        return None if named_cpu else stack_for(family(release.name), release.version)
 
     def _build_of(self, release: Release, want: Want) -> Release:
-        return cpu_build(release, self.releases) if self.cpu_only and not want.extras else release
+        if want.family != self.on_gpu:
+            return release if want.extras else cpu_build(release, self.releases)
+        if stack := self._stack_of(release):
+            version = Version(stack.version) if stack.version else release.version
+            twins = self.releases(stack.distribution or release.name)
+            build = next((twin for twin in twins if twin.version == version), release)
+            return replace(build, pythons=build.pythons - {stack.without_python})
+        return release
 
     def _misfit(self, release: Release) -> str:
         if not release.pythons:

@@ -22,6 +22,8 @@ class Lock(Value):
     python: str
     platform: str
     packages: dict[str, Package]
+    # CUDA libraries from conda-forge, for a TensorFlow too old to get them from the index.
+    libraries: tuple[str, ...] = ()
     # Nothing uploaded after this day was considered. None if no day was imposed.
     as_of: str | None = None
     # The packages that were asked for by version, most telling first.
@@ -37,7 +39,7 @@ class Lock(Value):
     def digest(self) -> str:
         """The same for any two locks that build the same environment."""
         files = {name: [p.version, sorted(p.hashes)] for name, p in self.packages.items()}
-        return digest([self.python, self.platform, files, self.contents])
+        return digest([self.python, self.platform, files, self.contents, *self.libraries])
 
     @property
     def versions(self) -> dict[str, str]:
@@ -62,6 +64,7 @@ class Lock(Value):
         lines = [f"# python: {self.python}", f"# platform: {self.platform}"]
         if self.as_of:
             lines.append(f"# as-of: {self.as_of}")
+        lines += [f"# from conda-forge: {library}" for library in self.libraries]
         # Installers want a hash for every package or for none.
         hashed = all(package.hashes for package in self.packages.values())
         for name, package in self.packages.items():

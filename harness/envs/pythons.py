@@ -77,7 +77,7 @@ class Pythons:
                 if found := self.find(version):
                     return found
         try:
-            conda.install(f"python {version}.*", self._folder / version, self._uv.programs)
+            conda.install([f"python {version}.*"], self._folder / version, self._uv.programs)
         except Unavailable as error:
             raise Unavailable(f"no Python {version} was found, and {error}") from None
         if found := self.find(version):

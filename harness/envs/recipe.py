@@ -13,6 +13,7 @@ from harness.envs.platforms import PYTHONS, minor, preferred_python
 from harness.envs.release import Release, Releases
 from harness.errors import Unavailable
 from harness.frameworks import packages as known
+from harness.frameworks.cuda import Stack, stack_for
 from harness.spec.environment import TODAY, Environment
 from harness.spec.requirements import Want, parse_want
 
@@ -42,6 +43,7 @@ class Recipe:
     # The user's own pins, which may override another package's bound.
     pins: tuple[str, ...] = ()
     excludes: tuple[str, ...] = ()
+    libraries: tuple[str, ...] = ()
     # Bounds on packages that are installed only if something else needs them.
     constraints: tuple[str, ...] = ()
     # Packages to which the cut-off does not apply.
@@ -58,7 +60,8 @@ def make_recipe(needs: Needs, releases: Releases) -> Recipe:
     own, added = _wants(needs)
     leads = _leads(environment, own, added)
     day = _named_day(environment)
-    choice = Choice(releases, needs.platform, needs.device == "cpu", _allowed_pythons(needs))
+    on_gpu = needs.backend if needs.device == "gpu" else None
+    choice = Choice(releases, needs.platform, on_gpu, _allowed_pythons(needs))
     for want in leads:
         choice.pick(want, day)
     # In a requirements file, what is not pinned is left to the resolver, as pip would leave it.
@@ -72,9 +75,15 @@ def make_recipe(needs: Needs, releases: Releases) -> Recipe:
             choice.notes.append("the index gives no upload dates, so dependencies are as of today")
     wants = companions.without_implied_keras(choice, own + added)
     companions.pick_followers(choice, steered, day)
+    # The CUDA stack goes by the backend's release, so that cannot be left to the resolver.
+    for want in wants:
+        if want.family == on_gpu and on_gpu not in choice.chosen and not want.marker:
+            choice.pick(want, day)
+    cuda = choice.cuda or Stack("", "")
     cutoff = day if day and day < today else None
     return Recipe(
-        requirements=(*map(choice.requirement, wants), *companions.repairs(choice)),
+        requirements=(*map(choice.requirement, wants), *companions.repairs(choice), *cuda.add),
+        libraries=cuda.libraries,
         python=environment.python or preferred_python(choice.pythons, day or today),
         cutoff=cutoff,
         pins=tuple(map(choice.requirement, leads)),
@@ -95,8 +104,11 @@ def _frozen(needs: Needs, releases: Releases) -> Recipe:
     # Not every package need have a wheel: the user may have built some from source.
     wheels = {p: sum(p in r.pythons for r in found) for p in _allowed_pythons(needs)}
     best = [python for python, count in wheels.items() if count == max(wheels.values())]
+    on_gpu = [r for r in found if needs.device == "gpu" and known.family(r.name) == needs.backend]
+    cuda = stack_for(needs.backend, on_gpu[0].version) if on_gpu else None
     return Recipe(
         requirements=environment.requirements,
+        libraries=cuda.libraries if cuda else (),
         python=environment.python or preferred_python(best, day),
         cutoff=day,
         pins=tuple(map(str, wants)),

@@ -118,6 +118,7 @@ class Resolver:
             python=recipe.python,
             platform=self.platform,
             packages=packages,
+            libraries=recipe.libraries,
             as_of=str(recipe.cutoff or date.today()),
             pinned=tuple(name for name in pinned if not frozen or name in HEADLINE),
             notes=tuple(notes),

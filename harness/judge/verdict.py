@@ -86,6 +86,8 @@ def _not_as_asked(cell: Cell, observation: Observation, seen: Symptom | None) ->
         return "the disk is full"
     if other := _other_backend(cell.backend, observation):
         return f"it ran on the {other} backend, not on {cell.backend}"
+    if cell.device == "gpu" and (observation.gpu is None or observation.seen.left_gpu):
+        return "the script did not use the GPU" + (f" ({error.type})" if error.type else "")
     # Keras may have been loaded in a child process, which the probe does not see.
     own = cell.repro.own_backend
     if own and not observation.seen.backends and cell.backend not in (own, NO_BACKEND):

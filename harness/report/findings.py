@@ -97,7 +97,9 @@ def _clause(outcome: Outcome, where: str, several: bool, declared: bool, seen: b
     if verdict == "flaky":
         return f"reproduces in some attempts on {where}"
     if verdict == "clean":
-        return f"not seen on {where}" if declared else f"exits 0 on {where}"
+        return (
+            f"not seen on {where.replace('every ', 'any ')}" if declared else f"exits 0 on {where}"
+        )
     if verdict == "unavailable":
         return f"could not be tried on {where}"
     if not declared:

@@ -53,6 +53,7 @@ def cell_json(result: Result) -> dict[str, Any]:
         "as_of": lock.as_of if lock else None,
         "notes": list(lock.notes) if lock else [],
         "loaded": dict(ran.seen.loaded) if ran else {},
+        "gpu": ran.gpu.model_dump() if ran and ran.gpu else None,
         "isolation": ran.isolation if ran else None,
         "crowded": ran.crowded if ran else None,
         "wall_seconds": ran.wall_seconds if ran else None,

@@ -18,6 +18,7 @@ from harness.envs.pythons import Pythons
 from harness.envs.uv import Uv
 from harness.errors import Unavailable
 from harness.run import sandbox
+from harness.run.gpus import Gpu, device_files, local_gpus
 from harness.run.observation import Observation
 from harness.run.protocol import (
     GRACE_SECONDS,
@@ -50,9 +51,10 @@ class LocalRunner:
         return installed.lock
 
     def identity(self, lock: Lock, device: str) -> Sequence[str]:
-        if device == "gpu":
-            raise Unavailable("GPU cells cannot be run yet")
         return ["namespaces" if self._sandbox else "none"]
+
+    def gpus(self) -> Sequence[Gpu]:
+        return local_gpus()
 
     def download_size(self, locks: list[Lock]) -> int:
         return self._builder.download_size([lock for lock in locks if not lock.taken_as_is])
@@ -72,14 +74,17 @@ class LocalRunner:
     def run(self, request: Request) -> Observation:
         with self._lend(request.lock) as installed, self._scratch.folder() as scratch:
             root, downloads, prefix = str(scratch), self._cache / "downloads", []
-            downloads.mkdir(exist_ok=True)
+            (downloads / "cuda").mkdir(parents=True, exist_ok=True)
             if self._sandbox:
-                shared = downloads if request.network else None
-                prefix = self._sandbox.command(scratch, installed.folders, shared, ())
+                devices = device_files() if request.gpu_ids else None
+                prefix = self._sandbox.command(
+                    scratch, installed.folders, downloads, network=request.network, gpu=devices
+                )
                 root, downloads = sandbox.ROOT, Path(sandbox.DOWNLOADS)
-            place = Place(
-                installed.python, root, str(downloads), installed.folders, installed.variables
-            )
+            variables = dict(installed.variables)
+            if request.gpu_ids:
+                variables["CUDA_VISIBLE_DEVICES"] = ",".join(request.gpu_ids)
+            place = Place(installed.python, root, str(downloads), installed.folders, variables)
             observation = self._converse(prefix, request, place)
         if self._sandbox:
             return observation.replace(isolation="namespaces", network=request.network)

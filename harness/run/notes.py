@@ -51,6 +51,8 @@ def read_notes(notes: str, frameworks: tuple[str, ...]) -> Seen:
                 seen = seen.replace(loaded=seen.loaded | {name: version})
             case ("backend", str(backend)) if backend not in seen.backends:
                 seen = seen.replace(backends=(*seen.backends, backend))
+            case ("left gpu",):
+                seen = seen.replace(left_gpu=True)
             case ("exception", (str(kind), str(message))):
                 seen = seen.replace(exception=_raised(kind, message))
     # A script may catch a failed import and exit 0, which must not read as clean.

@@ -47,6 +47,18 @@ class Seen(Value):
     backends: tuple[str, ...] = ()
     broken_import: BrokenImport | None = None
     exception: Raised | None = None
+    # Whether a GPU cell turned out to be on the CPU.
+    left_gpu: bool = False
+
+
+class GpuFacts(Value):
+    """Of the GPU on which the cell's framework was seen to compute. Empty where not known."""
+
+    model: str
+    driver: str
+    count: int
+    cuda: str
+    cudnn: str
 
 
 class Observation(Value):
@@ -60,6 +72,7 @@ class Observation(Value):
     platform: str = ""
     isolation: Literal["none", "namespaces", "container"] = "none"
     network: bool = True
+    gpu: GpuFacts | None = None
     # Whether other cells or builds ran meanwhile, which makes its timings rough.
     crowded: bool = False
     # If the middle of a log was cut: the patterns that were searched for in it first.

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import Unavailable
+from harness.frameworks import cuda
 from harness.frameworks.packages import FRAMEWORK_MODULES
 from harness.frameworks.variables import selecting
 from harness.run.capture import Capture
@@ -72,6 +73,7 @@ def _variables(request: Request, place: Place) -> dict[str, str]:
         "PIP_REQUIRE_VIRTUALENV": "1",
         **(network_variables() if request.network else {}),
         **selecting(request.backend, request.device),
+        **(_gpu_variables(request, place) if request.device == "gpu" else {}),
         **place.variables,
         **request.variables,
         "REPRO_MATRIX_FRAMEWORKS": " ".join(FRAMEWORK_MODULES),
@@ -80,11 +82,20 @@ def _variables(request: Request, place: Place) -> dict[str, str]:
     return variables | {"PYTHONPATH": ":".join(path)}
 
 
+def _gpu_variables(request: Request, place: Place) -> dict[str, str]:
+    return {
+        "CUDA_CACHE_PATH": f"{place.downloads}/cuda",
+        "CUDA_CACHE_MAXSIZE": str(4 << 30),
+        "REPRO_MATRIX_USES_GPU": cuda.USES_GPU[request.backend],
+    }
+
+
 def encode_job(request: Request, place: Place) -> bytes:
     files = {f"work/{name}": data for name, data in request.files.items()}
     files["probe/sitecustomize.py"] = _inside("probe.py").encode()
     script = f"./{request.script}" if request.script.startswith("-") else request.script
     shared = _DOWNLOAD_FOLDERS if request.network else ()
+    repaired = request.device == "gpu" and not request.lock.taken_as_is
     # Bytes throughout, since Python 3.6 takes an empty environment to mean ASCII.
     job = {
         "code": _inside("supervisor.py"),
@@ -95,6 +106,7 @@ def encode_job(request: Request, place: Place) -> bytes:
         "variables": {
             os.fsencode(n): os.fsencode(v) for n, v in _variables(request, place).items()
         },
+        "search_paths": cuda.SEARCH_PATHS.get(request.backend, {}) if repaired else {},
         "timeout": request.timeout_seconds,
         "memory": request.memory_bytes,
         # A backstop for growth between two looks. Thread stacks count, so it must be generous,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from harness.envs.lock import Lock
+from harness.run.gpus import Gpu
 from harness.run.observation import Observation
 from harness.spec.environment import Environment
 
@@ -24,6 +25,8 @@ class Request:
     memory_bytes: int
     network: bool = False
     gpus: int = 0
+    # Which ones, once the cell has its slots.
+    gpu_ids: tuple[str, ...] = ()
     # Patterns to look for in the part of a log that is too long to keep.
     watch: tuple[str, ...] = ()
     # Whether to hand back the files that the script writes.
@@ -43,6 +46,9 @@ class Runner(Protocol):
 
     def identity(self, lock: Lock, device: str) -> Sequence[str]:
         """What a result depends on besides its request, such as the image or the driver."""
+
+    def gpus(self) -> Sequence[Gpu]:
+        """At least one."""
 
     def download_size(self, locks: list[Lock]) -> int: ...
 

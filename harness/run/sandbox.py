@@ -63,18 +63,26 @@ class Sandbox:
     bubblewrap: str
 
     def command(
-        self, scratch: Path, readable: Iterable[str], downloads: Path | None, devices: Sequence[str]
+        self,
+        scratch: Path,
+        readable: Iterable[str],
+        downloads: Path,
+        *,
+        network: bool,
+        gpu: Sequence[str] | None,
     ) -> list[str]:
-        """With a folder for `downloads`, the cell may use the network."""
+        """`gpu` holds the device files, for a GPU cell."""
         arguments = [self.bubblewrap, "--unshare-all", "--die-with-parent", "--as-pid-1"]
         arguments += ["--cap-drop", "ALL", *_system_mounts(), "--proc", "/proc", "--dev", "/dev"]
         arguments += ["--bind", str(scratch), ROOT, "--bind", str(scratch / "system"), "/tmp"]
         for folder in _without_home(readable):
             arguments += _read_only(folder)
-        for device in devices:
+        for device in gpu or ():
             arguments += ["--dev-bind", device, device]
-        if downloads:
+        if network:
             arguments += ["--share-net", "--bind", str(downloads), DOWNLOADS]
+        elif gpu is not None:
+            arguments += ["--bind", str(downloads / "cuda"), f"{DOWNLOADS}/cuda"]
         # Root is still the owner of the kernel's settings, even without capabilities.
         arguments += ["--ro-bind", "/proc/sys", "/proc/sys", "--remount-ro", "/"]
         return [*arguments, "--chdir", ROOT, "--"]
@@ -92,7 +100,7 @@ def find_sandbox(tools: Path, programs: Programs) -> Sandbox | str:
     bubblewrap = shutil.which("bwrap")
     if bubblewrap is None:
         try:
-            conda.install("bubblewrap", tools / "bubblewrap", programs)
+            conda.install(["bubblewrap"], tools / "bubblewrap", programs)
         except Unavailable as error:
             return f"bubblewrap is not installed, and {error}"
         bubblewrap = str(tools / "bubblewrap" / "bin" / "bwrap")

@@ -111,5 +111,11 @@ def satisfied(requirements: Iterable[str], packages: Mapping[str, str]) -> bool:
     """Requirements on different packages must all hold; several on one are alternatives."""
     wants = [parse_want(text) for text in requirements]
     versions = {family(name): version for name, version in packages.items()}
-    met = {w.family for w in wants if w.family in versions and w.allows(versions[w.family])}
+    # A post-release changes only the packaging: 2.15.0.post1 is 2.15.0 too.
+    met = {
+        want.family
+        for want in wants
+        if (version := versions.get(want.family))
+        and (want.allows(version) or want.allows(version.partition(".post")[0]))
+    }
     return met == {want.family for want in wants}

@@ -21,6 +21,8 @@ def load_repro(path: Path, shown_as: str | None = None) -> Repro:
     data = read_bytes(path)
     source = _decode(data, path)
     header, code = split_header(source, path)
+    if not code.strip():
+        raise InputError(f"{path}: there is no code in this script, so it would always be clean")
     table = header.tool.repro
     variants = table.whole_variants()
     reading = read_code(source)

@@ -71,6 +71,8 @@ def parse_yaml(text: str, path: Path) -> Document:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         cause = "indent with spaces, not tabs" if "'\\t'" in str(error.problem) else error.problem
+        if "\xa0" in text:
+            line, cause = text.count("\n", 0, text.index("\xa0")) + 1, "it has a no-break space"
         raise InputError(f"{path}:{line}: not valid YAML: {cause}") from None
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         line = text.count("\n", 0, getattr(error, "position", 0)) + 1

@@ -5,6 +5,7 @@ from harness.judge.claims import check_claims
 from harness.judge.lines import evidence_lines
 from harness.judge.result import Result
 from harness.judge.verdict import combine, judge_attempt, unavailable
+from harness.run.observation import GpuFacts
 from harness.spec import patterns
 
 TABLE = """
@@ -19,6 +20,9 @@ CLEAN, BOOM, CRASH = observed(), observed(0, "boom"), observed(1, raised="KeyErr
 
 def ran(*observations, keras="3.6.0", **cell):
     """A cell with its attempts. With none, it is unavailable."""
+    if cell.get("device") == "gpu":
+        proved = GpuFacts(model="T4", driver="550", count=1, cuda="12.3", cudnn="8.9")
+        observations = tuple(one.replace(gpu=proved) for one in observations)
     return observations, {"env": f"keras=={keras}", **cell}
 
 

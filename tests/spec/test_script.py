@@ -81,3 +81,9 @@ def test_a_script_is_decoded_as_python_decodes_it(tmp_path):
     path.write_bytes(b"\n\n'caf\xe9'")
     with pytest.raises(InputError, match="save it as UTF-8"):
         load_repro(path)
+
+
+def test_an_empty_script_is_refused_since_it_would_read_as_clean(tmp_path):
+    write(tmp_path, {"bug.py": "\n"})
+    with pytest.raises(InputError, match="there is no code"):
+        load_repro(tmp_path / "bug.py")

@@ -16,7 +16,7 @@ def with_header(toml, code=""):
     return "".join(f"# {line}".rstrip() + "\n" for line in lines) + textwrap.dedent(code)
 
 
-def make_repro(folder, table="", code="", name="bug.py"):
+def make_repro(folder, table="", code="pass", name="bug.py"):
     """`table` is what stands under [tool.repro], from line 3."""
     path = folder / name
     toml = "[tool.repro]\n" + textwrap.dedent(table).strip()

@@ -10,6 +10,9 @@ import sys
 
 _FOLDER = os.path.dirname(os.path.abspath(__file__))
 _FRAMEWORKS = os.environ.pop("REPRO_MATRIX_FRAMEWORKS", "").split()
+# For a GPU cell: an expression that asks its framework, and the GPUs that it was given.
+_USES_GPU = os.environ.pop("REPRO_MATRIX_USES_GPU", "")
+_GIVEN_GPUS = os.environ.get("CUDA_VISIBLE_DEVICES")
 _PID = os.getpid()
 _importing = []  # type: list[str]
 # The frameworks that failed within the outermost import.
@@ -42,11 +45,34 @@ def _note_loaded(name):
     # type: (str) -> None
     names = vars(sys.modules[name])
     _note("loaded", name, str(names.get("__version__", "")))
+    if _USES_GPU and _gpus_hidden():
+        _note("left gpu")
     if name in ("keras", "tf_keras"):
         try:
             _note("backend", str(names["backend"].backend()))
         except Exception:
             pass
+
+
+def _gpus_hidden():
+    # type: () -> bool
+    """Known at import, so it is on record even if the script then aborts."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    platforms = [os.environ.get(name) for name in ("JAX_PLATFORMS", "JAX_PLATFORM_NAME")]
+    hidden = visible != _GIVEN_GPUS and visible in ("", "-1")
+    return hidden or ("cpu" in platforms and _USES_GPU.startswith("jax"))
+
+
+def _note_device():
+    # type: () -> None
+    if os.getpid() != _PID:
+        return
+    try:
+        on_gpu = eval(_USES_GPU, dict(sys.modules))
+    except Exception:
+        on_gpu = False
+    if not on_gpu:
+        _note("left gpu")
 
 
 def _import_ended(name):
@@ -150,3 +176,5 @@ _step_aside()
 _note("started", "%d.%d.%d" % sys.version_info[:3], _installed())
 sys.meta_path.insert(0, _Finder())  # type: ignore[arg-type]
 atexit.register(_note_exception)
+if _USES_GPU:
+    atexit.register(_note_device)

@@ -52,6 +52,18 @@ def lay_out(job: "Any") -> None:
         os.symlink(target, path)
 
 
+def extend_search_paths(job: "Any") -> None:
+    """Add those folders of the environment that exist. Only here can they be listed."""
+    environment = os.path.dirname(os.path.dirname(sys.executable))
+    for name, patterns in job["search_paths"].items():
+        from glob import escape, glob
+
+        found = [f for p in patterns for f in sorted(glob(os.path.join(escape(environment), p)))]
+        folders = [job["variables"].get(name.encode()), *map(os.fsencode, found)]
+        if found:
+            job["variables"][name.encode()] = b":".join(filter(None, folders))
+
+
 def adopt_orphans() -> None:
     """So that a process that calls setsid and outlives its parent is still our descendant."""
     if LINUX and os.getpid() != 1:
@@ -238,6 +250,7 @@ def send_files(work: str, limit: int) -> None:
 
 def main(job: "Any") -> None:
     lay_out(job)
+    extend_search_paths(job)
     adopt_orphans()
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
