@@ -232,7 +232,7 @@ if not args.no_fit:
     model.compile("adam", "sparse_categorical_crossentropy", run_eagerly=args.eager)
     model.fit(x, y, batch_size=4, verbose=2)
     print("METRIC float_mask_in_fit=%d" % saw_float_mask())
-expected = model.predict_on_batch(x)["label"]
+expected = model.predict(x, verbose=0)["label"]
 report(model, "saved")
 
 with tempfile.TemporaryDirectory() as folder:
@@ -246,4 +246,5 @@ report(loaded, "loaded")
 # Weights are compared first: predicting gives an unbuilt model fresh random ones.
 restored = sum(map(np.array_equal, model.get_weights(), loaded.get_weights()))
 print("METRIC weights_restored=%d" % restored)
-print("METRIC prediction_error=%.6f" % np.abs(loaded.predict_on_batch(x)["label"] - expected).max())
+error = np.abs(loaded.predict(x, verbose=0)["label"] - expected).max()
+print("METRIC prediction_error=%.6f" % error)
