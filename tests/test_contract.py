@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 from conftest import needs
+from support import engine
 from support.index import Index
 from support.project import Project
 from support.standins import module, publish_standins
@@ -34,6 +35,7 @@ class Runner:
 RUNNERS = {
     "sandbox": Runner("namespaces"),
     "bare": Runner("none", variables={"REPRO_MATRIX_SANDBOX": "off"}),
+    "docker": Runner("container", flags=("--runner", "docker", "--python", "3.11")),
 }
 
 
@@ -41,7 +43,20 @@ RUNNERS = {
 def runner(request):
     if request.param == "sandbox":
         needs(sys.platform == "linux", "Linux namespaces")
+    if request.param == "docker":
+        engine.needs_engine()
     return RUNNERS[request.param]
+
+
+@pytest.fixture
+def project(project):
+    yield project
+    clear_away(project)
+
+
+def clear_away(project):
+    if (project.cache / "containers").exists():
+        engine.clear_away(project.cache)
 
 
 def script(code, *settings):
@@ -153,6 +168,7 @@ def new_project(root):
         broken = module("tf_keras", "1.0", "raise TypeError('Descriptors cannot be created')")
         index.publish("addon", "1.0", files=broken | module("addon", "1.0", "import tf_keras"))
         yield project
+        clear_away(project)
 
 
 @dataclass
@@ -294,8 +310,12 @@ def test_no_descendant_outlives_its_cell(batch):
     assert not [p for p in psutil.process_iter(["cmdline"]) if MARK in (p.info["cmdline"] or ())]
 
 
-def test_a_descendant_that_keeps_forking_is_gone_too(batch):
+def test_a_descendant_that_keeps_forking_is_gone_too(batch, runner):
     assert batch.cells["hops"]["verdict"] == "clean"
+    if runner.isolation == "container":
+        free = 'flock --nonblock "$(ls */.cache/held)" echo free'
+        assert engine.in_volumes(batch.root / "cache", free) == b"free\n"
+        return
     [path] = batch.root.rglob("held")
     with path.open() as held:
         fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -337,6 +357,10 @@ def test_a_write_into_site_packages_reaches_no_other_cell_or_cache(runner, proje
     assert log(cells["witness"]) == b"None\n"
     cells, _ = runner.run(project, "witness.py", *second)
     assert log(cells["witness"]) == b"None\n"
+    if runner.isolation == "container":
+        counts = "find . -path '*/packaging/__init__.py' -exec grep -c vandalised {} ';'"
+        assert set(engine.in_volumes(project.cache, counts).split()) == {b"0"}
+        return
     cached = list(project.uv_cache.rglob("packaging/__init__.py"))
     assert cached
     assert not [path for path in cached if "vandalised" in path.read_text()]

@@ -81,6 +81,6 @@ def run_cell(
     # The kernel may have taken a child, and left the script to end as if nothing had happened.
     if killed and observation.ending.how != "memory":
         if observation.peak_memory_bytes < request.memory_bytes * 0.9:
-            raise Unavailable("the engine ran out of memory before the cell's cap: lower --jobs")
+            raise Unavailable("the container ran out of memory: lower --jobs, or raise --memory")
         observation = observation.replace(ending=Ending(how="memory"))
     return observation.replace(isolation="container", network=request.network)

@@ -62,7 +62,7 @@ def engine_errors() -> Iterator[None]:
 def find_image(client: docker.DockerClient, name: str) -> Image | None:
     with engine_errors():
         try:
-            facts = client.api.inspect_image(name)
+            facts = client.images.get(name).attrs
         except ImageNotFound:
             return None
     processor = _MACHINES.get(facts["Architecture"], facts["Architecture"])
