@@ -6,12 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from harness.cli.survey import subject_of, telling_environments
+from harness.envs.release import Release
+from harness.envs.resolve import Resolver
 from harness.errors import InputError, nearest
+from harness.pipeline.sweep import on_one_python, releases_in, with_release
 from harness.plan import Cell, Selection, plan
 from harness.spec.environment import Environment, from_argument
 from harness.spec.matrix import DEFAULT_PROFILE, Matrix, Profile, matching
 from harness.spec.repro import Repro, Symptom
-from harness.spec.requirements import parse_want
+from harness.spec.requirements import Want, parse_want
 from harness.spec.script import load_repro
 
 Flags = Mapping[str, Any]
@@ -87,23 +91,51 @@ def held(environments: Iterable[Environment], flags: Flags) -> list[Environment]
     return chosen
 
 
-def choose_cells(repros: Sequence[Repro], matrix: Matrix, flags: Flags) -> list[Cell]:
-    """`--env` replaces the profile, unless one is named too; then it adds to it."""
+def choose_cells(
+    repros: Sequence[Repro], matrix: Matrix, flags: Flags, resolver: Resolver
+) -> list[Cell]:
+    """`--env` and `--sweep` replace the profile, unless one is named too; then they add to it."""
     asked = [choose_environment(text, matrix) for text in flags["env"]]
-    own = [repro for repro in repros if repro.path != repro.name]
     cells: list[Cell] = []
     # With no environments this only checks --variant, which any one of the scripts may have.
     plan(repros, [], Selection(variants=flags["variant"]))
-    if asked:
-        cells += plan(repros, held(asked, flags), _selection(Profile(), matrix, flags))
+    if span := flags["sweep"]:
+        asked = environments_of_sweep(span, releases_in(span, resolver), matrix, flags)
+        cells += on_one_python(plan_in(repros, asked, matrix, flags), resolver)
+    elif asked:
+        cells += plan_in(repros, held(asked, flags), matrix, flags)
     elif not flags["profile"]:
+        own = [repro for repro in repros if repro.path != repro.name]
         for repro in own:
-            selection = _selection(Profile(), matrix, flags)
-            cells += _plan_some([repro], held([_newest_of(repro)], flags), selection)
+            environments = [own_environment(repro)]
+            if subject := surveyed(repro, flags):
+                environments = telling_environments(repro, subject, resolver.releases)
+            cells += plan_in([repro], held(environments, flags), matrix, flags)
         repros = [repro for repro in repros if repro not in own]
     if repros and (flags["profile"] or not asked):
         cells += _profile_cells(repros, matrix, flags)
     return list({cell.id: cell for cell in cells}.values())
+
+
+def surveyed(repro: Repro, flags: Flags) -> str | None:
+    """The package to survey, for a script of the user's own when nothing says where to run it."""
+    steered = any(flags[name] for name in ("env", "sweep", "profile", "as_of", "python"))
+    return None if steered or repro.path == repro.name else subject_of(repro)
+
+
+def environments_of_sweep(
+    span: Want, releases: Sequence[Release], matrix: Matrix, flags: Flags
+) -> list[Environment]:
+    """Each release, with each `--env` held still beside it."""
+    named: list[Environment | None] = [choose_environment(text, matrix) for text in flags["env"]]
+    still = named or [None]
+    return held((with_release(one, span, str(r.version)) for one in still for r in releases), flags)
+
+
+def plan_in(
+    repros: Sequence[Repro], environments: Sequence[Environment], matrix: Matrix, flags: Flags
+) -> list[Cell]:
+    return _plan_some(repros, environments, _selection(Profile(), matrix, flags))
 
 
 def _plan_some(
@@ -117,7 +149,7 @@ def _plan_some(
     return plan(repros, environments, replace(selection, variants=variants))
 
 
-def _newest_of(repro: Repro) -> Environment:
+def own_environment(repro: Repro) -> Environment:
     """For a script of the user's own: its dependencies, at their newest unless it pins them."""
     pinned = any(parse_want(text).specifier for text in repro.dependencies)
     first = [text for text in repro.dependencies if pinned or text == "keras"]

@@ -75,6 +75,14 @@ platform = click.option(
     help="For containers. [default: this machine's processor]",
 )
 
+repeat = click.option(
+    "--repeat",
+    type=click.IntRange(1, 1000),
+    default=1,
+    metavar="N",
+    help="Try each cell N times, to find flaky ones.",
+)
+
 # Read by cli/choosing.py.
 choosing = together(
     click.option(

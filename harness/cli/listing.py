@@ -1,12 +1,13 @@
 """`repro-matrix run --list`. Environments are resolved, to see where a repro applies, not built."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import click
 
 from harness.cli.choosing import nothing_selected
 from harness.cli.progress import LiveProgress
 from harness.cli.running import print_json
+from harness.envs.resolve import Resolver
 from harness.judge.result import Judgement, Result
 from harness.pipeline.options import Options
 from harness.pipeline.setup import open_lab
@@ -17,10 +18,14 @@ from harness.store.results import Results
 
 
 def list_cells(
-    cells: Sequence[Cell], repros: Sequence[Repro], options: Options, *, as_json: bool
+    choose: Callable[[Resolver], Sequence[Cell]],
+    repros: Sequence[Repro],
+    options: Options,
+    *,
+    as_json: bool,
 ) -> None:
     with LiveProgress() as progress, open_lab(options, progress) as lab:
-        jobs = lab.resolve(cells)
+        jobs = lab.resolve(choose(lab.resolver))
     if not jobs:
         raise nothing_selected(repros)
     if not as_json:

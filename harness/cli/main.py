@@ -6,13 +6,14 @@ import sys
 import click
 
 from harness.cli import exits
+from harness.cli.bisect import bisect
 from harness.cli.doctor import doctor
 from harness.cli.envs import envs
 from harness.cli.image import image
 from harness.cli.prune import prune
 from harness.cli.report import report
 from harness.cli.run import run
-from harness.errors import InputError
+from harness.errors import InputError, Unavailable
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -21,7 +22,7 @@ def verbs() -> None:
     """Run a bug script across real TensorFlow and Keras releases, backends and devices."""
 
 
-for verb in (run, report, doctor, envs, prune, image):
+for verb in (run, bisect, report, doctor, envs, prune, image):
     verbs.add_command(verb)
 
 
@@ -41,7 +42,7 @@ def main() -> None:
         status = exits.BAD_INPUT
     except (click.Abort, KeyboardInterrupt):
         status = exits.INTERRUPTED
-    except OSError as error:
+    except (OSError, Unavailable) as error:
         click.echo(f"error: {error}", err=True)
         status = exits.UNAVAILABLE
     sys.exit(status)

@@ -10,16 +10,15 @@ from harness.cli import exits, flags
 @click.command()
 @click.argument("scripts", nargs=-1, metavar="[SCRIPT]...")
 @click.option("--profile", metavar="NAME", help="A profile of the matrix. [default: default]")
+@click.option(
+    "--sweep",
+    type=flags.parsed_by("requirements.parse_range", "range"),
+    help='Every final release in a range, such as "keras>=3.4". --env holds the rest still.',
+)
 @flags.choosing
 @click.option("--cell", multiple=True, metavar="ID", help="Only these cells. * matches any text.")
 @click.option("--list", "only_list", is_flag=True, help="List the cells and run nothing.")
-@click.option(
-    "--repeat",
-    type=click.IntRange(1, 1000),
-    default=1,
-    metavar="N",
-    help="Try each cell N times, to find flaky ones.",
-)
+@flags.repeat
 @click.option("--strict", is_flag=True, help="Exit 3 if an environment or device is missing.")
 @flags.running
 def run(scripts: tuple[str, ...], **given: Any) -> int:
@@ -31,7 +30,10 @@ def run(scripts: tuple[str, ...], **given: Any) -> int:
     from rich.console import Console
 
     from harness.cli import choosing, running
+    from harness.cli.survey import advice
+    from harness.envs.resolve import Resolver
     from harness.files import digest
+    from harness.plan import Cell
     from harness.report.json import run_json
     from harness.report.terminal import print_results
     from harness.spec.matrix import find_matrix, load_matrix
@@ -39,17 +41,20 @@ def run(scripts: tuple[str, ...], **given: Any) -> int:
 
     matrix = load_matrix(find_matrix(given["matrix"]))
     repros = choosing.choose_repros(scripts, matrix, given)
-    cells = choosing.choose_cells(repros, matrix, given)
-    if not cells:
-        raise choosing.nothing_selected(repros)
     options = running.options_from(given, matrix)
+
+    def choose(resolver: Resolver) -> list[Cell]:
+        return choosing.choose_cells(repros, matrix, given, resolver)
+
     if given["only_list"]:
         from harness.cli.listing import list_cells
 
-        list_cells(cells, repros, options, as_json=given["as_json"])
+        list_cells(choose, repros, options, as_json=given["as_json"])
         return exits.DONE
 
+    cells: list[Cell] = []
     with running.session(options, repros) as session:
+        cells = choose(session.lab.resolver)
         session.selection = digest(sorted(cell.id for cell in cells))
         jobs = session.lab.resolve(cells)
         if not jobs:
@@ -62,6 +67,12 @@ def run(scripts: tuple[str, ...], **given: Any) -> int:
         running.print_json(run_json(results))
     else:
         print_results(Console(highlight=False), results)
+    for repro in repros:
+        own = [result for result in results.cells if result.cell.repro is repro]
+        if own and (subject := choosing.surveyed(repro, given)):
+            click.echo(
+                "\n".join(["", *advice(subject, own, given["symptom"])]), err=given["as_json"]
+            )
     if results.cells:
         click.echo(running.write_report(session.lab), err=given["as_json"])
     return running.exit_status(session, results.cells, strict=given["strict"])

@@ -2,7 +2,9 @@
 
 import json
 import os
+import shlex
 import signal
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -84,6 +86,12 @@ def _warnings(options: Options, repros: Sequence[Repro]) -> Iterator[str]:
                 f"{repro.filename} imports {', '.join(repro.unknown_imports)}, which is installed "
                 "only if --env or the header's dependencies name its package."
             )
+
+
+def own_command(script: str, repro: Repro) -> str:
+    """This command as it was typed, with the script named as a report names it."""
+    words = (repro.path if word == script else word for word in sys.argv[1:] if word != "--json")
+    return shlex.join(["repro-matrix", *words])
 
 
 def write_report(lab: Lab) -> str:

@@ -40,6 +40,8 @@ class Recipe:
     python: str
     # None means now.
     cutoff: date | None
+    # Every Python that would have done.
+    pythons: tuple[str, ...] = ()
     # The user's own pins, which may override another package's bound.
     pins: tuple[str, ...] = ()
     excludes: tuple[str, ...] = ()
@@ -86,6 +88,7 @@ def make_recipe(needs: Needs, releases: Releases) -> Recipe:
         libraries=cuda.libraries,
         python=environment.python or preferred_python(choice.pythons, day or today),
         cutoff=cutoff,
+        pythons=tuple(p for p in PYTHONS if p in choice.pythons and PYTHONS[p] <= (day or today)),
         pins=tuple(map(choice.requirement, leads)),
         excludes=companions.displaced_twins(choice),
         constraints=companions.constraints(choice, wants),

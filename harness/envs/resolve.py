@@ -89,7 +89,7 @@ class Resolver:
         return lock
 
     def _key(self, needs: Needs) -> str:
-        asked = needs.environment.model_dump(exclude={"name", "argument", "backends"})
+        asked = needs.environment.model_dump(exclude={"name", "argument", "backends", "trial"})
         rest = [needs.platform, needs.backend, needs.device, needs.requires_python]
         variables = self._uv.variables().get("UV_TORCH_BACKEND")
         sources = [self._uv.settings.digest, variables, RECIPE_VERSION]

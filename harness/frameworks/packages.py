@@ -24,6 +24,13 @@ BACKEND_PACKAGES = {
 # Left unpinned, a resolver would step these back by years to satisfy a bound, and say nothing.
 NEVER_STEPPED_BACK = ("tensorflow", "jax", "jaxlib", "torch")
 
+# For a first look at a script, beside the latest: the last before Keras 3 became TensorFlow's
+# default, the first after it, and one from the middle of the years since.
+TELLING_SERIES = {
+    "keras": ((2, 15), (3, 0), (3, 6)),
+    "tensorflow": ((2, 15), (2, 16), (2, 18)),
+}
+
 SPELLINGS = {"tf": "tensorflow", "pytorch": "torch", "sklearn": "scikit-learn"}
 
 # Distributions that unpack into the same import package. An environment holds one of each.

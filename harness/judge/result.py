@@ -21,6 +21,7 @@ class Judgement(Value):
     matched: tuple[str, ...] = ()
     attempts: int = 0
     reproduced: int = 0
+    clean: int = 0
     # The attempt that best shows the verdict.
     telling: int = 0
 

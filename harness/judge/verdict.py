@@ -150,6 +150,7 @@ def combine(attempts: Sequence[Judgement]) -> Judgement:
         samples=samples,
         attempts=len(attempts),
         reproduced=verdicts.count("reproduced"),
+        clean=verdicts.count("clean"),
         telling=telling,
     )
 

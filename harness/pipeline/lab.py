@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -21,6 +21,7 @@ from harness.pipeline.options import Options
 from harness.plan import Cell
 from harness.run.request import Request, Runner
 from harness.run.scheduler import Crowd, Task, run_tasks
+from harness.search.answer import Answer
 from harness.store.manifest import Manifest
 from harness.store.results import judge_stored
 from harness.store.store import Store, new_run_id, new_series, series_of
@@ -45,6 +46,7 @@ class Lab:
             started=datetime.now(UTC).isoformat(timespec="seconds"),
             complete=False,
         )
+        self.answers: list[Answer] = []
         self._locks: dict[object, Lock | Unavailable] = {}
         self._keys_run: set[str] = set()
         self._crowd = Crowd()
@@ -101,6 +103,14 @@ class Lab:
             build = partial(self._build, {d: job.cell.environment.name for d, job in names.items()})
             run_tasks(tasks, self.runner, build, 1 if alone else self.options.jobs, int(not alone))
         return [self.results[job.cell.id] for job in jobs]
+
+    def prefetch(self, cells: Sequence[Cell]) -> None:
+        """Build what may be asked for next. A failure will be met again, and told, if it is."""
+        for job in self.resolve(cells):
+            with suppress(Unavailable):
+                request, key = self._request(job)
+                if not self.store.newest_series(key):
+                    self._build({request.lock.digest: job.cell.environment.name}, request.lock)
 
     def _request(self, job: Job) -> tuple[Request, str]:
         if job.obstacle or job.lock is None:
@@ -179,7 +189,7 @@ class Lab:
     def save(self, *, complete: bool, selection: str = "") -> None:
         results = list(self.results.values())
         if results:
-            manifest = self._manifest.replace(complete=complete, selection=selection)
+            manifest = self._manifest.replace(complete=complete, selection=selection, answers=tuple(self.answers))
             self.store.add_manifest(manifest.with_results(results, self.store.runs))
 
 

@@ -20,10 +20,11 @@ def rerun_command(cell: Cell) -> str:
     if cell.backend != NO_BACKEND:
         words += ["--backend", cell.backend]
     words += ["--variant", cell.variant]
-    # A date or Python from the command line is in the name. Any other comes with the argument.
-    if environment.as_of and environment.name.endswith(f"@{environment.as_of}"):
+    # A name from the matrix brings its own date and Python.
+    if environment.as_of and environment.argument != environment.name:
         words += ["--as-of", environment.as_of]
-    if environment.python and f"+py{environment.python}" in environment.name:
+    named = environment.argument == environment.name.partition("@")[0]
+    if environment.python and not named:
         words += ["--python", environment.python]
     if cell.device != "cpu":
         words += ["--device", cell.device]

@@ -52,6 +52,8 @@ class Environment(Value):
     as_of: str | None = None
     python: str | None = None
     backends: tuple[str, ...] = ()
+    # Made up by a search, to swap a package. It is no release, so has no column in a grid.
+    trial: bool = False
 
     @property
     def wants(self) -> list[Want]:

@@ -97,6 +97,14 @@ def parse_wants(text: str) -> list[Want]:
     return [parse_want(part) for part in _SEPARATOR.split(_tighten(text).strip(", ")) if part]
 
 
+def parse_range(text: str) -> Want:
+    """One package, and which of its releases."""
+    wants = parse_wants(text)
+    if len(wants) != 1 or wants[0].channel:
+        raise ValueError(f"{text!r} is not a range of one package's releases, such as keras>=3.4")
+    return wants[0]
+
+
 def _normalised(value: Any) -> Any:
     items = value if isinstance(value, list | tuple) else [value]
     if not all(isinstance(item, str) for item in items):

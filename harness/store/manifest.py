@@ -9,6 +9,7 @@ from pydantic import model_validator
 from harness.envs.lock import Lock
 from harness.judge.result import Judgement, Result
 from harness.plan import Cell
+from harness.search.answer import Answer
 from harness.spec.environment import Environment
 from harness.spec.repro import Repro
 from harness.spec.values import Value
@@ -43,6 +44,7 @@ class Manifest(Value):
     environments: dict[str, Environment] = {}
     locks: dict[str, Lock] = {}
     cells: tuple[CellRecord, ...] = ()
+    answers: tuple[Answer, ...] = ()
 
     @model_validator(mode="after")
     def _names_resolve(self) -> Self:
@@ -55,6 +57,8 @@ class Manifest(Value):
                 and not any(path.startswith("/") or ".." in path for path in cell.attempts)
             ):
                 raise ValueError(f"the cell {cell.id} names something that is not there")
+        if any(answer.repro not in self.repros for answer in self.answers):
+            raise ValueError("an answer is about a repro that is not there")
         return self
 
     def cell(self, record: CellRecord) -> Cell:

@@ -1,7 +1,7 @@
 """Stored attempts, judged."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harness.envs.lock import Lock
@@ -10,6 +10,7 @@ from harness.judge.lines import evidence_lines
 from harness.judge.result import Judgement, Result
 from harness.judge.verdict import combine, judge_attempt
 from harness.plan import Cell
+from harness.search.answer import Answer
 from harness.spec.repro import Repro
 from harness.store.store import Store
 
@@ -20,6 +21,9 @@ class Results:
 
     cells: list[Result]
     claims: list[CheckedClaim]
+    answers: list[Answer] = field(default_factory=list)
+    # Cells in environments that a search made up.
+    trials: list[Result] = field(default_factory=list)
 
     @property
     def repros(self) -> dict[str, Repro]:
@@ -71,7 +75,12 @@ def current_results(store: Store, known: Sequence[Result] = ()) -> Results:
     """
     results = {result.cell.id: result for result in known}
     repros = {result.cell.repro.name: result.cell.repro for result in known}
+    answers: dict[str, Answer] = {}
     for manifest in store.manifests():
+        for answer in manifest.answers:
+            then_script = manifest.repros[answer.repro]
+            if repros.setdefault(answer.repro, then_script).digest == then_script.digest:
+                answers.setdefault(answer.command, answer)
         for record in manifest.cells:
             if record.id in results:
                 continue
@@ -88,7 +97,12 @@ def current_results(store: Store, known: Sequence[Result] = ()) -> Results:
             lost = Judgement(verdict="unavailable", reason="its stored result is damaged")
             judged = judge_stored(store, cell, lock, record.key, folders)
             results[cell.id] = judged or Result(cell, lost, lock)
-    return with_claims(sorted(results.values(), key=lambda result: result.cell.id))
+    ordered = sorted(results.values(), key=lambda result: result.cell.id)
+    return replace(
+        with_claims([result for result in ordered if not result.cell.environment.trial]),
+        answers=list(answers.values()),
+        trials=[result for result in ordered if result.cell.environment.trial],
+    )
 
 
 def _same_experiment(then: Cell, now: Repro) -> bool:

@@ -1,0 +1,133 @@
+"""Bisecting real releases: the pure search, with cells behind it, confirmed and told."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from harness.envs.release import Release
+from harness.frameworks.links import compare_link
+from harness.frameworks.packages import family
+from harness.judge.result import Result
+from harness.pipeline.trials import Trials
+from harness.search import noise
+from harness.search.answer import Change, Outcome
+from harness.search.bisect import bisect, boundaries, next_to_try
+from harness.spec.environment import Environment
+
+# More releases at a time would build more environments than the time saved is worth.
+MOST_AT_ONCE = 3
+RATE_ATTEMPTS = 20
+
+
+@dataclass
+class Bisection:
+    trials: Trials
+    releases: Sequence[Release]
+    environments: Sequence[Environment]
+    every: bool = False
+    results: dict[int, Result] = field(default_factory=dict)
+    known: dict[int, Outcome] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def search(self) -> list[Change]:
+        """Until every boundary has stood up to a second run. Each round reuses the last's cells."""
+        measured = False
+        while True:
+            self.results = {}
+            self.known = bisect(len(self.releases), self._test, self._width, every=self.every)
+            sides = sorted({index for pair in boundaries(self.known) for index in pair})
+            before = [self._outcome(index) for index in sides]
+            if sides:
+                again = self.trials.confirm([self.results[index] for index in sides])
+                self.results.update(zip(sides, again, strict=True))
+            flaky = [result for result in self.results.values() if self.trials.is_noisy(result)]
+            if flaky and not measured:
+                self._match_the_rate(flaky[0])
+                measured = True
+            elif before == [self._outcome(index) for index in sides]:
+                return [self._change(low, high) for low, high in boundaries(self.known)]
+
+    @property
+    def _width(self) -> int:
+        options = self.trials.lab.options
+        return 1 if options.alone else min(options.jobs, MOST_AT_ONCE)
+
+    def _outcome(self, index: int) -> Outcome:
+        return self.trials.outcome(self.results[index])
+
+    def _test(self, indexes: Sequence[int]) -> list[Outcome]:
+        lab = self.trials.lab
+        cells = [self.trials.cell_in(self.environments[i]) for i in self._likely_next(indexes)]
+        with ThreadPoolExecutor(1) as builder:
+            try:
+                building = builder.submit(lab.prefetch, cells)
+                results = self.trials.run([self.environments[index] for index in indexes])
+                building.result()
+            except BaseException:
+                lab.runner.stop()
+                raise
+        self.results.update(zip(indexes, results, strict=True))
+        return [self._outcome(index) for index in indexes]
+
+    def _likely_next(self, indexes: Sequence[int]) -> list[int]:
+        """With one cell at a time, what comes next whichever way this one goes."""
+        if self._width > 1 or self.trials.lab.options.alone or self.every:
+            return []
+        seen = {index: self._outcome(index) for index in self.results}
+        guesses = set(filter(None, seen.values())) or {"clean"}
+        futures = (seen | dict.fromkeys(indexes, guess) for guess in sorted(guesses))
+        return [index for future in futures for index in next_to_try(len(self.releases), future)]
+
+    def _match_the_rate(self, flaky: Result) -> None:
+        [measured] = self.trials.run([flaky.cell.environment], RATE_ATTEMPTS)
+        tried = measured.judgement.attempts
+        shown = tried - measured.judgement.clean
+        self.trials.attempts = max(self.trials.attempts, noise.attempts_needed(shown, tried))
+        chance = noise.chance_of_false_clean(shown, tried, self.trials.attempts)
+        self.notes.append(
+            f"The bug is flaky: it showed in {shown} of {tried} attempts on "
+            f"{measured.cell.environment.name}. Each release had at least {self.trials.attempts} "
+            f"attempts, so at that rate the chance of a false clean is {chance:.1%} for each."
+        )
+
+    def _change(self, low: int, high: int) -> Change:
+        before, after = self.releases[low], self.releases[high]
+        package, sides = family(after.name), (self.results[low], self.results[high])
+        return Change(
+            package=package,
+            before=str(before.version),
+            after=str(after.version),
+            outcome_before=self.known[low] or "",
+            outcome_after=self.known[high] or "",
+            untestable=tuple(str(release.version) for release in self.releases[low + 1 : high]),
+            released_before=before.uploaded and str(before.uploaded),
+            released_after=after.uploaded and str(after.uploaded),
+            link=compare_link(package, str(before.version), str(after.version)),
+            cells=tuple(result.cell.id for result in sides),
+            attempts=tuple(result.judgement.attempts for result in sides),
+        )
+
+    @property
+    def not_run(self) -> tuple[str, ...]:
+        return tuple(str(r.version) for i, r in enumerate(self.releases) if i not in self.known)
+
+    @property
+    def untestable(self) -> dict[str, str]:
+        return {
+            str(self.releases[index].version): self.results[index].judgement.reason
+            for index, outcome in sorted(self.known.items())
+            if outcome is None
+        }
+
+    def without_change(self) -> str:
+        """What was seen instead, in a sentence that claims no more."""
+        outcomes = [outcome for outcome in self.known.values() if outcome]
+        if not outcomes:
+            return "No release in the range could be tested."
+        releases = (
+            "the one testable release"
+            if len(outcomes) == 1
+            else f"all {len(outcomes)} testable releases"
+        )
+        hint = " If the bug is rare, try --repeat." if outcomes[0] == "clean" else ""
+        return f"No change: {outcomes[0]} on {releases}.{hint}"

@@ -1,0 +1,34 @@
+"""How often to repeat a flaky cell, and where to draw a line through a noisy metric."""
+
+import math
+import statistics
+from collections.abc import Sequence
+
+FALSE_CLEAN_TARGET = 0.01
+MOST_ATTEMPTS = 200
+
+
+def chance_of_false_clean(shown: int, tried: int, attempts: int) -> float:
+    """That a release with the bug hides it in all its attempts, given `shown` of `tried` elsewhere.
+
+    The rate is itself an estimate, so this averages over all the rates that could have given
+    that count (a uniform prior), which is more cautious than taking the count at its word.
+    """
+    return math.prod((tried - shown + 1 + n) / (tried + 2 + n) for n in range(attempts))
+
+
+def attempts_needed(shown: int, tried: int) -> int:
+    enough = (
+        attempts
+        for attempts in range(1, MOST_ATTEMPTS)
+        if chance_of_false_clean(shown, tried, attempts) <= FALSE_CLEAN_TARGET
+    )
+    return next(enough, MOST_ATTEMPTS)
+
+
+def threshold(low: Sequence[float], high: Sequence[float], factor: float | None) -> float | None:
+    """A value that the noise of neither end crosses, or None if there is none."""
+    line = statistics.median(low) * factor if factor else (max(low) + min(high)) / 2
+    # A few samples understate the noise, so each end must clear the line by its own spread again.
+    clear = max(low) + (max(low) - min(low)) < line < min(high) - (max(high) - min(high))
+    return line if clear else None
