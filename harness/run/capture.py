@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from harness.run.observation import METRIC_LINE, OUR_LINE
-from harness.spec.patterns import PatternTooSlow, found, plain, search
+from harness.spec.patterns import PatternTooSlow, may_match, plain, search
 
 KEPT_BYTES = 4_000_000
 CHUNK_BYTES = 1_000_000
@@ -53,8 +53,7 @@ class Capture:
         for pattern in list(self.searched):
             matches = self._matches[pattern]
             try:
-                anchored = any(anchor in pattern for anchor in ("\\A", "\\Z", "(?!", "(?<!"))
-                if len(matches) >= MAX_MATCHES or not (anchored or found(pattern, text)):
+                if len(matches) >= MAX_MATCHES or not may_match(pattern, text):
                     continue
                 # A flood mostly repeats itself, and the script waits while we search.
                 pairs = list(dict.fromkeys(pairwise(["", *text.split("\n")])))

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import Annotated
 
 import regex
@@ -13,6 +14,9 @@ from pydantic import AfterValidator
 SECONDS_PER_SEARCH = 5.0
 MAX_REPEAT = 10_000
 
+_BLOCK_LINES = 1000
+# With these, a pattern that matches a line alone may fail to match it among others.
+_SEES_OTHER_LINES = re.compile(r"\\[AZzGB]|\(\?(?:<?!|>|\(|\w*-)|[*+?}]\+|\(\*")
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _COUNTED_REPEAT = re.compile(r"(\)\s*)?(?<!\\)\{(\d+)")
 _ESCAPE_SET_OR_NEWLINE = re.compile(r"\\.|\[(?:\\.|[^]\\])+\]|\n")
@@ -73,15 +77,31 @@ def search(pattern: str, lines: Iterable[str]) -> Iterator[tuple[int, regex.Matc
     compiled = _compiled(pattern)
     # CPU time, as in regex's own limit, so that a busy machine changes no verdict.
     deadline = time.thread_time() + SECONDS_PER_SEARCH
-    for number, line in enumerate(lines):
-        if number % 64 == 0 and time.thread_time() > deadline:
+    rest, first = iter(lines), 0
+    while block := list(islice(rest, _BLOCK_LINES)):
+        worth_it = len(block) == 1 or may_match(pattern, "\n".join(block))
+        for offset, line in enumerate(block if worth_it else ()):
+            try:
+                match = compiled.search(line, timeout=SECONDS_PER_SEARCH)
+            except TimeoutError:
+                raise PatternTooSlow(pattern) from None
+            if match:
+                yield first + offset, match
+            elif time.thread_time() > deadline:
+                raise PatternTooSlow(pattern)
+        if time.thread_time() > deadline:
             raise PatternTooSlow(pattern)
-        try:
-            match = compiled.search(line, timeout=SECONDS_PER_SEARCH)
-        except TimeoutError:
-            raise PatternTooSlow(pattern) from None
-        if match:
-            yield number, match
+        first += len(block)
+
+
+def may_match(pattern: str, text: str) -> bool:
+    """Whether any line could. A call for each would spend the limit on a million short ones."""
+    if _SEES_OTHER_LINES.search(pattern):
+        return True
+    try:
+        return _compiled(pattern).search(text, timeout=0.05) is not None
+    except TimeoutError:
+        return True
 
 
 def found(pattern: str, text: str) -> bool:

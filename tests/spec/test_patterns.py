@@ -51,3 +51,13 @@ def test_an_escaped_text_finds_the_lines_that_hold_it(text, lines):
     lines.append(f"<{text}>")
     numbers = [number for number, _ in search(parse_pattern(re.escape(text)), lines)]
     assert numbers == [number for number, line in enumerate(lines) if text in line]
+
+
+def test_a_plain_pattern_gets_through_the_longest_log_that_is_kept():
+    lines = ["x"] * 8_000_000 + ["BUG"]
+    assert [number for number, _ in search("^BUG", lines)] == [8_000_000]
+
+
+@pytest.mark.parametrize("pattern", [r"\ABUG\Z", r"BUG(?!\s)", r"(?-m:^BUG)", r"BUG\s*+$"])
+def test_a_line_matches_among_others_as_it_does_alone(pattern):
+    assert [number for number, _ in search(pattern, ["one", "BUG", "two"])] == [1]
