@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from harness.errors import InputError, nearest
 from harness.frameworks.packages import MULTI_BACKEND_PACKAGES, NO_BACKEND
@@ -12,6 +12,10 @@ from harness.spec.repro import Repro, Variant
 from harness.spec.requirements import parse_want, satisfied
 
 MAX_CELLS = 20_000
+# In an id, between the reader and the writer.
+WRITER_MARK = "/from:"
+
+Role = Literal["writer", "reference"]
 
 _Named = TypeVar("_Named", Repro, Environment)
 
@@ -23,11 +27,36 @@ class Cell:
     environment: Environment
     backend: str
     device: str
+    # For a repro with steps. With none, the reference writes, or else the cell's own environment.
+    writer: Environment | None = None
+    # The environment that the repro's reference names, if it names one.
+    reference: Environment | None = None
 
     @property
     def id(self) -> str:
         parts = (self.repro.name, self.variant, self.environment.name, self.backend, self.device)
-        return "/".join(parts)
+        writer = self.written_in
+        return "/".join(parts) + (WRITER_MARK + writer.name if writer else "")
+
+    @property
+    def written_in(self) -> Environment | None:
+        return (self.writer or self.reference or self.environment) if self.settings.steps else None
+
+    @property
+    def earlier(self) -> list["Earlier"]:
+        """The steps of an attempt that come before the cell's own."""
+        reference = self.settings.reference
+        backend = (reference and reference.backend) or self.backend
+        device = (reference and reference.device) or self.device
+        places: dict[Role, Environment | None] = {
+            "writer": self.written_in,
+            "reference": (self.reference or self.environment) if reference else None,
+        }
+        return [
+            Earlier(role, Cell(self.repro, self.variant, environment, backend, device))
+            for role, environment in places.items()
+            if environment
+        ]
 
     @property
     def settings(self) -> Variant:
@@ -41,6 +70,22 @@ class Cell:
         pins = {want.family: want.exact for want in self.environment.wants if want.exact}
         bounds = self.settings.applies.releases
         return satisfied((text for text in bounds if parse_want(text).family in pins), pins)
+
+
+@dataclass(frozen=True, eq=False)
+class Earlier:
+    role: Role
+    # Where it runs.
+    cell: Cell
+
+    def __str__(self) -> str:
+        return f"the {self.role} ({self.place})"
+
+    @property
+    def place(self) -> str:
+        parts = (self.cell.backend, self.cell.device)
+        named = [part for part in parts if part not in (NO_BACKEND, "cpu")]
+        return ", ".join([self.cell.environment.name, *named])
 
 
 @dataclass(frozen=True)
@@ -81,6 +126,12 @@ def plan(
         if len(cells) > MAX_CELLS:
             raise InputError(f"this selection passes the limit of {MAX_CELLS:,} cells in one run")
     return cells
+
+
+def with_any_writer(patterns: Sequence[str]) -> tuple[str, ...]:
+    """Patterns for ids, widened for cells that have not been given their writers yet."""
+    readers = [pattern.partition(WRITER_MARK)[0] for pattern in patterns]
+    return (*readers, *(f"{reader}{WRITER_MARK}*" for reader in readers))
 
 
 def _distinct(kind: str, values: Sequence[_Named]) -> list[_Named]:

@@ -11,9 +11,10 @@ from harness.envs.release import Release
 from harness.envs.resolve import Resolver
 from harness.errors import InputError, nearest
 from harness.pipeline.sweep import on_one_python, releases_in, with_release
-from harness.plan import Cell, Selection, plan
+from harness.plan import Cell, Selection, plan, with_any_writer
 from harness.spec.environment import Environment, from_argument
 from harness.spec.matrix import DEFAULT_PROFILE, Matrix, Profile, matching
+from harness.spec.overrides import overridden
 from harness.spec.repro import Repro, Symptom
 from harness.spec.requirements import Want, parse_want
 from harness.spec.script import load_repro
@@ -49,7 +50,7 @@ def choose_repros(scripts: Sequence[str], matrix: Matrix, flags: Flags) -> list[
             )
             for repro in repros
         ]
-    return repros
+    return [overridden(repro, flags) for repro in repros]
 
 
 def _name_to_show(path: Path, known: dict[str, Path]) -> str | None:
@@ -184,7 +185,7 @@ def _selection(profile: Profile, matrix: Matrix, flags: Flags) -> Selection:
         variants=flags["variant"],
         backends=flags["backend"],
         devices=tuple(dict.fromkeys(flags["device"] or profile.devices or matrix.devices)),
-        cells=flags.get("cell", ()),
+        cells=with_any_writer(flags.get("cell", ())),
     )
 
 

@@ -123,6 +123,40 @@ choosing = together(
         type=parsed_by("patterns.parse_pattern", "regex"),
         help="A line of output that shows the bug, in place of the header's symptom.",
     ),
+    click.option("--nan-loss", is_flag=True, help="The symptom is a loss that is NaN or infinite."),
+    click.option(
+        "--write",
+        type=parsed_by("overrides.parse_arguments", "arguments"),
+        help="The script's arguments for a step that writes files.",
+    ),
+    click.option(
+        "--read",
+        type=parsed_by("overrides.parse_arguments", "arguments"),
+        help="The script's arguments for the step that reads them.",
+    ),
+    click.option(
+        "--writer",
+        multiple=True,
+        metavar="ENV",
+        help="Where the writing step runs. Repeatable. [default: each environment]",
+    ),
+    click.option(
+        "--reference",
+        multiple=True,
+        metavar="ENV|BACKEND|DEVICE",
+        help="Compare saved arrays and metrics with those from here. One of each kind.",
+    ),
+    click.option(
+        "--tolerance",
+        type=parsed_by("overrides.parse_tolerance", "rtol,atol"),
+        help="For --reference. [default: 1e-4,1e-5]",
+    ),
+    click.option(
+        "--compare",
+        multiple=True,
+        metavar="NAME",
+        help="Only these arrays and metrics. [default: all but time and memory]",
+    ),
 )
 
 # Read by cli/running.py.

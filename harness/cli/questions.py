@@ -12,6 +12,7 @@ from harness.cli.choosing import (
     own_environment,
     plan_in,
 )
+from harness.cli.crossing import cross
 from harness.errors import InputError
 from harness.frameworks.packages import NO_BACKEND
 from harness.pipeline.lab import Lab
@@ -30,7 +31,7 @@ from harness.spec.requirements import Want, parse_range
 def question_from(
     repro: Repro, span: str | None, matrix: Matrix, flags: Flags
 ) -> Callable[[Lab], Answer]:
-    for name in ("env", "backend", "device", "variant"):
+    for name in ("env", "backend", "device", "variant", "writer"):
         if len(flags[name]) > 1:
             raise InputError(f"a bisect takes one --{name}")
     if flags["factor"] and not flags["metric"]:
@@ -73,7 +74,7 @@ def _one_cell(repro: Repro, environment: Environment, matrix: Matrix, flags: Fla
     cells = plan_in([repro], [environment], matrix, flags)
     if not cells:
         raise nothing_selected([repro])
-    return cells[0]
+    return cross(cells[:1], matrix, flags)[0]
 
 
 def _along_releases(repro: Repro, span: Want, matrix: Matrix, flags: Flags, lab: Lab) -> Answer:
@@ -84,7 +85,7 @@ def _along_releases(repro: Repro, span: Want, matrix: Matrix, flags: Flags, lab:
     cells = plan_in([repro], environments, matrix, flags)
     if not cells:
         raise nothing_selected([repro])
-    trials = Trials(lab, cells[0], flags["repeat"])
+    trials = Trials(lab, cross(cells[:1], matrix, flags)[0], flags["repeat"])
     row = on_one_python([trials.cell_in(environment) for environment in environments], lab.resolver)
     wishes = Wishes(*(flags[name] for name in ("every", "blame", "nightlies", "metric", "factor")))
     question = str(span) + ("" if cells[0].backend == NO_BACKEND else f" on {cells[0].backend}")

@@ -30,6 +30,7 @@ def run(scripts: tuple[str, ...], **given: Any) -> int:
     from rich.console import Console
 
     from harness.cli import choosing, running
+    from harness.cli.crossing import cross
     from harness.cli.survey import advice
     from harness.envs.resolve import Resolver
     from harness.files import digest
@@ -44,7 +45,7 @@ def run(scripts: tuple[str, ...], **given: Any) -> int:
     options = running.options_from(given, matrix)
 
     def choose(resolver: Resolver) -> list[Cell]:
-        return choosing.choose_cells(repros, matrix, given, resolver)
+        return cross(choosing.choose_cells(repros, matrix, given, resolver), matrix, given)
 
     if given["only_list"]:
         from harness.cli.listing import list_cells

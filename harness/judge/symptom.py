@@ -7,7 +7,7 @@ from harness.judge.signature import failure, shorten
 from harness.run.observation import Observation, Raised
 from harness.spec.comparison import Undecided, holds, metric_names
 from harness.spec.patterns import PatternTooSlow, found, search
-from harness.spec.repro import Repro, Symptom
+from harness.spec.repro import LOSS, NAN_LOSS, Repro, Symptom
 
 LINES_KEPT = 3
 
@@ -62,6 +62,10 @@ def _patterns(symptom: Symptom, repro: Repro, observation: Observation) -> list[
     searches = [(pattern, stderr + stdout) for pattern in symptom.output]
     searches += [(pattern, stdout) for pattern in symptom.stdout]
     searches += [(pattern, stderr) for pattern in symptom.stderr]
+    if symptom.nan_loss:
+        if not any(search(LOSS + r"(?:[\d.]|nan|inf)", stderr + stdout)):
+            raise Undecided("no loss was printed: fit with verbose=2, or print METRIC loss=VALUE")
+        searches.append((NAN_LOSS, stderr + stdout))
     parts: list[list[str] | None] = []
     for pattern, lines in searches:
         matches = islice(search(pattern, lines), LINES_KEPT)

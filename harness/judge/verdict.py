@@ -10,8 +10,8 @@ from harness.frameworks.packages import NO_BACKEND
 from harness.judge.lines import evidence_lines, metrics_in
 from harness.judge.result import Judgement
 from harness.judge.signature import failure, headline, shorten, signature
-from harness.judge.symptom import is_about, sighting
-from harness.plan import Cell
+from harness.judge.symptom import LINES_KEPT, is_about, sighting
+from harness.plan import Cell, Earlier
 from harness.run.observation import Attempt, Observation, Raised
 from harness.spec.comparison import Undecided
 from harness.spec.repro import Symptom
@@ -30,14 +30,27 @@ def unavailable(reason: str) -> Judgement:
 
 def judge_attempt(cell: Cell, attempt: Attempt) -> Judgement:
     """The first row that fits wins: unavailable, reproduced, failed, clean."""
+    for earlier, step in zip(cell.earlier, attempt, strict=False):
+        if setback := judge_earlier(earlier, step):
+            return setback
+    if len(attempt) <= len(cell.earlier):
+        return unavailable("its last step did not run")
     observation, symptom = attempt[-1], cell.settings.symptom
     metrics = _metrics(cell, observation)
     matched, doubt = None, ""
-    if symptom:
+    differences: list[str] = []
+    if cell.settings.reference or (symptom and symptom.differs):
+        try:
+            metrics["largest_difference"], differences = _compare(cell, attempt)
+        except Undecided as error:
+            doubt = str(error)
+    if symptom and (differences or not symptom.differs):
         try:
             matched = sighting(symptom, cell.repro, observation, metrics)
         except Undecided as error:
-            doubt = str(error)
+            doubt = doubt or str(error)
+        if symptom.differs and matched is not None:
+            matched += differences[:LINES_KEPT]
     # Only a symptom that was seen can make an obstacle the point of the repro.
     seen = symptom if matched is not None else None
 
@@ -59,6 +72,36 @@ def judge_attempt(cell: Cell, attempt: Attempt) -> Judgement:
     if reason := _failure_with_limit(observation) or doubt:
         return conclude("failed", reason)
     return conclude("clean")
+
+
+def judge_earlier(earlier: Earlier, observation: Observation) -> Judgement | None:
+    """What went wrong in a step before the cell's own, which is never evidence of the bug."""
+    if reason := _not_as_asked(earlier.cell, observation, None):
+        return unavailable(f"{earlier}: {reason}")
+    reason = _stopped_short(observation, None) or _failure_with_limit(observation)
+    if not reason and earlier.role == "writer" and not observation.written:
+        reason = "it wrote no new file in its working folder"
+    if not reason:
+        return None
+    return Judgement(
+        verdict="failed",
+        reason=f"{earlier} failed: {reason}",
+        signature=f"the {earlier.role} failed: {signature(observation) or reason}",
+    )
+
+
+def _compare(cell: Cell, attempt: Attempt) -> tuple[float, list[str]]:
+    # NumPy is slow to import, and most runs compare nothing.
+    from harness.judge.difference import Answers, compare
+
+    reference = cell.settings.reference
+    if not reference or (reference.environment and not cell.reference):
+        raise Undecided("there is no reference to compare with")
+    if failure(attempt[-1]):
+        raise Undecided("the script stopped early, so its answers may not be final")
+    theirs, ours = (Answers(step.files, _metrics(cell, step)) for step in attempt[-2:])
+    difference = compare(ours, theirs, cell.settings, cell.repro.units)
+    return difference.largest, difference.lines
 
 
 def _metrics(cell: Cell, observation: Observation) -> dict[str, float]:

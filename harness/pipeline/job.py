@@ -1,13 +1,14 @@
 """A planned cell with its lock: what to ask a runner, and when an old answer still holds."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from harness.envs.lock import Lock
 from harness.envs.recipe import Needs
 from harness.files import digest
 from harness.judge.result import Result
 from harness.pipeline.options import DEFAULT_TIMEOUT_SECONDS, Options
+from harness.pipeline.steps import Step
 from harness.plan import Cell
 from harness.run.request import Request
 
@@ -19,6 +20,8 @@ class Job:
     lock: Lock | None
     # Why the cell cannot be tried, if that is known before it runs.
     obstacle: str = ""
+    # One for each of the cell's earlier steps.
+    earlier_locks: tuple[Lock, ...] = ()
 
 
 def needs_of(cell: Cell, platform: str) -> Needs:
@@ -39,7 +42,7 @@ def request_for(cell: Cell, lock: Lock, options: Options) -> Request:
         lock=lock,
         script=cell.repro.filename,
         files=cell.repro.files,
-        args=settings.args,
+        args=(settings.steps.read if settings.steps else ()) + settings.args,
         variables=options.matrix_variables | settings.env | options.variables,
         backend=cell.backend,
         device=cell.device,
@@ -48,15 +51,30 @@ def request_for(cell: Cell, lock: Lock, options: Options) -> Request:
         network=options.network or settings.network,
         gpus=max(settings.gpus, 1) if cell.device == "gpu" else 0,
         watch=(*(settings.symptom.patterns if settings.symptom else ()), *claimed),
+        collect=settings.reference is not None,
     )
 
 
-def key_of(cell: Cell, request: Request, machine: Sequence[str]) -> str:
+def steps_for(
+    job: Job, options: Options, identity: Callable[[Lock, str], Sequence[str]]
+) -> list[Step]:
+    steps: list[Step] = []
+    for earlier, lock in zip(job.cell.earlier, job.earlier_locks, strict=True):
+        cell, settings = earlier.cell, earlier.cell.settings
+        request = replace(request_for(cell, lock, options), collect=True)
+        if earlier.role == "writer" and settings.steps:
+            request = replace(request, args=settings.steps.write + settings.args)
+        key = key_of(cell, request, identity(lock, cell.device), steps)
+        steps.append(Step(earlier, request, key))
+    return steps
+
+
+def key_of(cell: Cell, request: Request, machine: Sequence[str], steps: Sequence[Step] = ()) -> str:
     """Not the symptom, nor the rest of the header: editing those re-judges and reruns nothing."""
     script = [cell.repro.digest, request.args, request.variables]
     place = [request.lock.digest, request.backend, request.device, request.gpus, list(machine)]
     limits = [float(request.timeout_seconds), request.memory_bytes, request.network]
-    return digest([script, place, limits])
+    return digest([script, place, limits, *([step.earlier.role, step.key] for step in steps)])
 
 
 def can_reuse(stored: Result, request: Request, options: Options) -> bool:

@@ -14,11 +14,13 @@ from harness.errors import Unavailable
 from harness.files import human_size
 from harness.judge.result import Result
 from harness.judge.verdict import unavailable
-from harness.pipeline.job import Job, can_reuse, key_of, needs_of, request_for
+from harness.pipeline.job import Job, can_reuse, key_of, needs_of, request_for, steps_for
 from harness.pipeline.listener import Listener
 from harness.pipeline.obstacles import known_obstacle
 from harness.pipeline.options import Options
+from harness.pipeline.steps import StepRunner
 from harness.plan import Cell
+from harness.run.observation import Observation
 from harness.run.request import Request, Runner
 from harness.run.scheduler import Crowd, Task, run_tasks
 from harness.search.answer import Answer
@@ -50,10 +52,12 @@ class Lab:
         self._locks: dict[object, Lock | Unavailable] = {}
         self._keys_run: set[str] = set()
         self._crowd = Crowd()
+        self._steps = StepRunner(self._observe)
 
     def resolve(self, cells: Sequence[Cell]) -> list[Job]:
         """The cells that apply, each with its lock or with the reason that it has none."""
-        new = {_lock_key(cell): cell for cell in cells if _lock_key(cell) not in self._locks}
+        places = [*cells, *(earlier.cell for cell in cells for earlier in cell.earlier)]
+        new = {_lock_key(cell): cell for cell in places if _lock_key(cell) not in self._locks}
         with ThreadPoolExecutor(PARALLEL_RESOLVES) as pool:
             try:
                 self._locks.update(zip(new, pool.map(self._lock, new.values()), strict=True))
@@ -66,8 +70,19 @@ class Lab:
             if isinstance(lock, Unavailable):
                 jobs.append(Job(cell, None, str(lock)))
             elif cell.applies_to(lock.versions):
-                jobs.append(Job(cell, lock, known_obstacle(cell, lock)))
+                jobs.append(self._job(cell, lock))
         return jobs
+
+    def _job(self, cell: Cell, lock: Lock) -> Job:
+        locks = []
+        for earlier in cell.earlier:
+            other = self._locks[_lock_key(earlier.cell)]
+            if isinstance(other, Unavailable):
+                return Job(cell, lock, f"{earlier}: {other}")
+            if obstacle := known_obstacle(earlier.cell, other):
+                return Job(cell, lock, f"{earlier}: {obstacle}")
+            locks.append(other)
+        return Job(cell, lock, known_obstacle(cell, lock), tuple(locks))
 
     def _lock(self, cell: Cell) -> Lock | Unavailable:
         try:
@@ -116,7 +131,9 @@ class Lab:
         if job.obstacle or job.lock is None:
             raise Unavailable(job.obstacle)
         request = request_for(job.cell, job.lock, self.options)
-        return request, key_of(job.cell, request, self.runner.identity(job.lock, job.cell.device))
+        machine = self.runner.identity(job.lock, job.cell.device)
+        steps = steps_for(job, self.options, self.runner.identity)
+        return request, key_of(job.cell, request, machine, steps)
 
     def _reusable(self, job: Job, request: Request, key: str) -> Result | None:
         if self.options.rerun and key not in self._keys_run:
@@ -150,7 +167,7 @@ class Lab:
             try:
                 with self._activity(jobs[0].cell.id):
                     while len(folders) < attempts:
-                        folders.append(self._attempt(key, request, folders))
+                        folders.append(self._attempt(key, jobs[0], request, folders))
             except Unavailable as error:
                 give_up(str(error))
                 return
@@ -160,12 +177,16 @@ class Lab:
 
         return Task(request.lock, run, give_up)
 
-    def _attempt(self, key: str, request: Request, earlier: list[Path]) -> Path:
-        with self._crowd.join() as crowded:
-            observation = self.runner.run(request).replace(crowded=crowded.is_set())
+    def _attempt(self, key: str, job: Job, request: Request, earlier: list[Path]) -> Path:
+        steps = steps_for(job, self.options, self.runner.identity)
+        attempt = self._steps.attempt(steps, request, len(earlier))
         series = series_of(earlier[0]) if earlier else new_series()
         self._keys_run.add(key)
-        return self.store.add_attempt(self._manifest.run, key, series, (observation,))
+        return self.store.add_attempt(self._manifest.run, key, series, attempt)
+
+    def _observe(self, request: Request) -> Observation:
+        with self._crowd.join() as crowded:
+            return self.runner.run(request).replace(crowded=crowded.is_set())
 
     def _record(self, result: Result) -> None:
         # A cell that Ctrl-C cut short has no result, and must not hide the one before it.
@@ -189,7 +210,9 @@ class Lab:
     def save(self, *, complete: bool, selection: str = "") -> None:
         results = list(self.results.values())
         if results:
-            manifest = self._manifest.replace(complete=complete, selection=selection, answers=tuple(self.answers))
+            manifest = self._manifest.replace(
+                complete=complete, selection=selection, answers=tuple(self.answers)
+            )
             self.store.add_manifest(manifest.with_results(results, self.store.runs))
 
 

@@ -8,6 +8,7 @@ from harness.errors import InputError
 from harness.frameworks.packages import NO_BACKEND
 from harness.plan import Cell
 from harness.spec.header import split_header
+from harness.spec.overrides import as_flags
 from harness.spec.repro import Symptom
 
 
@@ -30,6 +31,9 @@ def rerun_command(cell: Cell) -> str:
         words += ["--device", cell.device]
     if symptom and symptom.output and symptom not in _declared_symptoms(cell.repro.source):
         words += ["--symptom", symptom.output[0]]
+    words += as_flags(cell.settings)
+    if cell.writer and cell.writer.argument:
+        words += ["--writer", cell.writer.argument]
     return shlex.join(words)
 
 

@@ -6,7 +6,15 @@ from itertools import groupby
 
 from harness.frameworks.packages import NO_BACKEND
 from harness.judge.result import Result
-from harness.report.grid import Column, Grid, column_of, grid_of, proper_name, version_order
+from harness.report.grid import (
+    Column,
+    Grid,
+    column_of,
+    grid_of,
+    name_order,
+    proper_name,
+    version_order,
+)
 from harness.report.text import counted, listed, one_line
 from harness.spec.repro import DEFAULT_VARIANT, Repro
 from harness.store.results import Results
@@ -51,6 +59,8 @@ def _row_sentences(grid: Grid, row: Row) -> list[str]:
         return [
             f"could not be tried: {reasons.pop()}" if len(reasons) == 1 else "could not be tried"
         ]
+    if any(column.writer for column in row):
+        return _writer_sentences(grid, row)
     lanes: dict[tuple[str, str], list[Result]] = {}
     for column, result in row.items():
         lanes.setdefault((column.backend, column.device), []).append(result)
@@ -61,6 +71,14 @@ def _row_sentences(grid: Grid, row: Row) -> list[str]:
         parts = [backend] * (backend != NO_BACKEND) + ["GPU"] * (device == "gpu")
         alike.setdefault(_lane_sentence(grid, results), []).append(" ".join(parts) or "CPU")
     return [f"on {listed(names)}, {sentence}" for sentence, names in alike.items()]
+
+
+def _writer_sentences(grid: Grid, row: Row) -> list[str]:
+    alike: dict[str, list[str]] = {}
+    for writer in sorted({column.writer for column in row}, key=name_order):
+        own = {c._replace(writer=""): result for c, result in row.items() if c.writer == writer}
+        alike.setdefault("; ".join(_row_sentences(grid, own)), []).append(writer)
+    return [f"written by {listed(names)}: {sentence}" for sentence, names in alike.items()]
 
 
 def _lane_sentence(grid: Grid, results: list[Result]) -> str:

@@ -28,7 +28,7 @@ _CELLS = [
     *_WHICH,
     *("role", "verdict", "reason", "signature", "matched", "attempts", "reproduced"),
     *("python", "keras", "tensorflow", "packages", "loaded", "as_of", "notes", "isolation"),
-    "gpu",
+    *("gpu", "writer", "reference"),
     *("crowded", "wall_seconds", "cpu_seconds", "peak_memory_bytes", "command", "stdout", "stderr"),
 ]
 _METRICS = [*_WHICH, "verdict", "metric", "value", "unit", "low", "high", "samples", "crowded"]

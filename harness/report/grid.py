@@ -1,5 +1,6 @@
 """One repro's cells, laid out as variants by columns in version order."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -19,6 +20,7 @@ class Column(NamedTuple):
     environment: str
     backend: str
     device: str
+    writer: str = ""
 
     @property
     def unusual(self) -> list[str]:
@@ -42,7 +44,13 @@ class Grid:
 
 
 def column_of(result: Result) -> Column:
-    return Column(result.cell.environment.name, result.cell.backend, result.cell.device)
+    cell, writer = result.cell, result.cell.written_in
+    return Column(cell.environment.name, cell.backend, cell.device, writer.name if writer else "")
+
+
+def name_order(name: str) -> list[str]:
+    """keras-3.9.0 before keras-3.10.0."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
 
 def proper_name(package: str) -> str:
@@ -65,7 +73,13 @@ def grid_of(repro: Repro, results: Iterable[Result]) -> Grid:
 
     def position(column: Column) -> tuple[object, ...]:
         releases = [version_order(versions[column.environment].get(name)) for name in subjects]
-        return releases, column.environment, column.backend != "tensorflow", column
+        return (
+            releases,
+            column.environment,
+            column.backend != "tensorflow",
+            column[:3],
+            name_order(column.writer),
+        )
 
     columns = sorted(set(map(column_of, own)), key=position)
     cells = {(result.cell.variant, column_of(result)): result for result in own}

@@ -12,6 +12,7 @@ from markupsafe import Markup
 
 from harness.files import human_size, write_atomically
 from harness.frameworks.packages import HEADLINE
+from harness.report.crossing import crossings_of, without_crossings
 from harness.report.findings import finding_of
 from harness.report.frames import Frames, frames_of
 from harness.report.grid import Column, Grid, grids_of, proper_name
@@ -45,6 +46,8 @@ def _render(grids: list[Grid], frames: Frames, out: Path) -> str:
     sections = [
         {
             "grid": grid,
+            "plain": without_crossings(grid),
+            "crossings": crossings_of(grid),
             "finding": finding_of(grid),
             "headings": {column: _versions(grid, column) for column in grid.columns},
             "claims": [claim for claim in claims if claim["repro"] == grid.repro.name],

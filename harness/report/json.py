@@ -38,6 +38,8 @@ def cell_json(result: Result) -> dict[str, Any]:
         "environment": cell.environment.name,
         "backend": cell.backend,
         "device": cell.device,
+        "writer": cell.written_in.name if cell.written_in else None,
+        "reference": next((e.place for e in cell.earlier if e.role == "reference"), None),
         "python": result.python,
         "packages": result.packages,
         "verdict": judgement.verdict,

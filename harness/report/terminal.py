@@ -9,6 +9,7 @@ from rich.text import Text
 
 from harness.judge.claims import CheckedClaim
 from harness.judge.result import Result
+from harness.report.crossing import crossings_of, without_crossings
 from harness.report.findings import finding_of
 from harness.report.grid import Column, Grid, grids_of
 from harness.report.marks import CLAIM_STATUSES, MARKS
@@ -37,7 +38,15 @@ def _lines(results: Results, width: int, ascii_only: bool) -> Iterator[Text]:
         name, title = one_line(grid.repro.name), one_line(grid.repro.title)
         yield Text()
         yield Text.assemble((name, "bold"), f": {title}" if title and title != name else "")
-        yield from _grid(grid, width, marks)
+        if (plain := without_crossings(grid)).rows:
+            rows = {_label(grid, variant): row for variant, row in plain.rows.items()}
+            yield from _table(rows, plain.columns, width, marks)
+        for crossing in crossings_of(grid):
+            variant = f"{_label(grid, crossing.variant)}: " if len(grid.rows) > 1 else ""
+            yield Text(f"{GAP}{variant}written by (rows), read by (columns)", "dim")
+            rows = {one_line(writer): row for writer, row in crossing.rows.items()}
+            yield from _table(rows, crossing.readers, width, marks)
+        yield from _differences(grid.results, marks)
         yield from _reasons(grid.results, marks)
         yield Text(finding_of(grid), "bold")
         if claims := [claim for claim in results.claims if claim.repro == grid.repro.name]:
@@ -47,11 +56,15 @@ def _lines(results: Results, width: int, ascii_only: bool) -> Iterator[Text]:
     yield Text(GAP).join(Text.assemble(marks[v], f" {counts[v]} {v}") for v in MARKS if counts[v])
 
 
-def _grid(grid: Grid, width: int, marks: dict[Verdict, Text]) -> Iterator[Text]:
+def _table(
+    rows: dict[str, dict[Column, Result]],
+    columns: list[Column],
+    width: int,
+    marks: dict[Verdict, Text],
+) -> Iterator[Text]:
     """Columns that do not fit go on in another block below."""
-    labels = {variant: _label(grid, variant) for variant in grid.rows}
-    label_width = min(max(map(cell_len, labels.values())), width // 2)
-    headings = {column: _heading(column) for column in grid.columns}
+    label_width = min(max(map(cell_len, rows)), width // 2)
+    headings = {column: _heading(column) for column in columns}
     widths = {column: max(map(cell_len, lines)) for column, lines in headings.items()}
     for number, block in enumerate(_blocks(widths, width - label_width - len(GAP))):
         if number:
@@ -61,10 +74,10 @@ def _grid(grid: Grid, width: int, marks: dict[Verdict, Text]) -> Iterator[Text]:
                 set_cell_size("".join(headings[c][depth : depth + 1]), widths[c]) for c in block
             ]
             yield Text(GAP + GAP.join([" " * label_width, *words]), "dim")
-        for variant, row in grid.rows.items():
+        for label, row in rows.items():
             if not any(column in row for column in block):
                 continue
-            *above, last = chop_cells(labels[variant], label_width)
+            *above, last = chop_cells(label, label_width)
             yield from (Text(GAP + part) for part in above)
             line = Text(GAP + set_cell_size(last, label_width))
             for column in block:
@@ -95,6 +108,21 @@ def _blocks(widths: dict[Column, int], room: int) -> list[list[Column]]:
         blocks[-1].append(column)
         left -= width + len(GAP)
     return blocks
+
+
+def _differences(results: Sequence[Result], marks: dict[Verdict, Text]) -> Iterator[Text]:
+    compared = [r for r in results if r.cell.settings.reference]
+    compared = [r for r in compared if "largest_difference" in r.judgement.metrics]
+    for result in compared[:MAX_REASONS]:
+        largest = f"largest difference {result.judgement.metrics['largest_difference']:.3g}"
+        place = result.cell.id.partition("/")[2].removeprefix("default/")
+        told = "; ".join(result.judgement.matched) or largest
+        line = f"{place} against {result.cell.earlier[-1].place}: {told}"
+        yield Text.assemble(GAP, marks[result.verdict], " ", one_line(line))
+    if len(compared) > MAX_REASONS:
+        yield Text(
+            f"{GAP}and {counted(len(compared) - MAX_REASONS, 'more comparison')} in the report"
+        )
 
 
 def _reasons(results: Sequence[Result], marks: dict[Verdict, Text]) -> Iterator[Text]:

@@ -77,6 +77,8 @@ class Observation(Value):
     crowded: bool = False
     # If the middle of a log was cut: the patterns that were searched for in it first.
     cut_after_searching: tuple[str, ...] | None = None
+    # The names of the files that a writing step handed on.
+    written: tuple[str, ...] = ()
     # Kept in files of their own.
     stdout: bytes = Field(default=b"", exclude=True, repr=False)
     stderr: bytes = Field(default=b"", exclude=True, repr=False)

@@ -11,6 +11,7 @@ from packaging.specifiers import SpecifierSet
 from pydantic import AfterValidator, model_validator
 
 from harness.errors import InputError, nearest
+from harness.spec.overrides import with_implied_symptom
 from harness.spec.repro import DEFAULT_VARIANT, Claim, Settings, Variant
 from harness.spec.requirements import Requirements
 from harness.spec.values import Many, Mistake, Name, Place, Value, Written, validate
@@ -41,7 +42,7 @@ class ReproTable(Settings):
     def whole_variants(self) -> dict[str, Variant]:
         """Each variant with all that it inherits, the default one first."""
         variants = {DEFAULT_VARIANT: Variant()} | self.variants
-        return {name: self._inherit(variant) for name, variant in variants.items()}
+        return {name: with_implied_symptom(self._inherit(v)) for name, v in variants.items()}
 
     def _inherit(self, variant: Variant) -> Variant:
         unset = Settings.model_fields.keys() - variant.model_fields_set

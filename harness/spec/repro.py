@@ -14,6 +14,10 @@ from harness.spec.values import Backend, Device, Many, Mistake, Value, Verdict, 
 
 DEFAULT_VARIANT = "default"
 
+# A loss in one of Keras's progress lines, or in a metric, up to its value.
+LOSS = r"(?i)(?: - [\w/.]{0,100}loss: |METRIC +\w{0,100}loss\w{0,100} *= *)[-+]?"
+NAN_LOSS = LOSS + r"(?:nan|inf|infinity)(?![a-z_])"
+
 _SIGNAL_SPELLINGS = {"SIGSEGFAULT": "SIGSEGV", "SIGABORT": "SIGABRT", "SIGIOT": "SIGABRT"}
 
 
@@ -58,6 +62,9 @@ class Symptom(Written):
     timeout: bool = False
     memory: bool = False
     metric: Many[Comparison] = ()
+    nan_loss: bool = False
+    # From the reference.
+    differs: bool = False
     during_import: bool = False
 
     @model_validator(mode="before")
@@ -72,7 +79,7 @@ class Symptom(Written):
             raise ValueError(
                 "a script ends one way: give one of exception, signal, timeout, memory"
             )
-        if not (endings or self.patterns or self.metric):
+        if not (endings or self.patterns or self.metric or self.differs):
             raise ValueError("an empty symptom would match anything: give a pattern or an ending")
         if any(map(_reads_another_cell, self.metric)):
             raise Mistake("a symptom sees one cell: only a claim can read versus.NAME", "metric")
@@ -80,7 +87,7 @@ class Symptom(Written):
 
     @property
     def patterns(self) -> tuple[str, ...]:
-        return self.output + self.stdout + self.stderr
+        return self.output + self.stdout + self.stderr + (NAN_LOSS,) * self.nan_loss
 
 
 class Applies(Written):
@@ -89,6 +96,32 @@ class Applies(Written):
     backends: Many[Backend] = ()
     devices: Many[Device] = ()
     releases: Requirements = ()
+
+
+class Steps(Written):
+    """The script's arguments for each step. The reader gets the files that the writer wrote."""
+
+    write: Many[Word]
+    read: Many[Word]
+
+
+class Reference(Written):
+    """Where the right answers come from. A part that is left out is the cell's own."""
+
+    environment: str | None = None
+    backend: Backend | None = None
+    device: Device | None = None
+
+    @model_validator(mode="after")
+    def _names_something(self) -> Self:
+        if not (self.environment or self.backend or self.device):
+            raise ValueError("a reference needs an environment, a backend or a device")
+        return self
+
+
+class Tolerance(Written):
+    rtol: float = Field(default=1e-4, ge=0, allow_inf_nan=False)
+    atol: float = Field(default=1e-5, ge=0, allow_inf_nan=False)
 
 
 class Settings(Written):
@@ -101,6 +134,11 @@ class Settings(Written):
     gpus: int = Field(default=0, ge=0)
     timeout: Seconds | None = None
     network: bool = False
+    steps: Steps | None = None
+    reference: Reference | None = None
+    tolerance: Tolerance = Tolerance()
+    # Names of arrays and metrics. With none, all but those that measure time or memory.
+    compare: Many[str] = ()
 
 
 class Variant(Settings):

@@ -16,10 +16,17 @@ class _Record(Value):
     steps: tuple[Observation, ...]
     # Of each file in the folder. A log that has lost its symptom must not read as clean.
     checksums: dict[str, int]
+    # For each step, the names that the script gave to its arrays.
+    arrays: tuple[tuple[str, ...], ...] = ()
 
 
 def log_name(stream: str, step: int, steps: int) -> str:
     return f"{stream}.txt" if step == steps - 1 else f"step-{step + 1}-{stream}.txt"
+
+
+def _array_name(step: int, number: int, name: str) -> str:
+    """Numbered, since a script's own name for a file is not to be trusted as a path."""
+    return f"step-{step + 1}-array-{number + 1}.{'npz' if name.endswith('.npz') else 'npy'}"
 
 
 def write_attempt(folder: Path, attempt: Attempt) -> None:
@@ -28,7 +35,16 @@ def write_attempt(folder: Path, attempt: Attempt) -> None:
         for number, step in enumerate(attempt)
         for stream, data in (("stdout", step.stdout), ("stderr", step.stderr))
     }
-    record = _Record(steps=attempt, checksums={n: zlib.crc32(d) for n, d in contents.items()})
+    contents |= {
+        _array_name(number, position, name): data
+        for number, step in enumerate(attempt)
+        for position, (name, data) in enumerate(step.files.items())
+    }
+    record = _Record(
+        steps=attempt,
+        checksums={name: zlib.crc32(data) for name, data in contents.items()},
+        arrays=tuple(tuple(step.files) for step in attempt),
+    )
     draft = draft_path(folder)
     try:
         draft.mkdir(parents=True)
@@ -49,17 +65,24 @@ def read_attempt(folder: Path) -> Attempt:
     if not record.steps:
         raise Damaged(path, "it has no steps")
 
-    def read_log(stream: str, step: int) -> bytes:
-        log = folder / log_name(stream, step, len(record.steps))
+    def read(name: str) -> bytes:
         try:
-            data = log.read_bytes()
+            data = (folder / name).read_bytes()
         except OSError as error:
-            raise Damaged(log, error.strerror or "") from None
-        if zlib.crc32(data) != record.checksums.get(log.name):
-            raise Damaged(log, "it has changed since it was written")
+            raise Damaged(folder / name, error.strerror or "") from None
+        if zlib.crc32(data) != record.checksums.get(name):
+            raise Damaged(folder / name, "it has changed since it was written")
         return data
 
+    def read_arrays(step: int) -> dict[str, bytes]:
+        names = record.arrays[step] if step < len(record.arrays) else ()
+        return {name: read(_array_name(step, number, name)) for number, name in enumerate(names)}
+
     return tuple(
-        step.replace(stdout=read_log("stdout", number), stderr=read_log("stderr", number))
+        step.replace(
+            stdout=read(log_name("stdout", number, len(record.steps))),
+            stderr=read(log_name("stderr", number, len(record.steps))),
+            files=read_arrays(number),
+        )
         for number, step in enumerate(record.steps)
     )

@@ -23,6 +23,9 @@ class CellRecord(Value):
     environment: str
     backend: str
     device: str
+    # Names in the manifest's `environments`.
+    writer: str | None = None
+    reference: str | None = None
     # A name in the manifest's `locks`.
     lock: str | None = None
     key: str | None = None
@@ -53,6 +56,7 @@ class Manifest(Value):
                 cell.repro in self.repros
                 and cell.variant in self.repros[cell.repro].variants
                 and cell.environment in self.environments
+                and {cell.writer, cell.reference} <= {None, *self.environments}
                 and (cell.lock is None or cell.lock in self.locks)
                 and not any(path.startswith("/") or ".." in path for path in cell.attempts)
             ):
@@ -63,12 +67,22 @@ class Manifest(Value):
 
     def cell(self, record: CellRecord) -> Cell:
         repro, environment = self.repros[record.repro], self.environments[record.environment]
-        return Cell(repro, record.variant, environment, record.backend, record.device)
+        writer, reference = (
+            self.environments.get(n or "") for n in (record.writer, record.reference)
+        )
+        return Cell(
+            repro, record.variant, environment, record.backend, record.device, writer, reference
+        )
 
     def with_results(self, results: Sequence[Result], runs_folder: Path) -> "Manifest":
         return self.replace(
             repros={r.cell.repro.name: r.cell.repro for r in results},
-            environments={r.cell.environment.name: r.cell.environment for r in results},
+            environments={
+                environment.name: environment
+                for r in results
+                for environment in (r.cell.writer, r.cell.reference, r.cell.environment)
+                if environment
+            },
             locks={_lock_name(r.cell, r.lock): r.lock for r in results if r.lock},
             cells=tuple(_record(result, runs_folder) for result in results),
         )
@@ -87,6 +101,8 @@ def _record(result: Result, runs_folder: Path) -> CellRecord:
         environment=cell.environment.name,
         backend=cell.backend,
         device=cell.device,
+        writer=cell.writer.name if cell.writer else None,
+        reference=cell.reference.name if cell.reference else None,
         lock=_lock_name(cell, result.lock) if result.lock else None,
         key=result.key,
         attempts=tuple(path.relative_to(runs_folder).as_posix() for path in result.attempts),

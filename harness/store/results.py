@@ -39,7 +39,9 @@ def judge_stored(
         if attempt := store.read(folder):
             readable.append(folder)
             judgements.append(judge_attempt(cell, attempt))
-            observations.append(attempt[-1].without_output())
+            # What a writer or reference saw must not pass for the cell's own versions.
+            reached = len(attempt) > len(cell.earlier)
+            observations.append(attempt[-1].without_output() if reached else None)
     if not readable:
         return None
     judgement = combine(judgements)
@@ -88,7 +90,7 @@ def current_results(store: Store, known: Sequence[Result] = ()) -> Results:
             now = repros.setdefault(record.repro, then.repro)
             if not _same_experiment(then, now):
                 continue
-            cell = Cell(now, then.variant, then.environment, then.backend, then.device)
+            cell = replace(then, repro=now)
             lock = manifest.locks[record.lock] if record.lock else None
             if not record.attempts:
                 results[cell.id] = Result(cell, record.judgement, lock)
@@ -111,4 +113,5 @@ def _same_experiment(then: Cell, now: Repro) -> bool:
         variant is not None
         and now.digest == then.repro.digest
         and (variant.args, variant.env) == (then.settings.args, then.settings.env)
+        and (variant.steps, variant.reference) == (then.settings.steps, then.settings.reference)
     )

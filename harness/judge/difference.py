@@ -1,0 +1,126 @@
+"""How a cell's arrays and metrics differ from those of its reference."""
+
+import io
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.files import human_size
+from harness.judge.arrays import MAX_ARRAY_BYTES
+from harness.spec.comparison import Undecided
+from harness.spec.matrix import matching
+from harness.spec.repro import Settings, Tolerance
+
+# Time and memory differ from run to run, whatever the answers.
+_COST_UNIT = re.compile(
+    r"(?i)([nuµm]?s|secs?|(nano|micro|milli)?seconds?|min(utes?)?|h|hours?|[kmg]i?b|bytes)(/.+)?"
+    r"|.+/(s|sec|second)"
+)
+_COST_NAME = re.compile(
+    r"(?i)(^|_)([num]s|secs?|seconds|time|elapsed|duration|latency|throughput|[kmg]i?b)(_|$)|_s$"
+)
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Answers:
+    files: Mapping[str, bytes]
+    metrics: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Difference:
+    # Infinite for another shape, or for a NaN on one side.
+    largest: float
+    # One for each array or metric that is outside the tolerance, the largest first.
+    lines: list[str]
+
+
+def compare(
+    own: Answers, reference: Answers, settings: Settings, units: Mapping[str, str]
+) -> Difference:
+    """Undecided unless both sides gave all that is to be compared."""
+    ours, theirs = (_chosen(side, settings.compare, units) for side in (own, reference))
+    for who, side, other in (("the script", ours, theirs), ("the reference", theirs, ours)):
+        if missing := sorted(other.keys() - side.keys()):
+            raise Undecided(f"{who} did not give {', '.join(missing[:3])}, which is to be compared")
+    for pattern in settings.compare:
+        if not any(_is_named((pattern,), name) for name in ours):
+            raise Undecided(f"no array or metric is named {pattern!r}")
+    if not ours:
+        raise Undecided("nothing to compare: save a new .npy or .npz file, or print a METRIC")
+    found = [_difference(name, ours[name], theirs[name], settings.tolerance) for name in ours]
+    found.sort(key=lambda pair: -pair[0])
+    return Difference(found[0][0], [line for _, line in found if line])
+
+
+def _is_named(patterns: tuple[str, ...], name: str) -> bool:
+    """`out.npz:logits` also goes by `out.npz`, `out` and `logits`."""
+    file, _, member = name.partition(":")
+    spellings = {name, file, member, file.removesuffix(".npy").removesuffix(".npz")} - {""}
+    return any(matching(patterns, spelling) for spelling in spellings)
+
+
+def _chosen(side: Answers, patterns: tuple[str, ...], units: Mapping[str, str]) -> dict[str, Array]:
+    values = {
+        name: np.array(value)
+        for name, value in side.metrics.items()
+        if patterns or not _is_cost(name, units)
+    }
+    for name, data in side.files.items():
+        if name.endswith(".npz") or _is_named(patterns, name):
+            values.update(_load(name, data))
+    return {name: value for name, value in values.items() if _is_named(patterns, name)}
+
+
+def _is_cost(name: str, units: Mapping[str, str]) -> bool:
+    return bool(_COST_UNIT.fullmatch(units[name]) if name in units else _COST_NAME.search(name))
+
+
+def _load(name: str, data: bytes) -> Iterator[tuple[str, Array]]:
+    too_large = Undecided(f"{name} is empty, or past the limit of {human_size(MAX_ARRAY_BYTES)}")
+    if not data:
+        raise too_large
+    try:
+        loaded = np.load(io.BytesIO(data), allow_pickle=False)
+        if isinstance(loaded, np.ndarray):
+            yield name, loaded
+            return
+        if sum(member.file_size for member in loaded.zip.infolist()) > MAX_ARRAY_BYTES:
+            raise too_large
+        yield from ((f"{name}:{member}", np.asarray(loaded[member])) for member in loaded.files)
+    except Undecided:
+        raise
+    # NumPy, zipfile and zlib each have errors of their own for a damaged file.
+    except Exception:
+        raise Undecided(f"{name} is damaged or holds pickled objects, so is not read") from None
+
+
+def _difference(name: str, ours: Array, theirs: Array, tolerance: Tolerance) -> tuple[float, str]:
+    for array in (ours, theirs):
+        if array.dtype.kind not in "biufc":
+            raise Undecided(f"{name} holds {array.dtype}, not numbers: save it as float32")
+    if ours.shape != theirs.shape:
+        return math.inf, f"{name} has shape {ours.shape}, and the reference {theirs.shape}"
+    wide = np.result_type(ours, theirs, np.float64)
+    left, right = ours.astype(wide).ravel(), theirs.astype(wide).ravel()
+    with np.errstate(all="ignore"):
+        same = (left == right) | (np.isnan(left) & np.isnan(right))
+        gaps = np.abs(left - right)
+        gaps = np.where(same, 0, np.where(np.isnan(gaps), math.inf, gaps))
+        outside = ~np.isclose(left, right, tolerance.rtol, tolerance.atol, equal_nan=True)
+    largest = float(gaps.max(initial=0))
+    if not outside.any():
+        return largest, ""
+    worst = int(np.argmax(np.where(outside, gaps, -1)))
+    line = f"{name} differs by {gaps[worst]:.3g}: {left[worst]:.7g} against {right[worst]:.7g}"
+    if ours.ndim:
+        place = [int(index) for index in np.unravel_index(worst, ours.shape)]
+        line += f" at {place} ({outside.sum()} of {ours.size} values are outside the tolerance)"
+    return largest, line
