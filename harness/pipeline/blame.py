@@ -10,7 +10,7 @@ from harness.pipeline.mix import PYTHON, Mix
 from harness.pipeline.swaps import FOLLOWERS, MOST_SWAPS, Swaps
 from harness.pipeline.trials import Trials
 from harness.search.answer import Blame, Swap
-from harness.search.blame import Cause, find_cause
+from harness.search.blame import Cause
 
 LIKELY = (*HEADLINE, "numpy", PYTHON)
 MOST_NAMED = 3
@@ -20,7 +20,7 @@ def blame(trials: Trials, before: Result, after: Result, suspect: str | None) ->
     """The two sides have different outcomes. The suspect is tried first."""
     swaps = Swaps(trials, before, after)
     suspects = [family(suspect)] if suspect else []
-    cause = find_cause(swaps.changes, swaps.flips, [*suspects, *LIKELY])
+    cause = swaps.cause([*suspects, *LIKELY])
     if reason := why_no_blame(swaps, cause):
         return Blame(summary=reason)
     return told(swaps, cause, swaps.before, swaps.after, suspects)

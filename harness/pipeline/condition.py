@@ -7,11 +7,11 @@ from packaging.version import Version
 from harness.frameworks.names import proper_name
 from harness.frameworks.packages import HEADLINE
 from harness.judge.result import Result
-from harness.pipeline.mix import PYTHON
+from harness.pipeline.mix import PYTHON, Mix
 from harness.pipeline.swaps import Swaps, mix_of
 from harness.pipeline.trials import Trials
-from harness.search.blame import Cause, find_cause
-from harness.spec.environment import from_wants
+from harness.search.blame import Cause
+from harness.spec.environment import Environment, from_wants
 from harness.spec.requirements import Want
 
 # NumPy first: it goes under a newer framework more often than an older framework goes over it.
@@ -23,8 +23,8 @@ def second_condition(trials: Trials, bad: Result, blamed: Sequence[str]) -> str:
     clean = _clean_elsewhere(trials, bad, blamed)
     if clean is None:
         return ""
-    swaps = Swaps(trials, clean, bad)
-    cause = find_cause(swaps.changes, swaps.flips, LIKELY)
+    swaps = _brought_closer(Swaps(trials, clean, bad), blamed)
+    cause = swaps.cause(LIKELY)
     if not cause.blamed or swaps.gave_up:
         return f", but not in {clean.cell.environment.name}"
     return ", only " + " and ".join(_condition(swaps, cause, name) for name in cause.blamed)
@@ -34,9 +34,7 @@ def _clean_elsewhere(trials: Trials, bad: Result, blamed: Sequence[str]) -> Resu
     mix = mix_of(bad)
     if PYTHON in blamed or not all(name in mix.pins for name in blamed):
         return None
-    wants = [Want(name, f"=={mix.version(name)}") for name in map(mix.distribution, blamed)]
-    own_day = from_wants(wants)
-    own_day = own_day.replace(name=f"own-day-{own_day.name}", trial=True)
+    own_day = _as_of_their_day(mix, blamed)
     # On the same Python if it can be, which leaves one difference fewer.
     for environment in (own_day.held_at(None, mix.python), own_day):
         [result] = trials.run([environment])
@@ -46,6 +44,23 @@ def _clean_elsewhere(trials: Trials, bad: Result, blamed: Sequence[str]) -> Resu
         if result.lock:
             break
     return None
+
+
+def _as_of_their_day(mix: Mix, names: Sequence[str]) -> Environment:
+    wants = [Want(mix.distribution(name), f"=={mix.version(name)}") for name in names]
+    environment = from_wants(wants)
+    return environment.replace(name=f"own-day-{environment.name}", trial=True)
+
+
+def _brought_closer(swaps: Swaps, blamed: Sequence[str]) -> Swaps:
+    """The two sides may be years apart, so that few swaps import. A resolver finds ones that do."""
+    for name in LIKELY:
+        if name != PYTHON and name in swaps.changes and name in swaps.after.pins:
+            pinned = _as_of_their_day(swaps.after, [*blamed, name])
+            [result] = swaps.trials.run([pinned.held_at(None, swaps.before.python)])
+            if swaps.is_flipped(result):
+                return Swaps(swaps.trials, swaps.start, result)
+    return swaps
 
 
 def _condition(swaps: Swaps, cause: Cause, name: str) -> str:

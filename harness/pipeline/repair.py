@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from packaging.version import Version
 
 from harness.pipeline.mix import PYTHON, Mix
-from harness.pipeline.swaps import Swaps, with_followers
+from harness.pipeline.swaps import TIED, Swaps, with_followers
 from harness.search.answer import Change
 from harness.search.blame import smallest
 
@@ -17,7 +17,7 @@ def repair(
     back, name = swaps.backwards(), change.package
     mended = swaps.after.taking(with_followers([name]), last_good)
     if not _mends(back, mended):
-        mended = back.with_changes(smallest(back.changes, back.flips, likely))
+        mended = back.with_changes(smallest(back.changes, back.flips, likely, TIED))
     # What was run may hold a dependency that the bad environment lacks.
     mended = back.as_run(mended)
     moved = mended.differences(swaps.after)

@@ -1,6 +1,7 @@
 """Two environments that behave differently, and the environments that lie between them."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,12 +13,16 @@ from harness.judge.result import Result
 from harness.pipeline.mix import PYTHON, Mix
 from harness.pipeline.trials import Trials
 from harness.search.answer import Outcome
-from harness.search.blame import Changes
+from harness.search.blame import Cause, Changes, find_cause
 
 # A package, and the one that works only with a matching release of it.
 FOLLOWERS = {"jax": "jaxlib"}
+# The frameworks are compiled against these, and often import only with those of their own time.
+TIED = ("ml-dtypes", "protobuf", "h5py", "scipy")
 # Where most swaps are untestable, delta debugging would go on for hours.
 MOST_SWAPS = 60
+
+_MISSING = re.compile(rb"No module named|(Package|Distribution)NotFound|not installed|pip install")
 
 
 @dataclass
@@ -41,6 +46,9 @@ class Swaps:
         differing = self.before.differences(self.after)
         following = [FOLLOWERS.get(name) for name in differing]
         return [name for name in differing if name not in following]
+
+    def cause(self, likely: Sequence[str]) -> Cause:
+        return find_cause(self.changes, self.flips, likely, TIED)
 
     def backwards(self) -> "Swaps":
         return Swaps(self.trials, self.end, self.start, self.tried)
@@ -67,7 +75,7 @@ class Swaps:
     def as_run(self, mix: Mix) -> Mix:
         """If it is untestable as it is, it may need a dependency that only one side has."""
         result = self._run(mix)
-        if result and self.is_flipped(result) is None:
+        if result and self.is_flipped(result) is None and _misses_a_package(result):
             fuller = self._filled(mix)
             if fuller != mix and self._additions_are_idle():
                 return fuller
@@ -127,6 +135,10 @@ class Swaps:
         matching = self.final_releases(follower) if follower in mix.pins else []
         matching = [other for other in matching if other.version <= release.version]
         return mix.having(follower, str(matching[-1].version)) if matching else mix
+
+
+def _misses_a_package(result: Result) -> bool:
+    return bool(result.stderr and _MISSING.search(result.stderr.read_bytes()))
 
 
 def with_followers(names: Iterable[str]) -> list[str]:

@@ -10,7 +10,6 @@ from harness.pipeline.swaps import Swaps, with_followers
 from harness.pipeline.trials import Trials
 from harness.search import noise
 from harness.search.answer import Answer
-from harness.search.blame import find_cause
 from harness.spec.environment import Environment
 
 
@@ -72,7 +71,7 @@ def _why_not_comparable(trials: Trials, ends: list[Result]) -> list[str]:
 
 
 def _explained(swaps: Swaps, answer: Answer, notes: list[str]) -> Answer:
-    cause = find_cause(swaps.changes, swaps.flips, LIKELY)
+    cause = swaps.cause(LIKELY)
     if reason := why_no_blame(swaps, cause):
         return answer.replace(notes=(*notes, f"{reason}."))
     flipped, last_good = swaps.with_changes(cause.changes), swaps.before

@@ -20,8 +20,13 @@ class Cause:
         return frozenset(self.blamed + self.carried)
 
 
-def find_cause(changes: Sequence[str], flips: Flips, likely: Sequence[str] = ()) -> Cause:
-    """All the changes are known to flip it, and none not to. `likely` ones are tried first."""
+def find_cause(
+    changes: Sequence[str], flips: Flips, likely: Sequence[str] = (), tied: Sequence[str] = ()
+) -> Cause:
+    """All the changes are known to flip it, and none not to.
+
+    The `likely` ones are tried first, each alone, and then together with those `tied` to them.
+    """
     ask = _asking_once(changes, flips)
     for change in (change for change in likely if change in changes):
         alone, rest = ask(frozenset({change})), tuple(c for c in changes if c != change)
@@ -30,16 +35,19 @@ def find_cause(changes: Sequence[str], flips: Flips, likely: Sequence[str] = ())
         # What cannot be added to the one side may yet be taken back from the other.
         if alone is None and ask(frozenset(rest)) is False:
             return Cause((change,), rest)
-    kept = smallest(changes, ask, likely)
+    kept = smallest(changes, ask, likely, tied)
     needed = tuple(change for change in kept if ask(frozenset(kept) - {change}) is False)
     return Cause(needed, tuple(c for c in kept if c not in needed)) if needed else Cause(kept)
 
 
-def smallest(changes: Sequence[str], flips: Flips, likely: Sequence[str] = ()) -> tuple[str, ...]:
+def smallest(
+    changes: Sequence[str], flips: Flips, likely: Sequence[str] = (), tied: Sequence[str] = ()
+) -> tuple[str, ...]:
     """Changes that flip it, of which no single one can be left out: delta debugging."""
     ask = _asking_once(changes, flips)
     suspects = [change for change in dict.fromkeys(likely) if change in changes]
-    guesses = [*([change] for change in suspects), suspects, list(changes)]
+    together = [change for change in changes if change in (*likely, *tied)]
+    guesses = [*([change] for change in suspects), together, list(changes)]
     kept = next(guess for guess in guesses if ask(frozenset(guess)))
     # The unlikely ones come first, so that they are dropped in large parts.
     kept = sorted(kept, key=lambda change: change in suspects)
