@@ -137,3 +137,18 @@ def test_interpreters_are_rebuilt_and_an_edited_package_is_not_blamed_on_its_rel
     answer = explain(project, WORK, old, edited)
     assert answer["changes"] == []
     assert "its packages, installed afresh, are clean" in answer["notes"][0]
+
+
+def test_the_second_condition_is_sought_on_a_framework_that_takes_either_numpy(project, index):
+    publish(index, "numpy", "1.26", "2.0")
+    for version, majors in {"2.19.0": "1", "2.20.0": "12", "2.21.0": "2"}.items():
+        code = f"import numpy\nassert numpy.__version__[0] in {majors!r}"
+        files = module("tensorflow", version, code)
+        index.publish("tensorflow", version, "2025-01-01", files, ["numpy"])
+    code = "import numpy, tensorflow\nassert numpy.__version__ >= '2', 'BUG'"
+    index.publish("gadget", "1", "2025-02-01", requires=["tensorflow"])
+    index.publish("gadget", "2", "2025-03-01", module("gadget", "2", code), ["tensorflow"])
+    good, bad = (f"gadget=={version} numpy==1.26 tensorflow==2.19.0" for version in "12")
+    [change] = between_freezes(project, "import gadget", good, bad)["changes"]
+    condition = "only with NumPy 1.x (seen with 1.26, clean with 2.0)"
+    assert change["explanation"] == f"gadget 1 → 2, {condition}"

@@ -72,6 +72,8 @@ def _about_the_rest(swaps: Swaps, cause: Cause, suspects: Sequence[str]) -> Iter
     if len(cause.blamed) > 1 and not cause.carried:
         alone = [swaps.flips(cause.changes - {name}) for name in cause.blamed]
         yield "they could not be tested apart" if None in alone else "it takes all of these"
+    if "keras" in swaps.before.pins and "keras" not in swaps.changes:
+        yield f"Keras makes no difference ({swaps.before.version('keras')} on both sides)"
     if rest:
         telling = [name for name in dict.fromkeys((*suspects, *LIKELY)) if name in rest]
         names = _names([*telling, *(name for name in rest if name not in telling)], len(telling))
@@ -86,8 +88,6 @@ def _about_the_rest(swaps: Swaps, cause: Cause, suspects: Sequence[str]) -> Iter
         yield f"it could be tested only with {_names(cause.carried)} changed too"
     elif cause.carried:
         yield f"it could be tested only with {'those' if rest[1:] else 'that'} changed too"
-    if "keras" in swaps.before.pins and "keras" not in swaps.changes:
-        yield f"Keras makes no difference, being {swaps.before.version('keras')} on both sides"
 
 
 def _names(names: Sequence[str], telling: int = MOST_NAMED) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from packaging.version import Version
 
+from harness.envs.release import Release
 from harness.frameworks.names import proper_name
 from harness.frameworks.packages import HEADLINE
 from harness.judge.result import Result
@@ -16,6 +17,7 @@ from harness.spec.requirements import Want
 
 # NumPy first: it goes under a newer framework more often than an older framework goes over it.
 LIKELY = ("numpy", *HEADLINE, PYTHON)
+MOST_SERIES = 3
 
 
 def second_condition(trials: Trials, bad: Result, blamed: Sequence[str]) -> str:
@@ -27,7 +29,10 @@ def second_condition(trials: Trials, bad: Result, blamed: Sequence[str]) -> str:
     cause = swaps.cause(LIKELY)
     if not cause.blamed or swaps.gave_up:
         return f", but not in {clean.cell.environment.name}"
-    return ", only " + " and ".join(_condition(swaps, cause, name) for name in cause.blamed)
+    conditions = [_condition(swaps, cause, name) for name in cause.blamed]
+    if any(swaps.flips(cause.changes - {name}) is None for name in cause.blamed):
+        return f", only {' or '.join(conditions)}, which could not be tested apart"
+    return f", only {' and '.join(conditions)}"
 
 
 def _clean_elsewhere(trials: Trials, bad: Result, blamed: Sequence[str]) -> Result | None:
@@ -54,13 +59,35 @@ def _as_of_their_day(mix: Mix, names: Sequence[str]) -> Environment:
 
 def _brought_closer(swaps: Swaps, blamed: Sequence[str]) -> Swaps:
     """The two sides may be years apart, so that few swaps import. A resolver finds ones that do."""
-    for name in LIKELY:
-        if name != PYTHON and name in swaps.changes and name in swaps.after.pins:
-            pinned = _as_of_their_day(swaps.after, [*blamed, name])
-            [result] = swaps.trials.run([pinned.held_at(None, swaps.before.python)])
-            if swaps.is_flipped(result):
-                return Swaps(swaps.trials, swaps.start, result)
+    trials, bad = swaps.trials, swaps.after
+
+    def resolved(mix: Mix, name: str) -> Result:
+        return trials.run([_as_of_their_day(mix, [*blamed, name]).held_at(None, bad.python)])[0]
+
+    if "numpy" not in swaps.changes or "numpy" not in bad.pins:
+        return swaps
+    result = resolved(bad, "numpy")
+    if (flipped := swaps.is_flipped(result)) is not None:
+        return Swaps(trials, *((swaps.start, result) if flipped else (result, swaps.end)))
+    # The framework cannot take the other NumPy, but a release nearer the bad one may take both.
+    for name in (name for name in HEADLINE if name in swaps.changes):
+        for release in _next_series(swaps, name):
+            result = resolved(swaps.at_release(bad, release), name)
+            if swaps.is_flipped(result) is False:
+                return Swaps(trials, result, swaps.end)
     return swaps
+
+
+def _next_series(swaps: Swaps, name: str) -> list[Release]:
+    """The first release of each minor series on the way from the bad side to the clean one."""
+    clean, bad = swaps.before.version(name), swaps.after.version(name)
+    if clean is None or bad is None:
+        return []
+    low, high = sorted(Version(version).release[:2] for version in (clean, bad))
+    releases = swaps.final_releases(swaps.after.distribution(name))
+    firsts = {release.version.release[:2]: release for release in reversed(releases)}
+    ordered = sorted(firsts, reverse=Version(clean) < Version(bad))
+    return [firsts[series] for series in ordered if low < series < high][:MOST_SERIES]
 
 
 def _condition(swaps: Swaps, cause: Cause, name: str) -> str:
