@@ -5,6 +5,7 @@
 #     "click>=8.2",
 #     "docker>=7.1",
 #     "jinja2>=3.1",
+#     "numpy>=1.26",
 #     "packaging>=24",
 #     "pandas>=2.2",
 #     "platformdirs>=4",

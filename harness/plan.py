@@ -31,6 +31,8 @@ class Cell:
     writer: Environment | None = None
     # The environment that the repro's reference names, if it names one.
     reference: Environment | None = None
+    # Flags of its run that bear on the result, for the command that runs it again.
+    flags: tuple[str, ...] = ()
 
     @property
     def id(self) -> str:

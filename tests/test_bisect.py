@@ -47,7 +47,8 @@ def test_a_break_is_found_past_untestable_releases_confirmed_and_not_run_twice(p
     told = project.cli(*shlex.split(answer["command"])[1:]).stdout
     assert "Broke after gadget 1.3.0, by 1.6.0" in told
     assert "Untestable: 1.4.0: KeyError: 'other'" in told
-    assert len(list(project.path.glob("reports/runs/*/attempts/*"))) == len(stored)
+    # Only the release that does not import is tried again.
+    assert len(list(project.path.glob("reports/runs/*/attempts/*"))) == len(stored) + 1
 
 
 def test_with_agreeing_ends_and_no_symptom_both_sides_of_a_failure_are_found(project):
@@ -187,3 +188,16 @@ def test_a_bad_question_is_refused_before_anything_is_built(project, arguments, 
 
     assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
     assert not list(project.cache.glob("envs/*"))
+
+
+def test_the_commands_in_a_report_carry_the_runs_flags_but_no_token(project):
+    project.write("bug.py", "import widget")
+    flags = ("--set", "HF_TOKEN=hunter2", "--set", "TF_USE_LEGACY_KERAS=1", "--timeout", "70")
+
+    answer = bisect(project, "widget>=1.4", *flags)
+
+    shown = "--set HF_TOKEN=... --set TF_USE_LEGACY_KERAS=1"
+    assert shown in answer["command"]
+    assert f"--timeout 70.0 {shown}" in (project.path / "reports/index.html").read_text()
+    written = (path for path in project.path.glob("reports/**/*") if path.is_file())
+    assert not [path for path in written if b"hunter2" in path.read_bytes()]

@@ -46,7 +46,7 @@ def bisect(script: str, span: str | None, **given: Any) -> int:
         given | {"alone": given["alone"] or bool(given["metric"])}, matrix
     )
     with running.session(options, repros) as session:
-        answer = ask(session.lab).replace(command=running.own_command(script, repros[0]))
+        answer = ask(session.lab).replace(command=running.own_command(script, repros[0], given))
         session.lab.answers.append(answer)
 
     results = list(session.lab.results.values())

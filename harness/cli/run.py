@@ -71,9 +71,7 @@ def run(scripts: tuple[str, ...], **given: Any) -> int:
     for repro in repros:
         own = [result for result in results.cells if result.cell.repro is repro]
         if own and (subject := choosing.surveyed(repro, given)):
-            click.echo(
-                "\n".join(["", *advice(subject, own, given["symptom"])]), err=given["as_json"]
-            )
+            click.echo("\n".join(["", *advice(subject, own)]), err=given["as_json"])
     if results.cells:
         click.echo(running.write_report(session.lab), err=given["as_json"])
     return running.exit_status(session, results.cells, strict=given["strict"])

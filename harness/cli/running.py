@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import click
 
@@ -37,6 +38,7 @@ def options_from(flags: Flags, matrix: Matrix) -> Options:
         network=flags["network"],
         matrix_variables=matrix.variables,
         variables=dict(flags["variables"]),
+        flags=tuple(_bearing_on_results(flags)),
         rerun=flags["rerun"],
         alone=flags["alone"],
         refresh=flags["refresh"],
@@ -44,6 +46,29 @@ def options_from(flags: Flags, matrix: Matrix) -> Options:
         image=flags["image"],
         platform=flags["platform"],
     )
+
+
+def _bearing_on_results(flags: Flags) -> Iterator[str]:
+    for name in ("matrix", "timeout", "image", "platform"):
+        if flags[name]:
+            yield from (f"--{name}", _without_home(str(flags[name])))
+    if flags["memory"]:
+        yield from ("--memory", f"{flags['memory'] / 1e6:f}".rstrip("0").rstrip(".") + "MB")
+    if flags["runner"] != "local":
+        yield from ("--runner", flags["runner"])
+    if flags["network"]:
+        yield "--network"
+    for name, value in flags["variables"]:
+        yield from ("--set", _without_secret(name, value))
+
+
+def _without_home(text: str) -> str:
+    return text.replace(f"{Path.home()}/", "~/")
+
+
+def _without_secret(name: str, value: str) -> str:
+    """Only a framework's own variables are known to hold no token."""
+    return f"{name}={_without_home(value) if telling([name]) else '...'}"
 
 
 @dataclass
@@ -88,9 +113,13 @@ def _warnings(options: Options, repros: Sequence[Repro]) -> Iterator[str]:
             )
 
 
-def own_command(script: str, repro: Repro) -> str:
-    """This command as it was typed, with the script named as a report names it."""
-    words = (repro.path if word == script else word for word in sys.argv[1:] if word != "--json")
+def own_command(script: str, repro: Repro, flags: Flags) -> str:
+    """This command as it was typed, fit to be shown in a report."""
+    shown = {script: repro.path}
+    for name, value in flags["variables"]:
+        for prefix in ("", "--set="):
+            shown[f"{prefix}{name}={value}"] = prefix + _without_secret(name, value)
+    words = (shown.get(word, _without_home(word)) for word in sys.argv[1:] if word != "--json")
     return shlex.join(["repro-matrix", *words])
 
 

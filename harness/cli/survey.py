@@ -1,4 +1,4 @@
-"""A first look at a script that names no versions: a few telling releases, and what to run next."""
+"""A first look at a script with no header: a few telling releases, and what to run next."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -10,6 +10,7 @@ from harness.envs.release import Releases
 from harness.errors import Unavailable
 from harness.frameworks.packages import HEADLINE, NO_BACKEND, TELLING_SERIES
 from harness.judge.result import Result
+from harness.report.command import experiment_flags
 from harness.spec.environment import Environment, from_wants
 from harness.spec.repro import Repro
 from harness.spec.requirements import Want, parse_want
@@ -18,11 +19,10 @@ EARLIER_RELEASES = 3
 
 
 def subject_of(repro: Repro) -> str | None:
-    """The package whose releases to try, if the script leaves every version open."""
-    wants = [parse_want(text) for text in repro.dependencies]
-    if not wants or any(want.specifier or want.channel for want in wants):
+    """The package whose releases to try, for a script with no header."""
+    names = [parse_want(text).name for text in repro.dependencies]
+    if repro.has_header or not names:
         return None
-    names = [want.name for want in wants]
     return next((name for name in HEADLINE if name in names), names[0])
 
 
@@ -53,10 +53,10 @@ def telling_environments(repro: Repro, subject: str, releases: Releases) -> list
     ]
 
 
-def advice(subject: str, results: Sequence[Result], symptom: str | None) -> Iterator[str]:
+def advice(subject: str, results: Sequence[Result]) -> Iterator[str]:
     """`results` are of one script, oldest release first."""
     path = results[0].cell.repro.path
-    shown = ["--symptom", symptom] if symptom else []
+    shown = experiment_flags(results[0].cell)
 
     def command(verb: str, *words: str) -> str:
         return "  " + shlex.join(["repro-matrix", verb, path, *words, *shown])

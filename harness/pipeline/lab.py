@@ -56,6 +56,7 @@ class Lab:
 
     def resolve(self, cells: Sequence[Cell]) -> list[Job]:
         """The cells that apply, each with its lock or with the reason that it has none."""
+        cells = [replace(cell, flags=self.options.flags) for cell in cells]
         places = [*cells, *(earlier.cell for cell in cells for earlier in cell.earlier)]
         new = {_lock_key(cell): cell for cell in places if _lock_key(cell) not in self._locks}
         with ThreadPoolExecutor(PARALLEL_RESOLVES) as pool:

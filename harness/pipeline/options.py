@@ -26,6 +26,8 @@ class Options:
     # From the matrix and from flags. A repro's own come between the two.
     matrix_variables: dict[str, str] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
+    # These options as flags, with no secret in them.
+    flags: tuple[str, ...] = ()
     rerun: bool = False
     # One cell at a time and no build beside it, for timings.
     alone: bool = False

@@ -48,6 +48,8 @@ class Trials:
         return shows_bug and result.judgement.clean > 0
 
     def outcome(self, result: Result) -> Outcome:
+        if result.observation is None:
+            return None
         if result.verdict == "flaky":
             return "reproduced" if self.flaky_counts else None
         if result.verdict == "failed" and not self.cell.settings.symptom:

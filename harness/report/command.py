@@ -13,7 +13,7 @@ from harness.spec.repro import Symptom
 
 
 def rerun_command(cell: Cell) -> str:
-    environment, symptom = cell.environment, cell.settings.symptom
+    environment = cell.environment
     words = ["repro-matrix", "run", cell.repro.path]
     # An environment made from the script's own dependencies is what it gets with no --env.
     if environment.argument:
@@ -27,14 +27,19 @@ def rerun_command(cell: Cell) -> str:
     named = environment.argument == environment.name.partition("@")[0]
     if environment.python and not named:
         words += ["--python", environment.python]
+    return shlex.join([*words, *experiment_flags(cell)])
+
+
+def experiment_flags(cell: Cell) -> list[str]:
+    """What the command line added to the script's header, whichever environment it ran in."""
+    words, symptom = [*cell.flags, *as_flags(cell.settings)], cell.settings.symptom
     if cell.device != "cpu":
         words += ["--device", cell.device]
     if symptom and symptom.output and symptom not in _declared_symptoms(cell.repro.source):
         words += ["--symptom", symptom.output[0]]
-    words += as_flags(cell.settings)
     if cell.writer and cell.writer.argument:
         words += ["--writer", cell.writer.argument]
-    return shlex.join(words)
+    return words
 
 
 @lru_cache

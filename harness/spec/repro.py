@@ -184,6 +184,7 @@ class Repro(Value):
     source: str
     # Of the script without its header, and of the files beside it.
     digest: str
+    has_header: bool = True
     title: str
     upstream: str = ""
     dependencies: tuple[str, ...] = ()

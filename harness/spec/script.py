@@ -35,6 +35,7 @@ def load_repro(path: Path, shown_as: str | None = None) -> Repro:
         path=shown_as or _shortest(path),
         source=source,
         digest=digest([path.name, code, {name: digest(d) for name, d in neighbours.items()}]),
+        has_header=code != source,
         title=table.title or path.stem,
         upstream=table.upstream,
         dependencies=packages_of(imports) if declared is None else declared,

@@ -26,6 +26,7 @@ class CellRecord(Value):
     # Names in the manifest's `environments`.
     writer: str | None = None
     reference: str | None = None
+    flags: tuple[str, ...] = ()
     # A name in the manifest's `locks`.
     lock: str | None = None
     key: str | None = None
@@ -71,7 +72,14 @@ class Manifest(Value):
             self.environments.get(n or "") for n in (record.writer, record.reference)
         )
         return Cell(
-            repro, record.variant, environment, record.backend, record.device, writer, reference
+            repro,
+            record.variant,
+            environment,
+            record.backend,
+            record.device,
+            writer,
+            reference,
+            record.flags,
         )
 
     def with_results(self, results: Sequence[Result], runs_folder: Path) -> "Manifest":
@@ -104,6 +112,7 @@ def _record(result: Result, runs_folder: Path) -> CellRecord:
         writer=cell.writer.name if cell.writer else None,
         reference=cell.reference.name if cell.reference else None,
         lock=_lock_name(cell, result.lock) if result.lock else None,
+        flags=cell.flags,
         key=result.key,
         attempts=tuple(path.relative_to(runs_folder).as_posix() for path in result.attempts),
         judgement=result.judgement,
