@@ -9,14 +9,12 @@ from harness.frameworks.links import compare_link
 from harness.frameworks.packages import family
 from harness.judge.result import Result
 from harness.pipeline.trials import Trials
-from harness.search import noise
 from harness.search.answer import Change, Outcome
 from harness.search.bisect import bisect, boundaries, next_to_try
 from harness.spec.environment import Environment
 
 # More releases at a time would build more environments than the time saved is worth.
 MOST_AT_ONCE = 3
-RATE_ATTEMPTS = 20
 
 
 @dataclass
@@ -42,7 +40,7 @@ class Bisection:
                 self.results.update(zip(sides, again, strict=True))
             flaky = [result for result in self.results.values() if self.trials.is_noisy(result)]
             if flaky and not measured:
-                self._match_the_rate(flaky[0])
+                self.notes.append(self.trials.match_the_rate(flaky[0]))
                 measured = True
             elif before == [self._outcome(index) for index in sides]:
                 return [self._change(low, high) for low, high in boundaries(self.known)]
@@ -77,18 +75,6 @@ class Bisection:
         guesses = set(filter(None, seen.values())) or {"clean"}
         futures = (seen | dict.fromkeys(indexes, guess) for guess in sorted(guesses))
         return [index for future in futures for index in next_to_try(len(self.releases), future)]
-
-    def _match_the_rate(self, flaky: Result) -> None:
-        [measured] = self.trials.run([flaky.cell.environment], RATE_ATTEMPTS)
-        tried = measured.judgement.attempts
-        shown = tried - measured.judgement.clean
-        self.trials.attempts = max(self.trials.attempts, noise.attempts_needed(shown, tried))
-        chance = noise.chance_of_false_clean(shown, tried, self.trials.attempts)
-        self.notes.append(
-            f"The bug is flaky: it showed in {shown} of {tried} attempts on "
-            f"{measured.cell.environment.name}. Each release had at least {self.trials.attempts} "
-            f"attempts, so at that rate the chance of a false clean is {chance:.1%} for each."
-        )
 
     def _change(self, low: int, high: int) -> Change:
         before, after = self.releases[low], self.releases[high]

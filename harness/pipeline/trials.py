@@ -7,12 +7,14 @@ from harness.judge.result import Result
 from harness.judge.verdict import unavailable
 from harness.pipeline.lab import Lab
 from harness.plan import Cell
+from harness.search import noise
 from harness.search.answer import Outcome
 from harness.spec.environment import Environment
 
 # A cheap cell is confirmed more often, which finds a flaky bug without being told of it.
 CONFIRMING_SECONDS = 4
 MOST_CONFIRMING_ATTEMPTS = 10
+RATE_ATTEMPTS = 20
 
 
 @dataclass
@@ -41,6 +43,19 @@ class Trials:
         slowest = max(r.observation.wall_seconds if r.observation else 0 for r in results)
         attempts = min(MOST_CONFIRMING_ATTEMPTS, int(CONFIRMING_SECONDS / max(slowest, 0.01)))
         return self.run([result.cell.environment for result in results], max(2, attempts))
+
+    def match_the_rate(self, flaky: Result) -> str:
+        """From now on, repeat each cell often enough to catch this bug. Says how often."""
+        [measured] = self.run([flaky.cell.environment], RATE_ATTEMPTS)
+        tried = measured.judgement.attempts
+        shown = tried - measured.judgement.clean
+        self.attempts = max(self.attempts, noise.attempts_needed(shown, tried))
+        chance = noise.chance_of_false_clean(shown, tried, self.attempts)
+        return (
+            f"The bug is flaky: it showed in {shown} of {tried} attempts on "
+            f"{measured.cell.environment.name}. Each environment had at least {self.attempts} "
+            f"attempts, so at that rate the chance of a false clean is {chance:.1%} for each."
+        )
 
     def is_noisy(self, result: Result) -> bool:
         """Whether it showed the bug in some attempts only."""

@@ -1,14 +1,12 @@
 """From an environment that works and one that does not, to the release that broke it."""
 
 from harness.judge.result import Result
-from harness.pipeline.bisection import RATE_ATTEMPTS
 from harness.pipeline.blame import LIKELY, told, why_no_blame
 from harness.pipeline.ends import on_shared_python, rebuilt
 from harness.pipeline.narrowing import Narrowing
 from harness.pipeline.repair import repair
 from harness.pipeline.swaps import Swaps, with_followers
 from harness.pipeline.trials import Trials
-from harness.search import noise
 from harness.search.answer import Answer
 from harness.spec.environment import Environment
 
@@ -22,7 +20,7 @@ def explain_upgrade(trials: Trials, good: Environment, bad: Environment) -> Answ
         ends = trials.confirm(ends)
     notes = []
     if noisy := [end for end in ends if trials.is_noisy(end)]:
-        notes.append(_match_the_rate(trials, noisy[0]))
+        notes.append(trials.match_the_rate(noisy[0]))
         ends = trials.run(environments)
     if obstacles := _why_not_comparable(trials, ends):
         return answer.replace(notes=(*notes, *obstacles))
@@ -40,18 +38,6 @@ def explain_upgrade(trials: Trials, good: Environment, bad: Environment) -> Answ
             return answer.replace(notes=(*notes, differs))
         copies.append(copy)
     return _explained(Swaps(trials, copies[0], copies[1]), answer, notes)
-
-
-def _match_the_rate(trials: Trials, flaky: Result) -> str:
-    [measured] = trials.run([flaky.cell.environment], RATE_ATTEMPTS)
-    tried = measured.judgement.attempts
-    shown = tried - measured.judgement.clean
-    trials.attempts = max(trials.attempts, noise.attempts_needed(shown, tried))
-    chance = noise.chance_of_false_clean(shown, tried, trials.attempts)
-    return (
-        f"The bug is flaky: it showed in {shown} of {tried} attempts. Each swap had at least "
-        f"{trials.attempts}, so at that rate the chance of a false clean is {chance:.1%} for each."
-    )
 
 
 def _state(result: Result) -> str:
