@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import asdict
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +14,9 @@ from harness.files import write_atomically
 from harness.judge.result import Result
 from harness.report.command import rerun_command
 from harness.report.grid import grids_of
-from harness.report.json import cell_json
+from harness.report.json import cell_json, stored_path
 from harness.report.logs import distinct_events
+from harness.report.privacy import scrub
 from harness.report.text import printable
 from harness.store.results import Results, current_results
 from harness.store.store import Store
@@ -46,7 +47,8 @@ class Frames:
     """Each frame is made when it is first read. Rows are in the order of the report's grids."""
 
     def __init__(self, results: Results) -> None:
-        self._results = [result for grid in grids_of(results.cells) for result in grid.results]
+        self.grids = {grid.repro.name: grid for grid in grids_of(results.cells)}
+        self._results = [result for grid in self.grids.values() for result in grid.results]
         self._claims = results.claims
 
     @cached_property
@@ -77,10 +79,25 @@ class Frames:
     def claims(self) -> pd.DataFrame:
         return pd.DataFrame(map(asdict, self._claims), columns=_CLAIMS)
 
+    def releases(self, repro_name: str) -> dict[str, str]:
+        """A repro's environments in version order, each by its version if that tells it apart."""
+        grid = self.grids[repro_name]
+        names = list(dict.fromkeys(column.environment for column in grid.columns))
+        packages = {result.cell.environment.name: result.packages for result in grid.results}
+        for subject in grid.subjects:
+            versions = [packages[name].get(subject, name) for name in names]
+            if len(set(versions)) == len(names):
+                return dict(zip(names, versions, strict=True))
+        return {name: name for name in names}
+
     def to_csv(self, folder: Path | str) -> list[Path]:
+        """Fit to be shared: scrubbed, and with logs named from the output folder."""
         paths = []
         for name in ("cells", "metrics", "events", "claims"):
             frame: pd.DataFrame = getattr(self, name)
+            if name == "cells":
+                logs = {log: frame[log].map(_log_name) for log in ("stdout", "stderr")}
+                frame = frame.assign(**logs)
             texts = frame.select_dtypes(exclude=["number", "bool"])
             safe = frame.assign(**{column: texts[column].map(_as_text) for column in texts.columns})
             paths.append(Path(folder) / f"{name}.csv")
@@ -145,13 +162,20 @@ def _event_rows(result: Result, limit: int) -> Iterator[Row]:
             yield log | {"kind": "cut", "message": "more events are in the log", "count": left_out}
 
 
+def _log_name(path: object) -> str | None:
+    return stored_path(path) if isinstance(path, str) else None
+
+
 def _as_text(value: object) -> object:
-    """A spreadsheet runs a field that starts like a formula, unless a quote comes first."""
     if isinstance(value, dict):
         value = " ".join(f"{name}={item}" for name, item in value.items())
     elif isinstance(value, list | tuple):
         value = "\n".join(value)
-    if not isinstance(value, str):
-        return value
-    text = printable(value)
+    return _field(value) if isinstance(value, str) else value
+
+
+@lru_cache(maxsize=8192)
+def _field(value: str) -> str:
+    """A spreadsheet runs a field that starts like a formula, unless a quote comes first."""
+    text = scrub(printable(value))
     return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,6 +1,7 @@
 """The objects that `--json` prints. Keys may be added, and never renamed."""
 
 import math
+from pathlib import Path
 from typing import Any
 
 from harness.judge.result import Result
@@ -27,6 +28,11 @@ def run_json(results: Results) -> dict[str, Any]:
         ],
         "findings": {grid.repro.name: finding_of(grid) for grid in grids_of(results.cells)},
     }
+
+
+def stored_path(log: str) -> str:
+    """A log's path from the output folder."""
+    return "runs/" + Path(log).as_posix().rpartition("/runs/")[2]
 
 
 def cell_json(result: Result) -> dict[str, Any]:

@@ -1,0 +1,79 @@
+"""What must not travel with a report: home folders, the user's name, and secrets."""
+
+import getpass
+import os
+import re
+from functools import lru_cache
+from typing import Any
+
+HIDDEN = "<hidden>"
+USER = "<user>"
+
+# Accounts that name nobody, and that are everyday parts of paths.
+_ROLES = {"root", "admin", "user", "test", "tests", "dev", "app", "build", "runner", "ubuntu"}
+_ROLES |= {"python", "keras", "tensorflow", "jax", "torch", "default", "latest", "runs", "data"}
+
+# Each repeat is bounded or is tried from one place only, so that time stays linear.
+_NAME = r"""[^\s/\\:;,'"`<>|()\[\]{}]{1,64}"""
+_HOME = re.compile(
+    rf"(?:\b[A-Za-z]:|/mnt/[a-z])[\\/]{{1,4}}(?i:Users|Documents and Settings)[\\/]{{1,4}}"
+    rf"(?:{_NAME}(?: {_NAME}){{1,3}}(?=[\\/])|{_NAME})"
+    rf"|(?:(?<![\w.~/-])|(?<=file://)|(?<=\s-[IL]))"
+    rf"(?:(?:/var|/usr|/export)?/(?:home|Users)/{_NAME}|(?:/var)?/root(?![\w.-]))"
+)
+_URL_CREDENTIALS = re.compile(r"(?<=://)[^\s/?#]{1,2000}(?=@)")
+_TOKEN = re.compile(
+    r"(?<![\w-])(?:"
+    r"(?:gh[pousr]_|hf_|npm_)[A-Za-z0-9]{20,}"
+    r"|(?:github_pat_|glpat-|pypi-Ag|sk-|xox[abprs]-|AIza|ya29\.)[\w-]{20,}"
+    r"|A[KS]IA[A-Z0-9]{16}\b"
+    r"|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"
+)
+_AUTHORIZATION = re.compile(
+    r"(\bBearer (?=[\w.~+/=-]{16})|(?i:authorization)['\"]?: ['\"]?(?:Basic|[Tt]oken) )[\w.~+/=-]+"
+)
+# A short number after `token=` is a model's business, and no secret.
+_NAMED_SECRET = re.compile(
+    r"""((?:token|secret|(?:api|access|secret|private)[_-]?key|[?&]sig|-signature)"""
+    r"""(?:=|['"] ?[:=] ?| = (?=['"])|: (?=[\w-]{0,40}\d))['"]?(?=[\w.~+/=%-]{8})"""
+    r"""|passw(?:or)?d(?:=|['"] ?[:=] ?| = (?=['"]))['"]?)[^\s'"&<]+""",
+    re.IGNORECASE,
+)
+
+
+def scrub(text: str) -> str:
+    text = _URL_CREDENTIALS.sub(HIDDEN, text)
+    text = _TOKEN.sub(HIDDEN, text)
+    text = _AUTHORIZATION.sub(rf"\1{HIDDEN}", text)
+    text = _NAMED_SECRET.sub(rf"\1{HIDDEN}", text)
+    home, name = _own(os.environ.get("HOME"), os.environ.get("LOGNAME"), os.environ.get("USER"))
+    text = _HOME.sub("~", home.sub("~", text) if home else text)
+    return name.sub(rf"\g<before>{USER}", text) if name else text
+
+
+def scrubbed(value: Any) -> Any:
+    """Every string in a value made of lists and dicts."""
+    if isinstance(value, dict):
+        return {scrubbed(key): scrubbed(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [scrubbed(item) for item in value]
+    return scrub(value) if isinstance(value, str) else value
+
+
+@lru_cache(maxsize=8)
+def _own(*_variables: str | None) -> tuple[re.Pattern[str] | None, re.Pattern[str] | None]:
+    """This user's home and name. The variables that they come from key the cache."""
+    folder = os.path.expanduser("~").rstrip("/")
+    # A container's home may be / or /tmp, which is nobody's.
+    home = rf"(?<![\w.~-]){re.escape(folder)}(?![\w-]|\.\w)" if folder.count("/") > 1 else None
+    try:
+        user = getpass.getuser()
+    except (KeyError, OSError):
+        user = ""
+    name = re.escape(user)
+    as_a_name = (
+        rf"(?P<before>[/\\~]|-of-|(?i:user(?:name)?|logname|owner)['\"]?(?:=|: )['\"]?"
+        rf"|(?<![\w.-])(?={name}@\w)){name}(?!\w|\.\w)"
+    )
+    personal = user and user.lower() not in _ROLES and not user.isdigit()
+    return re.compile(home) if home else None, re.compile(as_a_name) if personal else None
