@@ -14,9 +14,12 @@ from stored import BUG, CLEAN, CRASH, HEADER, NO_GPU, StoredRun, ran
 import harness
 from harness.errors import InputError
 from harness.report.command import rerun_command
+from harness.report.folding import Block, folded_log
 from harness.report.frames import MOST_EVENT_ROWS, frames_of
+from harness.report.grid import grids_of
 from harness.report.html import write_report
 from harness.report.json import run_json
+from harness.report.layout import layout_of, outcomes_of
 from harness.report.terminal import print_results
 from harness.spec.environment import Environment
 
@@ -156,10 +159,11 @@ def test_the_page_holds_the_evidence_and_every_link_has_a_target(run):
     for text in (
         "Reproduces on Keras 3.6.0; not seen on 3.7.0; could not be tried on 3.0.4.",
         "repro-matrix run bug.py --env keras==3.6.0 --backend tensorflow --variant default",
-        *("a BUG appears", "2024-10-07", "a pin won", NO_GPU, "3.7 fixes it", "<td>12.5"),
+        *("a BUG appears", "2024-10-07", "a pin won", NO_GPU, "3.7 fixes it", "<dd>12.5 ms"),
     ):
         assert text in unescape(html)
-    assert set(re.findall(r'href="#(.*?)"', html)) == set(re.findall(r' id="(.*?)"', html))
+    links = set(re.findall(r'href="#(.*?)"', html)) - {"top"}
+    assert links == set(re.findall(r' id="(\w+/.*?)"', html))
     files = re.findall(r'href="(runs/.*?)"', html)
     assert [(run.out / name).name for name in files if (run.out / name).exists()] == [
         "stderr.txt",
@@ -171,12 +175,42 @@ def test_markup_from_a_script_stays_text_on_the_page(tmp_path):
     header = HEADER.replace('"State is lost"', '"<img src=x>"\nupstream = "javascript:alert(1)"')
     html = page(StoredRun(tmp_path, header).add("3.6.0", ran(stderr="BUG </pre><script>\x07")))
     assert "BUG &lt;/pre&gt;&lt;script&gt;</pre>" in html
-    assert not re.search('<script|<img|href="javascript', html)
+    assert not re.search('</pre><script|<img|href="javascript', html)
 
 
 def test_a_long_log_keeps_both_ends_and_marks_the_cut(run):
     html = page(run.add("3.6.0", ran("start" + "x" * 999_992 + "end")))
-    assert re.search(r"startx+<mark>940,000 bytes are cut here</mark>x+end", html)
+    assert re.search(r"startx+</pre>\s.*the whole log has 1,000,000 bytes.*\s.*>x+end", html)
+    assert len(html) < 100_000
+
+
+def test_a_bar_is_drawn_once_and_what_interrupted_it_stays(tmp_path):
+    log = tmp_path / "log"
+    log.write_bytes(b"1/4 [=>..]\r2/4 [==>.]\nhello\n3/4 [===>]\b\b\r4/4 [====]\n1/4 [=>..]")
+    assert folded_log(log, 1000, []) == [
+        Block("plain", ["2/4 [==>.]", "hello", "4/4 [====]", "1/4 [=>..]"])
+    ]
+
+
+def test_routine_lines_are_folded_but_never_an_error_or_a_match(tmp_path):
+    lines = ["INFO:absl:a", "INFO:absl:b", "INFO:absl:BUG", "ERROR:absl:c", "ERROR:absl:d"]
+    (tmp_path / "log").write_text("\n".join(lines))
+    assert folded_log(tmp_path / "log", 1000, ["INFO:absl:BUG"]) == [
+        Block("noise", lines[:2]),
+        Block("matched", lines[2:3]),
+        Block("plain", lines[3:]),
+    ]
+
+
+def test_a_range_of_like_outcomes_stops_at_a_gap_and_a_boundary_needs_evidence(run):
+    for minor, attempt in enumerate([BUG, BUG, CRASH, BUG, CLEAN]):
+        run.add(f"3.{minor}.0", attempt)
+    layout = layout_of(grids_of(run.results().cells)[0])
+    slots = layout.lanes["tensorflow backend, CPU"]["default"]
+    assert [slot.changed_since for slot in slots] == [None] * 4 + [slots[3].result]
+    ((_, _, runs),) = outcomes_of(layout)[0].places
+    versions = [[result.packages["keras"] for result in one] for one in runs]
+    assert versions == [["3.0.0", "3.1.0"], ["3.3.0"]]
 
 
 def test_the_command_repeats_what_was_given_on_the_command_line(run):

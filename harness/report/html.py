@@ -1,7 +1,11 @@
 """The report: one page that opens offline and reads without JavaScript."""
 
+from base64 import b64encode
 from collections import Counter
 from collections.abc import Hashable
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -12,17 +16,19 @@ from markupsafe import Markup
 
 from harness.files import human_size, write_atomically
 from harness.frameworks.packages import HEADLINE
+from harness.report.charts import charts_for
 from harness.report.crossing import crossings_of, without_crossings
+from harness.report.evidence import Evidence
 from harness.report.findings import finding_of
 from harness.report.frames import Frames, frames_of
-from harness.report.grid import Column, Grid, grids_of, proper_name
-from harness.report.logs import excerpt
+from harness.report.grid import Grid, grid_of, grids_of
+from harness.report.layout import layout_of, outcomes_of
 from harness.report.marks import MARKS
+from harness.report.messages import messages_for
+from harness.report.privacy import scrub
 from harness.report.text import counted, printable
+from harness.spec.repro import DEFAULT_VARIANT
 from harness.store.results import Results
-
-# All logs share the first number of bytes, and each gets a share between the other two.
-LOG_BYTES, FEWEST_LOG_BYTES, MOST_LOG_BYTES = 3_000_000, 600, 60_000
 
 Record = dict[Hashable, Any]
 
@@ -30,60 +36,81 @@ Record = dict[Hashable, Any]
 def write_report(results: Results, out: Path) -> Path:
     frames = frames_of(results)
     page = out / "index.html"
-    write_atomically(page, _render(grids_of(results.cells), frames, out.absolute()))
+    write_atomically(page, _render(results, frames, out.absolute()))
     frames.to_csv(out)
     return page
 
 
-def _render(grids: list[Grid], frames: Frames, out: Path) -> str:
-    cells = {cell["id"]: cell for cell in _records(frames.cells)}
-    limit = min(max(LOG_BYTES // max(1, 2 * len(cells)), FEWEST_LOG_BYTES), MOST_LOG_BYTES)
-    metrics: dict[str, dict[str, dict[str, Record]]] = {}
-    for metric in frames.metrics.to_dict("records"):
-        by_name = metrics.setdefault(metric["repro"], {})
-        by_name.setdefault(metric["metric"], {})[metric["id"]] = metric
-    claims = _records(frames.claims)
-    sections = [
-        {
-            "grid": grid,
-            "plain": without_crossings(grid),
-            "crossings": crossings_of(grid),
-            "finding": finding_of(grid),
-            "headings": {column: _versions(grid, column) for column in grid.columns},
-            "claims": [claim for claim in claims if claim["repro"] == grid.repro.name],
-            "metrics": metrics.get(grid.repro.name, {}),
-        }
-        for grid in grids
-    ]
+def _render(results: Results, frames: Frames, out: Path) -> str:
+    grids = sorted(grids_of(results.cells), key=_shows_nothing)
+    searched = {result.cell.repro.name: result.cell.repro for result in results.trials}
+    grids += [grid_of(searched[name], []) for name in sorted(searched.keys() - results.repros)]
+    trials = frames_of(Results(results.trials, []))
+    records = [*_records(frames.cells), *_records(trials.cells)]
+    cells = {cell["id"]: cell for cell in records}
+    script = files("harness.report").joinpath("templates/page.js").read_text("utf-8")
     template = _templates().get_template("page.html")
     return template.render(
-        sections=sections,
+        sections=[_section(grid, results, frames) for grid in grids],
         cells=cells,
-        counts=Counter(cell["verdict"] for cell in cells.values()),
-        read_log=lambda path: _log(Path(path), out, limit),
+        anchor_if_shown=lambda cell_id: _cell_anchor(cell_id) if cell_id in cells else None,
+        counts=Counter(result.verdict for result in results.cells),
+        evidence=Evidence([*results.cells, *results.trials], out),
+        script=Markup(script),
+        script_hash=Markup(b64encode(sha256(script.encode()).digest()).decode()),
     )
 
 
+def _shows_nothing(grid: Grid) -> bool:
+    """Bugs that were seen come first."""
+    row = grid.rows.get(DEFAULT_VARIANT, {})
+    return not any(result.verdict in ("reproduced", "flaky") for result in row.values())
+
+
+def _section(grid: Grid, results: Results, frames: Frames) -> dict[str, Any]:
+    name = grid.repro.name
+    layout = layout_of(without_crossings(grid))
+    claims = _records(frames.claims[frames.claims["repro"] == name])
+    return {
+        "grid": grid,
+        "finding": finding_of(grid) if grid.rows else "Only a search was run.",
+        "layout": layout,
+        "outcomes": outcomes_of(layout),
+        "crossings": crossings_of(grid),
+        "claims": claims,
+        "statuses": Counter(claim["status"] for claim in claims),
+        "charts": charts_for(frames, name),
+        "messages": messages_for(frames, name),
+        "answers": [answer for answer in results.answers if answer.repro == name],
+    }
+
+
 def _templates() -> jinja2.Environment:
+    harmless = cache(lambda text: scrub(printable(text)))
+
+    def finalize(value: object) -> object:
+        is_text = isinstance(value, str) and not isinstance(value, Markup)
+        return harmless(value) if is_text else value
+
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("harness.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=_without_control_codes,
+        finalize=finalize,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(marks=MARKS, headline=HEADLINE)
+    templates.globals.update(marks=MARKS, headline=HEADLINE, cell_anchor=_cell_anchor)
     templates.filters.update(anchor=_anchor, size=human_size, counted=counted, number=_number)
     return templates
 
 
-def _without_control_codes(value: object) -> object:
-    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+def _anchor(name: str) -> Markup:
+    return Markup(quote(scrub(name), safe="/+@", errors="replace"))
 
 
-def _anchor(name: str) -> str:
-    return quote(name, safe="/+@", errors="replace")
+def _cell_anchor(cell_id: str) -> Markup:
+    return Markup("cell/") + _anchor(cell_id)
 
 
 def _number(value: float) -> str:
@@ -93,17 +120,3 @@ def _number(value: float) -> str:
 def _records(frame: pd.DataFrame) -> list[Record]:
     """With None for what is missing, where pandas has NaN."""
     return frame.astype(object).where(frame.notna(), None).to_dict("records")
-
-
-def _versions(grid: Grid, column: Column) -> list[str]:
-    packages = next(row[column] for row in grid.rows.values() if column in row).packages
-    names = dict.fromkeys([*grid.subjects[:1], "keras", column.backend])
-    return [f"{proper_name(name)} {packages[name]}" for name in names if name in packages]
-
-
-def _log(path: Path, out: Path, limit: int) -> dict[str, Any]:
-    link = quote(path.relative_to(out).as_posix()) if path.is_relative_to(out) else None
-    try:
-        return {"excerpt": excerpt(path, limit), "link": link, "error": None}
-    except OSError as error:
-        return {"excerpt": None, "link": None, "error": error.strerror}

@@ -1,20 +1,10 @@
 """Stored logs, read one at a time and boiled down to a bounded size."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness.judge.events import Event, parse_events
-from harness.report.text import printable
-
-
-@dataclass(frozen=True)
-class Excerpt:
-    head: str
-    # The bytes between head and tail that are not shown.
-    cut: int = 0
-    tail: str = ""
 
 
 @dataclass
@@ -25,21 +15,6 @@ class Repeated:
     count: int = 1
 
 
-def excerpt(path: Path, limit: int) -> Excerpt:
-    """The end gets more room than the start, since that is where a failure is."""
-    with path.open("rb") as log:
-        size = os.fstat(log.fileno()).st_size
-        if size <= limit:
-            return Excerpt(_shown(log.read(limit)))
-        head = log.read(limit // 3)
-        log.seek(size - (limit - len(head)))
-        return Excerpt(_shown(head), size - limit, _shown(log.read(limit - len(head))))
-
-
-def _shown(data: bytes) -> str:
-    return printable(data.decode(errors="replace"))
-
-
 def distinct_events(path: Path, limit: int) -> tuple[list[Repeated], int]:
     """At most `limit` rows, and the number of events that did not fit in them."""
     messages: dict[tuple[str, ...], Repeated] = {}
@@ -47,7 +22,7 @@ def distinct_events(path: Path, limit: int) -> tuple[list[Repeated], int]:
     left_out, last = 0, None
     for event in parse_events(path.read_bytes()):
         if event.progress:
-            if last and _continues(last.event, event):
+            if last and continues(last.event, event):
                 last.event, last.count = event, last.count + 1
             elif len(bars) < limit:
                 bars.append(last := Repeated(event))
@@ -72,7 +47,7 @@ def _total(rows: Iterable[Repeated]) -> int:
     return sum(row.count for row in rows)
 
 
-def _continues(earlier: Event, later: Event) -> bool:
+def continues(earlier: Event, later: Event) -> bool:
     """Whether one bar is drawn again, further on. Its last drawing stands for all."""
     before, after = earlier.progress, later.progress
     if not (before and after) or before.total not in (None, after.total):

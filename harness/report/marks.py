@@ -23,3 +23,6 @@ MARKS: dict[Verdict, Mark] = {
 }
 
 CLAIM_STATUSES = ("confirmed", "refuted", "untested")
+
+# The verdicts that say something about the bug.
+EVIDENCE = ("reproduced", "flaky", "clean")
