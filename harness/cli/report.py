@@ -8,11 +8,20 @@ import click
 from harness.cli import exits, flags
 from harness.errors import InputError
 
+_FILES = {"markdown": "report.md", "json": "report.json", "csv": "cells.csv"}
+
 
 @click.command()
 @flags.out
-def report(out: Path) -> int:
-    """Write the report again, from stored results alone."""
+@click.option(
+    "--format",
+    "printed",
+    type=click.Choice(list(_FILES)),
+    help="Also print the report on stdout. csv is the table of cells.",
+)
+def report(out: Path, printed: str | None) -> int:
+    """Write the report again, from stored results alone: HTML, Markdown, CSV and JSON."""
+    from harness.report.exports import write_exports
     from harness.report.html import write_report
     from harness.store.results import current_results
     from harness.store.store import Store
@@ -20,5 +29,9 @@ def report(out: Path) -> int:
     results = current_results(Store(out, partial(click.echo, err=True)))
     if not results.cells:
         raise InputError(f"--out {out}: there are no results here. `repro-matrix run` makes some")
-    click.echo(f"Report: {write_report(results, out)}")
+    page = write_report(results, out)
+    write_exports(results, out)
+    if printed:
+        click.echo((out / _FILES[printed]).read_bytes(), nl=False)
+    click.echo(f"Report: {page}", err=bool(printed))
     return exits.DONE

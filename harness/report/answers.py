@@ -5,9 +5,11 @@ from typing import Any
 
 from harness.judge.result import Result
 from harness.report.grid import proper_name
-from harness.report.json import cell_json
+from harness.report.json import cell_json, run_json, shared_cell
+from harness.report.privacy import scrubbed, without_folders
 from harness.report.text import printable
 from harness.search.answer import Answer, Change
+from harness.store.results import Results
 
 
 def change_sentence(change: Change) -> str:
@@ -64,7 +66,7 @@ def answer_text(answer: Answer) -> str:
     if answer.not_run:
         lines.append(f"Not run: {', '.join(answer.not_run)}")
     lines.append(f"Repeat: {answer.command}")
-    return "\n".join(map(printable, lines))
+    return "\n".join(printable(line).replace("\n", " ") for line in lines)
 
 
 def _change_json(change: Change) -> dict[str, Any]:
@@ -90,3 +92,19 @@ def answer_json(answer: Answer | None, results: Sequence[Result]) -> dict[str, A
         "changes": [_change_json(change) for change in told.changes],
         **told.model_dump(mode="json", include={"not_run", "untestable", "notes", "command"}),
     }
+
+
+def shared_answer(answer: Answer) -> Answer:
+    return answer.replace(command=without_folders(answer.command))
+
+
+def report_json(results: Results) -> dict[str, Any]:
+    """What `run --json` prints, with the stored searches, and fit to be shared."""
+    whole = run_json(results)
+    whole["cells"] = list(map(shared_cell, whole["cells"]))
+    whole["trials"] = [shared_cell(cell_json(result)) for result in results.trials]
+    whole["searches"] = [
+        answer.model_dump(mode="json") | {"changes": list(map(_change_json, answer.changes))}
+        for answer in map(shared_answer, results.answers)
+    ]
+    return dict(scrubbed(whole))

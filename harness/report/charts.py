@@ -116,7 +116,11 @@ def _chart(rows: list[dict[Any, Any]], columns: dict[str, Column], labels: dict[
             writer = [f"written by {column.writer}"] if column.writer else []
             name = ", ".join([row["variant"], *column.unusual, *writer])
             points.setdefault(name, {})[row["environment"]] = Point(
-                *(row[key] for key in ("id", "value", "low", "high", "samples")),
+                cell=row["id"],
+                value=row["value"],
+                low=row["low"],
+                high=row["high"],
+                samples=row["samples"],
                 crowded=timing and row["crowded"],
                 failed=row["verdict"] == "failed",
             )
@@ -128,7 +132,7 @@ def _chart(rows: list[dict[Any, Any]], columns: dict[str, Column], labels: dict[
     xs = [round(LEFT + step * (index + 0.5)) for index in range(len(shown))]
     for index, one in enumerate(drawn):
         # Series with equal values would hide each other.
-        shift = round((index - (len(drawn) - 1) / 2) * min(3, step / (2 * len(drawn))))
+        shift = round((index - (len(drawn) - 1) / 2) * min(2, step / (3 * len(drawn))))
         one.shape = _SHAPES[index]
         _draw(one, [x + shift for x in xs], height)
     notes = (

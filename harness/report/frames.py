@@ -16,7 +16,7 @@ from harness.report.command import rerun_command
 from harness.report.grid import grids_of
 from harness.report.json import cell_json, stored_path
 from harness.report.logs import distinct_events
-from harness.report.privacy import scrub
+from harness.report.privacy import scrub, without_folders
 from harness.report.text import printable
 from harness.store.results import Results, current_results
 from harness.store.store import Store
@@ -97,7 +97,7 @@ class Frames:
             frame: pd.DataFrame = getattr(self, name)
             if name == "cells":
                 logs = {log: frame[log].map(_log_name) for log in ("stdout", "stderr")}
-                frame = frame.assign(**logs)
+                frame = frame.assign(**logs, command=frame["command"].map(without_folders))
             texts = frame.select_dtypes(exclude=["number", "bool"])
             safe = frame.assign(**{column: texts[column].map(_as_text) for column in texts.columns})
             paths.append(Path(folder) / f"{name}.csv")

@@ -30,6 +30,11 @@ def run_json(results: Results) -> dict[str, Any]:
     }
 
 
+def shared_cell(cell: dict[str, Any]) -> dict[str, Any]:
+    """A cell's object with its logs named from the output folder."""
+    return cell | {log: cell[log] and stored_path(cell[log]) for log in ("stdout", "stderr")}
+
+
 def stored_path(log: str) -> str:
     """A log's path from the output folder."""
     return "runs/" + Path(log).as_posix().rpartition("/runs/")[2]

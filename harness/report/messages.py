@@ -1,6 +1,8 @@
 """Which log messages came and went across releases, declared as a symptom or not."""
 
+import re
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from typing import Any, Literal
 
@@ -56,9 +58,10 @@ def messages_for(frames: Frames, repro_name: str) -> Messages | None:
     groups: dict[str, list[Any]] = {}
     for row in own[["id", "kind", "level", "message", "normalised"]].itertuples():
         if row.kind != "cut" and row.id in results:
-            groups.setdefault(str(row.normalised), []).append(row)
+            groups.setdefault(_gist(str(row.normalised)), []).append(row)
     labels = frames.releases(repro_name)
-    changing, steady = [], []
+    changing: list[tuple[Any, list[Result], set[str]]] = []
+    steady: list[tuple[Any, list[Result], set[str]]] = []
     for rows in sorted(groups.values(), key=lambda r: (_GRAVITY.get(r[0].level, 1), -len(r))):
         showing = [results[row.id] for row in rows]
         tried = set[str]().union(*(witnesses.get(lane, ()) for lane in set(map(_lane, showing))))
@@ -69,6 +72,12 @@ def messages_for(frames: Frames, repro_name: str) -> Messages | None:
     kept = changing[:MAX_CHANGING], steady[:MAX_STEADY]
     first, second = ([_message(*found, labels) for found in part] for part in kept)
     return Messages(first, second, len(groups) - len(first) - len(second))
+
+
+@lru_cache(maxsize=1024)
+def _gist(message: str) -> str:
+    """One warning, though its counts rise or a later release rewords its long tail."""
+    return re.sub(r"\b\d+\b", "0", message)[:MAX_TEXT]
 
 
 def _lane(result: Result) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 import getpass
 import os
 import re
+import shlex
 from functools import lru_cache
 from typing import Any
 
@@ -39,6 +40,7 @@ _NAMED_SECRET = re.compile(
     r"""|passw(?:or)?d(?:=|['"] ?[:=] ?| = (?=['"]))['"]?)[^\s'"&<]+""",
     re.IGNORECASE,
 )
+_FOLDERS = re.compile(r"^((?:[\w-]+=)*)/.*/(?=[^/])")
 
 
 def scrub(text: str) -> str:
@@ -49,6 +51,19 @@ def scrub(text: str) -> str:
     home, name = _own(os.environ.get("HOME"), os.environ.get("LOGNAME"), os.environ.get("USER"))
     text = _HOME.sub("~", home.sub("~", text) if home else text)
     return name.sub(rf"\g<before>{USER}", text) if name else text
+
+
+def without_folders(command: str) -> str:
+    """A command in which each absolute path is cut down to its last part."""
+    try:
+        words = shlex.split(command)
+    except ValueError:
+        return command
+    # The pattern after --symptom may look like a path, and must stay whole.
+    return shlex.join(
+        word if before == "--symptom" else _FOLDERS.sub(r"\1", word)
+        for before, word in zip(["", *words], words, strict=False)
+    )
 
 
 def scrubbed(value: Any) -> Any:
