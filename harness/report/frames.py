@@ -154,8 +154,8 @@ def _event_rows(result: Result, limit: int) -> Iterator[Row]:
             yield log | {"kind": "cut", "message": f"cannot be read: {error.strerror}", "count": 0}
             continue
         for repeated in kept:
-            row = asdict(repeated.event)
-            progress = row.pop("progress") or {}
+            row, bar = vars(repeated.event), repeated.event.progress
+            progress = vars(bar) if bar else {}
             extras = {"normalised": repeated.event.normalised, "count": repeated.count}
             yield log | row | progress | extras
         if left_out:

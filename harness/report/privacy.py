@@ -4,7 +4,7 @@ import getpass
 import os
 import re
 import shlex
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 HIDDEN = "<hidden>"
@@ -67,12 +67,17 @@ def without_folders(command: str) -> str:
 
 
 def scrubbed(value: Any) -> Any:
-    """Every string in a value made of lists and dicts."""
-    if isinstance(value, dict):
-        return {scrubbed(key): scrubbed(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [scrubbed(item) for item in value]
-    return scrub(value) if isinstance(value, str) else value
+    """Every string in a value made of lists and dicts. Most of them come many times."""
+    once = cache(scrub)
+
+    def walk(part: Any) -> Any:
+        if isinstance(part, str):
+            return once(part)
+        if isinstance(part, dict):
+            return {once(key): walk(item) for key, item in part.items()}
+        return list(map(walk, part)) if isinstance(part, list | tuple) else part
+
+    return walk(value)
 
 
 @lru_cache(maxsize=8)
