@@ -79,7 +79,7 @@ if __name__ == "__main__":
         run = large_run(Path(folder))
         with timed("read and judge the store"):
             results = run.results()
-        with timed(f"write the page and exports of {len(results.cells)} cells"):
+        with timed(f"write the page and CSV files of {len(results.cells)} cells"):
             path = write_report(results, run.out)
         print(f"page: {path.stat().st_size / 1e6:.1f} MB")
         use(path)

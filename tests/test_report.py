@@ -52,7 +52,7 @@ def test_the_terminal_shows_grid_reasons_finding_and_claims(run):
         "  ! keras-3.10.0: ValueError: something else",
         "  – 2 cells on keras-3.6.0, keras-3.10.0: there is no GPU",
         "Reproduces on Keras 3.6.0; not seen on 3.7.0; 3.10.0 fails differently. One",
-        "workaround is untested.",
+        "workaround is untested. Not tried: GPU; Keras 3.8 to 3.9.",
         "Claims: 1 confirmed",
         "",
         "● 1 reproduced  ✓ 1 clean  ! 1 failed  – 2 unavailable",

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from harness.judge.result import Result
 from harness.judge.signature import normalise
-from harness.report.folding import Block, folded_log
+from harness.report.folding import Block, folded_log, undated
 from harness.report.privacy import scrub
 from harness.report.text import printable
 
@@ -41,6 +41,7 @@ class Evidence:
         self._limit = min(max(share, LEAST_LOG_ROOM), MOST_LOG_ROOM)
         self._out = out
         self._normalise = cache(normalise)
+        self._harmless = cache(lambda text: scrub(printable(text)))
         self._lines: dict[str, int] = {}
         self.package_lists: dict[tuple[tuple[str, str], ...], int] = {}
         self.cells = {result.cell.id: self._gather(result) for result in results}
@@ -51,7 +52,7 @@ class Evidence:
         return {"lines": list(self._lines)}
 
     def _gather(self, result: Result) -> CellEvidence:
-        matched = [scrub(printable(line)) for line in result.judgement.matched]
+        matched = [self._harmless(line) for line in result.judgement.matched]
         streams = (("stderr", result.stderr), ("stdout", result.stdout))
         logs = [self._log(stream, path.absolute(), matched) for stream, path in streams if path]
         stderr = [
@@ -60,7 +61,7 @@ class Evidence:
             if log.stream == "stderr"
             for block in log.blocks
             for line in block.lines
-            for text in ["[cut here]" if block.kind == "cut" else self._normalise(line)]
+            for text in ["[cut here]" if block.kind == "cut" else self._normalise(undated(line))]
         ]
         packages = tuple(sorted(result.packages.items()))
         units = result.cell.repro.units
