@@ -21,7 +21,6 @@ _FILES = {"markdown": "report.md", "json": "report.json", "csv": "cells.csv"}
 )
 def report(out: Path, printed: str | None) -> int:
     """Write the report again, from stored results alone: HTML, Markdown, CSV and JSON."""
-    from harness.report.exports import write_exports
     from harness.report.html import write_report
     from harness.store.results import current_results
     from harness.store.store import Store
@@ -30,7 +29,6 @@ def report(out: Path, printed: str | None) -> int:
     if not results.cells:
         raise InputError(f"--out {out}: there are no results here. `repro-matrix run` makes some")
     page = write_report(results, out)
-    write_exports(results, out)
     if printed:
         click.echo((out / _FILES[printed]).read_bytes(), nl=False)
     click.echo(f"Report: {page}", err=bool(printed))

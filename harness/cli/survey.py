@@ -38,9 +38,8 @@ def telling_environments(repro: Repro, subject: str, releases: Releases) -> list
         versions = [v for v in last if v.release[:2] in TELLING_SERIES.get(subject, ())]
         versions = versions or last[::-1][: 2 * EARLIER_RELEASES : 2][::-1]
     environments = [from_wants([Want(subject, f"=={version}")]) for version in versions]
-    environments.append(
-        Environment(name="latest", argument=f"{subject}==latest", requirements=(subject,))
-    )
+    newest = f"{subject}==latest"
+    environments.append(Environment(name="latest", argument=newest, requirements=(newest,)))
     names = [parse_want(text).family for text in repro.dependencies]
     if subject != "keras" or repro.own_backend or set(names) & {"tensorflow", "jax", "torch"}:
         return environments

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from harness.frameworks.names import proper_name
 from harness.judge.result import Result
-from harness.report.grid import proper_name
 from harness.report.json import cell_json, run_json, shared_cell
 from harness.report.privacy import scrubbed, without_folders
 from harness.report.text import printable

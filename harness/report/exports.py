@@ -10,7 +10,7 @@ from harness.store.results import Results
 
 
 def json_text(results: Results) -> str:
-    return json.dumps(report_json(results), indent=1, allow_nan=False) + "\n"
+    return json.dumps(report_json(results), allow_nan=False) + "\n"
 
 
 def write_exports(results: Results, out: Path) -> None:

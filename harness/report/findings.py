@@ -2,19 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import groupby, pairwise
 
+from harness.frameworks.names import proper_name
 from harness.frameworks.packages import HEADLINE, NO_BACKEND
 from harness.judge.result import Result
-from harness.report.grid import (
-    Column,
-    Grid,
-    column_of,
-    grid_of,
-    name_order,
-    proper_name,
-    version_order,
-)
+from harness.report.grid import Column, Grid, column_of, grid_of, name_order, version_order
 from harness.report.text import counted, listed, one_line
 from harness.spec.environment import TODAY
 from harness.spec.repro import DEFAULT_VARIANT, Repro
@@ -176,6 +170,7 @@ def _before_the_bug(runs: list[list[Result]], results: list[Result]) -> bool:
     return oldest and len(runs[0]) > 2 and following == ["reproduced"]
 
 
+@lru_cache(maxsize=8)
 def _newest(grid: Grid, package: str) -> str | None:
     """What `latest` gave, unless a date or a Python held it back, or a cell shows a newer one."""
     asked, finals = set(), []

@@ -99,7 +99,7 @@ class Frames:
                 logs = {log: frame[log].map(_log_name) for log in ("stdout", "stderr")}
                 frame = frame.assign(**logs, command=frame["command"].map(without_folders))
             texts = frame.select_dtypes(exclude=["number", "bool"])
-            safe = frame.assign(**{column: texts[column].map(_as_text) for column in texts.columns})
+            safe = frame.assign(**{column: _as_texts(texts[column]) for column in texts.columns})
             paths.append(Path(folder) / f"{name}.csv")
             write_atomically(paths[-1], safe.to_csv(index=False))
         return paths
@@ -164,6 +164,13 @@ def _event_rows(result: Result, limit: int) -> Iterator[Row]:
 
 def _log_name(path: object) -> str | None:
     return stored_path(path) if isinstance(path, str) else None
+
+
+def _as_texts(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """A column of plain strings mostly repeats itself, so each is treated once."""
+    if not isinstance(column.dtype, pd.StringDtype):
+        return column.map(_as_text)
+    return column.map({value: _field(value) for value in column.dropna().unique()})
 
 
 def _as_text(value: object) -> object:

@@ -13,8 +13,6 @@ from harness.judge.result import Result
 from harness.spec.repro import Repro
 from harness.spec.requirements import parse_want
 
-_PROPER_NAMES = {"keras": "Keras", "tensorflow": "TensorFlow", "jax": "JAX", "torch": "PyTorch"}
-
 
 class Column(NamedTuple):
     environment: str
@@ -29,7 +27,7 @@ class Column(NamedTuple):
         return [part for part in (self.backend, self.device) if part not in usual]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Grid:
     repro: Repro
     columns: list[Column]
@@ -51,10 +49,6 @@ def column_of(result: Result) -> Column:
 def name_order(name: str) -> list[str]:
     """keras-3.9.0 before keras-3.10.0."""
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
-
-
-def proper_name(package: str) -> str:
-    return _PROPER_NAMES.get(package, package)
 
 
 def grids_of(results: Iterable[Result]) -> list[Grid]:

@@ -16,16 +16,18 @@ from markupsafe import Markup
 
 from harness.files import human_size, write_atomically
 from harness.frameworks.packages import HEADLINE
+from harness.report.answers import shared_answer
 from harness.report.charts import charts_for
 from harness.report.crossing import crossings_of, without_crossings
 from harness.report.evidence import Evidence
+from harness.report.exports import write_exports
 from harness.report.findings import finding_of
 from harness.report.frames import Frames, frames_of
 from harness.report.grid import Grid, grid_of, grids_of
 from harness.report.layout import layout_of, outcomes_of
 from harness.report.marks import MARKS
 from harness.report.messages import messages_for
-from harness.report.privacy import scrub
+from harness.report.privacy import scrub, without_folders
 from harness.report.text import counted, printable
 from harness.spec.repro import DEFAULT_VARIANT
 from harness.store.results import Results
@@ -38,6 +40,7 @@ def write_report(results: Results, out: Path) -> Path:
     page = out / "index.html"
     write_atomically(page, _render(results, frames, out.absolute()))
     frames.to_csv(out)
+    write_exports(results, out)
     return page
 
 
@@ -47,7 +50,7 @@ def _render(results: Results, frames: Frames, out: Path) -> str:
     grids += [grid_of(searched[name], []) for name in sorted(searched.keys() - results.repros)]
     trials = frames_of(Results(results.trials, []))
     records = [*_records(frames.cells), *_records(trials.cells)]
-    cells = {cell["id"]: cell for cell in records}
+    cells = {cell["id"]: cell | {"command": without_folders(cell["command"])} for cell in records}
     script = files("harness.report").joinpath("templates/page.js").read_text("utf-8")
     template = _templates().get_template("page.html")
     return template.render(
@@ -81,7 +84,7 @@ def _section(grid: Grid, results: Results, frames: Frames) -> dict[str, Any]:
         "statuses": Counter(claim["status"] for claim in claims),
         "charts": charts_for(frames, name),
         "messages": messages_for(frames, name),
-        "answers": [answer for answer in results.answers if answer.repro == name],
+        "answers": [shared_answer(answer) for answer in results.answers if answer.repro == name],
     }
 
 

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from harness.frameworks.names import proper_name
 from harness.frameworks.packages import NO_BACKEND, with_families
 from harness.judge.result import Result
-from harness.report.grid import Grid, proper_name
+from harness.report.grid import Grid
 from harness.report.marks import EVIDENCE
 
 

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from harness.frameworks.names import proper_name
 from harness.judge.result import Result
 from harness.report.answers import answer_text, shared_answer
 from harness.report.command import rerun_command
 from harness.report.findings import finding_of
-from harness.report.grid import Column, Grid, grids_of, proper_name
+from harness.report.grid import Column, Grid, grids_of
 from harness.report.marks import MARKS
 from harness.report.privacy import scrub, without_folders
 from harness.report.text import counted, one_line, printable, shortened

@@ -44,17 +44,26 @@ _FOLDERS = re.compile(r"^((?:[\w-]+=)*)/.*/(?=[^/])")
 
 
 def scrub(text: str) -> str:
-    text = _URL_CREDENTIALS.sub(HIDDEN, text)
-    text = _TOKEN.sub(HIDDEN, text)
-    text = _AUTHORIZATION.sub(rf"\1{HIDDEN}", text)
-    text = _NAMED_SECRET.sub(rf"\1{HIDDEN}", text)
     home, name = _own(os.environ.get("HOME"), os.environ.get("LOGNAME"), os.environ.get("USER"))
-    text = _HOME.sub("~", home.sub("~", text) if home else text)
+    # Most texts lack the words that a pattern needs, and looking for those is far quicker.
+    lower = text.lower()
+    if "@" in text:
+        text = _URL_CREDENTIALS.sub(HIDDEN, text)
+    text = _TOKEN.sub(HIDDEN, text)
+    if "bearer" in lower or "authorization" in lower:
+        text = _AUTHORIZATION.sub(rf"\1{HIDDEN}", text)
+    if any(word in lower for word in ("token", "secret", "key", "sig", "passw")):
+        text = _NAMED_SECRET.sub(rf"\1{HIDDEN}", text)
+    text = home.sub("~", text) if home else text
+    if any(word in lower for word in ("users", "documents", "/home", "/root")):
+        text = _HOME.sub("~", text)
     return name.sub(rf"\g<before>{USER}", text) if name else text
 
 
 def without_folders(command: str) -> str:
     """A command in which each absolute path is cut down to its last part."""
+    if "/" not in command:
+        return command
     try:
         words = shlex.split(command)
     except ValueError:

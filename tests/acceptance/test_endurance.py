@@ -57,7 +57,9 @@ def test_2000_cells_with_one_hostile_in_ten_leave_no_process_and_flat_memory(pro
     assert len({cell["id"] for cell in cells}) == 2000
     assert [c["id"] for c in cells if c["verdict"] != expected[c["repro"]]] == []
     assert not processes_with(mark)
-    early = min(size for done, size in resident.items() if 200 <= done < 600)
+    # From after the floods, since the allocator keeps some of the room that they took.
+    early = min(size for done, size in resident.items() if 850 <= done < 1100)
     late = min(size for done, size in resident.items() if done >= 1700)
     print(f"resident: {early / 1e6:.0f} MB early, {late / 1e6:.0f} MB late")
-    assert late - early < 50e6
+    assert late - early < 20e6
+    assert late < 300e6
