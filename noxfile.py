@@ -5,6 +5,7 @@
 #     "click>=8.2",
 #     "docker>=7.1",
 #     "jinja2>=3.1",
+#     "markdown-it-py>=3",
 #     "numpy>=1.26",
 #     "packaging>=24",
 #     "pandas>=2.2",
@@ -17,6 +18,7 @@
 #     "regex>=2024.4",
 #     "requests>=2.32",
 #     "rich>=13",
+#     "ruff>=0.12",
 #     "uv>=0.13",
 # ]
 # ///
@@ -62,6 +64,12 @@ def matrix(session: nox.Session) -> None:
 def image(session: nox.Session) -> None:
     """Build the CPU and GPU images from Dockerfile.gpu: `nox -s image -- --base IMAGE`."""
     session.run(sys.executable, "-m", "harness", "image", *session.posargs)
+
+
+@nox.session(python=False, default=False)
+def draft(session: nox.Session) -> None:
+    """Write an upstream report for each repro that reproduced: `nox -s draft -- --out DIR`."""
+    session.run(sys.executable, "-m", "harness", "draft", "--all", *session.posargs)
 
 
 @nox.session(default=False, reuse_venv=True)

@@ -8,11 +8,14 @@ import click
 from harness.cli import exits
 from harness.cli.bisect import bisect
 from harness.cli.doctor import doctor
+from harness.cli.draft import draft
 from harness.cli.envs import envs
 from harness.cli.image import image
+from harness.cli.new import new
 from harness.cli.prune import prune
 from harness.cli.report import report
 from harness.cli.run import run
+from harness.cli.shrink import shrink
 from harness.errors import InputError, Unavailable
 
 
@@ -22,7 +25,7 @@ def verbs() -> None:
     """Run a bug script across real TensorFlow and Keras releases, backends and devices."""
 
 
-for verb in (run, bisect, report, doctor, envs, prune, image):
+for verb in (new, run, bisect, shrink, draft, report, doctor, envs, prune, image):
     verbs.add_command(verb)
 
 

@@ -1,0 +1,1 @@
+"""What reporters paste, read as data: nothing here runs or installs any of it."""

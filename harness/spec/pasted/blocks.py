@@ -1,0 +1,123 @@
+"""The stretches of Python in a post, fenced or not."""
+
+import ast
+import re
+import textwrap
+from collections.abc import Iterator
+
+from markdown_it import MarkdownIt
+
+from harness.spec.source import parse
+
+MAX_STATEMENT_LINES = 100
+
+MAGIC = re.compile(r"\s*(?:!|%%?(?=[a-z])|(?:\$ )?(?:python3? -m )?pip3? install )(?!=|\[)")
+_PROMPT = re.compile(r"\s*(?:>>>|\.\.\.)(?: |$)")
+_TICKS = re.compile(r"(?ms)^ *`{1,2}(?!`)(?:python\n)?([^`]*\n[^`]*)`{1,2} *$")
+_WRAPPING_TAG = re.compile(r"(?im)^ *(?:</?details>|<summary>.*</summary>|</?p>| )+$")
+_QUOTES_SOURCE = re.compile(r'\s*File "|.*Warning: |.*\.py:\d+|Traceback \(most')
+_UNFINISHED = ("was never closed", "unterminated triple", "unexpected EOF")
+_CLAUSE = re.compile(r"(?:else|try|finally|except\b.*|case .+) *:|@[\w.]+\s*(?:#.*)?$")
+
+
+def python_blocks(text: str) -> list[str]:
+    # Markdown takes a fence straight after an HTML tag for more HTML.
+    text = _TICKS.sub(r"```\n\1\n```", _WRAPPING_TAG.sub("", text))
+    lines = text.split("\n")
+    blocks: list[str] = []
+    done = 0
+    for token in MarkdownIt().disable("code").parse(text):
+        if token.type == "fence" and token.map:
+            blocks += _runs(lines[done : token.map[0]])
+            blocks += _fenced(token.content)
+            done = token.map[1]
+    blocks += _runs(lines[done:])
+    return [textwrap.dedent(block).strip("\n") for block in blocks]
+
+
+def _fenced(content: str) -> list[str]:
+    """A fence's language says little: TensorFlow's form marks scripts and logs alike as shell."""
+    lines = content.split("\n")
+    runs = list(_runs(lines))
+    if not runs or _is_session(lines) or any(map(_QUOTES_SOURCE.match, _unquoted(lines, runs))):
+        return runs
+    # A line or two of something else is a slip in the script, and cutting there would hide it.
+    strays = [line for line in _unquoted(lines, runs) if not line.lstrip().startswith("#")]
+    inner = len(runs) > 1 and len(strays) <= 2
+    return [content] if inner or not strays else runs
+
+
+def _unquoted(lines: list[str], runs: list[str]) -> list[str]:
+    code = {line for run in runs for line in run.split("\n")}
+    return [line for line in lines if line.strip() and line not in code]
+
+
+def _is_session(lines: list[str]) -> bool:
+    return any(re.match(r"\s*>>> \w", line) for line in lines) and not any(
+        '"""' in line for line in lines
+    )
+
+
+def _runs(lines: list[str]) -> Iterator[str]:
+    """Judged a statement at a time, so that code which lost its indentation is still found."""
+    if _is_session(lines):
+        yield "\n".join(line[p.end() :] for line in lines if (p := _PROMPT.match(line)))
+        return
+    at = 0
+    while at < len(lines):
+        start, end = at, at
+        while at < len(lines):
+            if not lines[at].strip() or lines[at].lstrip().startswith("#"):
+                if lines[at].startswith("### ") and end == start:
+                    start = end = at + 1
+                at += 1
+            elif length := _statement_length(lines[at : at + MAX_STATEMENT_LINES]):
+                at = end = at + length
+            else:
+                break
+        quoted = start > 0 and lines[start][:1] == " " and _QUOTES_SOURCE.match(lines[start - 1])
+        if end > start and not quoted:
+            yield "\n".join(lines[start:end])
+        at += 1
+
+
+def _statement_length(lines: list[str]) -> int:
+    """How many lines the statement at the top takes. Zero, if it is prose or a log."""
+    first = lines[0].strip()
+    if re.fullmatch(r"@[\w-]+", first) and not re.match(
+        r"\s*(?:def |class |@)", "".join(lines[1:2])
+    ):
+        return 0  # A mention of a person.
+    if MAGIC.match(first) or _CLAUSE.match(first):
+        return 1
+    for length in range(1, len(lines) + 1):
+        text = "\n".join([first.removeprefix("@"), *lines[1:length]])
+        text = re.sub(r"^elif\b", "if", text)
+        try:
+            node = parse(text).body[0]
+        except SyntaxError as error:
+            if error.msg.startswith("expected an indented block"):
+                return length
+            if text.endswith("\\") or any(words in error.msg for words in _UNFINISHED):
+                continue
+            return 0
+        except (ValueError, RecursionError, MemoryError, IndexError):
+            return 0
+        return length if _does_something(node, lines[0]) else 0
+    return 0
+
+
+def _does_something(node: ast.stmt, line: str) -> bool:
+    """`Description`, `State: closed` and `Keras (latest)` are valid Python too."""
+    match node:
+        case ast.AnnAssign(value=None):
+            return False
+        case ast.Expr(value=ast.Call()):
+            return not re.match(r"\w+ \(", line)
+        case ast.Expr(value=ast.Name() | ast.Constant() | ast.Compare() | ast.UnaryOp()):
+            return line.strip().startswith(('"""', "'''", 'r"""')) or line.endswith("    ...")
+        case ast.Expr(value=value):
+            return isinstance(value, ast.Yield | ast.YieldFrom | ast.Await) or bool(
+                re.match(r"[a-z_]\w*(?:\.[a-z_]|\[|\(| [-+*/@] \w+$)", line.strip())
+            )
+    return True

@@ -1,0 +1,140 @@
+"""A pasted script's packages, pinned to the versions that its reporter gave."""
+
+import re
+from collections.abc import Iterator
+
+from packaging.version import InvalidVersion, Version
+
+from harness.frameworks.packages import (
+    BACKEND_PACKAGES,
+    KNOWN_PACKAGES,
+    MULTI_BACKEND_PACKAGES,
+    PACKAGE_OF_IMPORT,
+    SPELLINGS,
+    family,
+)
+from harness.spec.requirements import Want, parse_want
+from harness.spec.source import Reading, packages_of
+
+_NAMES = "|".join(
+    name.replace("-", "[-_]")
+    for name in sorted({*KNOWN_PACKAGES, *SPELLINGS, "python"}, key=lambda n: (-len(n), n))
+)
+# `Keras 3.6.0`, `keras==3.6`, `**TF version (use command below)**: v2.1`, or a form's section.
+_REPORTED = re.compile(
+    rf"(?i)(?<![\w./-])({_NAMES})(?:[ *`]{{0,5}}\.?_{{0,2}}version_{{0,2}}(?: \([^)\n]{{0,40}}\))?"
+    r"[\s*`:=|]{0,20}(?:is |tf ?)?|[ \t*`:=|]{1,40}|-(?=\d)|(?=\d\.\d))"
+    r"v?(\d{1,4}\.\d{1,4}(?:[.+-]?[a-z0-9]{1,20}){0,6})"
+)
+_FROM_SOURCE = re.compile(r"(?im)(?:installed from[^:\n]{0,40}:\**|^### Source)\s{0,9}source *$")
+_PIP = re.compile(r"(?m)^[\s!%$#`]{0,9}(?:python3? -m |uv )?pip3? install +([^\n#`]+)")
+_TAKES_A_VALUE = re.compile(r"-[ifrec]|--(?:(?:extra-)?index-url|find-links|requirement|editable)")
+
+
+def dependencies_of(reading: Reading, text: str) -> tuple[list[str], list[str], list[str]]:
+    """The requirements, notes on how they were chosen, and what stands in the way."""
+    installed, obstacles = _pip_installs(text)
+    reported = _reported(text)
+    names = [*packages_of(reading.imports), *(want.family for want in installed)]
+    names += _implied(names, reading.own_backend, reported)
+    asked = {want.family: want for want in installed if want.specifier or want.name != want.family}
+    notes: list[str] = []
+    requirements = []
+    for name in dict.fromkeys(names):
+        if name in asked and "nightly" not in asked[name].name:
+            requirements.append(name + asked[name].specifier)
+        elif name in asked:
+            requirements.append(name)
+            obstacles.append(f"The report installs {asked[name].name}, so {name} is not pinned.")
+        elif versions := reported.get(name):
+            pin = _pin(versions[0])
+            requirements.append(name + pin)
+            if not pin:
+                obstacles.append(
+                    f"{name} {versions[0]} is a nightly, source or unknown build: it is not pinned."
+                )
+            elif versions[1:]:
+                notes.append(f"Took the first {name} named; also seen: {', '.join(versions[1:])}.")
+        else:
+            requirements.append(name)
+    if not reported.keys() & set(names) and not asked:
+        notes.append("No version was reported, so the newest releases will run.")
+    if "python" in reported:
+        notes.append(f"Python {reported['python'][0]} was reported. It is not pinned.")
+    if _FROM_SOURCE.search(text):
+        obstacles.append("The reporter built from source, and the released wheel may differ.")
+    if unknown := [name for name in reading.imports if name not in PACKAGE_OF_IMPORT]:
+        obstacles.append(
+            f"No known package gives these imports: {', '.join(unknown)}. "
+            "Add those that you trust to `dependencies`."
+        )
+    return requirements, notes, obstacles
+
+
+def _implied(names: list[str], backend: str | None, reported: dict[str, list[str]]) -> list[str]:
+    """Packages that the script runs on without importing them."""
+    implied = []
+    if any(name in MULTI_BACKEND_PACKAGES for name in names):
+        named = [name for name in ("tensorflow", "jax", "torch") if name in reported]
+        if backend:
+            implied += BACKEND_PACKAGES[backend][:1]
+        elif not {"tensorflow", "jax", "torch"} & set(names):
+            implied += named[:1]
+    if "keras" in reported and {"tensorflow", *MULTI_BACKEND_PACKAGES} & set(names):
+        implied.append("keras")
+    return implied
+
+
+def _reported(text: str) -> dict[str, list[str]]:
+    """A version on a line of its own, as in a list of the environment, outranks one in prose."""
+
+    def in_prose(match: re.Match[str]) -> bool:
+        before = text[max(0, match.start() - 40) : match.start()].rpartition("\n")[2]
+        return any(letter.isalpha() for letter in before)
+
+    versions: dict[str, list[str]] = {}
+    for match in sorted(_REPORTED.finditer(text), key=in_prose):
+        name = match[1].lower().replace("_", "-")
+        version = match[2] + (" (nightly)" if "nightly" in name else "")
+        seen = versions.setdefault(family(SPELLINGS.get(name, name)), [])
+        if version not in seen:
+            seen.append(version)
+    return versions
+
+
+def _pin(text: str) -> str:
+    try:
+        version = Version(text.removesuffix(".x"))
+    except InvalidVersion:
+        return ""
+    if version.is_devrelease or not re.fullmatch(r"|cpu|cu\d+", version.local or ""):
+        return ""
+    series = len(version.release) == 2 and not version.is_prerelease
+    return f"=={version.public}{'.*' * series}"
+
+
+def _pip_installs(text: str) -> tuple[list[Want], list[str]]:
+    """Only a known name and its version are taken: no option, URL, extra or marker."""
+    wants, left_out = [], []
+    for word in _pip_words(text):
+        try:
+            want = parse_want(word)
+        except ValueError:
+            left_out.append(word)
+            continue
+        if want.name in KNOWN_PACKAGES and re.fullmatch(r"[\w.*,<>=!~+]*", want.specifier):
+            wants.append(want)
+        else:
+            left_out.append(word)
+    said = f"Left out of `pip install`, as unknown or not a package: {', '.join(left_out)}"
+    return wants, [said] if left_out else []
+
+
+def _pip_words(text: str) -> Iterator[str]:
+    for command in _PIP.findall(text):
+        words = iter(word.strip("'\"") for word in re.split(r"&&|\|| > ", command)[0].split())
+        for word in words:
+            if _TAKES_A_VALUE.fullmatch(word):
+                yield f"{word} {next(words, '')}"
+            elif not word.startswith("-") or "=" in word:
+                yield word
