@@ -1,0 +1,237 @@
+"""Which statements depend on which. These are guesses by name: a run has the last word."""
+
+import ast
+from collections.abc import Collection, Iterator, Sequence
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = Function | ast.ClassDef
+Import = ast.Import | ast.ImportFrom
+_Scope = Function | ast.Lambda | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+_Jump = ast.Return | ast.Break | ast.Continue | ast.Yield | ast.Global | ast.Nonlocal
+
+
+def statements(node: ast.AST) -> list[ast.stmt]:
+    return [inner for inner in ast.walk(node) if isinstance(inner, ast.stmt)]
+
+
+def blocks(node: ast.AST) -> Iterator[list[ast.stmt]]:
+    for name in ("body", "orelse", "finalbody"):
+        if isinstance(block := getattr(node, name, None), list):
+            yield block
+    for branch in (*getattr(node, "handlers", ()), *getattr(node, "cases", ())):
+        yield branch.body
+
+
+def called(node: ast.AST) -> str:
+    """The last name of what a call, or a statement that is only a call, calls."""
+    match node.value if isinstance(node, ast.Expr) else node:
+        case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)):
+            return name
+    return ""
+
+
+def alias_name(alias: ast.alias) -> str:
+    return alias.asname or alias.name.partition(".")[0]
+
+
+def binds(node: ast.AST) -> set[str]:
+    """The names that a node gives a value in the scope where it stands."""
+    match node:
+        case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name):
+            return {name}
+        case ast.alias():
+            return {alias_name(node)}
+    name = getattr(node, "name", None) or getattr(node, "rest", None) or ""
+    own = {name} if name and isinstance(name, str) else set()
+    if isinstance(node, Definition):
+        return own.union(*(s.names for s in ast.walk(node) if isinstance(s, ast.Global)))
+    return own if isinstance(node, _Scope) else own | binds_inside(node)
+
+
+def binds_inside(node: ast.AST) -> set[str]:
+    return set().union(*map(binds, ast.iter_child_nodes(node)))
+
+
+def reads(node: ast.AST) -> set[str]:
+    """The names that a node takes from the scope where it stands."""
+    match node:
+        case ast.Name(id=name, ctx=ast.Load() | ast.Del()):
+            return {name}
+        case ast.AugAssign(target=ast.Name(id=name)):
+            return {name} | reads(node.value)
+    names: set[str] = set().union(*map(reads, ast.iter_child_nodes(node)))
+    if not isinstance(node, _Scope):
+        return names
+    outer = [s.names for s in ast.walk(node) if isinstance(s, ast.Global | ast.Nonlocal)]
+    return (names - binds_inside(node)).union(*outer)
+
+
+def _changes(statement: ast.stmt) -> set[str]:
+    """Names whose objects it may change: by a method, an item, or a call made for its effect."""
+    if isinstance(statement, Definition):
+        # A decorator may register it, to be found later by a string.
+        return set().union(*map(reads, statement.decorator_list))
+    names: set[str] = set()
+    for node in ast.walk(statement):
+        match node:
+            case ast.Call(func=ast.Attribute(value=owner)):
+                names |= reads(owner)
+            case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store()):
+                names |= reads(node.value)
+            case ast.Expr(value=ast.Call(func=function)) if called(node) != "print":
+                names |= reads(function if isinstance(function, ast.Attribute) else node)
+    return names
+
+
+def _leaves(statement: ast.stmt) -> bool:
+    """Whether it may decide if later statements run, or what a caller gets."""
+    return not isinstance(statement, Definition) and any(
+        isinstance(node, _Jump) or called(node) in ("exit", "_exit", "quit")
+        for node in ast.walk(statement)
+    )
+
+
+class _Flow:
+    """The statements of one block, by number."""
+
+    def __init__(self, block: Sequence[ast.stmt]) -> None:
+        self.block = block
+        self._binds = [binds(statement) for statement in block]
+        self._inputs = [self.sources(n, reads(statement)) for n, statement in enumerate(block)]
+
+    def sources(self, number: int, names: Collection[str]) -> set[int]:
+        # A function looks its names up when it is called, which may be anywhere.
+        late = isinstance(self.block[number], Definition)
+        found = set()
+        for name in names:
+            for other in reversed(range(len(self.block) if late else number)):
+                if self._binds[other] & {name, "*"}:
+                    found.add(other)
+                    if not late and isinstance(self.block[other], ast.Assign | Definition):
+                        break
+        return found
+
+    def behind(self, numbers: Collection[int]) -> set[int]:
+        found, queue = set(numbers), list(numbers)
+        while queue:
+            new = self._inputs[queue.pop()] - found
+            found |= new
+            queue += new
+        return found
+
+    def objects(self, numbers: Collection[int]) -> set[int]:
+        """Without imports and plain numbers, which unrelated code shares."""
+        return {n for n in numbers if not _is_common(self.block[n])}
+
+    def may_affect(self, number: int, needed: set[int], wary: bool) -> bool:
+        statement = self.block[number]
+        changed = self.objects(self.sources(number, _changes(statement)))
+        if not wary:
+            return bool(changed & needed)
+        if _leaves(statement):
+            return True
+        if isinstance(statement, Import) or (isinstance(statement, Definition) and not changed):
+            return bool(getattr(statement, "decorator_list", ()))
+        inputs = self.objects(self.behind([number]) - {number})
+        if inputs & needed or self._shares_a_file(number, needed):
+            return called(statement) != "print" or bool(changed)
+        # Such as a seed, a policy or a variable of the environment.
+        is_setting = not (inputs or self._binds[number]) and called(statement) != "print"
+        return is_setting and any(isinstance(n, ast.Call | ast.Assign) for n in ast.walk(statement))
+
+    def _shares_a_file(self, number: int, needed: set[int]) -> bool:
+        paths = _paths(self.block[number])
+        return bool(paths) and any(paths & _paths(self.block[other]) for other in needed)
+
+
+def _paths(statement: ast.stmt) -> set[str]:
+    files = [
+        call
+        for call in ast.walk(statement)
+        if any(word in called(call).lower() for word in ("save", "load", "open", "export", "path"))
+    ]
+    return {text for call in files for text in strings(call) if len(text) > 2}
+
+
+def strings(node: ast.AST) -> list[str]:
+    constants = (inner.value for inner in ast.walk(node) if isinstance(inner, ast.Constant))
+    return [value for value in constants if isinstance(value, str)]
+
+
+def _is_common(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Import() | ast.ImportFrom() | ast.Assign(value=ast.Constant(int() | float())):
+            return True
+    return False
+
+
+def unneeded(
+    block: Sequence[ast.stmt], anchors: Collection[ast.stmt], *, wary: bool, nested: bool = False
+) -> list[ast.stmt]:
+    """The statements that the anchors do not depend on.
+
+    `wary` also keeps whatever shares an object or a file with them, and global settings.
+    """
+    flow = _Flow(block)
+    holders = {n for n, s in enumerate(block) if any(inner in anchors for inner in statements(s))}
+    definitions = {n for n in holders if isinstance(block[n], Definition)}
+    callers = {n for n in range(len(block)) if flow.behind([n]) & definitions}
+    # The end of a function comes before whatever follows its call.
+    last = len(block) if wary and nested else max(holders | callers, default=-1)
+    needed = flow.behind(holders | callers | {n for n, s in enumerate(block) if _returns(s)})
+    while more := [n for n in range(last) if n not in needed and flow.may_affect(n, needed, wary)]:
+        needed = flow.behind({*needed, *more})
+    spare = [s for n, s in enumerate(block) if n not in needed or _is_imported_again(block, n)]
+    for number in holders:
+        holder = block[number]
+        # What a block defines may be read after it, unless nothing that matters comes after it.
+        is_last = isinstance(holder, ast.If | ast.With) and number == max(needed)
+        is_plain = holder not in anchors and not getattr(holder, "orelse", ())
+        if is_plain and (is_last or isinstance(holder, Function)):
+            spare += unneeded(next(blocks(holder)), anchors, wary=wary, nested=True)
+    return spare
+
+
+def _is_imported_again(block: Sequence[ast.stmt], number: int) -> bool:
+    statement = block[number]
+    return isinstance(statement, Import) and ast.dump(statement) in map(ast.dump, block[:number])
+
+
+def _returns(statement: ast.stmt) -> bool:
+    jumps = (isinstance(node, _Jump) for node in ast.walk(statement))
+    return not isinstance(statement, Definition) and any(jumps)
+
+
+def drop_orphans(tree: ast.Module, names: set[str]) -> None:
+    """Remove, in place, each statement that reads one of these names where it is not defined."""
+    while _drop_orphans(tree.body, set(names), names - binds_inside(tree)):
+        pass
+
+
+def _drop_orphans(block: list[ast.stmt], missing: set[str], never: set[str]) -> bool:
+    """`missing` are not defined yet, and `never` not even by the time that a function is called."""
+    dropped = False
+    for statement in list(block):
+        inner = list(blocks(statement))
+        if _read_at_once(statement) & missing:
+            block.remove(statement)
+            dropped = True
+            continue
+        if isinstance(statement, Function):
+            local = binds_inside(statement)
+            dropped |= _drop_orphans(statement.body, never - binds(statement.args), never - local)
+        else:
+            for body in inner:
+                dropped |= _drop_orphans(body, missing - binds_inside(statement), never)
+        missing = missing - binds(statement)
+    return dropped
+
+
+def _read_at_once(node: ast.AST) -> set[str]:
+    if isinstance(node, ast.Lambda):
+        return set()
+    if isinstance(node, ast.AugAssign) or not isinstance(node, ast.stmt | ast.ExceptHandler):
+        return reads(node) - (set() if isinstance(node, ast.stmt) else binds(node))
+    parts = [part for part in ast.iter_child_nodes(node) if not isinstance(part, ast.stmt)]
+    names: set[str] = set().union(*map(_read_at_once, parts))
+    return names - binds(node) if isinstance(node, ast.With | ast.Match) else names
