@@ -20,6 +20,8 @@ _VARIES = re.compile(rf"""(?<!\w)'[^']*'|"[^"]*"|{_NUMBERS_AND_PATHS}""")
 _VARIES_BUT_NAMES = re.compile(_NUMBERS_AND_PATHS)
 # In these the quoted name is the point: without it, any slip or broken install would match.
 _NAMES_AN_API = re.compile(r"^(?:Import|ModuleNotFound|Attribute|Name|Key)Error|keyword argument")
+# As a symptom, this would let an environment that lacks a package read as reproduced.
+_NOT_INSTALLED = re.compile(r"No module named '?\w+'?$")
 _START_UP_NOISE = re.compile(
     r"Unable to register cu|Could not (?:load dynamic library|find cuda)|TF-TRT|cuInit"
     r"|All log messages before|computation placer already|dlopen some GPU|Your CPU supports"
@@ -79,7 +81,7 @@ def _raised(lines: list[str]) -> Iterator[Proposal]:
         cause = headline(Raised(type=kind, message=whole)).removeprefix(kind).lstrip(": ")
         keeps_names = _NAMES_AN_API.search(f"{kind}: {cause}")
         pattern = _steady(cause, _VARIES_BUT_NAMES if keeps_names else _VARIES)
-        if pattern:
+        if pattern and not _NOT_INSTALLED.match(cause):
             yield Proposal("exception", rf"{kind}: [\s\S]*{pattern}", f"{kind}: {cause}")
 
 
@@ -101,5 +103,5 @@ def _steady(message: str, varies: re.Pattern[str]) -> str:
         if len(words) >= ENOUGH_WORDS or (word.endswith(".") and len(words) >= 5):
             break
     pieces = [piece.strip(" ,.:;=") for piece in " ".join(words).split("\0")]
-    literal = [piece for piece in pieces if re.search("[A-Za-z]{2}", piece)]
+    literal = [piece for piece in pieces if re.search(r"[A-Za-z]{2}|'\w'", piece)]
     return ".*".join(re.sub(r"[\\.^$*+?{}\[\]|()]", r"\\\g<0>", piece) for piece in literal)

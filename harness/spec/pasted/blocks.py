@@ -16,6 +16,11 @@ _PROMPT = re.compile(r"\s*(?:>>>|\.\.\.)(?: |$)")
 _TICKS = re.compile(r"(?ms)^ *`{1,2}(?!`)(?:python\n)?([^`]*\n[^`]*)`{1,2} *$")
 _WRAPPING_TAG = re.compile(r"(?im)^ *(?:</?details>|<summary>.*</summary>|</?p>| )+$")
 _QUOTES_SOURCE = re.compile(r'\s*File "|.*Warning: |.*\.py:\d+|Traceback \(most')
+_PRINTED = r"(?:tf\.Tensor|[aA]rray|tensor)\("
+# A line with a slip in it stays in the script, where it is reported and not silently cut.
+_MEANT_AS_CODE = re.compile(
+    rf"\s*(?!{_PRINTED})(?:[a-z_][\w.]*(?: = |\()|(?:def|class|for|if|with) .*\(.*:$)"
+)
 _UNFINISHED = ("was never closed", "unterminated triple", "unexpected EOF")
 _CLAUSE = re.compile(r"(?:else|try|finally|except\b.*|case .+) *:|@[\w.]+\s*(?:#.*)?$")
 
@@ -73,6 +78,8 @@ def _runs(lines: list[str]) -> Iterator[str]:
                 at += 1
             elif length := _statement_length(lines[at : at + MAX_STATEMENT_LINES]):
                 at = end = at + length
+            elif end > start and _MEANT_AS_CODE.match(lines[at]):
+                at = end = at + 1
             else:
                 break
         quoted = start > 0 and lines[start][:1] == " " and _QUOTES_SOURCE.match(lines[start - 1])
@@ -113,7 +120,7 @@ def _does_something(node: ast.stmt, line: str) -> bool:
         case ast.AnnAssign(value=None):
             return False
         case ast.Expr(value=ast.Call()):
-            return not re.match(r"\w+ \(", line)
+            return not re.match(rf"[A-Z]\w+ \(|{_PRINTED}", line)
         case ast.Expr(value=ast.Name() | ast.Constant() | ast.Compare() | ast.UnaryOp()):
             return line.strip().startswith(('"""', "'''", 'r"""')) or line.endswith("    ...")
         case ast.Expr(value=value):

@@ -67,14 +67,16 @@ def _promise(block: Block) -> tuple[bool, bool, int]:
 
 
 def _with_its_parts(main: Block, blocks: list[Block]) -> list[Block]:
-    """With earlier blocks that define what it lacks, and later ones until something is called."""
+    """With earlier blocks that define what it lacks, and later ones that carry on from it."""
     parts = [main]
     siblings = [b for b in blocks if b.post is main.post and not syntax_error(b.code)]
     for block in reversed([b for b in siblings if b.number < main.number]):
         if set(undefined_names(joined(parts))) - set(undefined_names(joined([block, *parts]))):
             parts.insert(0, block)
     for block in (b for b in siblings if b.number > main.number):
-        if only_defines(joined(parts)):
+        lacks = set(undefined_names(with_customary_imports(block.code)[0]))
+        carries_on = lacks and not lacks & set(undefined_names(joined([*parts, block])))
+        if only_defines(joined(parts)) or (carries_on and not only_defines(block.code)):
             parts.append(block)
     return parts
 

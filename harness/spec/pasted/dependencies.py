@@ -73,7 +73,7 @@ def dependencies_of(reading: Reading, text: str) -> tuple[list[str], list[str], 
 
 def _implied(names: list[str], backend: str | None, reported: dict[str, list[str]]) -> list[str]:
     """Packages that the script runs on without importing them."""
-    implied = []
+    implied: list[str] = []
     if any(name in MULTI_BACKEND_PACKAGES for name in names):
         named = [name for name in ("tensorflow", "jax", "torch") if name in reported]
         if backend:
