@@ -190,10 +190,19 @@ def test_a_script_shrinks_keeps_its_header_and_only_the_result_is_stored(project
 
 
 def test_with_no_symptom_the_signature_holds(project):
-    project.write("bug.py", "a = {}\na['k'] = 0\nprint(1)\n1 / a['k']\n")
+    core = "import json\nparts = ['[1']\nparts.append(',}')\njson.loads(''.join(parts))\n"
+    project.write("bug.py", FILLER + core)
     done = project.cli("shrink", "bug.py", "-o", "small.py", "--env", "widget==1.0.0")
     assert done.returncode == 0, done.stderr
-    assert (project.path / "small.py").read_text() == 'a = {}\na["k"] = 0\n1 / a["k"]\n'
+    assert same_code((project.path / "small.py").read_text(), core)
+
+
+def test_a_key_that_the_bug_loses_is_not_lost_by_a_cut_instead(project):
+    core = "import widget\nlogs = {}\nlogs[widget.__version__] = 1\nlogs['1.1.0']\n"
+    project.write("bug.py", FILLER + core)
+    done = project.cli("shrink", "bug.py", "-o", "small.py", "--env", "widget==1.2.0")
+    assert done.returncode == 0, done.stderr
+    assert same_code((project.path / "small.py").read_text(), core)
 
 
 def test_an_original_that_is_clean_where_bad_or_not_where_good_is_refused(project):

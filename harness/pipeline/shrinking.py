@@ -21,7 +21,7 @@ from harness.pipeline.job import Job, request_for, steps_for
 from harness.pipeline.lab import Lab
 from harness.pipeline.steps import StepRunner
 from harness.plan import Cell
-from harness.run.observation import Attempt
+from harness.run.observation import Attempt, Observation
 from harness.search.shrink import OutOfTime, Script, Shrinker
 from harness.search.shrink_checks import Checks, Clues
 from harness.spec.comparison import metric_names
@@ -35,6 +35,12 @@ PATIENCE_FACTOR, PATIENCE_SECONDS = 3, 5
 # If the result fails its confirmation, so many earlier gains are tried in its place.
 FALLBACKS = 2
 SHORTEST_TELLING_TEXT = 6
+
+_OWN_CHECK = (
+    "The bug shows in a statement of the script's own, so all that it depends on is kept. "
+    "Pass --good to shrink that too."
+)
+_NO_CONTROL = "With no --good, a cut may turn the bug into a mistake that has the same message."
 
 T = TypeVar("T")
 
@@ -80,11 +86,8 @@ class Shrinking:
         self._check_original()
         original = Script(repro.source, self._traceback(self._originals[0]))
         clues = _clues(self._cells[0], self._originals[0], controlled=len(self._cells) > 1)
-        if not clues.controlled and Checks(tree, original.lines, clues).own:
-            say(
-                "The script itself declares the bug, so all that its check depends on is kept. "
-                "Pass --good to shrink that too."
-            )
+        if not clues.controlled:
+            say(_OWN_CHECK if Checks(tree, original.lines, clues).own else _NO_CONTROL)
         self._keep(original)
         render = partial(_script, _header(repro))
         try:
@@ -220,8 +223,11 @@ class Shrinking:
         if not (last.seen.exception and _is_the_bug(self._cells[0], trial)):
             return ()
         frame = rf'File "(?:<work>/)?{re.escape(self._repro.filename)}", line (\d+)'
-        tracebacks = re.split(r"(?m)^Traceback \(most recent call last\)", decode(last.stderr))
-        return tuple(map(int, re.findall(frame, tracebacks[-1])))
+        return tuple(map(int, re.findall(frame, _last_traceback(last))))
+
+
+def _last_traceback(observation: Observation) -> str:
+    return re.split(r"(?m)^Traceback \(most recent call last\)", decode(observation.stderr))[-1]
 
 
 def _is_the_bug(cell: Cell, trial: Trial) -> bool:
@@ -239,6 +245,8 @@ def _clues(cell: Cell, trial: Trial, *, controlled: bool) -> Clues:
     metrics = [name for text in (symptom.metric if symptom else ()) for name in metric_names(text)]
     evidence = judgement.matched if symptom else (judgement.reason,)
 
+    files = re.findall(r'File "([^"]+)", line', _last_traceback(last))
+
     def tells(text: str) -> bool:
         if metric := re.search(r"METRIC +(\w*)", text):
             return any(name.startswith(metric[1]) for name in metrics)
@@ -250,6 +258,7 @@ def _clues(cell: Cell, trial: Trial, *, controlled: bool) -> Clues:
         tells=tells,
         printed=bool(metrics) or any(line in decode(last.stdout) for line in judgement.matched),
         exits=bool(judgement.signature) and not last.seen.exception,
+        raised_here=bool(files) and files[-1].removeprefix("<work>/") == cell.repro.filename,
         hangs=last.ending.how in ("timeout", "memory"),
         controlled=controlled,
     )

@@ -22,6 +22,8 @@ class Clues:
     printed: bool = False
     # Whether the script ends without a traceback, by an exit status or a signal.
     exits: bool = False
+    # Whether the error arises in the script's own frame, as a KeyError from a result does.
+    raised_here: bool = False
     # Whether it ends at a limit of time or memory, which any endless loop would reach.
     hangs: bool = False
     # Whether candidates must also be clean in a good environment, which a fake would not be.
@@ -44,6 +46,9 @@ class Checks:
         for guard in statements(tree):
             if isinstance(guard, ast.If | ast.While | ast.Try) and self._holds_check(guard):
                 self.fixed |= {guard, *ast.walk(getattr(guard, "test", ast.Pass()))}
+        if not clues.controlled:
+            # Without its registration, a class fails to load on every release.
+            self.fixed |= {d for s in statements(tree) for d in getattr(s, "decorator_list", ())}
         if self.own and not clues.controlled:
             spare = unneeded(tree.body, self.anchors, wary=True)
             kept = set(ast.walk(tree)) - {node for s in spare for node in ast.walk(s)}
@@ -92,6 +97,8 @@ def _own_checks(tree: ast.Module, failing: list[ast.stmt], clues: Clues) -> Iter
     ]
     yield from telling
     yield from filter(_fails, failing[-1:])
+    if clues.raised_here and not clues.controlled:
+        yield from failing[-1:]
     if clues.printed and not telling:
         yield from (s for s in speakers if not _fails(s))
     if clues.exits:
