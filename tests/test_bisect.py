@@ -1,9 +1,25 @@
 import json
+import os
 import shlex
 from datetime import date, timedelta
 
 import pytest
+from support.cells import make_cell, make_repro
 from support.standins import module
+
+from harness.errors import Unavailable
+from harness.frameworks.packages import NO_BACKEND
+from harness.pipeline.bisection import Bisection
+from harness.pipeline.listener import Listener
+from harness.pipeline.nightlies import _around
+from harness.pipeline.options import Options
+from harness.pipeline.setup import open_lab
+from harness.pipeline.sweep import with_release
+from harness.pipeline.threshold import over_threshold
+from harness.pipeline.trials import Trials
+from harness.search.answer import Change
+from harness.spec.environment import from_argument
+from harness.spec.requirements import Want
 
 BUG = "import gadget\ngadget.work()\n"
 WORKS, BROKEN = "def work(): pass", "def work(): raise ValueError('the bug')"
@@ -23,6 +39,19 @@ def bisect(project, *args):
 
 def changes(answer):
     return [(c["before"], c["after"], c["from"], c["to"]) for c in answer["changes"]]
+
+
+@pytest.fixture
+def trials(project, monkeypatch):
+    """In this process, for a script that fails on two releases of widget."""
+    for name in os.environ.keys() - project.environ.keys():
+        monkeypatch.delenv(name)
+    for name, value in project.environ.items():
+        monkeypatch.setenv(name, value)
+    repro = make_repro(project.path, code="import widget\nwidget.work()")
+    with open_lab(Options(out=project.path / "reports", jobs=2), Listener()) as lab:
+        lab.store.open_for_writing()
+        yield Trials(lab, make_cell(repro, env="widget", backend=NO_BACKEND))
 
 
 def test_a_break_is_found_past_untestable_releases_confirmed_and_not_run_twice(project, index):
@@ -201,3 +230,85 @@ def test_the_commands_in_a_report_carry_the_runs_flags_but_no_token(project):
     assert f"--timeout 70.0 {shown}" in (project.path / "reports/index.html").read_text()
     written = (path for path in project.path.glob("reports/**/*") if path.is_file())
     assert not [path for path in written if b"hunter2" in path.read_bytes()]
+
+
+def test_a_release_that_the_index_does_not_deliver_is_not_called_untestable(project, index):
+    publish(index, [WORKS, BROKEN])
+    serve = index.answer
+    index.answer = lambda path: None if "gadget-1.1.0" in path else serve(path)
+    project.write("bug.py", BUG)
+
+    done = project.cli("bisect", "bug.py", "gadget", "--json")
+
+    answer = json.loads(done.stdout)
+    assert (done.returncode, answer["untestable"], answer["not_run"]) == (3, {}, ["1.1.0"])
+    assert answer["notes"][0].startswith("No answer")
+    assert "incomplete: the package index cannot be reached" in answer["notes"][1]
+
+
+def test_a_search_ends_when_a_stored_side_cannot_be_run_again(trials, monkeypatch):
+    releases = trials.lab.resolver.releases("widget")[1:3]
+    environments = [from_argument(f"widget=={release.version}") for release in releases]
+    trials.run(environments)
+    builds = []
+
+    def refuse(lock):
+        builds.append(lock)
+        assert len(builds) < 20, "the search goes round in circles"
+        raise Unavailable("the disk is full")
+
+    monkeypatch.setattr(trials.lab.runner, "prepare", refuse)
+    bisection = Bisection(trials, releases, environments)
+
+    assert bisection.search() == []
+    assert bisection.untestable == {"1.1.0": "the disk is full", "1.2.0": "the disk is full"}
+
+
+def test_two_environments_of_one_name_do_not_share_a_lock(trials):
+    twins = [from_argument(f"widget=={v}").replace(name="twin") for v in ("1.0.0", "1.1.0")]
+
+    jobs = trials.lab.resolve([trials.cell_in(twin) for twin in twins])
+
+    assert [job.lock.versions["widget"] for job in jobs] == ["1.0.0", "1.1.0"]
+
+
+def test_a_metric_on_releases_that_cannot_be_built_is_not_the_users_mistake(trials):
+    with pytest.raises(Unavailable, match="widget has no release 9"):
+        over_threshold(trials, [from_argument("widget==8"), from_argument("widget==9")], "ms", None)
+
+
+def test_after_a_late_patch_the_nightlies_are_those_since_its_series_began(trials, index):
+    index.publish("keras", "3.6.1", "2025-03-01")
+    days = ["2024-09-01", "2024-10-01", "2024-11-01", "2024-12-01", "2025-02-01"]
+    for number, day in enumerate(days):
+        index.publish("keras-nightly", f"3.7.0.dev{number}", day)
+    change = Change(
+        package="keras",
+        before="3.6.1",
+        after="3.7.0",
+        outcome_before="reproduced",
+        outcome_after="clean",
+        released_before="2025-03-01",
+        released_after="2024-11-26",
+    )
+
+    assert [str(nightly.uploaded) for nightly in _around(trials, change)] == days[1:4]
+
+
+def test_a_held_file_may_bound_a_package_twice_and_its_jaxlib_moves_with_jax(tmp_path):
+    path = tmp_path / "mine.txt"
+    path.write_text("numpy>=1.26\nnumpy<2\njax==0.4.33\njaxlib==0.4.33\n")
+
+    environment = with_release(from_argument(str(path)), Want("jax"), "0.4.38")
+
+    assert environment.requirements == ("jax==0.4.38", "numpy>=1.26", "numpy<2")
+
+
+def test_a_small_step_in_a_large_metric_is_not_rounded_away(trials, project):
+    code = "import widget\nprint('METRIC size=1234567' + widget.__version__[2])"
+    trials.cell = make_cell(make_repro(project.path, code=code), backend=NO_BACKEND)
+    ends = [from_argument("widget==1.0.0"), from_argument("widget==1.4.0")]
+
+    judged, _ = over_threshold(trials, ends, "size", None)
+
+    assert [result.verdict for result in judged.run(ends)] == ["clean", "reproduced"]

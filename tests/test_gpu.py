@@ -13,7 +13,7 @@ import os, sys, types
 
 class Tensor:
     def sum(self): return self
-    def item(self): return 324.0
+    def item(self): return 324.0 + int(os.environ.get("WRONG_BY", 0))
 
 _used = []
 
@@ -40,6 +40,7 @@ VARIANTS = """
     # stays_on_cpu = { args = ["cpu"] }
     # hides_then_aborts = { args = ["hide"] }
     # no_driver = { env = { NO_DRIVER = "1" } }
+    # no_asserts = { env = { PYTHONOPTIMIZE = "1", WRONG_BY = "1" } }
     # two = { gpus = 2 }
     # four = { gpus = 4 }
     # ///
@@ -88,6 +89,7 @@ def test_a_gpu_cell_counts_only_if_it_was_seen_on_the_gpu(project, machine):
     }
     assert Path(cells["default"]["stdout"]).read_text().count("GPU-") == 1
     assert Path(cells["two"]["stdout"]).read_text().count("GPU-") == 2
+    assert cells.pop("no_asserts")["reason"].startswith("torch does not compute on the GPU")
     assert {name: c["reason"] for name, c in cells.items() if c["verdict"] == "unavailable"} == {
         "stays_on_cpu": "the script did not use the GPU",
         "hides_then_aborts": "the script did not use the GPU",

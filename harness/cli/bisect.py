@@ -33,7 +33,7 @@ def bisect(script: str, span: str | None, **given: Any) -> int:
     from harness.cli import exits, questions, running
     from harness.cli.choosing import choose_repros
     from harness.errors import InputError
-    from harness.report.answers import answer_json, answer_text
+    from harness.report.answers import answer_json, answer_text, outage_note
     from harness.spec.matrix import find_matrix, load_matrix
 
     matrix = load_matrix(find_matrix(given["matrix"]))
@@ -47,6 +47,9 @@ def bisect(script: str, span: str | None, **given: Any) -> int:
     )
     with running.session(options, repros) as session:
         answer = ask(session.lab).replace(command=running.own_command(script, repros[0], given))
+        lost = list(filter(session.lab.lost_to_index, session.lab.results.values()))
+        if lost:
+            answer = answer.replace(notes=(*answer.notes, outage_note(lost)))
         session.lab.answers.append(answer)
 
     results = list(session.lab.results.values())
@@ -57,8 +60,6 @@ def bisect(script: str, span: str | None, **given: Any) -> int:
         click.echo(answer_text(found))
     if results:
         click.echo(running.write_report(session.lab), err=given["as_json"])
-    return (
-        running.exit_status(session, results)
-        if results or session.interrupted
-        else exits.UNAVAILABLE
-    )
+    if session.interrupted or (results and not lost):
+        return running.exit_status(session, results)
+    return exits.UNAVAILABLE

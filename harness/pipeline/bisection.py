@@ -26,11 +26,16 @@ class Bisection:
     results: dict[int, Result] = field(default_factory=dict)
     known: dict[int, Outcome] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    # Asked again, these could give their stored first attempt and fail their second for ever.
+    _unavailable: dict[int, Result] = field(default_factory=dict)
 
     def search(self) -> list[Change]:
         """Until every boundary has stood up to a second run. Each round reuses the last's cells."""
         measured = False
         while True:
+            self._unavailable = {
+                i: r for i, r in self.results.items() if r.verdict == "unavailable"
+            }
             self.results = {}
             self.known = bisect(len(self.releases), self._test, self._width, every=self.every)
             sides = sorted({index for pair in boundaries(self.known) for index in pair})
@@ -55,16 +60,18 @@ class Bisection:
 
     def _test(self, indexes: Sequence[int]) -> list[Outcome]:
         lab = self.trials.lab
+        asked = [index for index in indexes if index not in self._unavailable]
         cells = [self.trials.cell_in(self.environments[i]) for i in self._likely_next(indexes)]
         with ThreadPoolExecutor(1) as builder:
             try:
                 building = builder.submit(lab.prefetch, cells)
-                results = self.trials.run([self.environments[index] for index in indexes])
+                results = self.trials.run([self.environments[index] for index in asked])
                 building.result()
             except BaseException:
                 lab.runner.stop()
                 raise
-        self.results.update(zip(indexes, results, strict=True))
+        found = self._unavailable | dict(zip(asked, results, strict=True))
+        self.results.update((index, found[index]) for index in indexes)
         return [self._outcome(index) for index in indexes]
 
     def _likely_next(self, indexes: Sequence[int]) -> list[int]:
@@ -95,14 +102,17 @@ class Bisection:
 
     @property
     def not_run(self) -> tuple[str, ...]:
-        return tuple(str(r.version) for i, r in enumerate(self.releases) if i not in self.known)
+        return tuple(str(r.version) for i, r in enumerate(self.releases) if not self._reached(i))
+
+    def _reached(self, index: int) -> bool:
+        return index in self.known and not self.trials.lab.lost_to_index(self.results[index])
 
     @property
     def untestable(self) -> dict[str, str]:
         return {
             str(self.releases[index].version): self.results[index].judgement.reason
             for index, outcome in sorted(self.known.items())
-            if outcome is None
+            if outcome is None and self._reached(index)
         }
 
     def without_change(self) -> str:
@@ -110,6 +120,8 @@ class Bisection:
         outcomes = [outcome for outcome in self.known.values() if outcome]
         if not outcomes:
             return "No release in the range could be tested."
+        if self.not_run:
+            return f"No answer: the releases that could be tested are {outcomes[0]}."
         releases = (
             "the one testable release"
             if len(outcomes) == 1

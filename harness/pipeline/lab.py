@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from harness.envs.lock import Lock
+from harness.envs.release import IndexDown
 from harness.envs.resolve import Resolver
 from harness.errors import Unavailable
 from harness.files import human_size
@@ -51,6 +52,7 @@ class Lab:
         self.answers: list[Answer] = []
         self._locks: dict[object, Lock | Unavailable] = {}
         self._keys_run: set[str] = set()
+        self._outages: set[str] = set()
         self._crowd = Crowd()
         self._steps = StepRunner(self._observe)
 
@@ -128,6 +130,10 @@ class Lab:
                 if not self.store.newest_series(key):
                     self._build({request.lock.digest: job.cell.environment.name}, request.lock)
 
+    def lost_to_index(self, result: Result) -> bool:
+        """Whether it is unavailable only because the index did not answer."""
+        return result.judgement.reason.endswith(tuple(self._outages))
+
     def _request(self, job: Job) -> tuple[Request, str]:
         if job.obstacle or job.lock is None:
             raise Unavailable(job.obstacle)
@@ -201,6 +207,9 @@ class Lab:
         self.listener.began(words)
         try:
             yield
+        except IndexDown as error:
+            self._outages.add(str(error))
+            raise
         except OSError as error:
             raise Unavailable(
                 f"this machine failed: {error.strerror or type(error).__name__}"
@@ -218,7 +227,8 @@ class Lab:
 
 
 def _lock_key(cell: Cell) -> object:
-    environment, repro = cell.environment, cell.repro
-    if environment.kind in ("interpreter", "image"):
-        return environment.name
-    return environment.name, cell.backend, cell.device, repro.dependencies, repro.requires_python
+    # Not by name: a writer may have the name of a swept release, and another Python.
+    environment, repro = cell.environment.model_dump_json(), cell.repro
+    if cell.environment.kind in ("interpreter", "image"):
+        return environment
+    return environment, cell.backend, cell.device, repro.dependencies, repro.requires_python

@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
-from harness.envs.release import Release
+from packaging.version import Version
+
+from harness.envs.release import IndexDown, Release
 from harness.frameworks.links import commits_link
 from harness.frameworks.packages import NEVER_STEPPED_BACK, nightly_of
 from harness.judge.result import Result
@@ -16,7 +18,10 @@ from harness.spec.requirements import Want
 def narrow(trials: Trials, change: Change, after: Result) -> tuple[Change | None, list[str]]:
     """The change between two nightlies, if they hold it, and what to tell the user."""
     span = f"{change.before} → {change.after}"
-    nightlies = _around(trials, change)
+    try:
+        nightlies = _around(trials, change)
+    except IndexDown as error:
+        return None, [f"Nightlies were not run: {error}."]
     if len(nightlies) < 2:
         return None, [f"The index has no nightlies from the time of {span}."]
     environments = [_holding_the_rest(after, change.package, nightly) for nightly in nightlies]
@@ -42,7 +47,12 @@ def _around(trials: Trials, change: Change) -> list[Release]:
     """From the last nightly before the first release to the first one after the second."""
     if not (change.released_before and change.released_after):
         return []
-    start, end = sorted([change.released_before, change.released_after])
+    start, end = change.released_before, change.released_after
+    if start > end:
+        # A late patch of an older series. Nightlies follow the main branch, which it left earlier.
+        series = Version(change.before).release[:2]
+        releases = (r for r in trials.lab.resolver.releases(change.package) if r.uploaded)
+        start = min([end, *(str(r.uploaded) for r in releases if r.version.release[:2] == series)])
     listed = trials.lab.resolver.releases(nightly_of(change.package))
     usable = [r for r in listed if r.version.is_devrelease and r.uploaded and r.pythons]
     dated = sorted((r for r in usable if not r.yanked), key=lambda r: (r.uploaded, r.version))
@@ -65,7 +75,8 @@ def _holding_the_rest(after: Result, package: str, nightly: Release) -> Environm
     }
     pin = replace(held.pop(package, Want(package)), specifier=f"=={nightly.version}")
     return from_wants([pin, *held.values()]).replace(
-        name=f"{package}-{nightly.version}",
+        # Two changes can share a nightly, each with its own dependencies.
+        name=f"{package}-{nightly.version}+rest-of-{versions.get(package)}",
         as_of=after.lock.as_of,
         python=after.lock.python,
         trial=True,

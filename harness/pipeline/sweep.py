@@ -11,6 +11,7 @@ from harness.envs.release import IndexDown, Release
 from harness.envs.resolve import Resolver
 from harness.errors import InputError, Unavailable
 from harness.pipeline.job import needs_of
+from harness.pipeline.swaps import FOLLOWERS
 from harness.plan import Cell
 from harness.spec.environment import Environment, from_wants
 from harness.spec.requirements import Want
@@ -29,16 +30,22 @@ def releases_in(span: Want, resolver: Resolver) -> list[Release]:
 def with_release(held: Environment | None, span: Want, version: str) -> Environment:
     """The swept package at one version, and the packages of `held` as they are."""
     pin = replace(span, specifier=f"=={version}", channel="")
-    others = [want for want in (held.wants if held else ()) if want.family != span.family]
-    environment = from_wants([pin, *others])
     if held is None:
-        return environment
+        return from_wants([pin])
     if held.kind in ("interpreter", "image"):
         raise InputError(f"--env {held.argument} is taken as it is, so no release can be put in it")
-    if held.kind != "releases":
-        # Resolved, not frozen: another release may need a package that the file lacks.
-        environment = environment.replace(
-            name=f"{pin.name}-{version}+{held.name}", kind="requirements"
+    others = [want for want in held.wants if want.family != span.family]
+    if held.kind == "releases":
+        environment = from_wants([pin, *others])
+    else:
+        # A file's jaxlib fits only the file's jax.
+        texts = tuple(str(w) for w in (pin, *others) if w.family != FOLLOWERS.get(span.family))
+        environment = Environment(
+            name=f"{pin.name}-{version}+{held.name}",
+            argument=" ".join(texts),
+            # Resolved, not frozen: another release may need a package that the file lacks.
+            kind="requirements",
+            requirements=texts,
         )
     return environment.replace(as_of=held.as_of, python=held.python, backends=held.backends)
 

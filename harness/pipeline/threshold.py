@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 
-from harness.errors import InputError, nearest
+from harness.errors import InputError, Unavailable, nearest
 from harness.pipeline.trials import Trials
 from harness.search.noise import threshold
 from harness.spec.environment import Environment
@@ -29,7 +29,9 @@ def over_threshold(
     if line is None:
         asked = f"by {factor:g} times, " if factor else ""
         return None, f"No change was searched for: {seen}, which do not differ {asked}beyond noise."
-    comparison = f"{metric} > {line:.6g}"
+    # Rounding must not move the line past either end.
+    texts = (f"{line:.{digits}g}" for digits in range(6, 18))
+    comparison = f"{metric} > {next(t for t in texts if max(low) < float(t) < min(high))}"
     cell = trials.cell
     variant = cell.settings.replace(symptom=Symptom(metric=(comparison,)))
     repro = cell.repro.replace(variants=cell.repro.variants | {cell.variant: variant}, claims=())
@@ -42,13 +44,19 @@ def _measure(
     trials: Trials, inwards: Sequence[Environment], metric: str
 ) -> tuple[str, Sequence[float]]:
     """On the outermost release that reports it."""
+    obstacles = []
     for environment in inwards:
         [result] = trials.run([environment])
         reported = result.judgement.metrics
         if result.verdict != "unavailable" and math.isfinite(reported.get(metric, math.nan)):
             [result] = trials.run([environment], MEASURING_ATTEMPTS)
-            return environment.name, result.judgement.samples[metric]
+            if result.verdict != "unavailable":
+                return environment.name, result.judgement.samples[metric]
+        if result.verdict == "unavailable":
+            obstacles.append(result.judgement.reason)
         if result.verdict == "clean" and metric not in reported:
             hint = nearest(metric, reported)
             raise InputError(f"--metric: the script prints no line `METRIC {metric}=…`.{hint}")
+    if len(obstacles) == len(inwards):
+        raise Unavailable(f"no release in the range could be tested: {obstacles[-1]}")
     raise InputError(f"--metric: no release in the range reported {metric}")

@@ -52,6 +52,13 @@ def _change_lines(change: Change) -> Iterator[str]:
         yield from _side_lines(change.nightlies, "    ")
 
 
+def outage_note(lost: Sequence[Result]) -> str:
+    return (
+        f"This answer is incomplete: {lost[0].judgement.reason}. That says nothing of any release. "
+        "Repeat the command when the index answers."
+    )
+
+
 def answer_text(answer: Answer) -> str:
     lines = ["", f"{answer.repro}: {answer.question}"]
     for change in answer.changes:

@@ -69,8 +69,9 @@ class ProvingRunner:
                     script="proof.py",
                     files={"proof.py": (cuda.DRIVER_CHECK + cuda.PROOFS[request.backend]).encode()},
                     args=(),
-                    # The loader's reasons are logged at levels that a repro may have turned off.
-                    variables=request.variables | {"TF_CPP_MIN_LOG_LEVEL": "0"},
+                    # A repro may have turned off the loader's reasons, or the proof's assertions.
+                    variables=request.variables
+                    | {"TF_CPP_MIN_LOG_LEVEL": "0", "PYTHONOPTIMIZE": ""},
                     timeout_seconds=PROOF_SECONDS,
                     collect=False,
                 )
