@@ -1,0 +1,42 @@
+"""The repositories that take bug reports, and what they ask for."""
+
+# By the package whose bugs they take. Keras 2 lives on as tf-keras.
+REPOSITORIES = {
+    "keras": "keras-team/keras",
+    "tf-keras": "keras-team/tf-keras",
+    "tensorflow": "tensorflow/tensorflow",
+}
+
+# GitHub's limits. The one on a link is about 8,000 bytes, and signing in lengthens it.
+MAX_BODY, MAX_LINK = 65_536, 7_000
+
+TENSORFLOW_TEMPLATE = "tensorflow_issue_template.yaml"
+
+# The id and label of each field, in the form's order.
+TENSORFLOW_FORM = {
+    "issue-type": "Issue type",
+    "tf-nightly": "Have you reproduced the bug with TensorFlow Nightly?",
+    "source": "Source",
+    "tfversion": "TensorFlow version",
+    "Code": "Custom code",
+    "OS": "OS platform and distribution",
+    "Mobile": "Mobile device",
+    "Python": "Python version",
+    "Bazel": "Bazel version",
+    "Compiler": "GCC/compiler version",
+    "Cuda": "CUDA/cuDNN version",
+    "Gpu": "GPU model and memory",
+    "what-happened": "Current behavior?",
+    "code-to-reproduce": "Standalone code to reproduce the issue",
+    "logs": "Relevant log output",
+}
+# A link cannot be counted on to fill these.
+DROP_DOWNS = ("issue-type", "tf-nightly", "source", "Code")
+# The form puts these in a fence itself.
+FENCED_FIELDS = {"code-to-reproduce": "python", "logs": "text"}
+
+# None of these requires `tensorflow` by that name, so its CPU build needs no exclusion.
+INDEPENDENT_OF_TENSORFLOW = ("keras", "tensorflow", "jax", "jaxlib", "numpy", "scipy", "packaging")
+
+# CUDA comes through extras, which a lock does not record, so these are pinned by name.
+CUDA_PREFIXES = ("nvidia-", "jax-cuda")

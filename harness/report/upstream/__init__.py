@@ -1,0 +1,1 @@
+"""A bug report for the maintainers, from stored results."""
