@@ -170,6 +170,11 @@ def test_one_bare_assertion_does_not_stand_in_for_another():
     assert execute(result, 42) == ("", ())
 
 
+def test_what_runs_between_two_readings_stays():
+    core = "a = answer()\nm = Model()\nassert answer() - a > 0, 'BUG'\n"
+    assert shrunk(FILLER + core)[0] == core
+
+
 def test_the_choice_of_backend_is_kept():
     core = "env = {}\nenv['KERAS_BACKEND'] = 'jax'\nModel(['lstm']).fit(2)\n"
     assert shrunk(FILLER + core)[0] == core

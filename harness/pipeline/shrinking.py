@@ -65,6 +65,8 @@ class Shrinking:
         self._originals: list[Trial] = []
         self._width = 1 if lab.options.alone else lab.options.jobs
         self._started = time.monotonic()
+        # What the original took, and what a candidate that holds is expected to take.
+        self._confirming_seconds = self._candidate_seconds = 0.0
         # The original, and then each gain. The last is what the output holds.
         self.history: list[str] = []
         self.candidates = 0
@@ -83,6 +85,8 @@ class Shrinking:
         self._jobs = [self._build(cell) for cell in self._cells]
         self._started = time.monotonic()
         self._originals = self._together([partial(self._run, job) for job in self._jobs])
+        self._confirming_seconds = self.seconds
+        self._candidate_seconds = sum(trial.seconds for trial in self._originals)
         self._check_original()
         original = Script(repro.source, self._traceback(self._originals[0]))
         clues = _clues(self._cells[0], self._originals[0], controlled=len(self._cells) > 1)
@@ -168,8 +172,7 @@ class Shrinking:
         )
 
     def _test(self, sources: Sequence[str]) -> list[Script | None]:
-        # Leave time for these, and for the confirmation.
-        if self.seconds + 2 * sum(trial.seconds for trial in self._originals) > self._budget:
+        if self.seconds + self._candidate_seconds + self._confirming_seconds > self._budget:
             raise OutOfTime
         self.candidates += len(sources)
         words = f"trying candidate {self.candidates}"
@@ -188,11 +191,13 @@ class Shrinking:
         bad, *good = (replace(job, cell=replace(job.cell, repro=repro)) for job in self._jobs)
         slowest = max(step.wall_seconds for trial in self._originals for step in trial.attempt)
         patience = PATIENCE_FACTOR * slowest + PATIENCE_SECONDS
+        began = self.seconds
         trial = self._run(bad, patience)
         if not self._shows_bug(trial.judgement):
             return None
         if any(self._run(job, patience).judgement.verdict != "clean" for job in good):
             return None
+        self._candidate_seconds = self.seconds - began
         return Script(source, self._traceback(trial))
 
     def _run(self, job: Job, patience: float = float("inf")) -> Trial:

@@ -66,6 +66,30 @@ def reads(node: ast.AST) -> set[str]:
     return (names - binds_inside(node)).union(*outer)
 
 
+def _needs(statement: ast.stmt) -> set[str]:
+    """What it reads, but for what a block of its own has assigned first."""
+    if not isinstance(statement, ast.If | ast.With | ast.For | ast.While):
+        return reads(statement)
+    names = _read_at_once(statement)
+    for block in blocks(statement):
+        assigned = binds(statement.target) if isinstance(statement, ast.For) else set()
+        for inner in block:
+            names |= _needs(inner) - assigned
+            assigned |= binds(inner) if isinstance(inner, ast.Assign) else set()
+    return names
+
+
+def _readings(statement: ast.stmt) -> set[str]:
+    """Calls such as `time.time()`, whose value depends on all that ran before."""
+    calls = [] if isinstance(statement, Definition) else ast.walk(statement)
+    return {
+        ast.dump(call)
+        for call in calls
+        if isinstance(call, ast.Call) and called(call).islower()
+        if not (call.args or call.keywords) or "usage" in called(call) or "memory" in called(call)
+    }
+
+
 def _changes(statement: ast.stmt) -> set[str]:
     """Names whose objects it may change: by a method, an item, or a call made for its effect."""
     if isinstance(statement, Definition):
@@ -97,7 +121,8 @@ class _Flow:
     def __init__(self, block: Sequence[ast.stmt]) -> None:
         self.block = block
         self._binds = [binds(statement) for statement in block]
-        self._inputs = [self.sources(n, reads(statement)) for n, statement in enumerate(block)]
+        self._readings = [_readings(statement) for statement in block]
+        self._inputs = [self.sources(n, _needs(statement)) for n, statement in enumerate(block)]
 
     def sources(self, number: int, names: Collection[str]) -> set[int]:
         # A function looks its names up when it is called, which may be anywhere.
@@ -125,7 +150,9 @@ class _Flow:
 
     def may_affect(self, number: int, needed: set[int], wary: bool) -> bool:
         statement = self.block[number]
-        changed = self.objects(self.sources(number, _changes(statement)))
+        changed = self.objects(self.sources(number, _changes(statement) & _needs(statement)))
+        if self._is_measured(number, needed):
+            return True
         if not wary:
             return bool(changed & needed)
         if _leaves(statement):
@@ -138,6 +165,11 @@ class _Flow:
         # Such as a seed, a policy or a variable of the environment.
         is_setting = not (inputs or self._binds[number]) and called(statement) != "print"
         return is_setting and any(isinstance(n, ast.Call | ast.Assign) for n in ast.walk(statement))
+
+    def _is_measured(self, number: int, needed: set[int]) -> bool:
+        """Whether it stands between two readings of one clock or gauge."""
+        before = {call for other in needed if other < number for call in self._readings[other]}
+        return any(before & self._readings[other] for other in needed if other > number)
 
     def _shares_a_file(self, number: int, needed: set[int]) -> bool:
         paths = _paths(self.block[number])
