@@ -115,7 +115,7 @@ def test_it_says_only_what_was_run(tmp_path):
     text = drafted(StoredRun(tmp_path).add("3.5.0", CRASH).add("3.6.0", BUG)).text
 
     assert "3.5.0 fails in another way, so it may be older" in text
-    assert "Any newer one was not run: `repro-matrix run bug.py --env keras==latest" in text
+    assert "3.6.0 was run. The newest: `repro-matrix run bug.py --env keras==latest" in text
     assert "The nightly was not run: `repro-matrix run bug.py --env keras==nightly" in text
 
 
@@ -203,10 +203,10 @@ def test_tensorflow_gets_its_form_field_by_field(tmp_path):
 
 
 @pytest.mark.parametrize("to", ["keras", "tensorflow"])
-@pytest.mark.parametrize(("lines", "shown"), [(1_000, True), (10_000, False)])
+@pytest.mark.parametrize(("lines", "shown"), [(100, True), (1_000, False)])
 def test_a_long_script_and_log_stay_within_the_limits(tmp_path, to, lines, shown):
     attempt = ran(stderr=("BUG" + "é" * 2_000 + "\n") * 100, raises="it broke")
-    draft = drafted(with_code(tmp_path, "x = 1234\n" * lines).add("3.6.0", attempt), to)
+    draft = drafted(with_code(tmp_path, f"x = 1234{'0' * 70}\n" * lines).add("3.6.0", attempt), to)
 
     assert len(draft.text) <= 65_536
     assert len(draft.notes[-1].split("\n")[-1].encode()) <= 8_000

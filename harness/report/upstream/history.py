@@ -55,7 +55,8 @@ class History:
         first = f"The earliest release seen to have it is {self.name} {self.version(bad[0])}"
         earlier = [r for r in self._finals if self._order(r) < self._order(bad[0])]
         if not earlier:
-            return [f"{first}; nothing older was run.", *sentences]
+            oldest = f"{self.name} {self.version(bad[0])}"
+            return [f"It goes back at least to {oldest}; nothing older was run.", *sentences]
         before = self.version(earlier[-1])
         if earlier[-1].verdict == "clean":
             return [f"{first}; it is not seen on {before}. This was not bisected.", *sentences]
@@ -110,6 +111,10 @@ class History:
         if not self._finals:
             return f"The newest release was not run: {command}"
         last = self._finals[-1]
+        if self.version(last) == self.version(self.case.example):
+            return (
+                f"No release after {self.name} {self.version(last)} was run. The newest: {command}"
+            )
         return (
             f"{self.name} {self.version(last)}, the highest release that was run, "
             f"{self._has(last)}. Any newer one was not run: {command}"
