@@ -106,4 +106,4 @@ def test_a_python_that_is_missing_is_announced_and_tried_once(tmp_path, monkeypa
     for _ in range(2):
         with pytest.raises(Unavailable, match=r"no Python 3\.99 was found, and conda-forge is"):
             pythons.get("3.99")
-    assert said == ["Installing Python 3.99 (about 50 MB to download).", "python 3.99.*"]
+    assert said == ["Installing Python 3.99 (about 50 MB to download).", ["python 3.99.*"]]

@@ -11,7 +11,7 @@ from pathlib import Path
 from harness.envs import conda
 from harness.envs.bytecode import warm_up
 from harness.envs.cache import READY, Cache, Installed, read_ready
-from harness.envs.disk import prune, total_size
+from harness.envs.disk import BIG_WHEEL_BYTES, prune, total_size
 from harness.envs.interpreter import describe, fingerprint
 from harness.envs.lock import Lock
 from harness.envs.pythons import Pythons
@@ -142,13 +142,20 @@ class Builder:
             "venv", "--no-project", "--python", self._pythons.get(lock.python), venv, keep_open=held
         )
         own_files = "clone" if sys.platform == "darwin" else "copy"
-        self._uv(
-            *install_arguments(lock),
-            f"--python={python}",
-            f"--link-mode={'hardlink' if self._shared else own_files}",
-            files={"lock.txt": lock.text()},
-            keep_open=held,
-        )
+        with ExitStack() as turns:
+            # Two installs at once would each download and keep a copy of a wheel that they share.
+            for name, package in sorted(lock.packages.items()):
+                if package.size >= BIG_WHEEL_BYTES:
+                    turns.enter_context(
+                        locked(self._cache / "guards" / f"{name}-{package.version}")
+                    )
+            self._uv(
+                *install_arguments(lock),
+                f"--python={python}",
+                f"--link-mode={'hardlink' if self._shared else own_files}",
+                files={"lock.txt": lock.text()},
+                keep_open=held,
+            )
         if lock.libraries:
             conda.install(lock.libraries, venv / "cuda", self._uv.programs)
         pool = self._cache / "bytecode" if self._shared else None

@@ -48,7 +48,8 @@ class Trials:
         """From now on, repeat each cell often enough to catch this bug. Says how often."""
         [measured] = self.run([flaky.cell.environment], RATE_ATTEMPTS)
         tried = measured.judgement.attempts
-        shown = tried - measured.judgement.clean
+        by_symptom = self.cell.settings.symptom is not None
+        shown = measured.judgement.reproduced if by_symptom else tried - measured.judgement.clean
         self.attempts = max(self.attempts, noise.attempts_needed(shown, tried))
         chance = noise.chance_of_false_clean(shown, tried, self.attempts)
         return (

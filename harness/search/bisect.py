@@ -21,7 +21,9 @@ def one_failure_at_a_time(seen: Known) -> dict[int, Outcome]:
     """With no symptom, the outermost failures are searched for, and others stepped around."""
     failures = [o for _, o in sorted(seen.items()) if o and o.startswith("failed")]
     testable = [outcome for _, outcome in sorted(seen.items()) if outcome]
-    ends: set[Outcome] = {outcome for outcome in testable[:1] + testable[-1:] if outcome in failures}
+    ends: set[Outcome] = {
+        outcome for outcome in testable[:1] + testable[-1:] if outcome in failures
+    }
     # `seen` is in the order of trying, so with clean ends this is the first failure met.
     sought = ends or {next((outcome for outcome in seen.values() if outcome in failures), None)}
     return {i: o if o in sought or o not in failures else None for i, o in seen.items()}
