@@ -184,7 +184,7 @@ def test_blame_picks_the_repository_while_its_cells_bear_it_out(tmp_path, good, 
     draft = draft_of(case_of(run.repro, results))
 
     assert draft.notes[0].startswith("For tensorflow/tensorflow: a bisect blames") == counts
-    assert ("The first bad release is Keras 3.6.0" in draft.text) == counts
+    assert ("between Keras 3.5.0 and 3.6.0, but not because of Keras" in draft.text) == counts
 
 
 def test_tensorflow_gets_its_form_field_by_field(tmp_path):

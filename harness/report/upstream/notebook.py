@@ -23,7 +23,12 @@ def notebook_of(case: Case, introduction: str) -> str:
     # Colab's own settings would steer uv and matplotlib away from the script's environment.
     unset = "unset PYTHONPATH MPLBACKEND UV_SYSTEM_PYTHON UV_CONSTRAINT UV_BUILD_CONSTRAINT"
     sources.append("\n".join(["%%bash", unset, *run_commands(case)]))
-    code = {"cell_type": "code", "metadata": {}, "execution_count": None, "outputs": []}
+    code: dict[str, object] = {
+        "cell_type": "code",
+        "metadata": {},
+        "execution_count": None,
+        "outputs": [],
+    }
     notebook = {
         "nbformat": 4,
         "nbformat_minor": 4,
