@@ -175,6 +175,17 @@ def test_what_runs_between_two_readings_stays():
     assert shrunk(FILLER + core)[0] == core
 
 
+@pytest.mark.parametrize(
+    "core",
+    [
+        "used = (42 - answer()) * 500000 / 1024\nassert used < 480, 'BUG'\n",
+        "limit = 480\nassert (42 - answer()) * 999 < limit, 'BUG'\n",
+    ],
+)
+def test_units_and_thresholds_are_not_sizes(core):
+    assert shrunk(core, good=True)[0] == core
+
+
 def test_the_choice_of_backend_is_kept():
     core = "env = {}\nenv['KERAS_BACKEND'] = 'jax'\nModel(['lstm']).fit(2)\n"
     assert shrunk(FILLER + core)[0] == core

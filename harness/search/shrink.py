@@ -50,6 +50,7 @@ class Shrinker:
         """Until no pass gains anything."""
         passes: list[Callable[[ast.Module, Checks], Iterable[Edit]]] = [
             lambda tree, _: edits.deletions(tree),
+            lambda tree, _: edits.unused_imports(tree),
             lambda tree, _: edits.layers(tree),
             lambda tree, _: edits.unwrappings(tree),
             lambda tree, _: edits.arguments(tree),

@@ -75,6 +75,13 @@ def deletions(tree: ast.Module) -> Iterator[Edit]:
                 yield {statement: []}
 
 
+def unused_imports(tree: ast.Module) -> Iterator[Edit]:
+    """All in one edit, as they are seldom needed."""
+    imports = [e for e in deletions(tree) if isinstance(next(iter(e)), Import | ast.alias)]
+    if imports:
+        yield {node: new for edit in imports for node, new in edit.items()}
+
+
 def unwrappings(tree: ast.Module) -> Iterator[Edit]:
     for node in ast.walk(tree):
         if isinstance(node, ast.If | ast.For | ast.While | ast.With | ast.Try):
@@ -121,9 +128,24 @@ def items(tree: ast.Module) -> Iterator[Edit]:
                 yield {last: []}
 
 
+def _not_sizes(tree: ast.Module) -> Iterator[ast.AST]:
+    """Units, thresholds and indices. Lowering one changes what a check measures."""
+    operands: list[ast.AST] = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.BinOp | ast.Compare | ast.AugAssign):
+            operands += ast.iter_child_nodes(node)
+        elif isinstance(node, ast.Subscript):
+            operands.append(node.slice)
+    yield from operands
+    names = {operand.id for operand in operands if isinstance(operand, ast.Name)}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value and binds(node) & names:
+            yield node.value
+
+
 def sizes(tree: ast.Module, fixed: set[ast.AST], divisor: int | None) -> Iterator[Edit]:
     """Equal numbers change together, since shapes must agree. With no divisor they become 1."""
-    places = defaultdict(list)
+    places, fixed = defaultdict(list), fixed | set(_not_sizes(tree))
     for node in ast.walk(tree):
         if isinstance(node, ast.Constant) and type(node.value) is int and node not in fixed:
             places[node.value].append(node)

@@ -68,4 +68,5 @@ def test_a_padded_case_shrinks_to_its_own_length(tmp_path, name, symptom, bad, g
     print(name, {key: value for key, value in answer.items() if key != "cells"}, small, sep="\n")
     assert answer["lines_before"] >= 100
     assert len(small.splitlines()) <= len(source.splitlines())
+    assert ("ru_maxrss / 1024" in small) == ("ru_maxrss" in source), "the unit has changed"
     assert [cell["verdict"] for cell in answer["cells"]] == ["reproduced", "clean"]
