@@ -49,6 +49,19 @@ def linux_platform(text: str) -> str:
     return known[text]
 
 
+def shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,4})/(\d{1,4})", text)
+    if not (match and 1 <= int(match[1]) <= int(match[2])):
+        raise ValueError(f"{text!r} is not I/N with I from 1 to N, such as 2/3")
+    return int(match[1]), int(match[2])
+
+
+def run_id(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", text, re.ASCII) or ".." in text:
+        raise ValueError(f"{text!r} is not a name of up to 100 letters, digits, - _ and single .")
+    return text
+
+
 def together(*options: Callable[[Verb], Verb]) -> Callable[[Verb], Verb]:
     def decorate(verb: Verb) -> Verb:
         for option in reversed(options):
@@ -81,6 +94,16 @@ repeat = click.option(
     default=1,
     metavar="N",
     help="Try each cell N times, to find flaky ones.",
+)
+
+sharding = together(
+    click.option("--shard", type=shard, metavar="I/N", help="Only part I of N of the cells."),
+    click.option(
+        "--run-id",
+        type=run_id,
+        metavar="NAME",
+        help="What the shards of one run share. [default: from GitHub's run, else the day]",
+    ),
 )
 
 # Read by cli/choosing.py.
@@ -168,6 +191,7 @@ running = together(
         show_default=True,
         help="Where cells run.",
     ),
+    click.option("--cluster", metavar="ADDRESS", help="Run cells on this Dask scheduler."),
     click.option(
         "--image",
         metavar="NAME",

@@ -25,8 +25,9 @@ def list_cells(
     as_json: bool,
 ) -> None:
     with LiveProgress() as progress, open_lab(options, progress) as lab:
-        jobs = lab.resolve(choose(lab.resolver))
-    if not jobs:
+        cells = choose(lab.resolver)
+        jobs = lab.resolve(lab.own_share(cells, selection=""))
+    if not (jobs or (cells and options.shard)):
         raise nothing_selected(repros)
     if not as_json:
         for job in jobs:

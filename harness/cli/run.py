@@ -19,6 +19,7 @@ from harness.cli import exits, flags
 @click.option("--cell", multiple=True, metavar="ID", help="Only these cells. * matches any text.")
 @click.option("--list", "only_list", is_flag=True, help="List the cells and run nothing.")
 @flags.repeat
+@flags.sharding
 @click.option("--strict", is_flag=True, help="Exit 3 if an environment or device is missing.")
 @flags.running
 def run(scripts: tuple[str, ...], **given: Any) -> int:
@@ -57,8 +58,8 @@ def run(scripts: tuple[str, ...], **given: Any) -> int:
     with running.session(options, repros) as session:
         cells = choose(session.lab.resolver)
         session.selection = digest(sorted(cell.id for cell in cells))
-        jobs = session.lab.resolve(cells)
-        if not jobs:
+        jobs = session.lab.resolve(session.lab.own_share(cells, session.selection))
+        if not (jobs or (cells and options.shard)):
             raise choosing.nothing_selected(repros)
         session.lab.run(jobs, given["repeat"])
 

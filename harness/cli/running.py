@@ -42,7 +42,11 @@ def options_from(flags: Flags, matrix: Matrix) -> Options:
         rerun=flags["rerun"],
         alone=flags["alone"],
         refresh=flags["refresh"],
+        shard=flags.get("shard"),
+        run_id=flags.get("run_id"),
         runner=flags["runner"],
+        cluster=flags["cluster"],
+        jobs_given=bool(flags["jobs"]),
         image=flags["image"],
         platform=flags["platform"],
     )
@@ -143,4 +147,7 @@ def exit_status(current: Session, results: Sequence[Result], *, strict: bool = F
     lost = [
         r for r in missing if r.lock is None or r.cell.settings.gpus <= (r.cell.device == "gpu")
     ]
+    # A shard may be empty, or hold only such variants.
+    if current.lab.options.shard and not lost:
+        return exits.DONE
     return exits.UNAVAILABLE if len(missing) == len(results) or (strict and lost) else exits.DONE

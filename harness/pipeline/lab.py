@@ -1,5 +1,6 @@
 """One run: cells go in, and judged results come out and are stored."""
 
+import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -19,6 +20,7 @@ from harness.pipeline.job import Job, can_reuse, key_of, needs_of, request_for, 
 from harness.pipeline.listener import Listener
 from harness.pipeline.obstacles import known_obstacle
 from harness.pipeline.options import Options
+from harness.pipeline.shards import shared_run_id, split
 from harness.pipeline.steps import StepRunner
 from harness.plan import Cell
 from harness.run.observation import Observation
@@ -45,7 +47,7 @@ class Lab:
         # Every cell that has been judged so far, by id.
         self.results: dict[str, Result] = {}
         self._manifest = Manifest(
-            run=new_run_id(),
+            run=options.run_id or new_run_id(),
             started=datetime.now(UTC).isoformat(timespec="seconds"),
             complete=False,
         )
@@ -55,6 +57,18 @@ class Lab:
         self._outages: set[str] = set()
         self._crowd = Crowd()
         self._steps = StepRunner(self._observe)
+
+    def own_share(self, cells: Sequence[Cell], selection: str) -> list[Cell]:
+        """All of a run's cells, or under --shard those that fall to this machine."""
+        if not (self.options.shard and cells):
+            return list(cells)
+        index, count = self.options.shard
+        today = datetime.now(UTC).date()
+        run = self.options.run_id or shared_run_id(selection, count, os.environ, today)
+        self._manifest = self._manifest.replace(run=run, shard=self.options.shard)
+        share = split(cells, count)[index - 1]
+        self.listener.say(f"Shard {index} of {count} has {len(share)} of {len(cells)} cells.")
+        return share
 
     def resolve(self, cells: Sequence[Cell]) -> list[Job]:
         """The cells that apply, each with its lock or with the reason that it has none."""
@@ -219,7 +233,8 @@ class Lab:
 
     def save(self, *, complete: bool, selection: str = "") -> None:
         results = list(self.results.values())
-        if results:
+        # An empty shard must still be seen to have finished.
+        if results or self._manifest.shard:
             manifest = self._manifest.replace(
                 complete=complete, selection=selection, answers=tuple(self.answers)
             )

@@ -33,7 +33,13 @@ class Options:
     alone: bool = False
     # Resolve `latest`, `nightly` and `today` anew, however recently that was done.
     refresh: bool = False
+    # Which part of the cells to run, counted from 1, and of how many.
+    shard: tuple[int, int] | None = None
+    run_id: str | None = None
     runner: str = "local"
+    # A Dask scheduler's address. Its threads take the place of `jobs`, unless that was given.
+    cluster: str | None = None
+    jobs_given: bool = False
     # For the docker runner, in place of our own images and of this machine's processor.
     image: str | None = None
     platform: str | None = None

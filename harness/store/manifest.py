@@ -44,6 +44,8 @@ class Manifest(Value):
     complete: bool
     # Two runs that asked for the same cells have the same selection.
     selection: str = ""
+    # Which part of the run this is, counted from 1, and of how many.
+    shard: tuple[int, int] | None = None
     repros: dict[str, Repro] = {}
     environments: dict[str, Environment] = {}
     locks: dict[str, Lock] = {}

@@ -6,6 +6,7 @@ OUT/locks/DIGEST.txt
 """
 
 import os
+import re
 import secrets
 import threading
 import time
@@ -28,6 +29,11 @@ from harness.store.manifest import Manifest
 def new_run_id() -> str:
     """Ids sort by time."""
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{secrets.token_hex(2)}"
+
+
+def manifest_order(path: Path) -> str:
+    """Sorts by time. Where a run's id does not, as with shards, the file's own name tells."""
+    return path.stem.partition("-at-")[2] or f"{path.parent.name}/{path.name}"
 
 
 def new_series() -> str:
@@ -60,7 +66,7 @@ class Store:
 
     def manifests(self) -> Iterator[Manifest]:
         """Newest first."""
-        for path in sorted(self.runs.glob("*/manifest*.json"), reverse=True):
+        for path in sorted(self.runs.glob("*/manifest*.json"), key=manifest_order, reverse=True):
             try:
                 yield Manifest.model_validate(read_versioned(path))
             except ValidationError:
@@ -72,7 +78,9 @@ class Store:
         for lock in manifest.locks.values():
             if not lock.taken_as_is and not self.lock_path(lock).exists():
                 write_atomically(self.lock_path(lock), lock.text())
-        path = self.runs / manifest.run / f"manifest-{secrets.token_hex(4)}.json"
+        timed = not manifest.shard and re.match(r"\d{8}-\d{6}", manifest.run)
+        part = secrets.token_hex(4) if timed else f"at-{new_run_id()}"
+        path = self.runs / manifest.run / f"manifest-{part}.json"
         write_atomically(path, manifest.model_dump_json(exclude_none=True))
 
     def lock_path(self, lock: Lock) -> Path:
