@@ -11,6 +11,7 @@ from harness.cli.doctor import doctor
 from harness.cli.draft import draft
 from harness.cli.envs import envs
 from harness.cli.image import image
+from harness.cli.init import init
 from harness.cli.new import new
 from harness.cli.prune import prune
 from harness.cli.report import report
@@ -25,7 +26,7 @@ def verbs() -> None:
     """Run a bug script across real TensorFlow and Keras releases, backends and devices."""
 
 
-for verb in (new, run, bisect, shrink, draft, report, doctor, envs, prune, image):
+for verb in (init, new, run, bisect, shrink, draft, report, doctor, envs, prune, image):
     verbs.add_command(verb)
 
 

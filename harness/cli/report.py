@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from harness.cli import exits, flags
+from harness.cli.step_summary import summarize_at_exit
 from harness.errors import InputError
 
 _FILES = {"markdown": "report.md", "json": "report.json", "csv": "cells.csv"}
@@ -29,6 +30,7 @@ def report(out: Path, printed: str | None) -> int:
     if not results.cells:
         raise InputError(f"--out {out}: there are no results here. `repro-matrix run` makes some")
     page = write_report(results, out)
+    summarize_at_exit(results, out)
     if printed:
         click.echo((out / _FILES[printed]).read_bytes(), nl=False)
     click.echo(f"Report: {page}", err=bool(printed))

@@ -15,6 +15,7 @@ import click
 from harness.cli import exits
 from harness.cli.choosing import Flags
 from harness.cli.progress import LiveProgress
+from harness.cli.step_summary import summarize_at_exit
 from harness.errors import InputError
 from harness.frameworks.variables import telling
 from harness.judge.result import Result
@@ -132,6 +133,7 @@ def write_report(lab: Lab) -> str:
 
     results = current_results(lab.store, list(lab.results.values()))
     path = write_report(results, lab.options.out)
+    summarize_at_exit(results, lab.options.out)
     return f"Report: {path}"
 
 

@@ -1,10 +1,11 @@
-"""report.md and report.json. Neither reads a log, so they add little to a run."""
+"""report.md, report.json and junit.xml. None reads a log, so they add little to a run."""
 
 import json
 from pathlib import Path
 
 from harness.files import write_atomically
 from harness.report.answers import report_json
+from harness.report.junit import junit_xml
 from harness.report.markdown import report_markdown
 from harness.store.results import Results
 
@@ -16,3 +17,4 @@ def json_text(results: Results) -> str:
 def write_exports(results: Results, out: Path) -> None:
     write_atomically(out / "report.md", report_markdown(results))
     write_atomically(out / "report.json", json_text(results))
+    write_atomically(out / "junit.xml", junit_xml(results))

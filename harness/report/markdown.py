@@ -59,7 +59,7 @@ def _section(grid: Grid, results: Results) -> Iterator[str]:
     linkable = re.fullmatch(r"https?://[\w./#%-]+", repro.upstream)
     upstream = f"<{scrub(repro.upstream)}>" if linkable else escaped(repro.upstream)
     yield f"Script: {escaped(repro.filename)}" + (f", from {upstream}" if upstream else "")
-    yield _grid(grid)
+    yield grid_table(grid)
     if claims := [claim for claim in results.claims if claim.repro == repro.name]:
         rows = [[claim.says, claim.status, claim.saw] for claim in claims]
         yield _table(["The thread said", "Status", "We saw"], rows)
@@ -74,7 +74,7 @@ def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _grid(grid: Grid) -> str:
+def grid_table(grid: Grid) -> str:
     """Environments go down the page, since there are more of them and a comment is narrow."""
     roles = {name: grid.repro.variants[name].role for name in grid.rows}
     headings = [name if role == "repro" else f"{name} ({role})" for name, role in roles.items()]

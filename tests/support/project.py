@@ -9,7 +9,7 @@ import textwrap
 # Far above any real run. It only keeps a hang from stalling the whole suite.
 PATIENCE_SECONDS = 300
 
-_LEFT_OUT = ("UV_", "PIP_", "REPRO_MATRIX_", "PYTHONDONTWRITEBYTECODE", "FORCE_COLOR")
+_LEFT_OUT = ("UV_", "PIP_", "REPRO_MATRIX_", "GITHUB_", "PYTHONDONTWRITEBYTECODE", "FORCE_COLOR")
 _KEPT = ("UV_PYTHON_INSTALL_DIR",)
 
 
