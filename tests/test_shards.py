@@ -20,7 +20,7 @@ versus = { releases = ["widget==1.1.0"] }
 metric = "minor > versus.minor"
 """
 CODE = "import widget\nprint('METRIC minor=' + widget.__version__[2])\nwidget.work()\n"
-RUN = ("bug.py", "--sweep", "widget>=1.1,<1.5", "--python", "3.11")
+RUN = ("bug.py", "--sweep", "widget>=1.1,<1.5")
 
 
 @pytest.fixture
@@ -66,7 +66,7 @@ def test_runs_are_read_newest_first_whatever_their_ids(tmp_path):
 
 def test_three_shards_merged_equal_one_whole_run(project):
     def report(out):
-        whole = json.loads(project.cli("report", "--out", out, "--format", "json").stdout)
+        whole = json.loads((project.path / out / "report.json").read_text())
         keys = ("id", "verdict", "signature", "packages", "metrics")
         return (
             [[c[key] for key in keys] for c in whole["cells"]],
@@ -81,6 +81,7 @@ def test_three_shards_merged_equal_one_whole_run(project):
         sizes.append(len(cells))
         shutil.copytree(project.path / str(n), project.path / "merged", dirs_exist_ok=True)
     project.run(*RUN, "--out", "whole")
+    project.cli("report", "--out", "merged")
 
     cells, claims, _ = merged = report("merged")
     assert merged == report("whole")
