@@ -44,8 +44,8 @@ from harness.spec.script import load_repro  # noqa: E402
 SECONDS_TO_FINISH = 60
 
 
-def run_cells(session: nox.Session, *arguments: str) -> None:
-    command = (sys.executable, "-m", "harness", "run", *arguments, *session.posargs)
+def run_cells(session: nox.Session, *arguments: str, verb: str = "run") -> None:
+    command = (sys.executable, "-m", "harness", verb, *arguments, *session.posargs)
     # By default nox sends stderr to stdout, which would spoil --json.
     session.run(*command, stderr=None, interrupt_timeout=SECONDS_TO_FINISH)
 
@@ -58,6 +58,12 @@ def install_pinned(session: nox.Session) -> None:
 def matrix(session: nox.Session) -> None:
     """Run a profile of matrix.yaml: `nox -s matrix -- --profile quick`."""
     run_cells(session)
+
+
+@nox.session(python=False, default=False)
+def nightly(session: nox.Session) -> None:
+    """Run what is new, and say what has changed since the last run: `nox -s nightly -- --check`."""
+    run_cells(session, verb="nightly")
 
 
 @nox.session(python=False, default=False)

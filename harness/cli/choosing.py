@@ -10,6 +10,7 @@ from harness.cli.survey import subject_of, telling_environments
 from harness.envs.release import Release
 from harness.envs.resolve import Resolver
 from harness.errors import InputError, nearest
+from harness.files import digest
 from harness.pipeline.sweep import on_one_python, releases_in, with_release
 from harness.plan import Cell, Selection, plan, with_any_writer
 from harness.spec.environment import Environment, from_argument
@@ -20,6 +21,11 @@ from harness.spec.requirements import Want, parse_want
 from harness.spec.script import load_repro
 
 Flags = Mapping[str, Any]
+
+_SELECTING = (
+    *("profile", "sweep", "env", "as_of", "python", "backend", "device", "variant", "cell"),
+    *("writer", "reference"),
+)
 
 
 def choose_repros(scripts: Sequence[str], matrix: Matrix, flags: Flags) -> list[Repro]:
@@ -51,6 +57,21 @@ def choose_repros(scripts: Sequence[str], matrix: Matrix, flags: Flags) -> list[
             for repro in repros
         ]
     return [overridden(repro, flags) for repro in repros]
+
+
+def selection_of(scripts: Sequence[str], flags: Flags) -> str:
+    """What was asked for, not the cells that it came to: a new repro or release changes those."""
+    asked = {name: flags.get(name) for name in _SELECTING}
+    if not (scripts or flags["env"] or flags["sweep"]):
+        asked["profile"] = flags["profile"] or DEFAULT_PROFILE
+    asked["scripts"] = tuple(Path(script).resolve().stem for script in scripts)
+    return digest(
+        {
+            name: sorted(map(str, value)) if isinstance(value, tuple) else str(value)
+            for name, value in asked.items()
+            if value
+        }
+    )
 
 
 def _name_to_show(path: Path, known: dict[str, Path]) -> str | None:

@@ -1,6 +1,7 @@
 """Exit statuses."""
 
 DONE = 0
+CHANGED = 1
 BAD_INPUT = 2
 UNAVAILABLE = 3
 INTERRUPTED = 130

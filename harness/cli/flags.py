@@ -81,6 +81,8 @@ out = click.option(
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object on stdout.")
 
+check = click.option("--check", is_flag=True, help="Exit 1 if there is a confirmed change.")
+
 platform = click.option(
     "--platform",
     type=linux_platform,

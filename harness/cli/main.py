@@ -7,12 +7,14 @@ import click
 
 from harness.cli import exits
 from harness.cli.bisect import bisect
+from harness.cli.diff import diff
 from harness.cli.doctor import doctor
 from harness.cli.draft import draft
 from harness.cli.envs import envs
 from harness.cli.image import image
 from harness.cli.init import init
 from harness.cli.new import new
+from harness.cli.nightly import nightly
 from harness.cli.prune import prune
 from harness.cli.report import report
 from harness.cli.run import run
@@ -26,7 +28,21 @@ def verbs() -> None:
     """Run a bug script across real TensorFlow and Keras releases, backends and devices."""
 
 
-for verb in (init, new, run, bisect, shrink, draft, report, doctor, envs, prune, image):
+for verb in (
+    init,
+    new,
+    run,
+    nightly,
+    diff,
+    bisect,
+    shrink,
+    draft,
+    report,
+    doctor,
+    envs,
+    prune,
+    image,
+):
     verbs.add_command(verb)
 
 

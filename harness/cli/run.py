@@ -28,13 +28,19 @@ def run(scripts: tuple[str, ...], **given: Any) -> int:
     A SCRIPT is a file, a folder of them, or the name of one of the matrix's repros.
     With none, all of the matrix's repros run.
     """
+    return run_and_report(scripts, given)
+
+
+def run_and_report(scripts: tuple[str, ...], given: dict[str, Any], *, night: bool = False) -> int:
+    """A night confirms what has changed, and prints that in place of the results."""
     from rich.console import Console
 
     from harness.cli import choosing, running
     from harness.cli.crossing import cross
+    from harness.cli.diff import announce
     from harness.cli.survey import advice
     from harness.envs.resolve import Resolver
-    from harness.files import digest
+    from harness.pipeline.confirming import confirm_run
     from harness.plan import Cell
     from harness.report.json import run_json
     from harness.report.terminal import print_results
@@ -55,24 +61,31 @@ def run(scripts: tuple[str, ...], **given: Any) -> int:
         return exits.DONE
 
     cells: list[Cell] = []
+    diff = None
     with running.session(options, repros) as session:
+        session.lab.resolver.allow_stale = not given["strict"]
         cells = choose(session.lab.resolver)
-        session.selection = digest(sorted(cell.id for cell in cells))
+        session.selection = choosing.selection_of(scripts, given)
         jobs = session.lab.resolve(session.lab.own_share(cells, session.selection))
         if not (jobs or (cells and options.shard)):
             raise choosing.nothing_selected(repros)
         session.lab.run(jobs, given["repeat"])
+        if night:
+            diff = confirm_run(session.lab, jobs, session.selection)
 
     judged = session.lab.results
     results = with_claims([judged[cell.id] for cell in cells if cell.id in judged])
-    if given["as_json"]:
+    if diff:
+        announce(diff, options.out, as_json=given["as_json"])
+    elif given["as_json"]:
         running.print_json(run_json(results))
     else:
         print_results(Console(highlight=False), results)
     for repro in repros:
         own = [result for result in results.cells if result.cell.repro is repro]
-        if own and (subject := choosing.surveyed(repro, given)):
+        if own and not night and (subject := choosing.surveyed(repro, given)):
             click.echo("\n".join(["", *advice(subject, own)]), err=given["as_json"])
     if results.cells:
         click.echo(running.write_report(session.lab), err=given["as_json"])
-    return running.exit_status(session, results.cells, strict=given["strict"])
+    status = running.exit_status(session, results.cells, strict=given["strict"])
+    return status or (exits.CHANGED if diff and diff.changes and given["check"] else exits.DONE)

@@ -48,6 +48,8 @@ class Resolver:
         self, uv: Uv, pythons: Pythons, folder: Path, platform: str, say: Callable[[str], None]
     ) -> None:
         self.platform = platform
+        # Whether an old lock will do for a floating environment when the index is down.
+        self.allow_stale = True
         self._uv = uv
         self._pythons = pythons
         self._folder = folder
@@ -78,7 +80,7 @@ class Resolver:
         try:
             lock, floats = self._resolve(needs)
         except IndexDown as error:
-            if remembered is None:
+            if remembered is None or not self.allow_stale:
                 raise
             day = date.fromtimestamp(remembered.resolved_at)
             self._say(f"{needs.environment.name}: {error}. Using its lock of {day}.")

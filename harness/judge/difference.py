@@ -2,7 +2,6 @@
 
 import io
 import math
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,18 +11,10 @@ from numpy.typing import NDArray
 
 from harness.files import human_size
 from harness.judge.arrays import MAX_ARRAY_BYTES
+from harness.judge.costs import is_cost
 from harness.spec.comparison import Undecided
 from harness.spec.matrix import matching
 from harness.spec.repro import Settings, Tolerance
-
-# Time and memory differ from run to run, whatever the answers.
-_COST_UNIT = re.compile(
-    r"(?i)([nuµm]?s|secs?|(nano|micro|milli)?seconds?|min(utes?)?|h|hours?|[kmg]i?b|bytes)(/.+)?"
-    r"|.+/(s|sec|second)"
-)
-_COST_NAME = re.compile(
-    r"(?i)(^|_)([num]s|secs?|seconds|time|elapsed|duration|latency|throughput|[kmg]i?b)(_|$)|_s$"
-)
 
 Array = NDArray[Any]
 
@@ -71,16 +62,12 @@ def _chosen(side: Answers, patterns: tuple[str, ...], units: Mapping[str, str]) 
     values = {
         name: np.array(value)
         for name, value in side.metrics.items()
-        if patterns or not _is_cost(name, units)
+        if patterns or not is_cost(name, units)
     }
     for name, data in side.files.items():
         if name.endswith(".npz") or _is_named(patterns, name):
             values.update(_load(name, data))
     return {name: value for name, value in values.items() if _is_named(patterns, name)}
-
-
-def _is_cost(name: str, units: Mapping[str, str]) -> bool:
-    return bool(_COST_UNIT.fullmatch(units[name]) if name in units else _COST_NAME.search(name))
 
 
 def _load(name: str, data: bytes) -> Iterator[tuple[str, Array]]:

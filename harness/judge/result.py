@@ -39,6 +39,8 @@ class Result:
     observation: Observation | None = None
     stdout: Path | None = None
     stderr: Path | None = None
+    # The short id of the image that it ran in, if any.
+    image: str = ""
 
     @property
     def verdict(self) -> Verdict:

@@ -54,6 +54,7 @@ class Lab:
         self.answers: list[Answer] = []
         self._locks: dict[object, Lock | Unavailable] = {}
         self._keys_run: set[str] = set()
+        self._images: dict[str | None, str] = {}
         self._outages: set[str] = set()
         self._crowd = Crowd()
         self._steps = StepRunner(self._observe)
@@ -154,7 +155,9 @@ class Lab:
         request = request_for(job.cell, job.lock, self.options)
         machine = self.runner.identity(job.lock, job.cell.device)
         steps = steps_for(job, self.options, self.runner.identity)
-        return request, key_of(job.cell, request, machine, steps)
+        key = key_of(job.cell, request, machine, steps)
+        self._images[key] = next((p[7:19] for p in machine if p.startswith("sha256:")), "")
+        return request, key
 
     def _reusable(self, job: Job, request: Request, key: str) -> Result | None:
         if self.options.rerun and key not in self._keys_run:
@@ -231,14 +234,21 @@ class Lab:
         finally:
             self.listener.ended(words)
 
+    def manifest(self, *, complete: bool, selection: str) -> Manifest:
+        results = [replace(r, image=self._images.get(r.key, "")) for r in self.results.values()]
+        manifest = self._manifest.replace(
+            complete=complete, selection=selection, answers=tuple(self.answers)
+        )
+        return manifest.with_results(results, self.store.runs)
+
     def save(self, *, complete: bool, selection: str = "") -> None:
-        results = list(self.results.values())
         # An empty shard must still be seen to have finished.
-        if results or self._manifest.shard:
-            manifest = self._manifest.replace(
-                complete=complete, selection=selection, answers=tuple(self.answers)
-            )
-            self.store.add_manifest(manifest.with_results(results, self.store.runs))
+        if self.results or self._manifest.shard:
+            self.store.add_manifest(self.manifest(complete=complete, selection=selection))
+
+    def key(self, job: Job) -> str:
+        """Raises Unavailable if the job cannot run here."""
+        return self._request(job)[1]
 
 
 def _lock_key(cell: Cell) -> object:

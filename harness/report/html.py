@@ -16,7 +16,9 @@ from markupsafe import Markup
 
 from harness.files import human_size, write_atomically
 from harness.frameworks.packages import HEADLINE
+from harness.history.ledger import read_ledger
 from harness.report.answers import shared_answer
+from harness.report.changes import history_of
 from harness.report.charts import charts_for
 from harness.report.crossing import crossings_of, without_crossings
 from harness.report.evidence import Evidence
@@ -31,6 +33,7 @@ from harness.report.privacy import scrub, without_folders
 from harness.report.text import counted, printable
 from harness.spec.repro import DEFAULT_VARIANT
 from harness.store.results import Results
+from harness.store.store import Store
 
 Record = dict[Hashable, Any]
 
@@ -53,8 +56,13 @@ def _render(results: Results, frames: Frames, out: Path) -> str:
     cells = {cell["id"]: cell | {"command": without_folders(cell["command"])} for cell in records}
     script = files("harness.report").joinpath("templates/page.js").read_text("utf-8")
     template = _templates().get_template("page.html")
+    # Whoever read the results has already told of any damaged file.
+    moments = read_ledger(Store(out, lambda _: None)).moments
     return template.render(
-        sections=[_section(grid, results, frames) for grid in grids],
+        sections=[
+            _section(grid, results, frames) | {"history": history_of(moments, grid.repro.name)}
+            for grid in grids
+        ],
         cells=cells,
         anchor_if_shown=lambda cell_id: _cell_anchor(cell_id) if cell_id in cells else None,
         counts=Counter(result.verdict for result in results.cells),

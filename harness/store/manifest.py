@@ -34,6 +34,9 @@ class CellRecord(Value):
     attempts: tuple[str, ...] = ()
     # As concluded at the time. A report judges the attempts again.
     judgement: Judgement
+    # What it ran on, beside its lock: Python, the GPU, its driver, the image.
+    machine: dict[str, str] = {}
+    crowded: bool = False
 
 
 class Manifest(Value):
@@ -46,6 +49,8 @@ class Manifest(Value):
     selection: str = ""
     # Which part of the run this is, counted from 1, and of how many.
     shard: tuple[int, int] | None = None
+    # The run that this one repeats, with more attempts at the cells that changed.
+    confirms: str | None = None
     repros: dict[str, Repro] = {}
     environments: dict[str, Environment] = {}
     locks: dict[str, Lock] = {}
@@ -118,4 +123,13 @@ def _record(result: Result, runs_folder: Path) -> CellRecord:
         key=result.key,
         attempts=tuple(path.relative_to(runs_folder).as_posix() for path in result.attempts),
         judgement=result.judgement,
+        machine=_machine(result),
+        crowded=bool(result.observation and result.observation.crowded),
     )
+
+
+def _machine(result: Result) -> dict[str, str]:
+    facts = {"Python": result.python, "image": result.image}
+    if gpu := result.observation and result.observation.gpu:
+        facts |= {"GPU": gpu.model, "driver": gpu.driver, "CUDA": gpu.cuda, "cuDNN": gpu.cudnn}
+    return {name: value for name, value in facts.items() if value}

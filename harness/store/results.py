@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from harness.envs.lock import Lock
 from harness.judge.claims import CheckedClaim, check_claims
@@ -78,7 +79,17 @@ def current_results(store: Store, known: Sequence[Result] = ()) -> Results:
     results = {result.cell.id: result for result in known}
     repros = {result.cell.repro.name: result.cell.repro for result in known}
     answers: dict[str, Answer] = {}
-    for manifest in store.manifests():
+
+    def adds_something(manifest: Any) -> bool:
+        scripts = manifest["repros"]
+        return bool(manifest.get("answers")) or any(
+            cell["repro"] not in repros
+            or repros[cell["repro"]].digest == scripts[cell["repro"]]["digest"]
+            for cell in manifest["cells"]
+            if cell["id"] not in results
+        )
+
+    for manifest in store.manifests(adds_something, known=results):
         for answer in manifest.answers:
             then_script = manifest.repros[answer.repro]
             if repros.setdefault(answer.repro, then_script).digest == then_script.digest:

@@ -11,9 +11,10 @@ import secrets
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -45,6 +46,17 @@ def series_of(attempt: Path) -> str:
     return attempt.name.split(".")[1]
 
 
+def _holds_only(manifest: Path, cells: Collection[str]) -> bool:
+    """Told without parsing, which would cost each run seconds after a year of nights."""
+    try:
+        data = manifest.read_bytes()
+    except OSError:
+        return False
+    ids = re.findall(rb'\{"id":"([^"]*)"', data[data.rfind(b'"cells":[') :])
+    no_search = data.endswith(b'"answers":[]}')
+    return bool(ids) and no_search and all(name.decode(errors="replace") in cells for name in ids)
+
+
 class Store:
     def __init__(self, out: Path, warn: Callable[[str], None]) -> None:
         self.out = out.absolute()
@@ -64,15 +76,32 @@ class Store:
             raise InputError(f"--out {self.out}: this folder cannot be written to")
         next(self.manifests(), None)
 
-    def manifests(self) -> Iterator[Manifest]:
-        """Newest first."""
-        for path in sorted(self.runs.glob("*/manifest*.json"), key=manifest_order, reverse=True):
+    def manifest_paths(self) -> list[Path]:
+        """Oldest first."""
+        return sorted(self.runs.glob("*/manifest*.json"), key=manifest_order)
+
+    def manifests(
+        self, wanted: Callable[[Any], bool] = bool, known: Collection[str] = ()
+    ) -> Iterator[Manifest]:
+        """Newest first, but for those that hold only `known` cells.
+
+        Validation is slow, so `wanted` is asked first, with the plain JSON.
+        """
+        for path in reversed(self.manifest_paths()):
+            if known and _holds_only(path, known):
+                continue
             try:
-                yield Manifest.model_validate(read_versioned(path))
-            except ValidationError:
-                self._skip(Damaged(path, "it is not a manifest"))
-            except Damaged as error:
-                self._skip(error)
+                if (data := self.read_json(path)) and wanted(data):
+                    yield Manifest.model_validate(data)
+            except (ValidationError, KeyError, TypeError):
+                self.skip(Damaged(path, "it is not a manifest"))
+
+    def read_json(self, path: Path) -> dict[str, Any] | None:
+        try:
+            return read_versioned(path)
+        except Damaged as error:
+            self.skip(error)
+            return None
 
     def add_manifest(self, manifest: Manifest) -> None:
         for lock in manifest.locks.values():
@@ -102,7 +131,7 @@ class Store:
         try:
             return read_attempt(folder)
         except Damaged as error:
-            self._skip(error)
+            self.skip(error)
             return None
 
     def _index(self) -> dict[str, list[Path]]:
@@ -113,7 +142,7 @@ class Store:
                     self._by_key[folder.name.partition(".")[0]].append(folder)
             return self._by_key
 
-    def _skip(self, error: Damaged) -> None:
+    def skip(self, error: Damaged) -> None:
         if str(error) not in self._warned:
             self._warned.add(str(error))
             self._warn(str(error))

@@ -1,0 +1,1 @@
+"""What changed from one run to the next, and the moments when it did."""

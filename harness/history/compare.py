@@ -1,0 +1,144 @@
+"""One run against what was last known of each of its cells. Pure."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from harness.history.metrics import ENOUGH_SAMPLES, Shift, shifts_between
+from harness.history.runs import Moved, Run, State, moved_between
+from harness.search.noise import attempts_needed
+
+Kind = Literal["fixed", "reproduced", "failing", "recovered", "metric", "edited", "no evidence"]
+
+
+@dataclass(frozen=True)
+class Change:
+    id: str
+    kind: Kind
+    # Verdicts. There is none before a cell's first evidence.
+    before: str | None
+    after: str
+    reason: str = ""
+    moved: tuple[Moved, ...] = ()
+    metrics: tuple[Shift, ...] = ()
+    # The attempts that it takes to confirm it.
+    needs: int = 0
+
+
+@dataclass
+class Diff:
+    run: str = ""
+    started: str = ""
+    # When the run before it started. None if there was none.
+    since: str | None = None
+    changes: list[Change] = field(default_factory=list)
+    unconfirmed: list[Change] = field(default_factory=list)
+    flaky: list[Change] = field(default_factory=list)
+    missing: list[Change] = field(default_factory=list)
+    edited: list[Change] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Known:
+    """A cell's last evidence that was not in doubt."""
+
+    state: State
+    # Its last verdict that was `reproduced` or `clean`. A crash in between hides no fix.
+    decided: str | None = None
+    # It takes more than a rerun to call a cell clean once it has been flaky.
+    attempts_for_clean: int = 2
+
+
+@dataclass(frozen=True)
+class Moment:
+    run: str
+    started: str
+    change: Change
+
+
+@dataclass(frozen=True)
+class Track:
+    """All that the complete runs of one selection add up to."""
+
+    known: dict[str, Known] = field(default_factory=dict)
+    moments: tuple[Moment, ...] = ()
+    # Of the newest of them.
+    diff: Diff = field(default_factory=Diff)
+
+    def after(self, run: Run) -> "Track":
+        diff, known = Diff(run.id, run.started, self.diff.started or None), dict(self.known)
+        for name, state in run.cells.items():
+            if now := _compare(name, known.get(name), state, diff):
+                known[name] = now
+        new = [Moment(run.id, run.started, change) for change in diff.changes + diff.edited]
+        if run.confirms == self.diff.run:
+            diff.since = self.diff.since
+            diff.changes[:0], diff.edited[:0] = self.diff.changes, self.diff.edited
+        return Track(known, (*self.moments, *new), diff)
+
+
+def _compare(name: str, known: Known | None, now: State, diff: Diff) -> Known | None:
+    """Adds the cell to the list that it belongs in, and returns what is known of it now."""
+
+    def change(kind: Kind, reason: str = now.reason) -> Change:
+        before = known.state.verdict if known else None
+        moved = moved_between(known.state, now) if known and now.key else ()
+        return Change(name, kind, before, now.verdict, reason, moved)
+
+    if now.verdict == "unavailable":
+        diff.missing.append(change("no evidence"))
+        return known
+    if _is_flaky(now):
+        diff.flaky.append(change("no evidence"))
+        needed = attempts_needed(now.attempts - now.clean, now.attempts)
+        if known and known.state.experiment == now.experiment:
+            return replace(known, attempts_for_clean=needed)
+        return Known(now, None, needed)
+    if known is None:
+        return _settled(None, now)
+    then = known.state
+    if then == now:
+        return known
+    differs = _outcome(then) != _outcome(now)
+    if then.experiment != now.experiment:
+        if differs:
+            diff.edited.append(change("edited"))
+        return _settled(None, now)
+    if then.key == now.key:
+        if not differs:
+            return _settled(known, now)
+        diff.flaky.append(change("no evidence", "it ended another way, though nothing moved"))
+        return replace(known, attempts_for_clean=attempts_needed(1, 2))
+    if differs:
+        needs = max(2, known.attempts_for_clean) if now.verdict == "clean" else 2
+        found = replace(change(_kind(known, now)), needs=needs)
+    elif shifts := tuple(shifts_between(then, now)):
+        found = replace(change("metric", ""), metrics=shifts, needs=ENOUGH_SAMPLES)
+    else:
+        return _settled(known, now)
+    if now.attempts < found.needs:
+        diff.unconfirmed.append(found)
+        return known
+    if now.verdict == "reproduced" and now.reproduced < now.attempts:
+        diff.flaky.append(change("no evidence", "some attempts failed in another way"))
+        return known
+    (diff.flaky if _is_flaky(then) else diff.changes).append(found)
+    return _settled(known, now)
+
+
+def _settled(known: Known | None, now: State) -> Known:
+    decided = (known.decided if known else None) if now.verdict == "failed" else now.verdict
+    return Known(now, decided, known.attempts_for_clean if known else 2)
+
+
+def _is_flaky(state: State) -> bool:
+    return state.verdict == "flaky" or 0 < state.clean < state.attempts
+
+
+def _outcome(state: State) -> tuple[str, str]:
+    return state.verdict, state.signature if state.verdict == "failed" else ""
+
+
+def _kind(known: Known, now: State) -> Kind:
+    if now.verdict == "clean":
+        return "fixed" if known.decided == "reproduced" or not now.has_symptom else "recovered"
+    return "reproduced" if now.verdict == "reproduced" else "failing"

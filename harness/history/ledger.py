@@ -1,0 +1,141 @@
+"""Each selection's track, worked out from an output folder.
+
+OUT/history/SELECTION-TIME.json  a track up to that time, left by `prune --runs`
+OUT/.history-cache.json          all tracks, with the files that they came from; safe to delete
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from harness.files import write_atomically
+from harness.history.compare import Moment, Track
+from harness.history.runs import Json, run_of
+from harness.spec.values import Value
+from harness.store.format import FORMAT, Damaged
+from harness.store.store import Store, manifest_order
+
+# Raise this when the rules of comparison change.
+RULES_VERSION = 1
+
+_MALFORMED = (KeyError, TypeError, ValueError, AttributeError)
+
+
+class _Saved(Value):
+    format: int = FORMAT
+    rules: int = RULES_VERSION
+    # By selection: the track, and the place in time of the last manifest that it holds.
+    tracks: dict[str, Track] = {}
+    through: dict[str, str] = {}
+    sources: list[str] = []
+    # Manifests of shards whose run lacks others, relative to `runs/`.
+    waiting: list[str] = []
+    # Whether the newest run was interrupted or lacks a shard.
+    unfinished: bool = False
+
+
+@dataclass(frozen=True)
+class Ledger:
+    # By selection.
+    tracks: dict[str, Track]
+    # The selection of the newest complete run.
+    newest: str | None
+    unfinished: bool
+
+    @property
+    def moments(self) -> list[Moment]:
+        """Newest first. Two selections that share a cell may both have seen one change."""
+        found = [moment for track in self.tracks.values() for moment in track.moments]
+        first_seen: dict[object, Moment] = {}
+        for moment in sorted(found, key=lambda moment: moment.run):
+            change = moment.change
+            same = (change.id, change.kind, change.moved) if change.moved else id(moment)
+            first_seen.setdefault((same, moment.started[:10]), moment)
+        return list(reversed(first_seen.values()))
+
+
+def read_ledger(store: Store) -> Ledger:
+    saved = _up_to_date(store)
+    newest = max(saved.through, key=saved.through.__getitem__, default=None)
+    return Ledger(saved.tracks, newest, saved.unfinished)
+
+
+def write_checkpoints(store: Store) -> None:
+    """From here on, no track needs the runs that it came from."""
+    folder, saved = store.out / "history", _up_to_date(store)
+    for selection, track in saved.tracks.items():
+        through = saved.through[selection]
+        path = folder / f"{selection}-{through.partition('/')[0]}.json"
+        _write(path, _Saved(tracks={selection: track}, through={selection: through}))
+        for older in folder.glob(f"{selection}-*.json"):
+            if older < path:
+                older.unlink()
+
+
+def _up_to_date(store: Store) -> _Saved:
+    checkpoints = sorted((store.out / "history").glob("*.json"))
+    files = checkpoints + store.manifest_paths()
+    sources = [f"{path.parent.name}/{path.name} {path.stat().st_size}" for path in files]
+    cache = store.out / ".history-cache.json"
+    saved = _cached(cache, sources) or _from_checkpoints(store, checkpoints)
+    if new := files[max(len(saved.sources), len(checkpoints)) :]:
+        saved = _with_manifests(store, saved, new).replace(sources=sources)
+        with suppress(OSError):
+            _write(cache, saved)
+    return saved
+
+
+def _with_manifests(store: Store, saved: _Saved, paths: list[Path]) -> _Saved:
+    tracks, through, unfinished = dict(saved.tracks), dict(saved.through), saved.unfinished
+    waiting: dict[tuple[str, str, int], dict[int, tuple[Path, Json]]] = {}
+    for path in [*(store.runs / name for name in saved.waiting), *paths]:
+        part = store.read_json(path) or {}
+        selection = str(part.get("selection", ""))
+        # A search has no selection: it asks for other cells each time.
+        if not selection.isalnum() or manifest_order(path) <= through.get(selection, ""):
+            continue
+        unfinished = True
+        try:
+            index, count = part.get("shard") or (1, 1)
+            group = (part["run"], selection, count)
+            if part["complete"]:
+                waiting.setdefault(group, {})[index] = path, part
+            if len(waiting.get(group, ())) == count:
+                run = run_of([part for _, part in waiting.pop(group).values()])
+                tracks[selection] = tracks.get(selection, Track()).after(run)
+                through[selection], unfinished = manifest_order(path), False
+        except _MALFORMED:
+            store.skip(Damaged(path, "it is not a manifest"))
+    left = sorted((p for group in waiting.values() for p, _ in group.values()), key=manifest_order)
+    names = [path.relative_to(store.runs).as_posix() for path in left]
+    return _Saved(tracks=tracks, through=through, waiting=names, unfinished=unfinished)
+
+
+def _cached(path: Path, sources: list[str]) -> _Saved | None:
+    """It holds only if all that has been added since is later runs."""
+    try:
+        saved = _Saved.model_validate_json(path.read_bytes())
+    except (OSError, ValidationError):
+        return None
+    holds = saved.sources == sources[: len(saved.sources)] and saved.rules == RULES_VERSION
+    return saved if holds else None
+
+
+def _from_checkpoints(store: Store, paths: list[Path]) -> _Saved:
+    tracks: dict[str, Track] = {}
+    through: dict[str, str] = {}
+    for path in paths:
+        try:
+            saved = _Saved.model_validate(store.read_json(path) or {})
+        except ValidationError:
+            store.skip(Damaged(path, "it is not a history"))
+            continue
+        tracks |= saved.tracks
+        through |= saved.through
+    return _Saved(tracks=tracks, through=through)
+
+
+def _write(path: Path, saved: _Saved) -> None:
+    write_atomically(path, saved.model_dump_json())
