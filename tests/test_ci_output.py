@@ -60,3 +60,13 @@ def test_a_report_adds_to_the_summary_within_the_limit_and_without_old_changes(
     assert added.strip().startswith("## Findings") and added.endswith(CUT)
     assert summary.stat().st_size <= LIMIT_BYTES
     assert ElementTree.parse(out / "junit.xml").getroot().get("tests") == "5"
+
+
+def test_a_night_leads_its_summary_with_the_changes_that_it_wrote(project):
+    project.write("bug.py", "import widget\n")
+    summary = project.path / "summary.md"
+    done = project.cli("nightly", "bug.py", "--env", "widget", env={"GITHUB_STEP_SUMMARY": summary})
+    assert done.returncode == 0, done.stderr
+    changes, _, findings = summary.read_text().partition("## Findings")
+    assert changes.strip() == (project.path / "reports" / "changes.md").read_text().strip() != ""
+    assert "1 clean" in findings
