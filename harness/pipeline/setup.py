@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 
 from harness.envs.cache import Cache
 from harness.envs.pythons import Pythons
@@ -14,8 +15,9 @@ from harness.pipeline.listener import Listener
 from harness.pipeline.options import Options
 from harness.run.docker.beside import ImagesBeside
 from harness.run.local import LocalRunner
+from harness.run.observation import Observation
 from harness.run.proof import ProvingRunner
-from harness.run.request import Runner
+from harness.run.request import Request, Runner
 from harness.run.sandbox import find_sandbox
 
 
@@ -23,16 +25,35 @@ from harness.run.sandbox import find_sandbox
 def open_lab(options: Options, listener: Listener) -> Iterator[Lab]:
     cache, uv = Cache.of_user(), Uv(read_settings())
     pythons = Pythons(uv, cache / "pythons", listener.say)
+
+    def resolver_for(runner: Runner) -> Resolver:
+        resolver = Resolver(uv, pythons, cache / "locks", runner.platform, listener.say)
+        if options.refresh:
+            resolver.refresh()
+        return resolver
+
+    if options.cluster is not None:
+        from harness.run.cluster.runner import ClusterRunner
+
+        if options.runner != "local":
+            raise InputError("--cluster runs cells with each worker's own runner: drop --runner")
+        with closing(ClusterRunner(options.cluster, listener.say, uv.programs.stop)) as cluster:
+            jobs = options.jobs if options.jobs_given else max(cluster.threads, 1)
+            yield _ClusterLab(replace(options, jobs=jobs), resolver_for(cluster), cluster, listener)
+        return
     try:
         runner = _runner(options, uv, pythons, cache, listener)
     except OSError as error:
         cause = f"the cache {cache.root} cannot be used: {error.strerror}"
         raise InputError(f"{cause}. Set REPRO_MATRIX_CACHE to move it") from None
     with closing(runner):
-        resolver = Resolver(uv, pythons, cache / "locks", runner.platform, listener.say)
-        if options.refresh:
-            resolver.refresh()
-        yield Lab(options, resolver, ProvingRunner(runner, cache / "guards"), listener)
+        yield Lab(options, resolver_for(runner), ProvingRunner(runner, cache / "guards"), listener)
+
+
+class _ClusterLab(Lab):
+    def _observe(self, request: Request) -> Observation:
+        """Cells on different machines do not crowd each other, so the runner has the last word."""
+        return self.runner.run(request)
 
 
 def _runner(options: Options, uv: Uv, pythons: Pythons, cache: Cache, listener: Listener) -> Runner:

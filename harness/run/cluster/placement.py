@@ -1,0 +1,85 @@
+"""Which worker takes a cell, or why none can. No I/O."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from harness.errors import Unavailable
+from harness.run.gpus import Gpu
+
+
+@dataclass
+class Facts:
+    """What a worker says of itself."""
+
+    platform: str = ""
+    sandboxed: bool = False
+    gpus: tuple[Gpu, ...] = ()
+    # Why it has no GPU, and why it can take no cell at all.
+    no_gpu: str = ""
+    fault: str = ""
+    # The digests of the locks that it has built.
+    environments: set[str] = field(default_factory=set)
+
+    def identity(self, device: str) -> list[str]:
+        """As a run on that machine itself would have it, so that the two share results."""
+        hardware = {f"{gpu.model} {gpu.driver}" for gpu in self.gpus if device == "gpu"}
+        return ["namespaces" if self.sandboxed else "none", *sorted(hardware)]
+
+
+@dataclass(eq=False)
+class Worker:
+    address: str
+    threads: int
+    facts: Facts
+    # Taken by this run's cells.
+    busy_threads: int = 0
+    busy_gpus: int = 0
+
+    @property
+    def host(self) -> str:
+        return self.address.rpartition(":")[0]
+
+
+def commonest_platform(workers: Sequence[Worker]) -> str | None:
+    threads: Counter[str] = Counter()
+    for worker in workers:
+        if not worker.facts.fault:
+            threads[worker.facts.platform] += worker.threads
+    return max(sorted(threads), key=threads.__getitem__, default=None)
+
+
+def able(workers: Sequence[Worker], platform: str, gpus: int) -> list[Worker]:
+    """At least one."""
+    if not workers:
+        raise Unavailable("the cluster has no workers: start one with `dask worker ADDRESS`")
+    if not (sound := [worker for worker in workers if not worker.facts.fault]):
+        raise Unavailable(f"no worker can run cells: {workers[0].facts.fault}")
+    if not (alike := [worker for worker in sound if worker.facts.platform == platform]):
+        raise Unavailable(f"no worker is on {platform}, for which the environment was resolved")
+    most = max(len(worker.facts.gpus) for worker in alike)
+    if gpus and not most:
+        cause = alike[0].facts.no_gpu.removeprefix("no GPU: ")
+        raise Unavailable(f"no GPU on any {platform} worker: {cause}")
+    if gpus > most:
+        raise Unavailable(f"needs {gpus} GPUs, and no worker has more than {most}")
+    return [worker for worker in alike if len(worker.facts.gpus) >= gpus]
+
+
+def choose(workers: Sequence[Worker], environment: str, gpus: int) -> Worker | None:
+    """None while all are full. GPUs are kept for the cells that need them, where that is free."""
+    free = [
+        worker
+        for worker in workers
+        if worker.busy_threads < worker.threads
+        and worker.busy_gpus + gpus <= len(worker.facts.gpus)
+    ]
+    return min(
+        free,
+        key=lambda worker: (
+            environment not in worker.facts.environments,
+            len(worker.facts.gpus),
+            worker.busy_threads / worker.threads,
+        ),
+        default=None,
+    )

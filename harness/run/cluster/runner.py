@@ -1,0 +1,227 @@
+"""The runner for a cluster.
+
+Cells are placed and retried here, not by Dask: it would wait for ever on a cell that no worker
+can take, and does not know which worker has which environment.
+"""
+
+import sys
+import threading
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any
+
+from harness.envs.lock import Lock
+from harness.envs.platforms import host_platform
+from harness.errors import Unavailable
+from harness.run.cluster import worker as remote
+from harness.run.cluster.connection import CONNECT_SECONDS, connect, in_brief
+from harness.run.cluster.placement import Facts, Worker, able, choose, commonest_platform
+from harness.run.gpus import Gpu
+from harness.run.observation import Observation
+from harness.run.request import Request
+from harness.run.scheduler import Crowd
+from harness.spec.environment import Environment
+
+# A cell that outlives this many workers is probably what kills them.
+MOST_LOSSES = 3
+# Time for a nanny to start a lost worker again.
+RESTART_SECONDS = 5
+POLL_SECONDS = 0.25
+
+
+class ClusterRunner:
+    def __init__(
+        self, address: str, say: Callable[[str], None], stop_resolving: Callable[[], None]
+    ) -> None:
+        self._client = connect(address)
+        self._say = say
+        self._stop_resolving = stop_resolving
+        self._said: set[str] = set()
+        self._id = uuid.uuid4().hex
+        self._stopping = threading.Event()
+        self._guard = threading.Condition()
+        self._known: dict[str, Worker] = {}
+        self._next_look = self._restarting_until = 0.0
+        self._gone = ""
+        self._identities: dict[str, list[str]] = {}
+        self._crowds: defaultdict[str, Crowd] = defaultdict(Crowd)
+        workers = self._workers()
+        self.platform = commonest_platform(workers) or host_platform()
+        self.threads = sum(w.threads for w in workers if w.facts.platform == self.platform)
+        for worker in workers:
+            if worker.facts.platform not in ("", self.platform):
+                self._tell(f"Workers on {worker.facts.platform} are left out: most are not.")
+
+    def _tell(self, words: str) -> None:
+        if words not in self._said:
+            self._said.add(words)
+            self._say(words)
+
+    def _workers(self) -> list[Worker]:
+        """Those that the scheduler has now."""
+        with self._guard:
+            if not self._gone and time.monotonic() >= self._next_look:
+                try:
+                    self._look()
+                except Exception as error:
+                    self._gone = f"the cluster's scheduler was lost: {in_brief(error)}"
+                self._next_look = time.monotonic() + POLL_SECONDS
+            if self._gone:
+                raise Unavailable(self._gone)
+            return list(self._known.values())
+
+    def _look(self) -> None:
+        threads = self._client.nthreads(callback_timeout=12 * CONNECT_SECONDS)
+        for address in self._known.keys() - threads.keys():
+            del self._known[address]
+            self._restarting_until = time.monotonic() + RESTART_SECONDS
+        if not (new := sorted(threads.keys() - self._known.keys())):
+            return
+        answers = self._client.run(
+            remote.describe, self._id, remote.CODE, workers=new, on_error="return"
+        )
+        for address in new:
+            facts = _read_facts(answers.get(address))
+            self._known[address] = Worker(address, threads[address], facts)
+            if facts.fault:
+                self._tell(f"A worker is left out: {facts.fault}.")
+            elif not facts.sandboxed:
+                self._tell("A worker runs scripts without a sandbox, with its files and network.")
+
+    def inspect(self, environment: Environment) -> Lock:
+        raise Unavailable(
+            f"an {environment.kind} cannot be sent to a cluster: "
+            "drop --cluster, or give --env its `pip freeze`"
+        )
+
+    def identity(self, lock: Lock, device: str) -> Sequence[str]:
+        """Of every worker that could take the cell. It is settled once, since keys hold it."""
+        with self._guard:
+            if device not in self._identities:
+                workers = able(self._workers(), self.platform, int(device == "gpu"))
+                kinds = sorted(worker.facts.identity(device) for worker in workers)
+                self._identities[device] = list(dict.fromkeys(w for kind in kinds for w in kind))
+            return self._identities[device]
+
+    def gpus(self) -> Sequence[Gpu]:
+        workers = able(self._workers(), self.platform, 1)
+        return max((worker.facts.gpus for worker in workers), key=len)
+
+    def download_size(self, locks: list[Lock]) -> int:
+        """Nothing comes to this machine."""
+        return 0
+
+    def prepare(self, lock: Lock) -> None:
+        """A worker builds with its first cell: only then is it known which worker needs to."""
+
+    def seats(self, lock: Lock) -> int:
+        return sys.maxsize
+
+    def run(self, request: Request) -> Observation:
+        for _ in range(MOST_LOSSES):
+            with self._place(request) as worker, self._crowds[worker.host].join() as crowded:
+                if observation := self._run_on(worker, request):
+                    return observation.replace(crowded=observation.crowded or crowded.is_set())
+            self._say("A worker was lost in the middle of a cell.")
+        raise Unavailable(f"{MOST_LOSSES} workers were lost while they ran this cell")
+
+    def _free_worker(self, request: Request, gpus: int) -> Worker | None:
+        workers = self._workers()
+        try:
+            workers = able(workers, request.lock.platform, gpus)
+            keyed = set(self.identity(request.lock, request.device))
+            workers = [w for w in workers if keyed.issuperset(w.facts.identity(request.device))]
+            if not workers:
+                raise Unavailable("no worker is left with the sandbox and GPU that the run had")
+        except Unavailable:
+            if time.monotonic() < self._restarting_until:
+                return None
+            raise
+        return choose(workers, request.lock.digest, gpus)
+
+    @contextmanager
+    def _place(self, request: Request) -> Iterator[Worker]:
+        gpus = max(request.gpus, 1) if request.device == "gpu" else 0
+        with self._guard:
+            while not self.stopped and not (worker := self._free_worker(request, gpus)):
+                self._guard.wait(POLL_SECONDS)
+            if self.stopped or not worker:
+                raise Unavailable("interrupted")
+            worker.busy_threads += 1
+            worker.busy_gpus += gpus
+            worker.facts.environments.add(request.lock.digest)
+        try:
+            yield worker
+        finally:
+            with self._guard:
+                worker.busy_threads -= 1
+                worker.busy_gpus -= gpus
+                self._guard.notify_all()
+
+    def _run_on(self, worker: Worker, request: Request) -> Observation | None:
+        """None if the worker was lost. The task is tied to it, so Dask starts no second copy."""
+        try:
+            future = self._client.submit(
+                partial(remote.run, self._id, request),
+                key=f"cell-{uuid.uuid4().hex}",
+                pure=False,
+                workers=[worker.address],
+                allow_other_workers=False,
+            )
+            try:
+                answer = self._await(future, worker)
+            finally:
+                future.release()
+        except Unavailable:
+            raise
+        except Exception as error:
+            # Where workers are told to give up at once, Dask reports the loss before we see it.
+            if type(error).__name__ == "KilledWorker":
+                return None
+            raise Unavailable(f"the cluster failed: {in_brief(error)}") from None
+        if isinstance(answer, Unavailable):
+            raise answer
+        return answer
+
+    def _await(self, future: Any, worker: Worker) -> Observation | Unavailable | None:
+        while not self.stopped:
+            with suppress(TimeoutError):
+                # Two waits, since a large result takes longer to fetch than a poll lasts.
+                future.exception(timeout=POLL_SECONDS)
+                answer: Observation | Unavailable | None = future.result(
+                    timeout=12 * CONNECT_SECONDS
+                )
+                return answer
+            if worker not in self._workers():
+                return None
+        raise Unavailable("interrupted")
+
+    @property
+    def stopped(self) -> bool:
+        return self._stopping.is_set()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._stop_resolving()
+
+    def close(self) -> None:
+        self.stop()
+        # If the scheduler is gone, its workers end with it.
+        with suppress(Exception):
+            if not self._gone:
+                self._client.run(remote.end, self._id, on_error="ignore")
+        with suppress(Exception):
+            self._client.close()
+
+
+def _read_facts(answer: object) -> Facts:
+    if isinstance(answer, Facts):
+        return answer
+    cause = "it has another version of repro-matrix"
+    if isinstance(answer, BaseException):
+        cause = f"it cannot load repro-matrix ({in_brief(answer)})"
+    return Facts(fault=f"{cause}. Install this machine's version on it, and restart it")

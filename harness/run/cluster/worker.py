@@ -1,0 +1,131 @@
+"""What runs on a worker: the local runner, with that machine's cache, index and GPUs."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+
+from harness.envs.cache import Cache
+from harness.envs.pythons import Pythons
+from harness.envs.settings import read_settings
+from harness.envs.uv import Uv
+from harness.errors import InputError, Unavailable
+from harness.files import digest
+from harness.run.cluster.placement import Facts
+from harness.run.local import LocalRunner
+from harness.run.observation import Observation
+from harness.run.proof import ProvingRunner
+from harness.run.request import Request
+from harness.run.sandbox import find_sandbox
+from harness.run.scheduler import Crowd
+
+
+def _code_digest() -> str:
+    """Of the code that builds and runs a cell. Two checkouts can share a version number."""
+    root = Path(__file__).parents[2]
+    parts = ("run", "envs", "frameworks")
+    paths = sorted(path for part in parts for path in (root / part).rglob("*.py"))
+    return digest(b"".join(path.read_bytes() for path in paths))
+
+
+CODE = _code_digest()
+
+
+class _Session:
+    """One client's runner, so that its Ctrl-C stops no other client's cells."""
+
+    def __init__(self) -> None:
+        self.cache, uv = Cache.of_user(), Uv(read_settings())
+        pythons = Pythons(uv, self.cache / "pythons", logging.getLogger(__name__).info)
+        found = find_sandbox(self.cache / "tools", uv.programs)
+        self.sandbox = None if isinstance(found, str) else found
+        local = LocalRunner(uv, pythons, self.cache, self.sandbox)
+        self.runner = ProvingRunner(local, self.cache / "guards")
+        self.users = 0
+
+
+_sessions: dict[str, _Session] = {}
+_guard = threading.Lock()
+_crowd = Crowd()
+
+
+@contextmanager
+def _session(client: str) -> Iterator[_Session]:
+    with _guard:
+        session = _sessions[client] = _sessions.get(client) or _Session()
+        session.users += 1
+    try:
+        yield session
+    finally:
+        with _guard:
+            session.users -= 1
+            if session.runner.stopped and not session.users:
+                _sessions.pop(client).runner.close()
+
+
+def _trouble(error: Exception) -> str:
+    cause = (error.strerror or type(error).__name__) if isinstance(error, OSError) else error
+    return f"the worker's machine failed: {cause}"
+
+
+def _facts(client: str) -> Facts:
+    try:
+        with _session(client) as session:
+            built = {installed.lock.digest for _, installed in session.cache.built()}
+            facts = Facts(session.runner.platform, bool(session.sandbox), environments=built)
+            try:
+                facts.gpus = tuple(session.runner.gpus())
+            except Unavailable as error:
+                facts.no_gpu = str(error)
+            return facts
+    except (OSError, InputError, Unavailable) as error:
+        return Facts(fault=_trouble(error))
+
+
+def _end(client: str) -> None:
+    if client in _sessions:
+        with _session(client) as session:
+            session.runner.stop()
+
+
+# These two are called in the worker's event loop, which must not block.
+async def describe(client: str, code: str) -> Facts | None:
+    """None for a client with other code, which may not be able to read our answer."""
+    return await asyncio.to_thread(_facts, client) if code == CODE else None
+
+
+async def end(client: str) -> None:
+    await asyncio.to_thread(_end, client)
+
+
+def run(client: str, request: Request) -> Observation | Unavailable | None:
+    """None if the worker is closing, as when its batch job ends: that is no result of the cell."""
+    worker = import_module("distributed").get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+
+    def closing() -> bool:
+        return worker.status.name in ("closing", "closed", "failed")
+
+    # Dask cannot end a thread. It only marks the task, also when its client is killed.
+    answer = _observe(client, request, lambda: closing() or task.state == "cancelled")
+    return None if closing() else answer
+
+
+def _observe(
+    client: str, request: Request, unwanted: Callable[[], bool]
+) -> Observation | Unavailable:
+    try:
+        with _session(client) as session, _crowd.join() as crowded, ThreadPoolExecutor(1) as pool:
+            cell = pool.submit(session.runner.run, request)
+            while wait([cell], timeout=0.1).not_done:
+                if unwanted():
+                    session.runner.stop()
+            return cell.result().replace(crowded=crowded.is_set())
+    except Unavailable as error:
+        return error
+    except (OSError, InputError) as error:
+        return Unavailable(_trouble(error))
