@@ -96,7 +96,7 @@ def _compare(name: str, known: Known | None, now: State, diff: Diff) -> Known | 
     if known is None:
         return _settled(None, now)
     then = known.state
-    if then == now:
+    if then is now:
         return known
     differs = _outcome(then) != _outcome(now)
     if then.experiment != now.experiment:

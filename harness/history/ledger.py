@@ -4,7 +4,9 @@ OUT/history/SELECTION-TIME.json  a track up to that time, left by `prune --runs`
 OUT/.history-cache.json          all tracks, with the files that they came from; safe to delete
 """
 
-from contextlib import suppress
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from pydantic import ValidationError
 
 from harness.files import write_atomically
 from harness.history.compare import Moment, Track
-from harness.history.runs import Json, run_of
+from harness.history.runs import Json, Memo, run_of
 from harness.spec.values import Value
 from harness.store.format import FORMAT, Damaged
 from harness.store.store import Store, manifest_order
@@ -87,9 +89,23 @@ def _up_to_date(store: Store) -> _Saved:
     return saved
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Parsed JSON has no cycles, and looking for them takes a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def _with_manifests(store: Store, saved: _Saved, paths: list[Path]) -> _Saved:
     tracks, through, unfinished = dict(saved.tracks), dict(saved.through), saved.unfinished
     waiting: dict[tuple[str, str, int], dict[int, tuple[Path, Json]]] = {}
+    memo: Memo = {}
     for path in [*(store.runs / name for name in saved.waiting), *paths]:
         part = store.read_json(path) or {}
         selection = str(part.get("selection", ""))
@@ -103,7 +119,7 @@ def _with_manifests(store: Store, saved: _Saved, paths: list[Path]) -> _Saved:
             if part["complete"]:
                 waiting.setdefault(group, {})[index] = path, part
             if len(waiting.get(group, ())) == count:
-                run = run_of([part for _, part in waiting.pop(group).values()])
+                run = run_of([part for _, part in waiting.pop(group).values()], memo)
                 tracks[selection] = tracks.get(selection, Track()).after(run)
                 through[selection], unfinished = manifest_order(path), False
         except _MALFORMED:

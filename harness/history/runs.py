@@ -47,21 +47,21 @@ class Run:
     confirms: str | None = None
 
 
-def run_of(parts: Sequence[Json]) -> Run:
-    """From its one manifest, or from those of its shards."""
+# By cell id: a record, the hash of its experiment, and the state that they came to.
+Memo = dict[str, tuple[Json, str, State]]
+
+
+def run_of(parts: Sequence[Json], memo: Memo) -> Run:
+    """From its one manifest, or those of its shards. Most records repeat the night before."""
     return Run(
         id=parts[0]["run"],
         started=min(part["started"] for part in parts),
-        cells={name: state for part in parts for name, state in _states(part).items()},
+        cells={name: state for part in parts for name, state in _states(part, memo).items()},
         confirms=parts[0].get("confirms"),
     )
 
 
-def _states(manifest: Json) -> dict[str, State]:
-    versions = {
-        name: {package: facts["version"] for package, facts in lock["packages"].items()}
-        for name, lock in manifest["locks"].items()
-    }
+def _states(manifest: Json, memo: Memo) -> dict[str, State]:
     experiments = {
         (name, variant): digest([repro["digest"], _what_is_set(settings)])
         for name, repro in manifest["repros"].items()
@@ -69,31 +69,38 @@ def _states(manifest: Json) -> dict[str, State]:
     }
     states = {}
     for cell in manifest["cells"]:
-        judgement, lock = cell["judgement"], manifest["locks"].get(cell.get("lock"), {})
-        variant = manifest["repros"][cell["repro"]]["variants"][cell["variant"]]
-        states[cell["id"]] = State(
-            verdict=judgement["verdict"],
-            key=cell.get("key", ""),
-            experiment=experiments[cell["repro"], cell["variant"]],
-            has_symptom="symptom" in variant,
-            reason=judgement["reason"],
-            signature=judgement["signature"],
-            attempts=judgement["attempts"],
-            reproduced=judgement["reproduced"],
-            clean=judgement.get("clean", 0),
-            samples={name: list(map(float, v)) for name, v in judgement["samples"].items()},
-            units=manifest["repros"][cell["repro"]]["units"],
-            crowded=cell.get("crowded", False),
-            packages=versions.get(cell.get("lock"), {}),
-            machine={
-                "Python": lock.get("python", ""),
-                "platform": lock.get("platform", ""),
-                "contents": lock.get("contents", "")[:19],
-                "flags": " ".join(cell.get("flags", ())),
-                **cell.get("machine", {}),
-            },
-        )
+        name, experiment = cell["id"], experiments[cell["repro"], cell["variant"]]
+        if name not in memo or memo[name][:2] != (cell, experiment):
+            memo[name] = cell, experiment, _state(manifest, cell, experiment)
+        states[name] = memo[name][2]
     return states
+
+
+def _state(manifest: Json, cell: Json, experiment: str) -> State:
+    judgement, lock = cell["judgement"], manifest["locks"].get(cell.get("lock"), {})
+    repro = manifest["repros"][cell["repro"]]
+    return State(
+        verdict=judgement["verdict"],
+        key=cell.get("key", ""),
+        experiment=experiment,
+        has_symptom="symptom" in repro["variants"][cell["variant"]],
+        reason=judgement["reason"],
+        signature=judgement["signature"],
+        attempts=judgement["attempts"],
+        reproduced=judgement["reproduced"],
+        clean=judgement.get("clean", 0),
+        samples={name: list(map(float, v)) for name, v in judgement["samples"].items()},
+        units=repro["units"],
+        crowded=cell.get("crowded", False),
+        packages={name: facts["version"] for name, facts in lock.get("packages", {}).items()},
+        machine={
+            "Python": lock.get("python", ""),
+            "platform": lock.get("platform", ""),
+            "contents": lock.get("contents", "")[:19],
+            "flags": " ".join(cell.get("flags", ())),
+            **cell.get("machine", {}),
+        },
+    )
 
 
 def _what_is_set(settings: Json) -> Json:

@@ -20,7 +20,8 @@ def confirm_run(lab: Lab, jobs: Sequence[Job], selection: str) -> Diff:
 
     def compare() -> Diff:
         manifest = lab.manifest(complete=True, selection=selection)
-        return track.after(run_of([json.loads(manifest.model_dump_json(exclude_none=True))])).diff
+        as_stored = json.loads(manifest.model_dump_json(exclude_none=True))
+        return track.after(run_of([as_stored], {})).diff
 
     rerun(lab, jobs, compare().unconfirmed)
     return compare()

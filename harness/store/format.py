@@ -1,9 +1,8 @@
 """The store's format version. Every JSON file in it carries one."""
 
+import json
 from pathlib import Path
 from typing import Any
-
-from pydantic_core import from_json
 
 from harness.errors import InputError
 
@@ -17,7 +16,7 @@ class Damaged(Exception):
 
 def read_versioned(path: Path) -> dict[str, Any]:
     try:
-        data = from_json(path.read_bytes())
+        data = json.loads(path.read_bytes())
     except OSError as error:
         raise Damaged(path, error.strerror or "") from None
     except ValueError:
