@@ -209,6 +209,9 @@ class Lab:
         return self.store.add_attempt(self._manifest.run, key, series, attempt)
 
     def _observe(self, request: Request) -> Observation:
+        # Cells on different machines do not crowd each other, so there the worker tells.
+        if self.options.cluster:
+            return self.runner.run(request)
         with self._crowd.join() as crowded:
             return self.runner.run(request).replace(crowded=crowded.is_set())
 

@@ -15,9 +15,8 @@ from harness.pipeline.listener import Listener
 from harness.pipeline.options import Options
 from harness.run.docker.beside import ImagesBeside
 from harness.run.local import LocalRunner
-from harness.run.observation import Observation
 from harness.run.proof import ProvingRunner
-from harness.run.request import Request, Runner
+from harness.run.request import Runner
 from harness.run.sandbox import find_sandbox
 
 
@@ -39,7 +38,7 @@ def open_lab(options: Options, listener: Listener) -> Iterator[Lab]:
             raise InputError("--cluster runs cells with each worker's own runner: drop --runner")
         with closing(ClusterRunner(options.cluster, listener.say, uv.programs.stop)) as cluster:
             jobs = options.jobs if options.jobs_given else max(cluster.threads, 1)
-            yield _ClusterLab(replace(options, jobs=jobs), resolver_for(cluster), cluster, listener)
+            yield Lab(replace(options, jobs=jobs), resolver_for(cluster), cluster, listener)
         return
     try:
         runner = _runner(options, uv, pythons, cache, listener)
@@ -48,12 +47,6 @@ def open_lab(options: Options, listener: Listener) -> Iterator[Lab]:
         raise InputError(f"{cause}. Set REPRO_MATRIX_CACHE to move it") from None
     with closing(runner):
         yield Lab(options, resolver_for(runner), ProvingRunner(runner, cache / "guards"), listener)
-
-
-class _ClusterLab(Lab):
-    def _observe(self, request: Request) -> Observation:
-        """Cells on different machines do not crowd each other, so the runner has the last word."""
-        return self.runner.run(request)
 
 
 def _runner(options: Options, uv: Uv, pythons: Pythons, cache: Cache, listener: Listener) -> Runner:
