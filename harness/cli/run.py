@@ -1,5 +1,6 @@
 """`repro-matrix run`."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import click
@@ -52,7 +53,10 @@ def run_and_report(scripts: tuple[str, ...], given: dict[str, Any], *, night: bo
     options = running.options_from(given, matrix)
 
     def choose(resolver: Resolver) -> list[Cell]:
-        return cross(choosing.choose_cells(repros, matrix, given, resolver), matrix, given)
+        resolver.allow_stale = not given["strict"]
+        # Shards that remember different releases would divide different cells among them.
+        with nullcontext() if options.shard else resolver.allowing_old_listings():
+            return cross(choosing.choose_cells(repros, matrix, given, resolver), matrix, given)
 
     if given["only_list"]:
         from harness.cli.listing import list_cells
@@ -63,7 +67,6 @@ def run_and_report(scripts: tuple[str, ...], given: dict[str, Any], *, night: bo
     cells: list[Cell] = []
     diff = None
     with running.session(options, repros) as session:
-        session.lab.resolver.allow_stale = not given["strict"]
         cells = choose(session.lab.resolver)
         session.selection = choosing.selection_of(scripts, given)
         jobs = session.lab.resolve(session.lab.own_share(cells, session.selection))

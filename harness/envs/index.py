@@ -20,13 +20,15 @@ from pypi_simple import (
     PyPISimple,
     parse_links_stream,
 )
+from requests.exceptions import SSLError
 from urllib3.util import Retry
 
 from harness.envs.platforms import PYTHONS, pythons_served
-from harness.envs.release import IndexDown, Release
+from harness.envs.release import IndexDown, Release, Unreachable
 from harness.envs.settings import IndexSettings
 
-TIMEOUT_SECONDS = 30
+# To connect, and then to wait for data. Each request is tried three times.
+TIMEOUT_SECONDS = (3, 30)
 
 
 class Index:
@@ -51,7 +53,10 @@ class Index:
             status = error.response.status_code if error.response is not None else "an error"
             return IndexDown(f"the package index answered {status} when asked for {name}")
         except (OSError, ValueError) as error:
-            return IndexDown(f"the package index cannot be reached ({type(error).__name__})")
+            # A certificate that is refused here may still satisfy uv.
+            silent = isinstance(error, requests.ConnectionError) and not isinstance(error, SSLError)
+            kind = Unreachable if silent else IndexDown
+            return kind(f"the package index cannot be reached ({type(error).__name__})")
 
     def _files(self, name: str) -> list[DistributionPackage]:
         settings = self._settings

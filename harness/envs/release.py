@@ -13,6 +13,10 @@ class IndexDown(Unavailable):
     """The index did not answer, which says nothing about any release."""
 
 
+class Unreachable(IndexDown):
+    """No answer came at all, so none is to be expected about another package."""
+
+
 @dataclass(frozen=True)
 class Release:
     name: str

@@ -4,10 +4,10 @@ import sys
 import time
 import tomllib
 from collections import Counter
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import date, timedelta
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,11 +15,12 @@ from packaging.version import Version
 from pydantic import ValidationError
 
 from harness.envs.candidates import listed
+from harness.envs.listings import recall, remember
 from harness.envs.lock import Lock, Package
 from harness.envs.platforms import UV_PLATFORMS, host_platform
 from harness.envs.pythons import Pythons
 from harness.envs.recipe import Needs, Recipe, make_recipe
-from harness.envs.release import IndexDown, Release
+from harness.envs.release import IndexDown, Release, Unreachable
 from harness.envs.uv import NoSolution, Uv
 from harness.errors import Unavailable
 from harness.files import digest, write_atomically
@@ -53,8 +54,13 @@ class Resolver:
         self._uv = uv
         self._pythons = pythons
         self._folder = folder
-        self._say = say
+        # Once, however many locks an environment has.
+        self._say = cache(say)
         self._fresh_since = time.time() - FRESH_SECONDS
+        self._listed: set[str] = set()
+        # Not None while old listings may stand in.
+        self._old_listings: dict[str, list[Release]] | None = None
+        self._outage: Unreachable | None = None
 
     def refresh(self) -> None:
         """Resolve every floating environment anew, once."""
@@ -67,8 +73,55 @@ class Resolver:
 
         return Index(self._uv.settings, self.platform)
 
+    @contextmanager
+    def allowing_old_listings(self) -> Iterator[None]:
+        """Only to choose cells. A lock or a search would pass an old listing off as today's."""
+        self._old_listings = {}
+        try:
+            yield
+        finally:
+            self._old_listings = None
+
     def releases(self, name: str) -> list[Release]:
-        return self._index.releases(name)
+        old = self._old_listings
+        if old is None or not self.allow_stale:
+            return self._ask(name)
+        if name not in old:
+            remembered = recall(self._listing_path(name), name)
+            try:
+                if remembered and self._outage:
+                    raise self._outage
+                old[name] = self._ask(name)
+            except IndexDown as error:
+                if remembered is None:
+                    raise
+                day, old[name] = remembered
+                self._say(f"{name}: {error}. Using its releases as listed on {day}.")
+        return old[name]
+
+    def _ask(self, name: str) -> list[Release]:
+        try:
+            releases = self._index.releases(name)
+        except Unreachable as error:
+            self._outage = error
+            raise
+        if name not in self._listed:
+            self._listed.add(name)
+            # An answer that is not from memory: the index is back.
+            self._outage = None
+            remember(self._listing_path(name), releases)
+        return releases
+
+    def _listing_path(self, name: str) -> Path:
+        return self._folder / f"releases-{digest([name, self.platform, self._uv.settings.digest])}"
+
+    def _raise_if_unreachable(self, lock: Lock) -> None:
+        """Waiting for the index once is enough, and uv would take many seconds to give up."""
+        if not self._outage and (names := lock.pinned or tuple(lock.packages)):
+            with suppress(IndexDown):
+                self._ask(names[0])
+        if outage := self._outage:
+            raise outage
 
     def resolve(self, needs: Needs) -> Lock:
         path = self._folder / f"{self._key(needs)}.json"
@@ -78,6 +131,8 @@ class Resolver:
         if remembered and not (remembered.floats and remembered.resolved_at < self._fresh_since):
             return remembered.lock
         try:
+            if remembered and self.allow_stale:
+                self._raise_if_unreachable(remembered.lock)
             lock, floats = self._resolve(needs)
         except IndexDown as error:
             if remembered is None or not self.allow_stale:
