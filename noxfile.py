@@ -24,9 +24,12 @@
 # ///
 """The front door. Each session calls the harness, which builds environments and runs cells."""
 
+import os
 import sys
 from collections.abc import Iterable
+from itertools import takewhile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import nox
 
@@ -36,9 +39,9 @@ sys.path.insert(0, str(ROOT))
 
 from harness.errors import InputError  # noqa: E402
 from harness.frameworks.packages import NO_BACKEND  # noqa: E402
-from harness.plan import Cell, Selection, plan  # noqa: E402
-from harness.spec.matrix import DEFAULT_PROFILE, Matrix, load_matrix, matching  # noqa: E402
-from harness.spec.script import load_repro  # noqa: E402
+
+if TYPE_CHECKING:
+    from harness.plan import Cell
 
 # After Ctrl-C the harness still writes its report. nox would end it within a second.
 SECONDS_TO_FINISH = 60
@@ -102,7 +105,7 @@ def acceptance(session: nox.Session) -> None:
     session.run("pytest", "-m", "acceptance", *session.posargs)
 
 
-def add_cpu_sessions(name: str, about: str, cells: Iterable[Cell], *arguments: str) -> None:
+def add_cpu_sessions(name: str, about: str, cells: Iterable["Cell"], *arguments: str) -> None:
     """One for each backend that has cells. `-s NAME` selects them all."""
 
     def run(session: nox.Session, backend: str) -> None:
@@ -125,7 +128,13 @@ def add_gpu_session(environment: str) -> None:
     nox.session(name=f"gpu-{environment}", python=False, default=False, tags=["gpu"])(run)
 
 
-def add_sessions(spec: Matrix) -> None:
+def add_sessions() -> None:
+    from harness.plan import Selection, plan
+    from harness.spec.matrix import DEFAULT_PROFILE, load_matrix, matching
+    from harness.spec.script import load_repro
+
+    # nox has changed to this file's folder.
+    spec = load_matrix(Path("matrix.yaml"))
     repros = [load_repro(path) for path in spec.scripts().values()]
     environments = list(spec.environments.values())
     for environment in environments:
@@ -141,9 +150,19 @@ def add_sessions(spec: Matrix) -> None:
             add_gpu_session(name)
 
 
+def only_fixed_sessions_are_wanted() -> bool:
+    """A plain `nox` or `nox -s matrix` need not wait for every repro to be read and planned."""
+    match list(takewhile(lambda word: word != "--", sys.argv[1:])):
+        case []:
+            return not os.environ.get("NOXSESSION")
+        case ["-s" | "--session" | "--sessions", *names] if names:
+            return set(names) <= nox.registry.get().keys()
+    return False
+
+
 try:
-    # nox has changed to this file's folder.
-    add_sessions(load_matrix(Path("matrix.yaml")))
+    if not only_fixed_sessions_are_wanted():
+        add_sessions()
 except InputError as error:
     print(f"error: {error}", file=sys.stderr)
     sys.exit(2)

@@ -77,6 +77,19 @@ def test_a_bad_flag_fails_the_session(nox):
     assert "Did you mean 'gpu'?" in done.stderr
 
 
+@pytest.mark.parametrize("args", [[], ["-s", "matrix"]])
+def test_a_fixed_session_starts_without_reading_the_matrix(nox, project, args):
+    project.write("matrix.yaml", "not a matrix")
+    done = nox(*args, "--", "--help")
+    assert (done.returncode, "Usage: repro-matrix run" in done.stdout) == (0, True)
+
+
+def test_a_generated_session_runs_beside_a_fixed_one_or_from_the_variable(nox, project):
+    assert "--env old" in nox("-s", "matrix", "env-old", "--", "--help").stderr
+    project.environ["NOXSESSION"] = "env-old"
+    assert "--env old" in nox("--", "--help").stderr
+
+
 def test_a_mistake_in_the_matrix_is_one_line(nox, project):
     project.write("matrix.yaml", MATRIX.replace("backends", "backend"))
     done = nox("--list")

@@ -212,6 +212,7 @@ running = together(
         help="An environment variable for scripts. Repeatable.",
     ),
     click.option("--jobs", "-j", type=click.IntRange(1, 1024), metavar="N", help="Cells at once."),
+    click.option("--fresh", is_flag=True, help="Start a new process for every cell: fork none."),
     click.option("--alone", is_flag=True, help="Run nothing beside a cell, for true timings."),
     click.option("--rerun", is_flag=True, help="Run cells again even if nothing has changed."),
     click.option("--refresh", is_flag=True, help="Look up latest, nightly and today anew."),

@@ -1,5 +1,6 @@
 """The `repro-matrix` command. Verbs import the rest of the harness only once they run."""
 
+import gc
 import signal
 import sys
 
@@ -49,6 +50,8 @@ for verb in (
 def main() -> None:
     if sys.platform == "win32":
         sys.exit("repro-matrix runs on Linux and macOS. On Windows, run it in WSL.")
+    # Most of our objects live to the end, and looking for cycles among them slows a short run.
+    gc.set_threshold(20_000)
     # CI systems cancel a job with TERM, and a shell starts background jobs with INT ignored.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
@@ -65,4 +68,5 @@ def main() -> None:
     except (OSError, Unavailable) as error:
         click.echo(f"error: {error}", err=True)
         status = exits.UNAVAILABLE
+    gc.freeze()
     sys.exit(status)

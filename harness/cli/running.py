@@ -22,6 +22,7 @@ from harness.judge.result import Result
 from harness.pipeline.lab import Lab
 from harness.pipeline.options import DEFAULT_MEMORY_BYTES, Options, default_jobs
 from harness.pipeline.setup import open_lab
+from harness.report.stamp import PAGE, is_current
 from harness.spec.matrix import Matrix
 from harness.spec.repro import Repro
 from harness.store.results import current_results
@@ -41,6 +42,7 @@ def options_from(flags: Flags, matrix: Matrix) -> Options:
         variables=dict(flags["variables"]),
         flags=tuple(_bearing_on_results(flags)),
         rerun=flags["rerun"],
+        fresh=flags["fresh"],
         alone=flags["alone"],
         refresh=flags["refresh"],
         shard=flags.get("shard"),
@@ -129,12 +131,14 @@ def own_command(script: str, repro: Repro, flags: Flags) -> str:
 
 
 def write_report(lab: Lab) -> str:
-    from harness.report.html import write_report
+    results, out = current_results(lab.store, list(lab.results.values())), lab.options.out
+    if not is_current(results, out):
+        # Imported late: pandas takes longer than all the rest of a run with nothing new.
+        from harness.report.html import write_report
 
-    results = current_results(lab.store, list(lab.results.values()))
-    path = write_report(results, lab.options.out)
-    summarize_at_exit(results, lab.options.out)
-    return f"Report: {path}"
+        write_report(results, out)
+    summarize_at_exit(results, out)
+    return f"Report: {out / PAGE}"
 
 
 def print_json(value: object) -> None:

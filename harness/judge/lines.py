@@ -40,6 +40,10 @@ def evidence_lines(log: bytes, repro: Repro) -> list[str]:
     for line in decode(log).split("\n"):
         if line.startswith(OUR_LINE):
             continue
+        may_be_place = "<work>" in line or repro.filename in line
+        if not (expecting or may_be_place):
+            lines.append(line)
+            continue
         indented, text = line[:1] in (" ", "\t"), _without_margin(line)
         is_code = text in source or in_neighbour or _CARETS.fullmatch(line)
         if expecting and indented and is_code and not text.startswith('File "'):
@@ -48,7 +52,7 @@ def evidence_lines(log: bytes, repro: Repro) -> list[str]:
         if quoting:
             expecting = quoting = False
         in_neighbour = False
-        if ("<work>" in line or repro.filename in line) and (place := places.search(line)):
+        if may_be_place and (place := places.search(line)):
             expecting, in_neighbour = True, _is_neighbour(place[0], repro.filename)
             line = places.sub("", line)
         lines.append(line)

@@ -29,6 +29,8 @@ class Options:
     # These options as flags, with no secret in them.
     flags: tuple[str, ...] = ()
     rerun: bool = False
+    # Fork no cell, and reuse no result of a fork.
+    fresh: bool = False
     # One cell at a time and no build beside it, for timings.
     alone: bool = False
     # Resolve `latest`, `nightly` and `today` anew, however recently that was done.

@@ -14,7 +14,7 @@ import jinja2
 import pandas as pd
 from markupsafe import Markup
 
-from harness.files import human_size, write_atomically
+from harness.files import draft_path, human_size, remove_tree, write_atomically
 from harness.frameworks.packages import HEADLINE
 from harness.history.ledger import read_ledger
 from harness.report.answers import shared_answer
@@ -30,6 +30,7 @@ from harness.report.layout import layout_of, outcomes_of
 from harness.report.marks import MARKS
 from harness.report.messages import messages_for
 from harness.report.privacy import scrub, without_folders
+from harness.report.stamp import PAGE, sources_of, write_stamp
 from harness.report.text import counted, printable
 from harness.spec.repro import DEFAULT_VARIANT
 from harness.store.results import Results
@@ -39,12 +40,20 @@ Record = dict[Hashable, Any]
 
 
 def write_report(results: Results, out: Path) -> Path:
-    frames = frames_of(results)
-    page = out / "index.html"
-    write_atomically(page, _render(results, frames, out.absolute()))
-    frames.to_csv(out)
-    write_exports(results, out)
-    return page
+    sources, frames = sources_of(results, out), frames_of(results)
+    page = _render(results, frames, out.absolute())
+    # In a folder of its own, so that the stamp cannot vouch for a file from a run beside this one.
+    draft = draft_path(out / "report")
+    try:
+        write_atomically(draft / PAGE, page)
+        frames.to_csv(draft)
+        write_exports(results, draft)
+        write_stamp(sources, draft)
+        for path in list(draft.iterdir()):
+            path.replace(out / path.name)
+    finally:
+        remove_tree(draft)
+    return out / PAGE
 
 
 def _render(results: Results, frames: Frames, out: Path) -> str:

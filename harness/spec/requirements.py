@@ -42,15 +42,20 @@ class Want:
         return match[1] if match else None
 
     def allows(self, version: str | Version) -> bool:
-        try:
-            return SpecifierSet(self.specifier).contains(Version(str(version)), prereleases=True)
-        except InvalidVersion:
-            return False
+        return _allows(self.specifier, str(version))
 
     def __str__(self) -> str:
         extras = f"[{','.join(self.extras)}]" if self.extras else ""
         version = f"=={self.channel}" if self.channel else self.specifier
         return self.name + extras + version + (f"; {self.marker}" if self.marker else "")
+
+
+@lru_cache(maxsize=4096)
+def _allows(specifier: str, version: str) -> bool:
+    try:
+        return SpecifierSet(specifier).contains(Version(version), prereleases=True)
+    except InvalidVersion:
+        return False
 
 
 @lru_cache(maxsize=4096)
