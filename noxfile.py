@@ -105,6 +105,13 @@ def acceptance(session: nox.Session) -> None:
     session.run("pytest", "-m", "acceptance", *session.posargs)
 
 
+@nox.session(python=False, default=False)
+def bench(session: nox.Session) -> None:
+    """Time us against a hand-written noxfile, and our own costs: `nox -s bench -- variants`."""
+    command = (sys.executable, "benchmarks/bench", *session.posargs)
+    session.run(*command, env={"PYTHONPATH": str(ROOT)}, interrupt_timeout=SECONDS_TO_FINISH)
+
+
 def add_cpu_sessions(name: str, about: str, cells: Iterable["Cell"], *arguments: str) -> None:
     """One for each backend that has cells. `-s NAME` selects them all."""
 

@@ -1,0 +1,66 @@
+"""Timing commands, and telling the figures."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.files import remove_tree
+
+ROOT = Path(__file__).parents[2]
+WORK = Path(__file__).parent / "work"
+OURS = (sys.executable, "-m", "harness")
+
+
+@dataclass(frozen=True)
+class Bench:
+    """A folder with a cache of its own. Wheels are in uv's usual cache."""
+
+    folder: Path
+    rounds: int
+    jobs: int
+
+    def clear(self, *names: str) -> None:
+        for name in names:
+            remove_tree(self.folder / name)
+        # Or the disk would catch up during the next timing.
+        os.sync()
+
+    def clear_environments(self) -> None:
+        self.clear("cache/envs", "cache/bytecode", "reports")
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        return "--json", "--jobs", str(self.jobs), "--out", str(self.folder / "reports")
+
+    def ours(self, *arguments: str | Path) -> tuple[float, Any]:
+        """Seconds, and what the command printed."""
+        seconds, printed = timed(*OURS, *arguments, *self.flags)
+        return seconds, json.loads(printed)
+
+
+def timed(*command: str | Path, **options: Any) -> tuple[float, str]:
+    began = time.perf_counter()
+    done = subprocess.run(command, capture_output=True, text=True, **{"cwd": ROOT} | options)
+    seconds = time.perf_counter() - began
+    if done.returncode:
+        sys.exit(f"{' '.join(map(str, command))} exited {done.returncode}:\n{done.stderr[-2000:]}")
+    return seconds, done.stdout
+
+
+def spread(values: Sequence[float], unit: str, digits: int = 2) -> str:
+    """The median, and the least and greatest."""
+    median = f"{statistics.median(values):.{digits}f}{unit}"
+    ends = f" ({min(values):.{digits}f} to {max(values):.{digits}f})"
+    return median + ends * (len(values) > 1)
+
+
+def ratios(above: Sequence[float], below: Sequence[float]) -> str:
+    """Round by round, since a machine's speed drifts."""
+    return spread([a / b for a, b in zip(above, below, strict=True)], "×")

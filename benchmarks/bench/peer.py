@@ -1,0 +1,92 @@
+"""The same cells with us and with a hand-written noxfile, from cached wheels."""
+
+import json
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from measuring import Bench, ratios, spread, timed
+from uv import find_uv_bin
+
+from harness.cli.choosing import choose_cells, choose_repros
+from harness.cli.run import run
+from harness.cli.running import options_from
+from harness.envs.build import install_arguments
+from harness.envs.cache import Cache
+from harness.envs.pythons import Pythons
+from harness.envs.settings import read_settings
+from harness.envs.uv import Uv
+from harness.errors import Unavailable
+from harness.frameworks.variables import selecting
+from harness.pipeline.job import request_for
+from harness.pipeline.listener import Listener
+from harness.pipeline.setup import open_lab
+from harness.run.request import Request
+from harness.spec.matrix import find_matrix, load_matrix
+
+
+def prepare(arguments: Sequence[str]) -> dict[str, tuple[str, Request]]:
+    """Each distinct cell that can run here, by its key. This caches their locks and wheels."""
+    given = run.make_context("run", list(arguments)).params
+    matrix = load_matrix(find_matrix(given["matrix"]))
+    repros = choose_repros(given["scripts"], matrix, given)
+    cells = {}
+    with open_lab(options_from(given, matrix), Listener()) as lab:
+        for job in lab.resolve(choose_cells(repros, matrix, given, lab.resolver)):
+            with suppress(Unavailable):
+                key = lab.key(job)
+                assert job.lock
+                lab.runner.prepare(job.lock)
+                cells[key] = job.cell.id, request_for(job.cell, job.lock, lab.options)
+    return cells
+
+
+def lay_out(folder: Path, cells: dict[str, tuple[str, Request]], uv: Uv) -> None:
+    pythons = Pythons(uv, Cache.of_user() / "pythons", print)
+    plan: dict[str, Any] = {}
+    for key, (_, request) in cells.items():
+        lock, name = request.lock, f"env-{request.lock.digest}"
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        (folder / name / "lock.txt").write_text(lock.text())
+        (folder / name / request.script).write_bytes(request.files[request.script])
+        install = install_arguments(lock)
+        plan.setdefault(name, {"python": str(pythons.get(lock.python)), "install": install})
+        variables = selecting(request.backend, request.device) | request.variables
+        cell = {"key": key, "args": [request.script, *request.args], "variables": variables}
+        plan[name].setdefault("cells", []).append(cell)
+    # The longest sessions first, so that no core stands idle at the end.
+    ordered = sorted(plan.items(), key=lambda item: -len(item[1]["cells"]))
+    (folder / "plan.json").write_text(json.dumps(dict(ordered)))
+    shutil.copy(Path(__file__).with_name("peer_noxfile.py"), folder / "noxfile.py")
+
+
+def race(bench: Bench, *arguments: str, pooled: bool = False) -> Iterator[str]:
+    """`pooled` also times us with the bytecode that the round before has left."""
+    cells, uv = prepare(arguments), Uv(read_settings())
+    folder = bench.folder / "peer"
+    variables = uv.variables() | {"UV": find_uv_bin(), "HOME": str(Path.home())}
+    variables["PATH"] = f"{Path(find_uv_bin()).parent}:{variables['PATH']}"
+    theirs, ours, again = [], [], []
+    for _ in range(bench.rounds):
+        bench.clear("peer")
+        lay_out(folder, cells, uv)
+        nox = (sys.executable, "-m", "nox", "-j", str(bench.jobs))
+        theirs.append(timed(*nox, cwd=folder, env=variables)[0])
+        failed = {cells[path.stem][0] for path in folder.glob("*/*.failed")}
+        bench.clear("peer")
+        bench.clear_environments()
+        seconds, answer = bench.ours("run", *arguments)
+        ours.append(seconds)
+        signatures = {cell["id"]: cell["signature"] for cell in answer["cells"]}
+        if differ := failed ^ {name for name, _ in cells.values() if signatures[name]}:
+            sys.exit(f"the peer did other work: these ended differently: {sorted(differ)}")
+        if pooled:
+            bench.clear("cache/envs", "reports")
+            again.append(bench.ours("run", *arguments)[0])
+    yield f"{ratios(theirs, ours)} the peer, on {len(cells)} cells"
+    yield f"the peer {spread(theirs, ' s', 1)}, we {spread(ours, ' s', 1)}"
+    if pooled:
+        yield f"with bytecode from earlier environments, {ratios(theirs, again)}"

@@ -1,0 +1,125 @@
+"""What is measured. Each function gives the lines of its result."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+
+import psutil
+from measuring import OURS, ROOT, WORK, Bench, ratios, spread, timed
+from peer import race
+
+from harness.envs.cache import Cache
+from harness.envs.disk import survey, total_size
+
+FIT = str(WORK / "fit_save_load.py")
+KERAS = [f"3.{minor}.0" for minor in (3, 6, 7, 10, 4, 5, 8, 9, 11, 12)]
+SHRINK_SECONDS = "60"
+# A short command is timed more often, since it costs little.
+SHORT_ROUNDS = 9
+
+
+def _beside_one_tensorflow(releases: list[str]) -> list[str]:
+    return [f"--env=keras=={release} tensorflow==2.17.0" for release in releases]
+
+
+def variants(bench: Bench) -> Iterator[str]:
+    """4 Keras releases on one TensorFlow, with 6 variants each"""
+    return race(bench, FIT, *_beside_one_tensorflow(KERAS[:4]), pooled=True)
+
+
+def default(bench: Bench) -> Iterator[str]:
+    """The default profile"""
+    return race(bench)
+
+
+def idle(bench: Bench) -> Iterator[str]:
+    """The default profile with nothing new"""
+    bench.ours("run")
+    flags = ("--out", str(bench.folder / "reports"))
+    nox = (sys.executable, "-m", "nox", "-s", "matrix", "--", *flags)
+    commands = {"nox -s matrix": nox, "repro-matrix run": (*OURS, "run", *flags)}
+    if bubblewrap := shutil.which("bwrap"):
+        offline = (bubblewrap, "--dev-bind", "/", "/", "--unshare-net")
+        commands["nox -s matrix, offline"] = (*offline, *nox)
+    for name, command in commands.items():
+        yield f"{name}: {spread([timed(*command)[0] for _ in range(SHORT_ROUNDS)], ' s')}"
+
+
+def releases(bench: Bench) -> Iterator[str]:
+    """One script over the Keras 3 releases on jax"""
+    return race(bench, FIT, "--variant=default", "--sweep=keras>=3,<=3.16", "--backend=jax")
+
+
+def shrink(bench: Bench) -> Iterator[str]:
+    """Candidates a minute in a shrink"""
+    script, where = WORK / "buried_bug.py", ("--env=keras==3.12.4", "--symptom=static shape lost")
+    bench.ours("run", script, *where, "--fresh")
+
+    def rate(*flags: str) -> float:
+        output = ("-o", bench.folder / "small.py", "--budget", SHRINK_SECONDS)
+        answer = bench.ours("shrink", script, *where, *output, *flags)[1]
+        return 60 * answer["candidates"] / answer["seconds"]
+
+    fresh, forked = zip(*((rate("--fresh"), rate()) for _ in range(bench.rounds)), strict=True)
+    yield f"{ratios(forked, fresh)} fresh processes"
+    yield f"fresh {spread(fresh, '', 0)}, forked {spread(forked, '', 0)}"
+
+
+def usage(bench: Bench) -> Iterator[str]:
+    """--help"""
+    yield spread([timed(*OURS, "--help")[0] for _ in range(SHORT_ROUNDS)], " s")
+
+
+def overhead(bench: Bench) -> Iterator[str]:
+    """Our own cost for each cell, one at a time, beyond Python's for the same empty script"""
+    script = bench.folder / "empty.py"
+
+    def run(cells: int) -> tuple[float, int]:
+        named = "".join(f"# v{n} = {{ args = [{n}] }}\n" for n in range(1, cells))
+        script.write_text(f"# /// script\n# [tool.repro.variants]\n{named}# ///\n")
+        bench.clear("reports")
+        return _timed_with_memory(*OURS, "run", str(script), "--env=six", *bench.flags, "--jobs=1")
+
+    run(1)
+    [python] = [e.python for _, e in Cache.of_user().built() if list(e.lock.packages) == ["six"]]
+    for cells in (200, 2000):
+        costs, peaks = [], []
+        for _ in range(bench.rounds):
+            plain = sum(timed(python, os.devnull)[0] for _ in range(100)) / 100
+            (start_up, _), (seconds, peak) = run(1), run(cells)
+            costs.append(1000 * ((seconds - start_up) / (cells - 1) - plain))
+            peaks.append(peak)
+        yield f"{cells:,} cells: {spread(costs, ' ms', 1)}, and {max(peaks) / 1e6:.0f} MB of memory"
+
+
+def _timed_with_memory(*command: str) -> tuple[float, int]:
+    """The peak of this one process, which `wait4` would mix with those of its children."""
+    began, peak = time.perf_counter(), 0
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with psutil.Popen(command, cwd=ROOT, **quiet) as process:
+        while process.poll() is None:
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.02)
+    if process.returncode:
+        sys.exit(f"{' '.join(command)} exited {process.returncode}")
+    return time.perf_counter() - began, peak
+
+
+def disk(bench: Bench) -> Iterator[str]:
+    """Ten environments that differ only in Keras"""
+    bench.clear_environments()
+    bench.ours(
+        "run", FIT, "--variant=default", "--as-of=2025-11-01", *_beside_one_tensorflow(KERAS)
+    )
+    built = survey(Cache.of_user())
+    one, ten = max(environment.size for environment in built), total_size(built)
+    yield f"{ten / one:.2f}× the disk of one: {len(built)} take {ten / 1e9:.2f} GB"
+
+
+WORKS: dict[str, Callable[[Bench], Iterator[str]]] = {
+    work.__name__: work
+    for work in (variants, default, idle, releases, shrink, usage, overhead, disk)
+}
