@@ -297,6 +297,6 @@ def test_the_script_and_command_of_a_draft_rebuild_the_environment_that_ran(proj
 
     assert (refused.returncode, refused.stdout) == (2, "")
     assert "repro-matrix run bug.py" in refused.stderr
-    assert draft.stderr.startswith("For keras-team/keras: ")
+    assert "\nFor keras-team/keras: " in draft.stderr
     assert done.stdout.startswith("BUG ['a b'] on tensorflow\n"), done.stderr
     assert done.stdout == (project.path / cell["stdout"]).read_text()

@@ -1,4 +1,4 @@
-"""Confirming the changes of a stored run, with the locks and flags that it had."""
+"""Running stored cells again to confirm them, with the locks and flags that they had."""
 
 import os
 from collections.abc import Sequence
@@ -7,18 +7,23 @@ from dataclasses import replace
 import click
 
 from harness.cli import choosing, running
+from harness.cli.choosing import Flags
 from harness.cli.progress import LiveProgress
 from harness.cli.run import run
+from harness.envs.lock import Lock
 from harness.errors import InputError, Unavailable
 from harness.history.compare import Diff
+from harness.judge.result import Result
 from harness.pipeline.confirming import rerun
 from harness.pipeline.job import Job
 from harness.pipeline.lab import Lab
+from harness.pipeline.options import Options
 from harness.pipeline.setup import open_lab
+from harness.plan import Cell
 from harness.report.html import write_report
-from harness.spec.matrix import find_matrix, load_matrix
+from harness.spec.matrix import Matrix, find_matrix, load_matrix
 from harness.spec.repro import Repro
-from harness.store.manifest import CellRecord, Manifest
+from harness.store.manifest import Manifest
 from harness.store.results import current_results
 from harness.store.store import Store
 
@@ -30,11 +35,8 @@ def confirm_stored(store: Store, selection: str, diff: Diff, scripts: Sequence[s
     records = [record for record in whole.cells if record.id in doubted] if whole else []
     if not (whole and records):
         return
-    words = [os.path.expanduser(word) for word in records[0].flags]
     try:
-        given = run.make_context("run", [*words, "--out", str(store.out)]).params
-        matrix = load_matrix(find_matrix(given["matrix"]))
-        options = replace(running.options_from(given, matrix), flags=records[0].flags)
+        given, matrix, options = _as_it_ran(records[0].flags, store)
         named = choosing.choose_repros(scripts, matrix, given) if scripts else []
     except (InputError, click.ClickException) as error:
         click.echo(f"Nothing can be rerun: {error}", err=True)
@@ -46,7 +48,8 @@ def confirm_stored(store: Store, selection: str, diff: Diff, scripts: Sequence[s
                 path = whole.repros[record.repro].path
                 found = [repro for repro in named if repro.name == record.repro]
                 [now] = found or choosing.choose_repros([path], matrix, given)
-                jobs.append(_same_job(lab, whole, record, now))
+                lock = whole.locks[record.lock or ""]
+                jobs.append(_same_job(lab, whole.cell(record), lock, record.key, now))
             except (InputError, Unavailable) as error:
                 progress.say(f"{record.id} cannot be rerun: {error}")
         lab.run(jobs)
@@ -74,15 +77,36 @@ def _whole_run(store: Store, selection: str, name: str) -> Manifest | None:
     return whole
 
 
-def _same_job(lab: Lab, whole: Manifest, record: CellRecord, now: Repro) -> Job:
-    cell = whole.cell(record)
+def confirm_fork(store: Store, forked: Result, now: Repro) -> None:
+    """Adds a run of this one cell in a fresh process. Raises Unavailable if there can be none."""
+    assert forked.lock
+    try:
+        options = _as_it_ran(forked.cell.flags, store)[2]
+    except (InputError, click.ClickException) as error:
+        raise Unavailable(str(error)) from None
+    with LiveProgress() as progress, open_lab(options, progress) as lab:
+        job = _same_job(lab, forked.cell, forked.lock, forked.key, now)
+        [result] = lab.run([job], fresh=True)
+        if not result.attempts:
+            raise Unavailable(result.judgement.reason)
+        lab.save(complete=True)
+    write_report(current_results(store), store.out)
+
+
+def _as_it_ran(flags: tuple[str, ...], store: Store) -> tuple[Flags, Matrix, Options]:
+    words = [os.path.expanduser(word) for word in flags]
+    given = run.make_context("run", [*words, "--out", str(store.out)]).params
+    matrix = load_matrix(find_matrix(given["matrix"]))
+    return given, matrix, replace(running.options_from(given, matrix), flags=flags)
+
+
+def _same_job(lab: Lab, cell: Cell, lock: Lock, key: str | None, now: Repro) -> Job:
     if now.digest != cell.repro.digest:
         raise Unavailable("its script has been edited since")
     cell = replace(cell, repro=cell.repro.replace(files=now.files))
     # A manifest keeps no lock for a writer or a reference, and an image must be looked at again.
-    lock = whole.locks[record.lock or ""]
     resolved = lab.resolve([cell]) if cell.earlier or lock.taken_as_is else []
     job = replace(resolved[0], lock=lock) if resolved else Job(cell, lock)
-    if lab.key(job) != record.key:
+    if lab.key(job) != key:
         raise Unavailable("its variables or this machine differ from those of the run")
     return job

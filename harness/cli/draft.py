@@ -3,12 +3,18 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from harness.cli import exits, flags
-from harness.errors import InputError, nearest
+from harness.errors import InputError, Unavailable, nearest
 from harness.frameworks.trackers import REPOSITORIES
+
+if TYPE_CHECKING:
+    from harness.report.upstream.case import Case
+    from harness.spec.repro import Repro
+    from harness.store.store import Store
 
 _SUFFIXES = {"issue": ".md", "comment": ".comment.md", "notebook": ".ipynb", "script": ".py"}
 
@@ -48,7 +54,7 @@ def draft(
 ) -> int:
     """Write a bug report for the maintainers, from stored results. Nothing is posted."""
     from harness.files import write_atomically
-    from harness.report.upstream.case import NotReproduced, case_of, results_of
+    from harness.report.upstream.case import NotReproduced
     from harness.report.upstream.draft import Draft, draft_of
     from harness.spec.matrix import find_matrix, load_matrix
     from harness.spec.script import load_repro
@@ -58,7 +64,7 @@ def draft(
     store, spec = Store(out, say), load_matrix(find_matrix(matrix))
 
     def drafted(path: Path, name: str | None) -> Draft:
-        case = case_of(*results_of(load_repro(path, name), store), variant)
+        case = _confirmed_case(load_repro(path, name), store, variant)
         return draft_of(replace(case, matrix_variables=dict(spec.variables)), to, kind)
 
     if every == bool(script) or (every and variant):
@@ -86,3 +92,24 @@ def draft(
     if not written:
         raise InputError(f"--out {out}: no repro was reproduced here. Run `repro-matrix run`")
     return exits.DONE
+
+
+def _confirmed_case(repro: "Repro", store: "Store", variant: str | None) -> "Case":
+    """Its example has run as the maintainers will run it: in a fresh process."""
+    from harness.report.upstream.case import case_of, results_of
+
+    tried = set()
+    while (case := case_of(*results_of(repro, store), variant)).example.forked:
+        from harness.cli.confirming import confirm_fork
+
+        name = case.example.cell.id
+        try:
+            if name in tried:
+                raise Unavailable("its new result was not kept")
+            tried.add(name)
+            click.echo(f"Confirming {name} in a fresh process.", err=True)
+            confirm_fork(store, case.example, repro)
+        except (Unavailable, OSError) as error:
+            click.echo(f"It could not be confirmed here: {error}. Run it with --fresh.", err=True)
+            break
+    return case

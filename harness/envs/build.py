@@ -9,7 +9,7 @@ from datetime import date
 from pathlib import Path
 
 from harness.envs import conda
-from harness.envs.bytecode import warm_up
+from harness.envs.bytecode import can_pool, write_in_place
 from harness.envs.cache import READY, Cache, Installed, read_ready
 from harness.envs.disk import BIG_WHEEL_BYTES, prune, total_size
 from harness.envs.interpreter import describe, fingerprint
@@ -158,7 +158,7 @@ class Builder:
             )
         if lock.libraries:
             conda.install(lock.libraries, venv / "cuda", self._uv.programs)
-        pool = self._cache / "bytecode" if self._shared else None
-        warm_up(venv, lock, pool, self._uv.programs, held)
+        if not (self._shared and can_pool(lock)):
+            write_in_place(venv, self._uv.programs, held)
         installed = describe(python, self._uv.programs, lock)
         return installed if self._shared else installed.replace(fingerprint=fingerprint(venv))

@@ -1,89 +1,114 @@
-"""Bytecode, written once for each wheel and linked into every environment that has the wheel.
+"""Bytecode, written once for each source text and linked into every environment that has it.
 
 A cell cannot write to its environment, and without bytecode an import of TensorFlow takes three
-times as long. Python checks each file against its source's time and size, so a stale one is
-only ignored.
+times as long. The pool's files are named by the hash of their source, as a wheel's RECORD gives
+it, so two releases also share the bytecode of every file that did not change between them.
 """
 
+import hashlib
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from base64 import urlsafe_b64encode
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from harness.envs.lock import Lock
 from harness.envs.uv import Programs
-from harness.files import digest, draft_path, remove_tree, walk_files
+from harness.files import walk_files
 from harness.frameworks.packages import FRAMEWORK_MODULES
 
-_WARM_UP_SECONDS = 300
+COMPILING_SECONDS = 300
 
 
-def warm_up(
-    environment: Path, lock: Lock, pool: Path | None, programs: Programs, keep_open: Sequence[int]
-) -> None:
-    """Import the frameworks once, which compiles just the files that a cell will load."""
-    site = next(environment.glob("lib/python*/site-packages"))
-    modules = [name for name in FRAMEWORK_MODULES if (site / name).is_dir()]
-    if not modules:
-        return
-    wheels = dict(_wheels(site, lock, pool)) if pool else {}
-    for pooled in wheels.values():
-        for path, _ in walk_files(pooled):
-            _link(Path(path), site / os.path.relpath(path, pooled))
-    if wheels and all(pooled.exists() for pooled in wheels.values()):
+def can_pool(lock: Lock) -> bool:
+    """Before 3.7, bytecode is tied to its source's time stamp."""
+    return not lock.taken_as_is and Version(lock.python) >= Version("3.7")
+
+
+def importing(modules: Iterable[str]) -> str:
+    """An import compiles just the files that a cell will load."""
+    return "".join(f"try: import {name}\nexcept Exception: pass\n" for name in modules)
+
+
+def _site(environment: Path) -> Path:
+    return next(environment.glob("lib/python*/site-packages"))
+
+
+def _frameworks(site: Path) -> list[str]:
+    return [name for name in FRAMEWORK_MODULES if (site / name).is_dir()]
+
+
+def write_in_place(environment: Path, programs: Programs, keep_open: Sequence[int]) -> None:
+    """For an environment that takes no part in the pool."""
+    if not (modules := _frameworks(_site(environment))):
         return
     backend = next((name for name in ("tensorflow", "jax", "torch") if name in modules), "numpy")
     with tempfile.TemporaryDirectory(prefix="repro-matrix-") as home:
         variables = {"HOME": home, "KERAS_BACKEND": backend, "CUDA_VISIBLE_DEVICES": "-1"}
-        code = "".join(f"try: import {name}\nexcept Exception: pass\n" for name in modules)
-        command = [str(environment / "bin" / "python"), "-c", code]
-        done = programs.run(
-            command, variables, cwd=home, keep_open=keep_open, timeout=_WARM_UP_SECONDS
-        )
-    for record, pooled in wheels.items():
-        if done.returncode == 0 and not pooled.exists():
-            _add_to_pool(site, record, pooled)
+        command = [str(environment / "bin" / "python"), "-c", importing(modules)]
+        programs.run(command, variables, cwd=home, keep_open=keep_open, timeout=COMPILING_SECONDS)
 
 
-def pool_name(lock: Lock, name: str) -> str:
-    package = lock.packages[name]
-    return f"{name}-{package.version}-{digest([lock.python, package.hashes])[:8]}"
+class Bytecode:
+    """That of one environment. Whatever fails here costs only time."""
+
+    def __init__(self, environment: Path, pool: Path) -> None:
+        self._site = _site(environment)
+        self._tag = "cpython-" + self._site.parent.name.removeprefix("python").replace(".", "")
+        self._pool = pool / self._tag
+        self._marks = environment.parent / "compiled"
+
+    def lacking(self) -> list[str]:
+        """The frameworks that have not been imported here yet."""
+        return [name for name in _frameworks(self._site) if not (self._marks / name).exists()]
+
+    def take_from_pool(self) -> None:
+        with suppress(OSError):
+            pooled = set(os.listdir(self._pool))
+            for source, name in self._sources():
+                if name in pooled:
+                    self._link(name, source)
+
+    def add(self, compiled: Iterable[tuple[str, Path]], frameworks: Iterable[str]) -> None:
+        """Sources with their new bytecode, and the frameworks whose import made them."""
+        with suppress(OSError):
+            self._pool.mkdir(parents=True, exist_ok=True)
+            for source, bytecode in compiled:
+                if os.path.normpath(source).startswith(f"{self._site}/"):
+                    name = _hash(Path(source).read_bytes())
+                    with suppress(FileExistsError):
+                        os.link(bytecode, self._pool / name)
+                    self._link(name, source)
+            self._marks.mkdir(exist_ok=True)
+            for name in frameworks:
+                (self._marks / name).touch()
+
+    def _sources(self) -> Iterator[tuple[str, str]]:
+        for record in self._site.glob("*.dist-info/RECORD"):
+            for line in record.read_text(encoding="utf-8", errors="replace").splitlines():
+                path, is_source, rest = line.partition(".py,sha256=")
+                if is_source and not path.startswith(("..", "/")):
+                    yield f"{self._site}/{path}.py", rest.partition(",")[0]
+
+    def _link(self, name: str, source: str) -> None:
+        folder, filename = os.path.split(source)
+        target = f"{folder}/__pycache__/{filename.removesuffix('.py')}.{self._tag}.pyc"
+        with suppress(OSError):
+            try:
+                os.link(f"{self._pool}/{name}", target)
+            except FileNotFoundError:
+                os.mkdir(f"{folder}/__pycache__")
+                os.link(f"{self._pool}/{name}", target)
 
 
-def _wheels(site: Path, lock: Lock, pool: Path) -> Iterator[tuple[Path, Path]]:
-    """Each installed wheel's RECORD, and its folder in the pool."""
-    for record in site.glob("*.dist-info/RECORD"):
-        name = canonicalize_name(record.parent.name.partition("-")[0])
-        source = next(_sources(site, record), None)
-        if name in lock.packages and source:
-            # Bytecode is valid for one unpacking of a wheel, since that sets the files' times.
-            yield record, pool / f"{pool_name(lock, name)}-{int(source.stat().st_mtime)}"
+def _hash(source: bytes) -> str:
+    return urlsafe_b64encode(hashlib.sha256(source).digest()).rstrip(b"=").decode()
 
 
-def _sources(site: Path, record: Path) -> Iterator[Path]:
-    for line in record.read_text(encoding="utf-8").splitlines():
-        name = line.partition(",")[0]
-        if name.endswith(".py") and not name.startswith("..") and (site / name).exists():
-            yield site / name
-
-
-def _add_to_pool(site: Path, record: Path, pooled: Path) -> None:
-    tag = "cpython-" + site.parent.name.removeprefix("python").replace(".", "")
-    draft = draft_path(pooled)
-    draft.mkdir(parents=True)
-    for source in _sources(site, record):
-        compiled = source.parent / "__pycache__" / f"{source.stem}.{tag}.pyc"
-        if compiled.exists():
-            _link(compiled, draft / compiled.relative_to(site))
-    with suppress(OSError):  # Another build was first.
-        draft.rename(pooled)
-    remove_tree(draft)
-
-
-def _link(source: Path, target: Path) -> None:
-    with suppress(OSError):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        os.link(source, target)
+def drop_unused(pool: Path) -> None:
+    for path, stat in walk_files(pool):
+        if stat.st_nlink == 1:
+            Path(path).unlink(missing_ok=True)

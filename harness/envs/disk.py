@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.envs.bytecode import pool_name
+from harness.envs.bytecode import drop_unused
 from harness.envs.cache import READY, Cache, read_ready
 from harness.envs.lock import Lock
 from harness.envs.uv import Uv
@@ -81,17 +81,18 @@ def _remove_if_idle(cache: Cache, built: Built) -> bool:
 
 def _release_wheels(cache: Cache, uv: Uv, gone: list[Built], kept: list[Built]) -> None:
     """An environment's files are links into uv's cache, so no space is free until those go too."""
-    needed = {pool_name(b.lock, name) for b in kept if b.lock for name in b.lock.packages}
-    unneeded = {
-        pool_name(built.lock, name): (name, package.size)
-        for built in gone
-        if built.lock
-        for name, package in built.lock.packages.items()
-        if pool_name(built.lock, name) not in needed
-    }
-    for pooled in (cache / "bytecode").glob("*"):
-        if pooled.name.rpartition("-")[0] in unneeded:
-            remove_tree(pooled)
-    if big := sorted({name for name, size in unneeded.values() if size >= BIG_WHEEL_BYTES}):
+    if gone:
+        drop_unused(cache / "bytecode")
+    if big := sorted({name for name, _, _ in _big_wheels(gone) - _big_wheels(kept)}):
         with suppress(Unavailable):
             uv("cache", "clean", *big)
+
+
+def _big_wheels(environments: list[Built]) -> set[tuple[str, str, tuple[str, ...]]]:
+    return {
+        (name, f"{package.version} {built.lock.python}", package.hashes)
+        for built in environments
+        if built.lock
+        for name, package in built.lock.packages.items()
+        if package.size >= BIG_WHEEL_BYTES
+    }

@@ -11,7 +11,12 @@ _COST_UNIT = re.compile(
 _COST_NAME = re.compile(
     r"(?i)(^|_)([num]s|secs?|seconds|time|elapsed|duration|latency|throughput|[kmg]i?b)(_|$)|_s$"
 )
+_MEMORY = re.compile(r"(?i)(^|_)([kmg]i?b|bytes|mem|memory|rss|maxrss)(_|/|$)")
 
 
 def is_cost(name: str, units: Mapping[str, str]) -> bool:
     return bool(_COST_UNIT.fullmatch(units[name]) if name in units else _COST_NAME.search(name))
+
+
+def is_memory(name: str, units: Mapping[str, str]) -> bool:
+    return bool(_MEMORY.search(f"{name}_{units.get(name, '')}"))

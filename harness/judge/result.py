@@ -41,6 +41,8 @@ class Result:
     stderr: Path | None = None
     # The short id of the image that it ran in, if any.
     image: str = ""
+    # Whether any of its steps was forked. Such a result has one attempt.
+    forked: bool = False
 
     @property
     def verdict(self) -> Verdict:

@@ -34,7 +34,7 @@ def rerun(lab: Lab, jobs: Sequence[Job], changes: Sequence[Change]) -> None:
     for job in jobs:
         if job.cell.id in needs:
             observation = lab.results[job.cell.id].observation
-            seconds = max(observation.wall_seconds if observation else 0, 0.01)
+            seconds = max(observation.seconds_with_imports if observation else 0, 0.01)
             cheap = min(CHEAP_ATTEMPTS, int(CONFIRMING_SECONDS / seconds))
             batches.setdefault(max(needs[job.cell.id], cheap), []).append(job)
     for attempts, batch in batches.items():

@@ -7,6 +7,7 @@ from harness.envs.lock import Lock
 from harness.envs.recipe import Needs
 from harness.files import digest
 from harness.judge.result import Result
+from harness.pipeline.forking import forkable_imports
 from harness.pipeline.options import DEFAULT_TIMEOUT_SECONDS, Options
 from harness.pipeline.steps import Step
 from harness.plan import Cell
@@ -52,6 +53,7 @@ def request_for(cell: Cell, lock: Lock, options: Options) -> Request:
         gpus=max(settings.gpus, 1) if cell.device == "gpu" else 0,
         watch=(*(settings.symptom.patterns if settings.symptom else ()), *claimed),
         collect=settings.reference is not None,
+        imports=forkable_imports(cell, lock, options),
     )
 
 
@@ -59,6 +61,8 @@ def steps_for(
     job: Job, options: Options, identity: Callable[[Lock, str], Sequence[str]]
 ) -> list[Step]:
     steps: list[Step] = []
+    if job.earlier_locks and job.lock and not forkable_imports(job.cell, job.lock, options):
+        options = replace(options, fresh=True)
     for earlier, lock in zip(job.cell.earlier, job.earlier_locks, strict=True):
         cell, settings = earlier.cell, earlier.cell.settings
         request = replace(request_for(cell, lock, options), collect=True)
@@ -79,6 +83,8 @@ def key_of(cell: Cell, request: Request, machine: Sequence[str], steps: Sequence
 
 def can_reuse(stored: Result, request: Request, options: Options) -> bool:
     if stored.verdict == "unavailable" or stored.observation is None:
+        return False
+    if stored.forked and not request.imports:
         return False
     searched = stored.observation.cut_after_searching
     if searched is not None and not set(request.watch) <= set(searched):

@@ -1,13 +1,12 @@
 """One run: cells go in, and judged results come out and are stored."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
-from pathlib import Path
 
 from harness.envs.lock import Lock
 from harness.envs.release import IndexDown
@@ -16,6 +15,7 @@ from harness.errors import Unavailable
 from harness.files import human_size
 from harness.judge.result import Result
 from harness.judge.verdict import unavailable
+from harness.pipeline.attempts import Need, attempts_at, expected_seconds
 from harness.pipeline.job import Job, can_reuse, key_of, needs_of, request_for, steps_for
 from harness.pipeline.listener import Listener
 from harness.pipeline.obstacles import known_obstacle
@@ -23,7 +23,7 @@ from harness.pipeline.options import Options
 from harness.pipeline.shards import shared_run_id, split
 from harness.pipeline.steps import StepRunner
 from harness.plan import Cell
-from harness.run.observation import Observation
+from harness.run.observation import Attempt, Observation
 from harness.run.request import Request, Runner
 from harness.run.scheduler import Crowd, Task, run_tasks
 from harness.search.answer import Answer
@@ -111,29 +111,37 @@ class Lab:
         except Unavailable as error:
             return error
 
-    def run(self, jobs: Sequence[Job], attempts: int = 1) -> list[Result]:
-        """Bring each cell up to so many attempts, reusing those that still hold."""
+    def run(self, jobs: Sequence[Job], attempts: int = 1, *, fresh: bool = False) -> list[Result]:
+        """Bring each cell up to so many attempts, reusing those that still hold.
+
+        Repeats are all fresh, since the forks of one parent are too much alike.
+        """
+        options = replace(self.options, fresh=self.options.fresh or fresh or attempts > 1)
         # Cells with one key, such as `latest` and the same release by number, run once.
-        twins: dict[str, list[tuple[Job, Request]]] = {}
-        stored: dict[str, Result | None] = {}
+        needs: dict[str, Need] = {}
         for job in jobs:
             try:
-                request, key = self._request(job)
+                request, key = self._request(job, options)
             except Unavailable as error:
                 self.results[job.cell.id] = Result(job.cell, unavailable(str(error)), job.lock)
                 continue
-            result = self._reusable(job, request, key)
-            if result and len(result.attempts) >= attempts:
-                self.results[job.cell.id] = result
-            else:
-                twins.setdefault(key, []).append((job, request))
-                stored[key] = result if stored.get(key, result) else None
-        tasks = [self._task(key, group, stored[key], attempts) for key, group in twins.items()]
+            stored = self._stored(job, key)
+            reusable = stored if stored and can_reuse(stored, request, options) else None
+            if reusable and len(reusable.attempts) >= attempts:
+                self.results[job.cell.id] = reusable
+                continue
+            need = needs.setdefault(key, Need(key, request, reusable.attempts if reusable else ()))
+            need.add(job, request, reuses=bool(reusable))
+            if stored and stored.forked and (fresh or attempts > 1):
+                need.fork_said = need.fork_said or stored.verdict
+        seconds = expected_seconds(next(self.store.manifests(), None) if needs else None)
+        tasks = [self._task(need, options, attempts, seconds) for need in needs.values()]
         if tasks:
-            self._announce(tasks, sum(map(len, twins.values())))
-            names = {request.lock.digest: job for group in twins.values() for job, request in group}
-            alone = self.options.alone
-            build = partial(self._build, {d: job.cell.environment.name for d, job in names.items()})
+            self._announce(tasks, sum(len(need.jobs) for need in needs.values()))
+            names = {
+                n.request.lock.digest: n.jobs[-1].cell.environment.name for n in needs.values()
+            }
+            alone, build = self.options.alone, partial(self._build, names)
             run_tasks(tasks, self.runner, build, 1 if alone else self.options.jobs, int(not alone))
         return [self.results[job.cell.id] for job in jobs]
 
@@ -141,7 +149,7 @@ class Lab:
         """Build what may be asked for next. A failure will be met again, and told, if it is."""
         for job in self.resolve(cells):
             with suppress(Unavailable):
-                request, key = self._request(job)
+                request, key = self._request(job, self.options)
                 if not self.store.newest_series(key):
                     self._build({request.lock.digest: job.cell.environment.name}, request.lock)
 
@@ -149,21 +157,20 @@ class Lab:
         """Whether it is unavailable only because the index did not answer."""
         return result.judgement.reason.endswith(tuple(self._outages))
 
-    def _request(self, job: Job) -> tuple[Request, str]:
+    def _request(self, job: Job, options: Options) -> tuple[Request, str]:
         if job.obstacle or job.lock is None:
             raise Unavailable(job.obstacle)
-        request = request_for(job.cell, job.lock, self.options)
+        request = request_for(job.cell, job.lock, options)
         machine = self.runner.identity(job.lock, job.cell.device)
-        steps = steps_for(job, self.options, self.runner.identity)
+        steps = steps_for(job, options, self.runner.identity)
         key = key_of(job.cell, request, machine, steps)
         self._images[key] = next((p[7:19] for p in machine if p.startswith("sha256:")), "")
         return request, key
 
-    def _reusable(self, job: Job, request: Request, key: str) -> Result | None:
+    def _stored(self, job: Job, key: str) -> Result | None:
         if self.options.rerun and key not in self._keys_run:
             return None
-        result = judge_stored(self.store, job.cell, job.lock, key, self.store.newest_series(key))
-        return result if result and can_reuse(result, request, self.options) else None
+        return judge_stored(self.store, job.cell, job.lock, key, self.store.newest_series(key))
 
     def _announce(self, tasks: Sequence[Task], cells: int) -> None:
         locks = list({task.lock.digest: task.lock for task in tasks}.values())
@@ -176,22 +183,31 @@ class Lab:
             self.runner.prepare(lock)
 
     def _task(
-        self, key: str, group: list[tuple[Job, Request]], stored: Result | None, attempts: int
+        self, need: Need, options: Options, attempts: int, seconds: Callable[[Cell], float]
     ) -> Task:
-        jobs = [job for job, _ in group]
-        watch = tuple(dict.fromkeys(pattern for _, twin in group for pattern in twin.watch))
-        request = replace(group[0][1], watch=watch)
+        key, jobs, cell = need.key, need.jobs, need.jobs[0].cell
 
         def give_up(reason: str) -> None:
             for job in jobs:
                 self._record(Result(job.cell, unavailable(reason), job.lock))
 
+        def attempt(number: int, fresh: bool) -> Attempt:
+            request = replace(need.request, imports="") if fresh else need.request
+            alike = replace(options, fresh=not request.imports)
+            steps = steps_for(jobs[0], alike, self.runner.identity)
+            return self._steps.attempt(steps, request, number)
+
         def run() -> None:
-            folders = list(stored.attempts if stored else ())
+            folders = list(need.stored)
+            numbers = range(len(folders), attempts)
             try:
-                with self._activity(jobs[0].cell.id):
-                    while len(folders) < attempts:
-                        folders.append(self._attempt(key, jobs[0], request, folders))
+                with self._activity(cell.id):
+                    for done in attempts_at(cell, attempt, numbers, need.fork_said):
+                        series = series_of(folders[0]) if folders else new_series()
+                        self._keys_run.add(key)
+                        folders.append(
+                            self.store.add_attempt(self._manifest.run, key, series, done)
+                        )
             except Unavailable as error:
                 give_up(str(error))
                 return
@@ -199,14 +215,7 @@ class Lab:
                 lost = Result(job.cell, unavailable("its result could not be read back"), job.lock)
                 self._record(judge_stored(self.store, job.cell, job.lock, key, folders) or lost)
 
-        return Task(request.lock, run, give_up)
-
-    def _attempt(self, key: str, job: Job, request: Request, earlier: list[Path]) -> Path:
-        steps = steps_for(job, self.options, self.runner.identity)
-        attempt = self._steps.attempt(steps, request, len(earlier))
-        series = series_of(earlier[0]) if earlier else new_series()
-        self._keys_run.add(key)
-        return self.store.add_attempt(self._manifest.run, key, series, attempt)
+        return Task(need.request.lock, run, give_up, need.request.family, seconds(cell))
 
     def _observe(self, request: Request) -> Observation:
         # Cells on different machines do not crowd each other, so there the worker tells.
@@ -251,7 +260,7 @@ class Lab:
 
     def key(self, job: Job) -> str:
         """Raises Unavailable if the job cannot run here."""
-        return self._request(job)[1]
+        return self._request(job, self.options)[1]
 
 
 def _lock_key(cell: Cell) -> object:

@@ -17,6 +17,7 @@ from harness.files import digest, write_atomically
 from harness.judge.lines import decode
 from harness.judge.result import Judgement, Result
 from harness.judge.verdict import judge_attempt, unavailable
+from harness.pipeline.forking import forkable_imports
 from harness.pipeline.job import Job, request_for, steps_for
 from harness.pipeline.lab import Lab
 from harness.pipeline.steps import StepRunner
@@ -63,6 +64,7 @@ class Shrinking:
         self._repro = cells[0].repro
         self._jobs: list[Job] = []
         self._originals: list[Trial] = []
+        self._forking = False
         self._width = 1 if lab.options.alone else lab.options.jobs
         self._started = time.monotonic()
         # What the original took, and what a candidate that holds is expected to take.
@@ -84,10 +86,7 @@ class Shrinking:
             raise InputError(f"{repro.filename} cannot be parsed: {error}") from None
         self._jobs = [self._build(cell) for cell in self._cells]
         self._started = time.monotonic()
-        self._originals = self._together([partial(self._run, job) for job in self._jobs])
-        self._confirming_seconds = self.seconds
-        self._candidate_seconds = sum(trial.seconds for trial in self._originals)
-        self._check_original()
+        self._run_originals()
         original = Script(repro.source, self._traceback(self._originals[0]))
         clues = _clues(self._cells[0], self._originals[0], controlled=len(self._cells) > 1)
         if not clues.controlled:
@@ -101,13 +100,29 @@ class Shrinking:
         except OutOfTime:
             self.out_of_time = True
 
+    def _run_originals(self) -> None:
+        """Candidates are forked only if forks of the original do as its fresh runs do."""
+        count, options = len(self._jobs), self._lab.options
+        forkable = all(j.lock and forkable_imports(j.cell, j.lock, options) for j in self._jobs)
+        calls = [partial(self._run, job, fork=False) for job in self._jobs]
+        calls += [partial(self._run, job, fork=True) for job in self._jobs if forkable]
+        trials = self._together(calls)
+        self._originals, forks = trials[:count], trials[count:]
+        self._confirming_seconds = self._candidate_seconds = sum(t.seconds for t in self._originals)
+        self._check_original()
+        self._forking = bool(forks) and self._holds([trial.judgement for trial in forks])
+
+    def _holds(self, judgements: Sequence[Judgement]) -> bool:
+        bad, *good = judgements
+        return self._shows_bug(bad) and all(other.verdict == "clean" for other in good)
+
     def confirm(self, load: Callable[[], Repro]) -> list[Result]:
         """Run the output as it is on disk. If no gain holds, it gets the original back."""
         for _ in range(FALLBACKS + 1):
             repro = load()
             jobs = [self._resolve(replace(cell, repro=repro)) for cell in self._cells]
-            bad, *good = results = self._lab.run(jobs)
-            if self._shows_bug(bad.judgement) and all(r.verdict == "clean" for r in good):
+            results = self._lab.run(jobs, fresh=True)
+            if self._holds([result.judgement for result in results]):
                 return results
             told = "; ".join(f"{r.cell.environment.name} is {_told(r.judgement)}" for r in results)
             self._lab.listener.say(f"The result did not hold in a fresh run: {told}.")
@@ -192,22 +207,24 @@ class Shrinking:
         slowest = max(step.wall_seconds for trial in self._originals for step in trial.attempt)
         patience = PATIENCE_FACTOR * slowest + PATIENCE_SECONDS
         began = self.seconds
-        trial = self._run(bad, patience)
+        run = partial(self._run, patience=patience, fork=self._forking)
+        trial = run(bad)
         if not self._shows_bug(trial.judgement):
             return None
-        if any(self._run(job, patience).judgement.verdict != "clean" for job in good):
+        if any(run(job).judgement.verdict != "clean" for job in good):
             return None
         self._candidate_seconds = self.seconds - began
         return Script(source, self._traceback(trial))
 
-    def _run(self, job: Job, patience: float = float("inf")) -> Trial:
+    def _run(self, job: Job, patience: float = float("inf"), *, fork: bool) -> Trial:
         assert job.lock
         runner, options = self._lab.runner, self._lab.options
         limit = min(patience, request_for(job.cell, job.lock, options).timeout_seconds)
-        options = replace(options, timeout_seconds=limit)
+        options = replace(options, timeout_seconds=limit, fresh=not fork)
         try:
             steps = steps_for(job, options, runner.identity)
-            attempt = StepRunner(runner.run).attempt(
+            # Only the confirmation is evidence, so a candidate need not wait for a full teardown.
+            attempt = StepRunner(lambda step: runner.run(replace(step, hasty=True))).attempt(
                 steps, request_for(job.cell, job.lock, options), 0
             )
         except Unavailable as error:

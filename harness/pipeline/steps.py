@@ -29,7 +29,7 @@ class StepRunner:
 
     def __init__(self, run: Callable[[Request], Observation]) -> None:
         self._run = run
-        self._done: dict[tuple[str, int], Observation] = {}
+        self._done: dict[tuple[str, int, bool], Observation] = {}
         self._turns: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._room = MAX_REMEMBERED_BYTES
 
@@ -51,8 +51,9 @@ class StepRunner:
         return (*observations, _with_arrays(self._run(_given(request, handed))))
 
     def _once(self, step: Step, handed: dict[str, bytes], number: int) -> Observation:
+        which = step.key, number, bool(step.request.imports)
         with self._turns[step.key]:
-            if done := self._done.get((step.key, number)):
+            if done := self._done.get(which):
                 return done
             try:
                 observation = self._run(_given(step.request, handed))
@@ -62,7 +63,7 @@ class StepRunner:
             # Room is never given back, so no reference is remembered without its writer.
             self._room -= size
             if self._room >= 0:
-                self._done[step.key, number] = observation
+                self._done[which] = observation
             return observation
 
 

@@ -39,8 +39,8 @@ class Trials:
         return [ran.get(cell.id) or Result(cell, outside) for cell in cells]
 
     def confirm(self, results: Sequence[Result]) -> list[Result]:
-        """The same cells, each with at least a second attempt."""
-        slowest = max(r.observation.wall_seconds if r.observation else 0 for r in results)
+        """The same cells, each with at least two attempts, in fresh processes."""
+        slowest = max(r.observation.seconds_with_imports if r.observation else 0 for r in results)
         attempts = min(MOST_CONFIRMING_ATTEMPTS, int(CONFIRMING_SECONDS / max(slowest, 0.01)))
         return self.run([result.cell.environment for result in results], max(2, attempts))
 

@@ -31,6 +31,7 @@ _CELLS = [
     *("python", "keras", "tensorflow", "packages", "loaded", "as_of", "notes", "isolation"),
     *("gpu", "writer", "reference"),
     *("crowded", "wall_seconds", "cpu_seconds", "peak_memory_bytes", "command", "stdout", "stderr"),
+    "started",
 ]
 _METRICS = [*_WHICH, "verdict", "metric", "value", "unit", "low", "high", "samples", "crowded"]
 _EVENTS = [

@@ -68,6 +68,7 @@ def cell_json(result: Result) -> dict[str, Any]:
         "loaded": dict(ran.seen.loaded) if ran else {},
         "gpu": ran.gpu.model_dump() if ran and ran.gpu else None,
         "isolation": ran.isolation if ran else None,
+        "started": ("forked" if result.forked else "fresh") if ran else None,
         "crowded": ran.crowded if ran else None,
         "wall_seconds": ran.wall_seconds if ran else None,
         "cpu_seconds": ran.cpu_seconds if ran else None,

@@ -1,11 +1,9 @@
 """The runner for this machine."""
 
 import os
-import select
 import subprocess
 import threading
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
@@ -18,6 +16,7 @@ from harness.envs.pythons import Pythons
 from harness.envs.uv import Uv
 from harness.errors import Unavailable
 from harness.run import sandbox
+from harness.run.forks.parents import Parents
 from harness.run.gpus import Gpu, device_files, local_gpus
 from harness.run.observation import Observation
 from harness.run.protocol import (
@@ -25,6 +24,7 @@ from harness.run.protocol import (
     SUPERVISOR_ARGUMENTS,
     Place,
     encode_job,
+    listen,
     read_answer,
 )
 from harness.run.request import Request
@@ -42,6 +42,7 @@ class LocalRunner:
         self._scratch = Scratch(cache / "scratch")
         self._as_is: dict[str, Installed] = {}
         self._stopping = threading.Event()
+        self._parents = box and Parents(box, cache, self._scratch, self._stopping)
 
     def inspect(self, environment: Environment) -> Lock:
         if environment.kind == "image":
@@ -72,7 +73,15 @@ class LocalRunner:
         )
 
     def run(self, request: Request) -> Observation:
-        with self._lend(request.lock) as installed, self._scratch.folder() as scratch:
+        with self._lend(request.lock) as installed:
+            observation = self._parents.run(request, installed) if self._parents else None
+            observation = observation or self._run_fresh(request, installed)
+        if self._sandbox:
+            return observation.replace(isolation="namespaces", network=request.network)
+        return observation
+
+    def _run_fresh(self, request: Request, installed: Installed) -> Observation:
+        with self._scratch.folder() as scratch:
             root, downloads, prefix = str(scratch), self._cache / "downloads", []
             (downloads / "cuda").mkdir(parents=True, exist_ok=True)
             if self._sandbox:
@@ -85,10 +94,7 @@ class LocalRunner:
             if request.gpu_ids:
                 variables["CUDA_VISIBLE_DEVICES"] = ",".join(request.gpu_ids)
             place = Place(installed.python, root, str(downloads), installed.folders, variables)
-            observation = self._converse(prefix, request, place)
-        if self._sandbox:
-            return observation.replace(isolation="namespaces", network=request.network)
-        return observation
+            return self._converse(prefix, request, place)
 
     def _converse(self, prefix: list[str], request: Request, place: Place) -> Observation:
         with subprocess.Popen(
@@ -106,7 +112,8 @@ class LocalRunner:
                 with suppress(BrokenPipeError):
                     supervisor.stdin.write(encode_job(request, place))
                     supervisor.stdin.flush()
-                chunks = self._chunks(supervisor.stdout.fileno(), request.timeout_seconds)
+                patience = request.timeout_seconds + GRACE_SECONDS
+                chunks = listen(supervisor.stdout.fileno(), patience, self._stopping)
                 observation = read_answer(chunks, request, place)
             finally:
                 _end(supervisor)
@@ -119,16 +126,6 @@ class LocalRunner:
                 raise Unavailable(f"the cell's supervisor died: {cause or 'it was killed'}")
             return observation
 
-    def _chunks(self, pipe: int, timeout: float) -> Iterator[bytes]:
-        deadline = time.monotonic() + timeout + GRACE_SECONDS
-        watcher = select.poll()
-        watcher.register(pipe)
-        while not self._stopping.is_set() and time.monotonic() < deadline:
-            if watcher.poll(100):
-                if not (chunk := os.read(pipe, 1 << 20)):
-                    return
-                yield chunk
-
     @property
     def stopped(self) -> bool:
         return self._stopping.is_set()
@@ -138,6 +135,8 @@ class LocalRunner:
         self._uv.programs.stop()
 
     def close(self) -> None:
+        if self._parents:
+            self._parents.close()
         self._scratch.close()
 
 

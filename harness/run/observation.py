@@ -61,6 +61,13 @@ class GpuFacts(Value):
     cudnn: str
 
 
+class Fork(Value):
+    """What the parent spent on the script's imports, which the cell's own figures lack."""
+
+    import_seconds: float
+    import_memory_bytes: int
+
+
 class Observation(Value):
     ending: Ending
     seen: Seen = Seen()
@@ -73,6 +80,8 @@ class Observation(Value):
     isolation: Literal["none", "namespaces", "container"] = "none"
     network: bool = True
     gpu: GpuFacts | None = None
+    # None for a fresh process.
+    fork: Fork | None = None
     # Whether other cells or builds ran meanwhile, which makes its timings rough.
     crowded: bool = False
     # If the middle of a log was cut: the patterns that were searched for in it first.
@@ -83,6 +92,10 @@ class Observation(Value):
     stdout: bytes = Field(default=b"", exclude=True, repr=False)
     stderr: bytes = Field(default=b"", exclude=True, repr=False)
     files: dict[str, bytes] = Field(default={}, exclude=True, repr=False)
+
+    @property
+    def seconds_with_imports(self) -> float:
+        return self.wall_seconds + (self.fork.import_seconds if self.fork else 0)
 
     def without_output(self) -> "Observation":
         return self.replace(stdout=b"", stderr=b"", files={})

@@ -4,6 +4,9 @@ import ast
 import marshal
 import os
 import re
+import select
+import threading
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -49,7 +52,7 @@ class Place:
 
 
 @cache
-def _inside(name: str) -> str:
+def inside(name: str) -> str:
     return (Path(__file__).parent / "inside" / name).read_text(encoding="utf-8")
 
 
@@ -90,15 +93,17 @@ def _gpu_variables(request: Request, place: Place) -> dict[str, str]:
     }
 
 
-def encode_job(request: Request, place: Place) -> bytes:
+def encode_job(request: Request, place: Place, parent: Mapping[str, str] | None = None) -> bytes:
+    """`parent` holds the probe's folder for the parent of forks, which has no supervisor."""
     files = {f"work/{name}": data for name, data in request.files.items()}
-    files["probe/sitecustomize.py"] = _inside("probe.py").encode()
+    probe = parent or {"sitecustomize.py": inside("probe.py")}
+    files |= {f"probe/{name}": text.encode() for name, text in probe.items()}
     script = f"./{request.script}" if request.script.startswith("-") else request.script
     shared = _DOWNLOAD_FOLDERS if request.network else ()
     repaired = request.device == "gpu" and not request.lock.taken_as_is
     # Bytes throughout, since Python 3.6 takes an empty environment to mean ASCII.
     job = {
-        "code": _inside("supervisor.py"),
+        "code": inside("supervisor.py"),
         "root": place.root,
         "files": {os.fsencode(name): data for name, data in files.items()},
         "links": {f"home/{name}": f"{place.downloads}/{name}" for name in shared},
@@ -113,8 +118,26 @@ def encode_job(request: Request, place: Place) -> bytes:
         # and CUDA maps far more than it uses.
         "data_limit": 2 * request.memory_bytes + (8 << 30) if request.device == "cpu" else 0,
         "collect": MAX_COLLECTED_BYTES if request.collect else 0,
+        "unsupervised": parent is not None,
+        "hasty": request.hasty,
     }
     return marshal.dumps(job, 4)
+
+
+def frame(kind: bytes, data: bytes) -> bytes:
+    return kind + len(data).to_bytes(4) + data
+
+
+def listen(pipe: int, seconds: float, stopping: threading.Event) -> Iterator[bytes]:
+    """What comes through a pipe, until it ends, the time is up or the run is stopped."""
+    deadline = time.monotonic() + seconds
+    watcher = select.poll()
+    watcher.register(pipe, select.POLLIN)
+    while not stopping.is_set() and time.monotonic() < deadline:
+        if watcher.poll(100):
+            if not (chunk := os.read(pipe, 1 << 16)):
+                return
+            yield chunk
 
 
 def _frames(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:

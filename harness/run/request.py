@@ -1,6 +1,6 @@
 """What a runner is asked to do, and what every runner offers."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -31,6 +31,23 @@ class Request:
     watch: tuple[str, ...] = ()
     # Whether to hand back the files that the script writes.
     collect: bool = False
+    # The script's leading imports, if it may be forked from a process that has run them.
+    imports: str = ""
+    # For a fork whose result is only a guess: the imports' objects are not torn down at its exit.
+    hasty: bool = False
+
+    @property
+    def family(self) -> Hashable:
+        """The same for all requests that one parent can serve. None for a fresh one."""
+        if not self.imports:
+            return None
+        # A parent has stand-ins for the Python files.
+        files = tuple((n, b"" if self.is_code(n) else self.files[n]) for n in sorted(self.files))
+        place = self.lock.digest, self.backend, self.device, self.memory_bytes
+        return self.imports, self.script, files, frozenset(self.variables.items()), place
+
+    def is_code(self, name: str) -> bool:
+        return name == self.script or name.endswith(".py")
 
 
 class Runner(Protocol):

@@ -23,6 +23,10 @@ _ETC = (
     "pki/tls/cert.pem resolv.conf ssl/certs ssl/cert.pem ssl/openssl.cnf"
 )
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/sys", "/nix/store")
+# Root is still the owner of these, even without capabilities.
+_KERNEL_SETTINGS = ("--ro-bind", "/proc/sys", "/proc/sys")
+# Forked cells have their parent's / and /dev, so neither may take a file.
+_SEAL = ("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", ROOT, "--")
 
 
 @cache
@@ -72,20 +76,36 @@ class Sandbox:
         gpu: Sequence[str] | None,
     ) -> list[str]:
         """`gpu` holds the device files, for a GPU cell."""
-        arguments = [self.bubblewrap, "--unshare-all", "--die-with-parent", "--as-pid-1"]
-        arguments += ["--cap-drop", "ALL", *_system_mounts(), "--proc", "/proc", "--dev", "/dev"]
-        arguments += ["--bind", str(scratch), ROOT, "--bind", str(scratch / "system"), "/tmp"]
-        for folder in _without_home(readable):
-            arguments += _read_only(folder)
+        arguments = [*self._common(scratch, readable), "--as-pid-1", *_KERNEL_SETTINGS]
         for device in gpu or ():
             arguments += ["--dev-bind", device, device]
         if network:
             arguments += ["--share-net", "--bind", str(downloads), DOWNLOADS]
         elif gpu is not None:
             arguments += ["--bind", str(downloads / "cuda"), f"{DOWNLOADS}/cuda"]
-        # Root is still the owner of the kernel's settings, even without capabilities.
-        arguments += ["--ro-bind", "/proc/sys", "/proc/sys", "--remount-ro", "/"]
-        return [*arguments, "--chdir", ROOT, "--"]
+        return [*arguments, *_SEAL]
+
+    def command_for_parent(self, scratch: Path, readable: Iterable[str]) -> list[str]:
+        """Its program is process 2, like a script, and may make namespaces within its own."""
+        arguments = self._common(scratch, readable)
+        for capability in ("CAP_SYS_ADMIN", "CAP_NET_ADMIN", "CAP_SETPCAP"):
+            arguments += ["--cap-add", capability]
+        # Any other user could mount no new /proc while part of this one is covered.
+        return [*arguments, *(_KERNEL_SETTINGS if os.getuid() == 0 else ()), *_SEAL]
+
+    def _common(self, scratch: Path, readable: Iterable[str]) -> list[str]:
+        arguments = [self.bubblewrap, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
+        arguments += [*_system_mounts(), "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/dev/shm"]
+        arguments += ["--bind", str(scratch), ROOT, "--bind", str(scratch / "system"), "/tmp"]
+        for folder in _without_home(readable):
+            arguments += _read_only(folder)
+        return arguments
+
+
+def mounted_under_tmp(readable: Iterable[str]) -> list[str]:
+    """Those that a new /tmp would hide."""
+    mounted = (path for path in _without_home(readable) if "--ro-bind-try" in _read_only(path))
+    return sorted(path for path in mounted if path.startswith("/tmp/") and os.path.exists(path))
 
 
 def find_sandbox(tools: Path, programs: Programs) -> Sandbox | str:

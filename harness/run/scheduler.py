@@ -2,23 +2,32 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain, islice
+from math import fsum
 from typing import Any
 
 from harness.envs.lock import Lock
 from harness.errors import Unavailable
 from harness.run.request import Runner
 
+# An import takes about as long as so many forked cells.
+WARM_FOR_EACH_JOB = 2
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Task:
     lock: Lock
     run: Callable[[], None]
     # Called in place of `run` if the environment cannot be built.
     give_up: Callable[[str], None]
+    # Tasks of one family are forked from one parent.
+    family: Hashable = None
+    # A guess.
+    seconds: float = 1
 
 
 @dataclass(eq=False)
@@ -27,8 +36,46 @@ class _Group:
 
     lock: Lock
     waiting: deque[Task] = field(default_factory=deque)
-    running: int = 0
+    running: list[Task] = field(default_factory=list)
     built: bool = False
+    # The families of which a task has ended.
+    warm: set[Hashable] = field(default_factory=set)
+
+    def is_warm(self, task: Task) -> bool:
+        """Whether its bytecode, and its parent if it has one, are there already."""
+        return task.family in self.warm or (bool(self.warm) and task.family is None)
+
+    def is_warming(self, task: Task) -> bool:
+        """Whether a running task is making them, so that this one would only wait."""
+        return any(not self.warm or other.family == task.family for other in self.running)
+
+
+def _choose(groups: Sequence[_Group], jobs: int, building: bool) -> tuple[_Group, Task] | None:
+    """Tasks go in order, but cold ones start early enough that the warm ones do not run out."""
+
+    def waiting() -> Iterator[tuple[_Group, Task]]:
+        return ((group, task) for group in groups for task in group.waiting)
+
+    warm = list(islice(((g, t) for g, t in waiting() if g.is_warm(t)), WARM_FOR_EACH_JOB * jobs))
+    if len(warm) == WARM_FOR_EACH_JOB * jobs:
+        return warm[0]
+    cold = ((g, t) for g, t in waiting() if not (g.is_warm(t) or g.is_warming(t)))
+    return next(chain(cold, warm, () if building else waiting()), None)
+
+
+def _longest_first(tasks: Sequence[Task], by: Callable[[Task], Hashable]) -> list[list[Task]]:
+    """Tasks that belong together stay together, and equals keep their order."""
+    kinds: dict[Hashable, list[Task]] = {}
+    for task in tasks:
+        kinds.setdefault(by(task), []).append(task)
+    return sorted(kinds.values(), key=lambda kind: -fsum(task.seconds for task in kind))
+
+
+def _groups(tasks: Sequence[Task]) -> Iterator[_Group]:
+    for own in _longest_first(tasks, lambda task: task.lock.digest):
+        own.sort(key=lambda task: -task.seconds)
+        families = _longest_first(own, lambda task: task.family)
+        yield _Group(own[0].lock, deque(task for family in families for task in family))
 
 
 class Crowd:
@@ -56,27 +103,29 @@ def run_tasks(
     tasks: Sequence[Task], runner: Runner, build: Callable[[Lock], None], jobs: int, ahead: int
 ) -> None:
     """`ahead` is how many environments may be built beyond those that `jobs` cells could use."""
-    groups: dict[str, _Group] = {}
-    for task in tasks:
-        groups.setdefault(task.lock.digest, _Group(task.lock)).waiting.append(task)
-    unbuilt = deque(groups.values())
+    unbuilt = deque(_groups(tasks))
     active: list[_Group] = []
     builds: dict[Future[Any], _Group] = {}
-    cells: dict[Future[Any], _Group] = {}
+    cells: dict[Future[Any], tuple[_Group, Task]] = {}
+
+    def with_room() -> list[_Group]:
+        return [g for g in active if g.built and len(g.running) < runner.seats(g.lock)]
 
     def start_work(pool: ThreadPoolExecutor) -> None:
-        for group in (group for group in active if group.built):
-            while group.waiting and len(cells) < jobs and group.running < runner.seats(group.lock):
-                group.running += 1
-                cells[pool.submit(group.waiting.popleft().run)] = group
+        while len(cells) < jobs and (chosen := _choose(with_room(), jobs, bool(builds))):
+            group, task = chosen
+            group.waiting.remove(task)
+            group.running.append(task)
+            cells[pool.submit(task.run)] = chosen
         while unbuilt and len(active) < jobs + ahead:
             active.append(group := unbuilt.popleft())
             builds[pool.submit(build, group.lock)] = group
 
     def finish(future: Future[Any]) -> None:
         if future in cells:
-            group = cells.pop(future)
-            group.running -= 1
+            group, task = cells.pop(future)
+            group.running.remove(task)
+            group.warm.add(task.family)
             future.result()
         else:
             group = builds.pop(future)

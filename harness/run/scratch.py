@@ -16,6 +16,15 @@ def remove_abandoned(root: Path) -> None:
             guard.unlink(missing_ok=True)
 
 
+@contextmanager
+def temporary_folder(within: Path) -> Iterator[Path]:
+    path = Path(tempfile.mkdtemp(dir=within))
+    try:
+        yield path
+    finally:
+        remove_tree(path)
+
+
 class Scratch:
     def __init__(self, root: Path) -> None:
         self._folder = root / uuid.uuid4().hex[:12]
@@ -28,13 +37,10 @@ class Scratch:
     @contextmanager
     def folder(self) -> Iterator[Path]:
         self._folder.mkdir(exist_ok=True)
-        path = Path(tempfile.mkdtemp(dir=self._folder))
-        try:
+        with temporary_folder(self._folder) as path:
             # For a sandbox's /tmp, which is not TMPDIR: it may have to hold mount points.
             (path / "system").mkdir()
             yield path
-        finally:
-            remove_tree(path)
 
     def close(self) -> None:
         remove_tree(self._folder)

@@ -37,6 +37,8 @@ class CellRecord(Value):
     # What it ran on, beside its lock: Python, the GPU, its driver, the image.
     machine: dict[str, str] = {}
     crowded: bool = False
+    # So that the next run can start with its longest cells.
+    seconds: float | None = None
 
 
 class Manifest(Value):
@@ -125,6 +127,7 @@ def _record(result: Result, runs_folder: Path) -> CellRecord:
         judgement=result.judgement,
         machine=_machine(result),
         crowded=bool(result.observation and result.observation.crowded),
+        seconds=result.observation.wall_seconds if result.observation else None,
     )
 
 

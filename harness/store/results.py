@@ -36,9 +36,11 @@ def judge_stored(
 ) -> Result | None:
     """None if no attempt can be read. One attempt's logs are in memory at a time."""
     readable, judgements, observations = [], [], []
+    forked = False
     for folder in folders:
         if attempt := store.read(folder):
             readable.append(folder)
+            forked |= any(step.fork for step in attempt)
             judgements.append(judge_attempt(cell, attempt))
             # What a writer or reference saw must not pass for the cell's own versions.
             reached = len(attempt) > len(cell.earlier)
@@ -56,6 +58,7 @@ def judge_stored(
         observation=observations[judgement.telling],
         stdout=telling / "stdout.txt",
         stderr=telling / "stderr.txt",
+        forked=forked,
     )
 
 

@@ -15,6 +15,7 @@ import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 POLL_SECONDS = 0.05
@@ -25,8 +26,9 @@ LINUX = sys.platform == "linux"
 
 
 def send(kind: bytes, data: bytes) -> None:
-    sys.stdout.buffer.write(kind + len(data).to_bytes(4, "big") + data)
-    sys.stdout.buffer.flush()
+    rest = memoryview(kind + len(data).to_bytes(4, "big") + data)
+    while rest:
+        rest = rest[os.write(1, rest) :]
 
 
 def read(path: str, limit: int = -1) -> bytes:
@@ -73,25 +75,30 @@ def adopt_orphans() -> None:
         ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0)
 
 
-def start(job: "Any") -> "tuple[int, dict[int, bytes]]":
+def settle(job: "Any") -> None:
+    """In the script's process, before it starts."""
+    os.setsid()
+    nothing = os.open(os.devnull, os.O_RDONLY)
+    os.dup2(nothing, 0)
+    os.close(nothing)
+    os.chdir(os.path.join(job["root"], "work"))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if LINUX and job["data_limit"] and resource.getrlimit(resource.RLIMIT_DATA)[1] == -1:
+        resource.setrlimit(resource.RLIMIT_DATA, (job["data_limit"], job["data_limit"]))
+
+
+def start(job: "Any", fork: "Callable[[], int]") -> "tuple[int, dict[int, bytes]]":
     (out, out_end), (err, err_end) = os.pipe(), os.pipe()
-    pid = os.fork()
-    if pid:
-        os.close(out_end)
-        os.close(err_end)
-        return pid, {out: b"o", err: b"e"}
-    try:
-        os.setsid()
-        for source, target in ((os.open(os.devnull, os.O_RDONLY), 0), (out_end, 1), (err_end, 2)):
-            os.dup2(source, target)
-        os.chdir(os.path.join(job["root"], "work"))
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        if LINUX and job["data_limit"] and resource.getrlimit(resource.RLIMIT_DATA)[1] == -1:
-            resource.setrlimit(resource.RLIMIT_DATA, (job["data_limit"], job["data_limit"]))
-        os.execve(sys.executable, [os.fsencode(sys.executable), *job["args"]], job["variables"])
-    except BaseException as error:
-        os.write(2, str(error).encode())
-    os._exit(127)
+    pid = fork()
+    if not pid:
+        os.dup2(out_end, 1)
+        os.dup2(err_end, 2)
+        os.close(out)
+        os.close(err)
+        settle(job)
+    os.close(out_end)
+    os.close(err_end)
+    return pid, {out: b"o", err: b"e"}
 
 
 def process_table() -> "list[tuple[int, int, int, int]]":
@@ -248,18 +255,21 @@ def send_files(work: str, limit: int) -> None:
                 send(b"f", os.fsencode(os.path.relpath(path, work)) + b"\0" + read(path))
 
 
-def main(job: "Any") -> None:
-    lay_out(job)
-    extend_search_paths(job)
-    adopt_orphans()
+def run(job: "Any", fork: "Callable[[], int]") -> bool:
+    """Returns twice: true in the script's process, and false here once the answer is sent."""
+    # A script that signals its parent ends nothing. Until we handle them, they wait.
+    handled = (signal.SIGCHLD, signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, handled)
+    script, pipes = start(job, fork)
+    if not script:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        return True
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake)
-    signal.signal(signal.SIGCHLD, lambda *_: None)
-    # Handlers, unlike SIG_IGN, are not handed down. A script that signals its parent ends nothing.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in handled:
         signal.signal(number, lambda *_: None)
-    script, pipes = start(job)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, handled)
     ending = supervise(job, script, pipes, woken)
     # Counted, not timed: a slow reader must lose nothing, and a stray writer must not hold us.
     for _ in range(MAX_LAST_READS):
@@ -268,3 +278,20 @@ def main(job: "Any") -> None:
     if job["collect"]:
         send_files(os.path.join(job["root"], "work"), job["collect"])
     send(b"x", ascii(ending).encode())
+    return False
+
+
+def main(job: "Any") -> None:
+    lay_out(job)
+    extend_search_paths(job)
+    if job["unsupervised"]:
+        settle(job)
+    else:
+        adopt_orphans()
+        if not run(job, os.fork):
+            os._exit(0)
+    try:
+        os.execve(sys.executable, [os.fsencode(sys.executable), *job["args"]], job["variables"])
+    except BaseException as error:
+        os.write(2, str(error).encode())
+    os._exit(127)

@@ -1,0 +1,21 @@
+"""What we know about modules when it comes to forking a cell after its imports."""
+
+from harness.frameworks.packages import FRAMEWORK_MODULES
+
+# A parent imports no other package. Keras loads each of these by itself.
+FORKABLE_PACKAGES = frozenset({*FRAMEWORK_MODULES, "numpy", "scipy", "h5py", "pandas"})
+
+# It makes no difference whether one of these is imported before a framework or after it, so
+# scripts that differ only in them can have one parent.
+INERT_MODULES = frozenset(
+    """
+    __future__ abc argparse collections contextlib copy dataclasses datetime enum functools glob io
+    itertools json logging math operator os pathlib pickle platform random re shutil statistics
+    string sys tempfile textwrap time timeit traceback typing warnings
+    """.split()  # noqa: SIM905
+)
+
+# A fork's peak memory reads low, and its collector passes over what the imports made.
+MEMORY_MODULES = frozenset(
+    "gc guppy memory_profiler objgraph psutil pympler resource tracemalloc weakref".split()  # noqa: SIM905
+)

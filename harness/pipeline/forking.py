@@ -1,0 +1,64 @@
+"""Which cells may be forked, and when the answer of a fork is not taken. Pure."""
+
+from collections.abc import Mapping
+
+from harness.envs.lock import Lock
+from harness.envs.platforms import minor
+from harness.judge.costs import is_cost, is_memory
+from harness.judge.lines import metrics_in
+from harness.pipeline.options import Options
+from harness.plan import Cell
+from harness.run.forks.reading import imports_to_share
+from harness.run.observation import Observation
+from harness.spec.comparison import metric_names
+from harness.spec.repro import Symptom
+
+# A fresh process may be slower than the parent and its fork together.
+SHARE_OF_THE_TIMEOUT = 0.75
+# A fresh process may have raised these before it imported the framework.
+_EARLY_ERRORS = (
+    "SyntaxError",
+    "IndentationError",
+    "TabError",
+    "ImportError",
+    "ModuleNotFoundError",
+)
+
+
+def forkable_imports(cell: Cell, lock: Lock, options: Options) -> str:
+    """Empty if the cell must run fresh."""
+    settings, symptom = cell.settings, cell.settings.symptom
+    if options.fresh or options.alone or cell.device != "cpu":
+        return ""
+    # It sets sys.argv only after the point at which a cell is forked.
+    if minor(lock.python) == "3.6":
+        return ""
+    # The imports could leave a connection open. Python's own variables change how it starts.
+    variables = options.matrix_variables | settings.env | options.variables
+    if options.network or settings.network or any(n.startswith("PYTHON") for n in variables):
+        return ""
+    if symptom and _needs_a_whole_process(symptom, cell.repro.units):
+        return ""
+    return imports_to_share(cell.repro.filename, cell.repro.files)
+
+
+def _needs_a_whole_process(symptom: Symptom, units: Mapping[str, str]) -> bool:
+    metrics = [name for text in symptom.metric for name in metric_names(text)]
+    about_cost = any(is_cost(name, units) or is_memory(name, units) for name in metrics)
+    return about_cost or any(
+        (symptom.timeout, symptom.memory, symptom.signal, symptom.during_import)
+    )
+
+
+def in_doubt(cell: Cell, step: Observation) -> bool:
+    """Whether it is a fork, and a fresh process might have done otherwise."""
+    if not step.fork:
+        return False
+    raised = step.seen.exception
+    return (
+        step.ending.how != "exit"
+        or step.seconds_with_imports > SHARE_OF_THE_TIMEOUT * step.timeout_seconds
+        or step.peak_memory_bytes + step.fork.import_memory_bytes > step.memory_cap_bytes
+        or bool(raised and raised.type in _EARLY_ERRORS)
+        or any(is_memory(name, cell.repro.units) for name in metrics_in(step.stdout, step.stderr))
+    )

@@ -1,0 +1,190 @@
+"""Our end of one parent. `inside/parent.py` is the other."""
+
+import logging
+import marshal
+import os
+import select
+import shutil
+import socket
+import subprocess
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from harness.envs.cache import Installed
+from harness.frameworks.packages import FRAMEWORK_MODULES
+from harness.run import sandbox
+from harness.run.notes import read_notes
+from harness.run.observation import Fork, Observation
+from harness.run.protocol import (
+    GRACE_SECONDS,
+    SUPERVISOR_ARGUMENTS,
+    Place,
+    encode_job,
+    frame,
+    inside,
+    listen,
+    read_answer,
+)
+from harness.run.request import Request
+from harness.run.scratch import temporary_folder
+
+MAX_OUTPUT_BYTES = 1_000_000
+STOPPING_SECONDS = 5
+
+_END_OF_OUTPUT = b"\0the imports are done\0"
+_MODULES = ("__init__", "parent", "compiling", "inheritance", "namespaces", "supervisor")
+_SERVE = """
+sys.path.insert(0, _FOLDER)
+from _repro_matrix.parent import serve
+del sys.path[0]
+serve({channel}, {imports!r}, {end!r})
+"""
+# In place of each of the user's Python files. Only a cell may run those.
+_STAND_IN = b"import os\nos._exit(1)\n"
+# What the imports may have written to, of which each cell gets a copy.
+_INHERITED = ("work", "home", "tmp", "system")
+
+
+class Parent:
+    def __init__(self, installed: Installed, folder: Path, stopping: threading.Event) -> None:
+        self._installed = installed
+        self._folder = folder
+        self._stopping = stopping
+        self._place = Place(
+            installed.python,
+            sandbox.ROOT,
+            sandbox.DOWNLOADS,
+            installed.folders,
+            installed.variables,
+        )
+        self._under_tmp = sandbox.mounted_under_tmp(installed.folders)
+        self._channel, self._their_channel = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        self._process: subprocess.Popen[bytes] | None = None
+        self._output = b""
+        # None until it can fork, and for ever if it cannot.
+        self.fork: Fork | None = None
+        # The sources that its imports compiled, each with its bytecode, and their frameworks.
+        self.compiled: list[tuple[str, Path]] = []
+        self.loaded: list[str] = []
+
+    def start(self, request: Request, box: sandbox.Sandbox, popen: Callable[..., Any]) -> None:
+        began, channel = time.monotonic(), self._their_channel.fileno()
+        probe = {f"_repro_matrix/{name}.py": inside(f"{name}.py") for name in _MODULES}
+        serve = _SERVE.format(channel=channel, imports=request.imports, end=_END_OF_OUTPUT)
+        probe["sitecustomize.py"] = inside("probe.py") + serve
+        files = {n: _STAND_IN if request.is_code(n) else d for n, d in request.files.items()}
+        command = box.command_for_parent(self._folder, self._installed.folders)
+        with self._their_channel:
+            self._process = process = popen(
+                [*command, self._installed.python, *SUPERVISOR_ARGUMENTS],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env={"LANG": "C.UTF-8"},
+                pass_fds=[channel],
+                start_new_session=True,
+            )
+        with suppress(BrokenPipeError), process.stdin:
+            process.stdin.write(
+                encode_job(replace(request, files=files, args=()), self._place, probe)
+            )
+        if not (logs := self._wait_for_imports(process, request)):
+            process.kill()
+            return
+        facts = marshal.loads((self._folder / "facts").read_bytes())
+        bytecode = self._folder / "bytecode"
+        self.compiled = [(source, bytecode / str(n)) for n, source in enumerate(facts["compiled"])]
+        notes = (self._folder / "probe" / "notes").read_text(encoding="ascii")
+        self.loaded = list(read_notes(notes, FRAMEWORK_MODULES).loaded)
+        if doubt := facts["doubt"] or _doubt_about(logs, request.script):
+            logging.getLogger(__name__).debug("%s is not forked: %s", request.script, doubt)
+            return
+        stdout, stderr = (log.removesuffix(_END_OF_OUTPUT) for log in logs)
+        self._output = frame(b"o", stdout) + frame(b"e", stderr)
+        seconds = round(time.monotonic() - began, 3)
+        self.fork = Fork(import_seconds=seconds, import_memory_bytes=facts["memory"])
+
+    def _wait_for_imports(self, process: Any, request: Request) -> list[bytes] | None:
+        """Their stdout and stderr. None if they failed, or went past one of the cell's limits."""
+        logs = {process.stdout.fileno(): b"", process.stderr.fileno(): b""}
+        deadline, ready = time.monotonic() + request.timeout_seconds, False
+        watcher = select.poll()
+        for pipe in (*logs, self._channel.fileno()):
+            watcher.register(pipe, select.POLLIN)
+        while not self._stopping.is_set() and time.monotonic() < deadline:
+            events = watcher.poll(0 if ready else 200)
+            if not events and ready:
+                return list(logs.values())
+            if not events and _resident_bytes(process.pid) > request.memory_bytes:
+                return None
+            for pipe, _ in events:
+                if not (data := os.read(pipe, 1 << 16)):
+                    return None
+                if pipe in logs:
+                    logs[pipe] += data
+                else:
+                    ready = True
+            if sum(map(len, logs.values())) > MAX_OUTPUT_BYTES:
+                return None
+        return None
+
+    def run(self, request: Request) -> Observation | None:
+        """None if the fork gave no answer, as where a sandbox may not make namespaces."""
+        with temporary_folder(self._folder) as cell, ExitStack() as pipes:
+            for name in _INHERITED:
+                shutil.copytree(self._folder / name, cell / name, symlinks=True, dirs_exist_ok=True)
+            (cell / "probe").mkdir()
+            shutil.copy(self._folder / "probe" / "notes", cell / "probe")
+            jobs, their_jobs = map(pipes.enter_context, socket.socketpair())
+            answers, their_answers = map(pipes.enter_context, socket.socketpair())
+            try:
+                with their_jobs, their_answers:
+                    asked = marshal.dumps((cell.name, self._under_tmp), 4)
+                    socket.send_fds(
+                        self._channel, [asked], [their_jobs.fileno(), their_answers.fileno()]
+                    )
+                jobs.sendall(encode_job(request, self._place))
+                patience = request.timeout_seconds + GRACE_SECONDS
+                chunks = listen(answers.fileno(), patience, self._stopping)
+                observation = read_answer(chain([self._output], chunks), request, self._place)
+            except ConnectionError:
+                return None
+            finally:
+                # The supervisor then kills what is left of its script, and exits.
+                jobs.close()
+                for _ in listen(answers.fileno(), STOPPING_SECONDS, threading.Event()):
+                    pass
+        return observation and observation.replace(fork=self.fork)
+
+    def close(self) -> None:
+        self._channel.close()
+        self._their_channel.close()
+        if self._process:
+            with self._process, suppress(subprocess.TimeoutExpired):
+                try:
+                    self._process.wait(STOPPING_SECONDS)
+                finally:
+                    self._process.kill()
+
+
+def _doubt_about(logs: list[bytes], script: str) -> str:
+    if not all(log.endswith(_END_OF_OUTPUT) for log in logs):
+        return "the imports print each time that they are run"
+    # The parent has the imports on other lines.
+    if any(os.fsencode(script) in log for log in logs):
+        return "the imports' output names the script"
+    return ""
+
+
+def _resident_bytes(pid: int) -> int:
+    import psutil
+
+    with suppress(psutil.Error):
+        return sum(p.memory_info().rss for p in psutil.Process(pid).children(recursive=True))
+    return 0

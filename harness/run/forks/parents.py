@@ -1,0 +1,136 @@
+"""The parents of one run: started when a cell first needs one, and ended when it is long idle."""
+
+import os
+import subprocess
+import threading
+from collections.abc import Collection, Hashable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from harness.envs.bytecode import COMPILING_SECONDS, Bytecode, can_pool, importing
+from harness.envs.cache import Cache, Installed
+from harness.files import locked
+from harness.frameworks.packages import FRAMEWORK_MODULES
+from harness.run.forks.parent import Parent
+from harness.run.observation import Observation
+from harness.run.request import Request
+from harness.run.sandbox import Sandbox
+from harness.run.scratch import Scratch
+
+# Idle parents, of which a shrink goes back and forth between a few. More jobs keep one each.
+KEPT_AT_LEAST = 3
+COMPILING_MEMORY_BYTES = 8_000_000_000
+
+
+@dataclass
+class _Family:
+    turn: threading.Lock = field(default_factory=threading.Lock)
+    held: ExitStack = field(default_factory=ExitStack)
+    parent: Parent | None = None
+    users: int = 0
+
+
+class Parents:
+    def __init__(
+        self, box: Sandbox, cache: Cache, scratch: Scratch, stopping: threading.Event
+    ) -> None:
+        self._box, self._cache, self._scratch, self._stopping = box, cache, scratch, stopping
+        self._guard = threading.Lock()
+        # Least recently used first.
+        self._families: dict[Hashable, _Family] = {}
+        self._kept = KEPT_AT_LEAST
+        self._cannot_fork: set[Hashable] = set()
+        # bubblewrap dies with the thread that started it, and a parent outlives its first cell's.
+        self._starter = ThreadPoolExecutor(1)
+
+    def run(self, request: Request, installed: Installed) -> Observation | None:
+        """None if the cell is to run fresh, for which its bytecode is then in place."""
+        observation = self._fork(request, installed) if request.imports else None
+        # A script may import a further framework after its leading lines.
+        used = observation.seen.loaded if observation else FRAMEWORK_MODULES
+        self._compile(used, request, installed)
+        return observation
+
+    def _fork(self, request: Request, installed: Installed) -> Observation | None:
+        # An environment may be pruned and built again while its parent is idle.
+        key = request.family, os.lstat(installed.python).st_ctime_ns
+        with self._family(key) as family:
+            with family.turn:
+                if key in self._cannot_fork:
+                    return None
+                family.parent = family.parent or self._start(request, installed, family.held)
+            if family.parent.fork and (observation := family.parent.run(request)):
+                return observation
+            self._cannot_fork.add(key)
+            return None
+
+    @contextmanager
+    def _family(self, key: Hashable) -> Iterator[_Family]:
+        with self._guard:
+            family = self._families.setdefault(key, _Family())
+            family.users += 1
+            self._kept = max(self._kept, sum(other.users for other in self._families.values()))
+        try:
+            yield family
+        finally:
+            with self._guard:
+                family.users -= 1
+                self._families[key] = self._families.pop(key)
+                idle = [key for key, family in self._families.items() if not family.users]
+                useful = [key for key in idle if key not in self._cannot_fork][-self._kept :]
+                ended = [self._families.pop(key) for key in idle if key not in useful]
+            for old in ended:
+                old.held.close()
+
+    def _start(self, request: Request, installed: Installed, held: ExitStack) -> Parent:
+        folder = held.enter_context(self._scratch.folder())
+        parent = held.enter_context(closing(Parent(installed, folder, self._stopping)))
+        bytecode = self._bytecode(installed)
+        if bytecode and bytecode.lacking():
+            bytecode.take_from_pool()
+        parent.start(request, self._box, self._popen)
+        if bytecode:
+            bytecode.add(parent.compiled, parent.loaded)
+        return parent
+
+    def _popen(self, *arguments: Any, **options: Any) -> Any:
+        return self._starter.submit(subprocess.Popen, *arguments, **options).result()
+
+    def _bytecode(self, installed: Installed) -> Bytecode | None:
+        if not can_pool(installed.lock):
+            return None
+        return Bytecode(Path(installed.python).parents[1], self._cache / "bytecode")
+
+    def _compile(self, frameworks: Collection[str], request: Request, installed: Installed) -> None:
+        """With a parent that only imports, for frameworks that no other has imported."""
+        bytecode = self._bytecode(installed)
+        if not (bytecode and set(bytecode.lacking()) & set(frameworks)):
+            return
+        guard = self._cache.guard(Path(installed.python).parents[2], "compile")
+        with locked(guard), ExitStack() as held:
+            if not (lacking := [name for name in bytecode.lacking() if name in frameworks]):
+                return
+            only_imports = Request(
+                lock=request.lock,
+                script="imports.py",
+                files={"imports.py": b""},
+                args=(),
+                variables={},
+                backend=request.backend,
+                device="cpu",
+                timeout_seconds=COMPILING_SECONDS,
+                memory_bytes=COMPILING_MEMORY_BYTES,
+                imports=importing(lacking),
+            )
+            self._start(only_imports, installed, held)
+            # One that does not import is not tried again for each cell.
+            if not self._stopping.is_set():
+                bytecode.add((), lacking)
+
+    def close(self) -> None:
+        for family in self._families.values():
+            family.held.close()
+        self._starter.shutdown()

@@ -1,0 +1,121 @@
+"""What a script's code says about forking it. Pure."""
+
+import ast
+import sys
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+
+from harness.frameworks.forking import FORKABLE_PACKAGES, INERT_MODULES, MEMORY_MODULES
+from harness.frameworks.packages import FRAMEWORK_MODULES
+from harness.spec.source import parse
+
+_CLOCKS = {"time", "timeit", "datetime"}
+
+
+def imports_to_share(script: str, files: Mapping[str, bytes]) -> str:
+    """The leading imports that a parent may run for this script. Empty if it must run fresh."""
+    modules = {name.partition("/")[0].partition(".")[0] for name in files}
+    # A parent loads some of the standard library before it sees the script's folder.
+    if modules & (sys.stdlib_module_names | FORKABLE_PACKAGES):
+        return ""
+    code = (data for name, data in files.items() if name == script or name.endswith(".py"))
+    return "" if any(map(_could_tell, code)) else _leading_imports(files[script])
+
+
+@lru_cache(maxsize=64)
+def _leading_imports(source: bytes) -> str:
+    """Up to the last framework among them."""
+    statements, shared = [], ""
+    for module, statement in _opening(parse(source)):
+        if module in INERT_MODULES:
+            continue
+        if module not in FORKABLE_PACKAGES and module not in sys.stdlib_module_names:
+            break
+        statements.append(statement)
+        if module in FRAMEWORK_MODULES:
+            shared = "\n".join(statements)
+    return shared
+
+
+def _opening(tree: ast.Module) -> Iterator[tuple[str, str]]:
+    """Each import's top-level module and statement, until the script does anything else."""
+    for node in tree.body:
+        match node:
+            case ast.Import(names):
+                yield from ((a.name.partition(".")[0], f"import {a.name}") for a in names)
+            case ast.ImportFrom(str(module), names, 0):
+                listed = ", ".join(alias.name for alias in names)
+                yield module.partition(".")[0], f"from {module} import {listed}"
+            case ast.Expr(ast.Constant(str())):
+                continue
+            case _:
+                return
+
+
+@lru_cache(maxsize=64)
+def _could_tell(source: bytes) -> bool:
+    """Whether it looks at something that a fork changes: memory, time, or the seed of `hash`."""
+    try:
+        nodes = list(ast.walk(parse(source)))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return True
+    clocks = set()
+    for node in nodes:
+        match node:
+            case ast.Import(names) | ast.ImportFrom(None, names):
+                bound = [(alias.name, alias.asname or alias.name) for alias in names]
+            case ast.ImportFrom(str(module), names):
+                bound = [(module, alias.asname or alias.name) for alias in names]
+            case ast.Constant(str(text)) if "/proc/" in text:
+                return True
+            case ast.Name("hash"):
+                return True
+            case _:
+                continue
+        if any(module.partition(".")[0] in MEMORY_MODULES for module, _ in bound):
+            return True
+        clocks |= {name for module, name in bound if module in _CLOCKS}
+    return bool(clocks) and _checks(nodes, _derived_from(nodes, clocks))
+
+
+def _names(*nodes: ast.AST) -> set[str]:
+    found = (part for node in nodes for part in ast.walk(node))
+    return {name for part in found if (name := getattr(part, "id", getattr(part, "attr", "")))}
+
+
+def _derived_from(nodes: list[ast.AST], origins: set[str]) -> set[str]:
+    """The names that a value may reach. Scopes are ignored, which can only find too many."""
+    flows: list[tuple[set[str], set[str]]] = []
+    functions = {node.name: node for node in nodes if isinstance(node, ast.FunctionDef)}
+    for node in nodes:
+        match node:
+            case ast.Assign(targets, value):
+                flows.append((_names(value), _names(*targets)))
+            case (
+                ast.AugAssign(target=target, value=value)
+                | ast.NamedExpr(target=target, value=value)
+                | ast.AnnAssign(target=target, value=ast.expr() as value)
+                | ast.For(target=target, iter=value)
+                | ast.comprehension(target=target, iter=value)
+                | ast.Call(ast.Attribute(target, "append"), [value])
+            ):
+                flows.append((_names(value), _names(target)))
+            case ast.Call(ast.Name(name), given) if name in functions:
+                flows.append((_names(*given), {a.arg for a in functions[name].args.args}))
+            case ast.FunctionDef(name):
+                returns = (part for part in ast.walk(node) if isinstance(part, ast.Return))
+                flows.append((_names(*returns), {name}))
+    reached = set(origins)
+    while new := {n for source, to in flows if source & reached for n in to} - reached - {"self"}:
+        reached |= new
+    return reached
+
+
+def _checks(nodes: list[ast.AST], names: set[str]) -> bool:
+    """As opposed to only printing them."""
+    return any(
+        _names(node) & names
+        for node in nodes
+        if isinstance(node, ast.Compare)
+        or (isinstance(node, ast.Call) and any(n.startswith("assert") for n in _names(node.func)))
+    )

@@ -1,0 +1,137 @@
+"""What cells would share with the parent of their fork: either renewed, or a reason not to fork."""
+
+import gc
+import os
+import random
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_STATELESS_FILES = ("/dev/null", "/dev/urandom")
+# It looks for --tpu, which bears only on TensorFlow's own test runner.
+_HARMLESS_READER = "tensorflow.python.distribute.multi_process_lib"
+# A Mersenne Twister makes this many bits from each state.
+_BITS_IN_A_STATE = 624 * 32
+_MOST_STATES_DRAWN = 100
+
+
+class _Arguments(list):  # type: ignore[type-arg]
+    """A sys.argv that tells whether more than the script's name was read."""
+
+    was_read = False
+
+    def __bool__(self) -> bool:
+        return True
+
+
+def _telling(name: str) -> "Any":
+    def method(self: _Arguments, *given: "Any") -> "Any":
+        if sys._getframe(1).f_globals.get("__name__") != _HARMLESS_READER:
+            self.was_read |= (name, given) != ("__getitem__", (0,))
+        return getattr(list, name)(self, *given)
+
+    return method
+
+
+for _name in "getitem iter len contains repr add eq reversed".split():  # noqa: SIM905
+    setattr(_Arguments, "__%s__" % _name, _telling("__%s__" % _name))
+for _name in ("copy", "count", "index", "append", "extend", "insert", "pop", "remove"):
+    setattr(_Arguments, _name, _telling(_name))
+
+
+class Watch:
+    """Made before the imports."""
+
+    def __init__(self) -> None:
+        self._random_state = random.getstate()
+        self._arguments = sys.argv = _Arguments(sys.argv)
+
+    def doubt(self, own_descriptor: int) -> str:
+        """Asked after a first fork, at which OpenBLAS ends its threads until it needs them."""
+        if self._arguments.was_read or sys.argv is not self._arguments:
+            return "the arguments were read"
+        # TensorFlow and jax start theirs with the first op, and a fork after that hangs.
+        if len(os.listdir("/proc/self/task")) > 1:
+            return "threads are running"
+        if sum(map(str.isdigit, os.listdir("/proc"))) > 2:
+            return "another process is running"
+        if _has_open_files(own_descriptor):
+            return "a file is open"
+        if _has_shared_memory():
+            return "memory is shared"
+        if not self._only_drawn_from() or _has_other_random_state():
+            return "random state cannot be renewed"
+        if _has_user_customization():
+            return "usercustomize has not run yet"
+        return ""
+
+    def _only_drawn_from(self) -> bool:
+        """As opposed to seeded, whether with a constant or not."""
+        twin = random.Random()
+        twin.setstate(self._random_state)
+        for _ in range(_MOST_STATES_DRAWN):
+            if twin.getstate()[1][:-1] == random.getstate()[1][:-1]:
+                return True
+            twin.getrandbits(_BITS_IN_A_STATE)
+        return False
+
+    def renew(self, arguments: "list[str]") -> None:
+        """In the cell. A module may have kept the parent's sys.argv."""
+        self._arguments[:] = sys.argv = arguments
+        if sys.version_info >= (3, 10):
+            sys.orig_argv[1:] = arguments
+        random.seed()
+        if "numpy.random" in sys.modules:
+            sys.modules["numpy.random"].seed()
+        if _torch_generator():
+            _torch_generator().seed()
+        # It may hold the parent's stand-in for the script.
+        if "linecache" in sys.modules:
+            for name in (arguments[0], os.path.abspath(arguments[0])):
+                sys.modules["linecache"].cache.pop(name, None)
+
+
+def _has_open_files(own_descriptor: int) -> bool:
+    """Cells would share their position and contents."""
+    numbers = set(map(int, os.listdir("/proc/self/fd"))) - {0, 1, 2, own_descriptor}
+    paths = ["/proc/self/fd/%d" % number for number in numbers]
+    return any(os.readlink(p) not in _STATELESS_FILES for p in paths if os.path.lexists(p))
+
+
+def _has_shared_memory() -> bool:
+    with open("/proc/self/maps", "rb") as maps:
+        modes = [line.split()[1] for line in maps]
+    return bool(os.listdir("/dev/shm")) or any(b"w" in mode and b"s" in mode for mode in modes)
+
+
+def _torch_generator() -> "Any":
+    return getattr(sys.modules.get("torch"), "default_generator", None)
+
+
+def _has_other_random_state() -> bool:
+    """Any but the global generators, or one of those that the imports have seeded."""
+    if "tempfile" in sys.modules:
+        # It makes a new one when it needs it.
+        vars(sys.modules["tempfile"])["_name_sequence"] = None
+    kinds = list(map(type, gc.get_objects()))
+    if kinds.count(random.Random) > 1:
+        return True
+    numpy = sys.modules.get("numpy.random")
+    if numpy:
+        # Seeding drops this. NumPy before 1.17 cannot tell.
+        if getattr(getattr(numpy.mtrand._rand, "_bit_generator", None), "_seed_seq", None) is None:
+            return True
+        if kinds.count(numpy.RandomState) > 1 or numpy.Generator in kinds:
+            return True
+    torch = _torch_generator()
+    # It takes 53 bits from the system for a seed, and nobody writes so many.
+    return bool(torch and torch.initial_seed() < 2**32)
+
+
+def _has_user_customization() -> bool:
+    """Python would run it after the imports here, and before them in a fresh process."""
+    if not sys.modules["site"].ENABLE_USER_SITE:
+        return False
+    return bool(sys.modules["_frozen_importlib_external"].PathFinder.find_spec("usercustomize"))
