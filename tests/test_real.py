@@ -48,3 +48,27 @@ def test_keras_3_6_loses_the_optimizer_on_load_unless_it_uses_keras_ops(tmp_path
     assert iterations(cells["keras_ops"]) == (8, 8)
     assert cells["default"]["loaded"]["keras"] == "3.6.0"
     assert cells["default"]["loaded"]["tensorflow"] == "2.17.0"
+
+
+DRAWS = """
+# /// script
+# [tool.repro.variants]
+# again = { args = ["again"] }
+# ///
+import random
+import numpy as np
+import tensorflow as tf
+
+weights = tf.keras.initializers.RandomUniform(0, 1)([4])
+draws = [random.random(), np.random.rand(4), tf.random.uniform([4]), weights]
+for number, values in enumerate(draws):
+    print("METRIC draw_%d=%r" % (number, float(np.sum(values))))
+"""
+
+
+@pytest.mark.parametrize("environment", ["tensorflow==2.0.0", "keras==3.6.0 tensorflow==2.17.0"])
+def test_forks_of_a_real_framework_draw_different_numbers(tmp_path, environment):
+    (tmp_path / "draws.py").write_text(DRAWS)
+    first, second = run(tmp_path, "draws.py", environment).values()
+    assert (first["started"], second["started"]) == ("forked", "forked")
+    assert len({*first["metrics"].values(), *second["metrics"].values()}) == 8

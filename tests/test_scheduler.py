@@ -100,3 +100,36 @@ def test_work_is_crowded_if_any_other_overlaps_it():
     with crowd.join() as later:
         pass
     assert [event.is_set() for event in (first, second, later)] == [True, True, False]
+
+
+def test_the_longest_go_first_and_a_family_stays_together():
+    events = []
+    costs = [
+        (A, None, 1),
+        (B, "x", 2),
+        (B, "y", 3),
+        (B, "x", 4),
+        (B, "x", 1),
+        (B, "x", 1.5),
+        (C, None, 2),
+    ]
+    tasks = [
+        Task(lock, partial(events.append, n), pytest.fail, family, seconds)
+        for n, (lock, family, seconds) in enumerate(costs)
+    ]
+    run_tasks(tasks, Runner(), no_build, jobs=1, ahead=0)
+    # The last family starts just before the first runs out.
+    assert events == [3, 1, 5, 2, 4, 6, 0]
+
+
+def test_two_jobs_start_two_parents_and_do_not_both_wait_for_one():
+    together, events = threading.Barrier(2), []
+
+    def run(lock):
+        events.append(lock)
+        if len(events) <= 2:
+            together.wait(PATIENCE)
+
+    tasks = [Task(lock, partial(run, lock), pytest.fail, "family") for lock in (A, A, B, B)]
+    run_tasks(tasks, Runner(), no_build, jobs=2, ahead=1)
+    assert events[0] is not events[1]

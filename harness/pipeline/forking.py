@@ -1,7 +1,5 @@
 """Which cells may be forked, and when the answer of a fork is not taken. Pure."""
 
-from collections.abc import Mapping
-
 from harness.envs.lock import Lock
 from harness.envs.platforms import minor
 from harness.judge.costs import is_cost, is_memory
@@ -11,7 +9,6 @@ from harness.plan import Cell
 from harness.run.forks.reading import imports_to_share
 from harness.run.observation import Observation
 from harness.spec.comparison import metric_names
-from harness.spec.repro import Symptom
 
 # A fresh process may be slower than the parent and its fork together.
 SHARE_OF_THE_TIMEOUT = 0.75
@@ -27,7 +24,7 @@ _EARLY_ERRORS = (
 
 def forkable_imports(cell: Cell, lock: Lock, options: Options) -> str:
     """Empty if the cell must run fresh."""
-    settings, symptom = cell.settings, cell.settings.symptom
+    repro, settings, symptom = cell.repro, cell.settings, cell.settings.symptom
     if options.fresh or options.alone or cell.device != "cpu":
         return ""
     # It sets sys.argv only after the point at which a cell is forked.
@@ -37,17 +34,12 @@ def forkable_imports(cell: Cell, lock: Lock, options: Options) -> str:
     variables = options.matrix_variables | settings.env | options.variables
     if options.network or settings.network or any(n.startswith("PYTHON") for n in variables):
         return ""
-    if symptom and _needs_a_whole_process(symptom, cell.repro.units):
+    if symptom and (symptom.timeout or symptom.memory or symptom.signal or symptom.during_import):
         return ""
-    return imports_to_share(cell.repro.filename, cell.repro.files)
-
-
-def _needs_a_whole_process(symptom: Symptom, units: Mapping[str, str]) -> bool:
-    metrics = [name for text in symptom.metric for name in metric_names(text)]
-    about_cost = any(is_cost(name, units) or is_memory(name, units) for name in metrics)
-    return about_cost or any(
-        (symptom.timeout, symptom.memory, symptom.signal, symptom.during_import)
-    )
+    metrics = tuple(n for text in (symptom.metric if symptom else ()) for n in metric_names(text))
+    if any(is_cost(name, repro.units) or is_memory(name, repro.units) for name in metrics):
+        return ""
+    return imports_to_share(repro.filename, repro.files, metrics)
 
 
 def in_doubt(cell: Cell, step: Observation) -> bool:

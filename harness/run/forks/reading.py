@@ -12,14 +12,19 @@ from harness.spec.source import parse
 _CLOCKS = {"time", "timeit", "datetime"}
 
 
-def imports_to_share(script: str, files: Mapping[str, bytes]) -> str:
-    """The leading imports that a parent may run for this script. Empty if it must run fresh."""
+def imports_to_share(script: str, files: Mapping[str, bytes], metrics: tuple[str, ...] = ()) -> str:
+    """The leading imports that a parent may run for this script. Empty if it must run fresh.
+
+    `metrics` are those that its symptom reads.
+    """
     modules = {name.partition("/")[0].partition(".")[0] for name in files}
     # A parent loads some of the standard library before it sees the script's folder.
     if modules & (sys.stdlib_module_names | FORKABLE_PACKAGES):
         return ""
     code = (data for name, data in files.items() if name == script or name.endswith(".py"))
-    return "" if any(map(_could_tell, code)) else _leading_imports(files[script])
+    return (
+        "" if any(_could_tell(data, metrics) for data in code) else _leading_imports(files[script])
+    )
 
 
 @lru_cache(maxsize=64)
@@ -53,7 +58,7 @@ def _opening(tree: ast.Module) -> Iterator[tuple[str, str]]:
 
 
 @lru_cache(maxsize=64)
-def _could_tell(source: bytes) -> bool:
+def _could_tell(source: bytes, metrics: tuple[str, ...]) -> bool:
     """Whether it looks at something that a fork changes: memory, time, or the seed of `hash`."""
     try:
         nodes = list(ast.walk(parse(source)))
@@ -68,14 +73,14 @@ def _could_tell(source: bytes) -> bool:
                 bound = [(module, alias.asname or alias.name) for alias in names]
             case ast.Constant(str(text)) if "/proc/" in text:
                 return True
-            case ast.Name("hash"):
+            case ast.Name("hash" | "process_time") | ast.Attribute(attr="process_time"):
                 return True
             case _:
                 continue
         if any(module.partition(".")[0] in MEMORY_MODULES for module, _ in bound):
             return True
         clocks |= {name for module, name in bound if module in _CLOCKS}
-    return bool(clocks) and _checks(nodes, _derived_from(nodes, clocks))
+    return bool(clocks) and _decides(nodes, _derived_from(nodes, clocks), metrics)
 
 
 def _names(*nodes: ast.AST) -> set[str]:
@@ -111,11 +116,14 @@ def _derived_from(nodes: list[ast.AST], origins: set[str]) -> set[str]:
     return reached
 
 
-def _checks(nodes: list[ast.AST], names: set[str]) -> bool:
-    """As opposed to only printing them."""
-    return any(
-        _names(node) & names
-        for node in nodes
-        if isinstance(node, ast.Compare)
-        or (isinstance(node, ast.Call) and any(n.startswith("assert") for n in _names(node.func)))
-    )
+def _decides(nodes: list[ast.AST], names: set[str], metrics: tuple[str, ...]) -> bool:
+    """Whether the verdict may hang on one of these names, which is not so if it is only printed."""
+
+    def is_check(node: ast.AST) -> bool:
+        if not isinstance(node, ast.Call):
+            return isinstance(node, ast.Compare)
+        texts = [str(part.value) for part in ast.walk(node) if isinstance(part, ast.Constant)]
+        reported = any(metric in text for metric in metrics for text in texts)
+        return reported or any(name.startswith("assert") for name in _names(node.func))
+
+    return any(_names(node) & names for node in filter(is_check, nodes))

@@ -45,6 +45,7 @@ class Watch:
     """Made before the imports."""
 
     def __init__(self) -> None:
+        self._folder = os.getcwd()
         self._random_state = random.getstate()
         self._arguments = sys.argv = _Arguments(sys.argv)
 
@@ -52,6 +53,8 @@ class Watch:
         """Asked after a first fork, at which OpenBLAS ends its threads until it needs them."""
         if self._arguments.was_read or sys.argv is not self._arguments:
             return "the arguments were read"
+        if os.getcwd() != self._folder:
+            return "the working folder has changed"
         # TensorFlow and jax start theirs with the first op, and a fork after that hangs.
         if len(os.listdir("/proc/self/task")) > 1:
             return "threads are running"
