@@ -15,9 +15,9 @@ LIMITS = {"timeout_seconds": 100, "memory_cap_bytes": 1000}
 FORK = Fork(import_seconds=30, import_memory_bytes=400)
 
 
-def shared(code, metrics=(), **beside):
+def shared(code, by_metric=False, **beside):
     files = {f"{name}.py": text.encode() for name, text in {"bug": code, **beside}.items()}
-    return imports_to_share("bug.py", files, metrics)
+    return imports_to_share("bug.py", files, by_metric)
 
 
 @pytest.mark.parametrize(
@@ -55,17 +55,19 @@ def test_a_parent_runs_the_leading_imports_up_to_the_last_framework(code, import
         "import time\nall = []\nall.append(time.time())\nassert max(all) < 1",
         "import time\ndef check(t):\n    assert t < 1\ncheck(time.time())",
         "import timeit\nself.took = timeit.timeit(f)\nself.assertLess(self.took, 1)",
-        "import time\nprint('METRIC slowdown=%f' % time.time())",
+        "import time\ndef check(*, took):\n    assert took < 1\nthing.check(took=time.time())",
+        "Path('/proc') / 'self'",
     ],
 )
 def test_a_script_that_decides_by_memory_or_time_runs_fresh_as_does_its_neighbours(code):
-    assert shared(f"import keras\n{code}", ("slowdown",)) == ""
-    assert shared("import keras\nimport helper", ("slowdown",), helper=code) == ""
+    assert shared(f"import keras\n{code}") == ""
+    assert shared("import keras\nimport helper", helper=code) == ""
 
 
-def test_a_script_that_only_prints_its_timings_is_forked():
+def test_a_script_that_only_prints_its_timings_is_forked_unless_its_symptom_reads_a_metric():
     code = "import keras, time\nself.t = time.time()\nprint('METRIC t=%f' % self.t, self.n < 1)"
-    assert shared(code, ("loss",)) == "import keras"
+    assert shared(code) == "import keras"
+    assert shared(code, by_metric=True) == ""
 
 
 @pytest.mark.parametrize("name", ["random", "keras", "numpy"])

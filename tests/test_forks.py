@@ -1,6 +1,7 @@
 """A forked cell against the same cell in a fresh process, on a stand-in for a framework."""
 
 import json
+import shutil
 import sys
 import textwrap
 from contextlib import closing
@@ -23,7 +24,7 @@ print("importing on stdout")
 print("importing on stderr", file=sys.stderr)
 warnings.warn("importing warns")
 assert 1 is 1
-PID, TOKEN, ARGV, NAME = os.getpid(), uuid.uuid4().hex, sys.argv, sys.argv[0]
+PID, TOKEN, NAME = os.getpid(), uuid.uuid4().hex, sys.argv[0]
 random.random()
 for folder in (os.environ["HOME"], tempfile.gettempdir(), "/tmp"):
     with open(os.path.join(folder, "settings"), "w") as file:
@@ -55,7 +56,7 @@ IMPORTS = "import os, signal, sys, time\nimport tf_keras\n"
 
 LOOK_AROUND = """
 import socket
-proc = "/" + "proc"
+proc = "/" + "proc"  # Written out, it would keep the script fresh.
 print(os.getpid(), os.getppid(), os.getsid(0), os.getuid(), tf_keras.PID)
 print(sorted(filter(str.isdigit, os.listdir(proc))), sorted(os.listdir(proc + "/self/fd")))
 for process in ("1", "self"):
@@ -93,7 +94,7 @@ ALIKE = {
     "own_teardown": "def bye(print=print): print('bye')\nlast = tf_keras.Noisy(bye)",
     "framework_teardown": "tf_keras.kept.append(tf_keras.Noisy(lambda e=os._exit: e(7)))",
     "forks": "if not os.fork():\n    os._exit(0)\nos.wait()",
-    "identity": "print(__name__, __file__, sys.argv, sys.orig_argv, sys.path, tf_keras.ARGV)\n"
+    "identity": "print(__name__, __file__, sys.argv, sys.orig_argv, sys.path, tf_keras.NAME)\n"
     "print(type(sys.argv), sorted(globals()), [m for m in sys.modules if 'repro' in m])",
     "neighbour": "import helper\nprint(helper.WORD, open('data.txt').read())",
     "signals_parent": "for n in (2, 9, 15):\n    os.kill(os.getppid(), n)\nprint('alive')",
@@ -116,6 +117,8 @@ UNSAFE_IMPORTS = {
     "seeded": "random.seed(0)",
     "own_generator": "generator = random.Random()",
     "arguments": "print(sys.argv[1:])",
+    "keeps_arguments": "from sys import argv",
+    "fifo": "os.mkfifo('/tmp/fifo')",
     "moves": "os.chdir('/')",
     "path": "sys.path.insert(0, '/')",
     "fails": "raise TypeError('broken')",
@@ -257,6 +260,37 @@ def test_a_stored_fork_does_not_stand_in_for_a_fresh_run_but_the_reverse_does(pr
     assert "As a fresh process" in (project.path / "reports" / "index.html").read_text()
 
 
+def test_every_cell_has_the_sandbox_that_bubblewrap_itself_makes(project, index, tmp_path):
+    """Here no parent can start, as where a sandbox is given no capabilities."""
+    publish(index)
+    refusing = 'case "$*" in *--cap-add*) exit 1;; esac\nexec "{}" "$@"\n'
+    bubblewrap = shutil.which("bwrap")
+    needs(bubblewrap, "bubblewrap on PATH")
+    project.write(tmp_path / "bin/bwrap", "#!/bin/sh\n" + refusing.format(bubblewrap)).chmod(0o755)
+    project.write("bug.py", script(LOOK_AROUND + "print(os.path.exists(tf_keras.__cached__))"))
+    path = {"PATH": f"{tmp_path / 'bin'}:{project.environ['PATH']}"}
+    [plain] = project.run("bug.py", "--env", "addon", env=path)
+    [forked] = project.run("bug.py", "--env", "addon", "--rerun")
+    [fresh] = project.run("bug.py", "--env", "addon", "--fresh")
+    assert [cell["started"] for cell in (plain, forked, fresh)] == ["fresh", "forked", "fresh"]
+    assert answer(plain) == answer(forked) == answer(fresh)
+    assert (plain["verdict"], last_line(plain)) == ("clean", "True")
+
+
+def test_a_warning_of_the_compiler_is_there_whatever_the_cache_holds(project, run):
+    project.write("bug.py", script("", "symptom = 'SyntaxWarning'"))
+    cells = [*run(), *run("--rerun"), *run("--fresh")]
+    assert [cell["verdict"] for cell in cells] == ["reproduced"] * 3
+
+
+def test_the_code_on_disk_runs_where_two_wheels_own_one_file(project, index):
+    for name in ("addon", "other"):
+        index.publish(name, "1.0", files=module("tf_keras", name))
+    project.write("bug.py", script("assert tf_keras.__version__ in open(tf_keras.__file__).read()"))
+    for environment in ("addon", "other", "addon other"):
+        assert project.run("bug.py", "--env", environment)[0]["verdict"] == "clean"
+
+
 def test_without_a_sandbox_nothing_is_forked(project, index):
     publish(index)
     project.write("bug.py", script(""))
@@ -286,11 +320,24 @@ def test_there_is_no_draft_of_what_only_a_fork_shows(project, run):
     assert "was not reproduced (1 clean)" in done.stderr
 
 
-def test_a_boundary_stands_on_fresh_processes(project, index):
+@pytest.fixture
+def boundary_that_forks_move(project, index):
     for minor in range(4):
         publish(index, f"1.{minor}", f"2024-0{minor + 1}-10")
     code = ONLY_IN_A_FORK + "print(tf_keras.__version__ >= ('1.1' if forked else '1.2'))"
     project.write("bug.py", script(code, "symptom = 'True'"))
+
+
+def test_the_boundary_in_a_draft_stands_on_fresh_processes(project, boundary_that_forks_move):
+    def verdicts():
+        return [cell["verdict"] for cell in project.run("bug.py", "--sweep", "addon>=1")]
+
+    assert verdicts() == ["clean", "reproduced", "reproduced", "reproduced"]
+    assert project.cli("draft", "bug.py").returncode == 0
+    assert verdicts() == ["clean", "clean", "reproduced", "reproduced"]
+
+
+def test_a_boundary_stands_on_fresh_processes(project, boundary_that_forks_move):
     found = json.loads(project.cli("bisect", "bug.py", "addon>=1", "--json").stdout)
     assert [(change["before"], change["after"]) for change in found["changes"]] == [("1.1", "1.2")]
     sides = [cell for cell in found["cells"] if cell["packages"]["addon"] in ("1.1", "1.2")]

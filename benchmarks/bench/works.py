@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import time
@@ -16,7 +17,6 @@ from harness.envs.disk import survey, total_size
 
 FIT = str(WORK / "fit_save_load.py")
 KERAS = [f"3.{minor}.0" for minor in (3, 6, 7, 10, 4, 5, 8, 9, 11, 12)]
-SHRINK_SECONDS = "60"
 # A short command is timed more often, since it costs little.
 SHORT_ROUNDS = 9
 
@@ -59,7 +59,8 @@ def shrink(bench: Bench) -> Iterator[str]:
     bench.ours("run", script, *where, "--fresh")
 
     def rate(*flags: str) -> float:
-        output = ("-o", bench.folder / "small.py", "--budget", SHRINK_SECONDS)
+        # To the end, so that both ways try the same candidates.
+        output = ("-o", bench.folder / "small.py", "--budget", "3600")
         answer = bench.ours("shrink", script, *where, *output, *flags)[1]
         return 60 * answer["candidates"] / answer["seconds"]
 
@@ -74,25 +75,35 @@ def usage(bench: Bench) -> Iterator[str]:
 
 
 def overhead(bench: Bench) -> Iterator[str]:
-    """Our own cost for each cell, one at a time, beyond Python's for the same empty script"""
+    """Our own cost for each cell, one at a time"""
     script = bench.folder / "empty.py"
 
-    def run(cells: int) -> tuple[float, int]:
+    def run(cells: int, code: str, where: str) -> tuple[float, int]:
         named = "".join(f"# v{n} = {{ args = [{n}] }}\n" for n in range(1, cells))
-        script.write_text(f"# /// script\n# [tool.repro.variants]\n{named}# ///\n")
+        script.write_text(f"# /// script\n# [tool.repro.variants]\n{named}# ///\n{code}\n")
         bench.clear("reports")
-        return _timed_with_memory(*OURS, "run", str(script), "--env=six", *bench.flags, "--jobs=1")
+        return _timed_with_memory(*OURS, "run", str(script), where, *bench.flags, "--jobs=1")
 
-    run(1)
-    [python] = [e.python for _, e in Cache.of_user().built() if list(e.lock.packages) == ["six"]]
-    for cells in (200, 2000):
+    def measure(cells: int, code: str, where: str, not_ours: Callable[[], float]) -> str:
         costs, peaks = [], []
         for _ in range(bench.rounds):
-            plain = sum(timed(python, os.devnull)[0] for _ in range(100)) / 100
-            (start_up, _), (seconds, peak) = run(1), run(cells)
-            costs.append(1000 * ((seconds - start_up) / (cells - 1) - plain))
+            (one, _), (seconds, peak) = run(1, code, where), run(cells, code, where)
+            costs.append(1000 * ((seconds - one) / (cells - 1) - not_ours()))
             peaks.append(peak)
-        yield f"{cells:,} cells: {spread(costs, ' ms', 1)}, and {max(peaks) / 1e6:.0f} MB of memory"
+        return f"{spread(costs, ' ms', 1)}, and {max(peaks) / 1e6:.0f} MB of memory"
+
+    fresh = ("pass", "--env=six")
+    forked = ("import os, keras\nos._exit(0)", *_beside_one_tensorflow(KERAS[:1]))
+    for kind in (fresh, forked):
+        run(1, *kind)
+    [python] = [e.python for _, e in Cache.of_user().built() if list(e.lock.packages) == ["six"]]
+
+    def plain_python() -> float:
+        return statistics.mean(timed(python, os.devnull)[0] for _ in range(100))
+
+    for cells in (200, 2000):
+        yield f"{cells:,} fresh cells, less Python's start: {measure(cells, *fresh, plain_python)}"
+    yield f"200 forks of TensorFlow: {measure(200, *forked, lambda: 0)}"
 
 
 def _timed_with_memory(*command: str) -> tuple[float, int]:

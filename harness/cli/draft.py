@@ -95,21 +95,20 @@ def draft(
 
 
 def _confirmed_case(repro: "Repro", store: "Store", variant: str | None) -> "Case":
-    """Its example has run as the maintainers will run it: in a fresh process."""
+    """The cells that it rests on have run as the maintainers will run them: fresh."""
     from harness.report.upstream.case import case_of, results_of
 
-    tried = set()
-    while (case := case_of(*results_of(repro, store), variant)).example.forked:
+    tried: set[str] = set()
+    while True:
+        case = case_of(*results_of(repro, store), variant)
+        forks = (r for r in case.witnesses if r.forked and r.cell.id not in tried)
+        if not (fork := next(forks, None)):
+            return case
         from harness.cli.confirming import confirm_fork
 
-        name = case.example.cell.id
+        tried.add(fork.cell.id)
+        click.echo(f"Confirming {fork.cell.id} in a fresh process.", err=True)
         try:
-            if name in tried:
-                raise Unavailable("its new result was not kept")
-            tried.add(name)
-            click.echo(f"Confirming {name} in a fresh process.", err=True)
-            confirm_fork(store, case.example, repro)
+            confirm_fork(store, fork, repro)
         except (Unavailable, OSError) as error:
             click.echo(f"It could not be confirmed here: {error}. Run it with --fresh.", err=True)
-            break
-    return case

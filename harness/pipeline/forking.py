@@ -39,7 +39,7 @@ def forkable_imports(cell: Cell, lock: Lock, options: Options) -> str:
     metrics = tuple(n for text in (symptom.metric if symptom else ()) for n in metric_names(text))
     if any(is_cost(name, repro.units) or is_memory(name, repro.units) for name in metrics):
         return ""
-    return imports_to_share(repro.filename, repro.files, metrics)
+    return imports_to_share(repro.filename, repro.files, by_metric=bool(metrics))
 
 
 def in_doubt(cell: Cell, step: Observation) -> bool:

@@ -119,6 +119,7 @@ def encode_job(request: Request, place: Place, parent: Mapping[str, str] | None 
         "data_limit": 2 * request.memory_bytes + (8 << 30) if request.device == "cpu" else 0,
         "collect": MAX_COLLECTED_BYTES if request.collect else 0,
         "unsupervised": parent is not None,
+        "fresh": not request.imports,
         "hasty": request.hasty,
     }
     return marshal.dumps(job, 4)

@@ -42,7 +42,7 @@ class Request:
         if not self.imports:
             return None
         # A parent has stand-ins for the Python files.
-        files = tuple((n, b"" if self.is_code(n) else self.files[n]) for n in sorted(self.files))
+        files = tuple((n, self.is_code(n) or hash(self.files[n])) for n in sorted(self.files))
         place = self.lock.digest, self.backend, self.device, self.memory_bytes
         return self.imports, self.script, files, frozenset(self.variables.items()), place
 

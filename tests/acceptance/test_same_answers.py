@@ -55,15 +55,18 @@ SIDES = {
 
 def compare(folder, *arguments):
     """The cells of the run that forks. Each way has its own store, so neither reuses the other."""
-    ways = []
+    ways, claims = [], []
     for way, flags in (("forked", ()), ("fresh", ("--fresh",))):
         command = [sys.executable, "-m", "harness", "run", *arguments, *flags, "--json"]
         done = subprocess.run(
             [*command, "--out", OUT / way], cwd=folder, stdout=subprocess.PIPE, check=True
         )
-        ways.append(json.loads(done.stdout)["cells"])
+        answer = json.loads(done.stdout)
+        ways.append(answer["cells"])
+        claims.append({claim["says"]: claim["status"] for claim in answer["claims"]})
     usual, fresh = ({c["id"]: (c["verdict"], c["signature"]) for c in cells} for cells in ways)
     assert usual == fresh
+    assert claims[0] == claims[1]
     assert not any(cell["started"] == "forked" for cell in ways[1])
     return ways[0]
 

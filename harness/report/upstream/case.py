@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import dataclass, field
+from itertools import chain, pairwise
 
 from harness.errors import InputError, nearest
 from harness.judge.result import Judgement, Result
@@ -41,6 +42,13 @@ class Case:
     def lane(self) -> list[Result]:
         """The cells that differ from the example in their environment alone."""
         return [r for r in self.row if _lane(r) == _lane(self.example)]
+
+    @property
+    def witnesses(self) -> list[Result]:
+        """The example, and the cells on both sides of each place where the bug comes or goes."""
+        telling = [r for r in self.lane if self.shows(r) or r.verdict == "clean"]
+        sides = (pair for pair in pairwise(telling) if self.shows(pair[0]) != self.shows(pair[1]))
+        return [self.example, *chain.from_iterable(sides)]
 
     def shows(self, result: Result) -> bool:
         if self.example.cell.settings.symptom:

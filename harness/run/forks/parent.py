@@ -47,8 +47,6 @@ serve({channel}, {imports!r}, {end!r})
 """
 # In place of each of the user's Python files. Only a cell may run those.
 _STAND_IN = b"import os\nos._exit(1)\n"
-# What the imports may have written to, of which each cell gets a copy.
-_INHERITED = ("work", "home", "tmp", "system")
 
 
 class Parent:
@@ -99,7 +97,7 @@ class Parent:
             return
         facts = marshal.loads((self._folder / "facts").read_bytes())
         bytecode = self._folder / "bytecode"
-        self.compiled = [(source, bytecode / str(n)) for n, source in enumerate(facts["compiled"])]
+        self.compiled = [(source, bytecode / name) for name, source in facts["compiled"].items()]
         notes = (self._folder / "probe" / "notes").read_text(encoding="ascii")
         self.loaded = list(read_notes(notes, FRAMEWORK_MODULES).loaded)
         if doubt := facts["doubt"] or _doubt_about(logs, request.script):
@@ -135,12 +133,16 @@ class Parent:
         return None
 
     def run(self, request: Request) -> Observation | None:
-        """None if the fork gave no answer, as where a sandbox may not make namespaces."""
+        """A request without imports gets a new Python, and inherits nothing.
+
+        None if there was no answer, as where a sandbox may not make namespaces.
+        """
+        output, fork = (self._output, self.fork) if request.imports else (b"", None)
         with temporary_folder(self._folder) as cell, ExitStack() as pipes:
-            for name in _INHERITED:
-                shutil.copytree(self._folder / name, cell / name, symlinks=True, dirs_exist_ok=True)
-            (cell / "probe").mkdir()
-            shutil.copy(self._folder / "probe" / "notes", cell / "probe")
+            try:
+                self._hand_down_files(cell, ("work", "home", "tmp") if fork else ())
+            except OSError:
+                return None
             jobs, their_jobs = map(pipes.enter_context, socket.socketpair())
             answers, their_answers = map(pipes.enter_context, socket.socketpair())
             try:
@@ -152,7 +154,7 @@ class Parent:
                 jobs.sendall(encode_job(request, self._place))
                 patience = request.timeout_seconds + GRACE_SECONDS
                 chunks = listen(answers.fileno(), patience, self._stopping)
-                observation = read_answer(chain([self._output], chunks), request, self._place)
+                observation = read_answer(chain([output], chunks), request, self._place)
             except ConnectionError:
                 return None
             finally:
@@ -160,7 +162,15 @@ class Parent:
                 jobs.close()
                 for _ in listen(answers.fileno(), STOPPING_SECONDS, threading.Event()):
                     pass
-        return observation and observation.replace(fork=self.fork)
+        return observation and observation.replace(fork=fork)
+
+    def _hand_down_files(self, cell: Path, written_by_imports: tuple[str, ...]) -> None:
+        # `system` also holds the mount points of an environment under /tmp.
+        for name in ("system", *written_by_imports):
+            shutil.copytree(self._folder / name, cell / name, symlinks=True)
+        if written_by_imports:
+            (cell / "probe").mkdir()
+            shutil.copy(self._folder / "probe" / "notes", cell / "probe")
 
     def close(self) -> None:
         self._channel.close()

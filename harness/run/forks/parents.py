@@ -6,14 +6,16 @@ import threading
 from collections.abc import Collection, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from harness.envs.bytecode import COMPILING_SECONDS, Bytecode, can_pool, importing
+from harness.envs.bytecode import COMPILING_SECONDS, Bytecode, can_pool, importing, write_in_place
 from harness.envs.cache import Cache, Installed
+from harness.envs.lock import Lock
+from harness.envs.uv import Programs
 from harness.files import locked
-from harness.frameworks.packages import FRAMEWORK_MODULES
+from harness.frameworks.packages import FRAMEWORK_MODULES, NO_BACKEND
 from harness.run.forks.parent import Parent
 from harness.run.observation import Observation
 from harness.run.request import Request
@@ -21,7 +23,7 @@ from harness.run.sandbox import Sandbox
 from harness.run.scratch import Scratch
 
 # Idle parents, of which a shrink goes back and forth between a few. More jobs keep one each.
-KEPT_AT_LEAST = 3
+KEPT_AT_LEAST = 4
 COMPILING_MEMORY_BYTES = 8_000_000_000
 
 
@@ -35,9 +37,15 @@ class _Family:
 
 class Parents:
     def __init__(
-        self, box: Sandbox, cache: Cache, scratch: Scratch, stopping: threading.Event
+        self,
+        box: Sandbox,
+        cache: Cache,
+        scratch: Scratch,
+        programs: Programs,
+        stopping: threading.Event,
     ) -> None:
         self._box, self._cache, self._scratch, self._stopping = box, cache, scratch, stopping
+        self._programs = programs
         self._guard = threading.Lock()
         # Least recently used first.
         self._families: dict[Hashable, _Family] = {}
@@ -47,22 +55,26 @@ class Parents:
         self._starter = ThreadPoolExecutor(1)
 
     def run(self, request: Request, installed: Installed) -> Observation | None:
-        """None if the cell is to run fresh, for which its bytecode is then in place."""
-        observation = self._fork(request, installed) if request.imports else None
-        # A script may import a further framework after its leading lines.
-        used = observation.seen.loaded if observation else FRAMEWORK_MODULES
-        self._compile(used, request, installed)
-        return observation
+        """None if the cell needs a bubblewrap of its own, for which its bytecode is in place."""
+        if request.imports and (forked := self._run_in(request, request, installed)):
+            # A script may import a further framework after its leading lines.
+            self._compile(forked.seen.loaded, request, installed)
+            return forked
+        self._compile(FRAMEWORK_MODULES, request, installed)
+        if request.network or request.device != "cpu" or self._stopping.is_set():
+            return None
+        launcher = _only("pass", request.lock, NO_BACKEND, request.memory_bytes)
+        return self._run_in(launcher, replace(request, imports=""), installed)
 
-    def _fork(self, request: Request, installed: Installed) -> Observation | None:
+    def _run_in(self, parent: Request, cell: Request, installed: Installed) -> Observation | None:
         # An environment may be pruned and built again while its parent is idle.
-        key = request.family, os.lstat(installed.python).st_ctime_ns
+        key = parent.family, os.lstat(installed.python).st_ctime_ns
         with self._family(key) as family:
             with family.turn:
                 if key in self._cannot_fork:
                     return None
-                family.parent = family.parent or self._start(request, installed, family.held)
-            if family.parent.fork and (observation := family.parent.run(request)):
+                family.parent = family.parent or self._start(parent, installed, family.held)
+            if family.parent.fork and (observation := family.parent.run(cell)):
                 return observation
             self._cannot_fork.add(key)
             return None
@@ -113,19 +125,12 @@ class Parents:
         with locked(guard), ExitStack() as held:
             if not (lacking := [name for name in bytecode.lacking() if name in frameworks]):
                 return
-            only_imports = Request(
-                lock=request.lock,
-                script="imports.py",
-                files={"imports.py": b""},
-                args=(),
-                variables={},
-                backend=request.backend,
-                device="cpu",
-                timeout_seconds=COMPILING_SECONDS,
-                memory_bytes=COMPILING_MEMORY_BYTES,
-                imports=importing(lacking),
+            imports = _only(
+                importing(lacking), request.lock, request.backend, COMPILING_MEMORY_BYTES
             )
-            self._start(only_imports, installed, held)
+            if not self._start(imports, installed, held).loaded:
+                # Some systems give a sandbox no capabilities, and so start no parent.
+                write_in_place(Path(installed.python).parents[1], self._programs, ())
             # One that does not import is not tried again for each cell.
             if not self._stopping.is_set():
                 bytecode.add((), lacking)
@@ -134,3 +139,19 @@ class Parents:
         for family in self._families.values():
             family.held.close()
         self._starter.shutdown()
+
+
+def _only(imports: str, lock: Lock, backend: str, memory_bytes: int) -> Request:
+    """For a parent that belongs to no script."""
+    return Request(
+        lock=lock,
+        script="imports.py",
+        files={"imports.py": b""},
+        args=(),
+        variables={},
+        backend=backend,
+        device="cpu",
+        timeout_seconds=COMPILING_SECONDS,
+        memory_bytes=memory_bytes,
+        imports=imports,
+    )

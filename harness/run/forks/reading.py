@@ -1,6 +1,7 @@
 """What a script's code says about forking it. Pure."""
 
 import ast
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
@@ -12,19 +13,19 @@ from harness.spec.source import parse
 _CLOCKS = {"time", "timeit", "datetime"}
 
 
-def imports_to_share(script: str, files: Mapping[str, bytes], metrics: tuple[str, ...] = ()) -> str:
+def imports_to_share(script: str, files: Mapping[str, bytes], by_metric: bool = False) -> str:
     """The leading imports that a parent may run for this script. Empty if it must run fresh.
 
-    `metrics` are those that its symptom reads.
+    `by_metric` says that its symptom reads a metric, which any timing may have gone into.
     """
     modules = {name.partition("/")[0].partition(".")[0] for name in files}
     # A parent loads some of the standard library before it sees the script's folder.
     if modules & (sys.stdlib_module_names | FORKABLE_PACKAGES):
         return ""
     code = (data for name, data in files.items() if name == script or name.endswith(".py"))
-    return (
-        "" if any(_could_tell(data, metrics) for data in code) else _leading_imports(files[script])
-    )
+    if any(_could_tell(data, by_metric) for data in code):
+        return ""
+    return _leading_imports(files[script])
 
 
 @lru_cache(maxsize=64)
@@ -58,7 +59,7 @@ def _opening(tree: ast.Module) -> Iterator[tuple[str, str]]:
 
 
 @lru_cache(maxsize=64)
-def _could_tell(source: bytes, metrics: tuple[str, ...]) -> bool:
+def _could_tell(source: bytes, by_metric: bool) -> bool:
     """Whether it looks at something that a fork changes: memory, time, or the seed of `hash`."""
     try:
         nodes = list(ast.walk(parse(source)))
@@ -71,7 +72,7 @@ def _could_tell(source: bytes, metrics: tuple[str, ...]) -> bool:
                 bound = [(alias.name, alias.asname or alias.name) for alias in names]
             case ast.ImportFrom(str(module), names):
                 bound = [(module, alias.asname or alias.name) for alias in names]
-            case ast.Constant(str(text)) if "/proc/" in text:
+            case ast.Constant(str(text)) if re.search(r"/proc\b", text):
                 return True
             case ast.Name("hash" | "process_time") | ast.Attribute(attr="process_time"):
                 return True
@@ -80,7 +81,7 @@ def _could_tell(source: bytes, metrics: tuple[str, ...]) -> bool:
         if any(module.partition(".")[0] in MEMORY_MODULES for module, _ in bound):
             return True
         clocks |= {name for module, name in bound if module in _CLOCKS}
-    return bool(clocks) and _decides(nodes, _derived_from(nodes, clocks), metrics)
+    return bool(clocks) and (by_metric or _checks(nodes, _derived_from(nodes, clocks)))
 
 
 def _names(*nodes: ast.AST) -> set[str]:
@@ -105,8 +106,13 @@ def _derived_from(nodes: list[ast.AST], origins: set[str]) -> set[str]:
                 | ast.Call(ast.Attribute(target, "append"), [value])
             ):
                 flows.append((_names(value), _names(target)))
-            case ast.Call(ast.Name(name), given) if name in functions:
-                flows.append((_names(*given), {a.arg for a in functions[name].args.args}))
+            case ast.Call(ast.Name(name) | ast.Attribute(attr=name), given, named) if (
+                name in functions
+            ):
+                parameters = (
+                    part for part in ast.walk(functions[name].args) if isinstance(part, ast.arg)
+                )
+                flows.append((_names(*given, *named), {part.arg for part in parameters}))
             case ast.FunctionDef(name):
                 returns = (part for part in ast.walk(node) if isinstance(part, ast.Return))
                 flows.append((_names(*returns), {name}))
@@ -116,14 +122,11 @@ def _derived_from(nodes: list[ast.AST], origins: set[str]) -> set[str]:
     return reached
 
 
-def _decides(nodes: list[ast.AST], names: set[str], metrics: tuple[str, ...]) -> bool:
-    """Whether the verdict may hang on one of these names, which is not so if it is only printed."""
-
-    def is_check(node: ast.AST) -> bool:
-        if not isinstance(node, ast.Call):
-            return isinstance(node, ast.Compare)
-        texts = [str(part.value) for part in ast.walk(node) if isinstance(part, ast.Constant)]
-        reported = any(metric in text for metric in metrics for text in texts)
-        return reported or any(name.startswith("assert") for name in _names(node.func))
-
-    return any(_names(node) & names for node in filter(is_check, nodes))
+def _checks(nodes: list[ast.AST], names: set[str]) -> bool:
+    """As opposed to only printing them."""
+    return any(
+        _names(node) & names
+        for node in nodes
+        if isinstance(node, ast.Compare)
+        or (isinstance(node, ast.Call) and any(n.startswith("assert") for n in _names(node.func)))
+    )

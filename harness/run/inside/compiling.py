@@ -1,5 +1,7 @@
 """Keeps the bytecode that imports make, since the environment itself cannot be written to."""
 
+import _imp
+import itertools
 import marshal
 import os
 import sys
@@ -10,41 +12,50 @@ if TYPE_CHECKING:
     from typing import Any
 
 _MACHINERY = sys.modules["_frozen_importlib_external"]
-# PEP 552's unchecked kind, which suits every copy of a source, whatever its time stamp.
-_HEADER = _MACHINERY.MAGIC_NUMBER + (1).to_bytes(4, "little") + bytes(8)
-_IGNORE_ALL = ("ignore", None, Warning, None, 0)
+_LOADER = _MACHINERY.SourceFileLoader
+_RAISE_SYNTAX_WARNINGS = ("error", None, SyntaxWarning, None, 0)
+
+
+def _as_bytecode(source: bytes, code: "Any") -> bytes:
+    """PEP 552's checked kind. It suits any copy of its source, and Python uses it for no other."""
+    magic = _MACHINERY.MAGIC_NUMBER  # type: bytes
+    source_hash = _imp.source_hash(int.from_bytes(magic, "little"), source)
+    return magic + (0b11).to_bytes(4, "little") + source_hash + marshal.dumps(code)
 
 
 class Recording:
-    """Gives a list of the sources that were compiled. Their bytecode is in files 0, 1, 2…"""
+    """Gives the sources that were compiled, by the name of their bytecode's file."""
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
 
-    def __enter__(self) -> "list[str]":
-        sources = []  # type: list[str]
-        compile_source = _MACHINERY.SourceFileLoader.source_to_code
+    def __enter__(self) -> "dict[str, str]":
+        sources = {}  # type: dict[str, str]
+        compile_source, numbers = _LOADER.source_to_code, itertools.count()
         os.mkdir(self._folder)
 
-        def source_to_code(
-            loader: "Any", data: "Any", path: str, *more: "Any", **named: "Any"
-        ) -> "Any":
-            # With bytecode there would be no SyntaxWarning. `catch_warnings` would make Python
-            # forget which warnings it has shown.
+        def source_to_code(loader: "Any", data: "Any", path: str, *a: "Any", **k: "Any") -> "Any":
+            # Not `catch_warnings`, which would make Python forget what it has warned of.
             filters = warnings.filters  # type: Any
-            filters.insert(0, _IGNORE_ALL)
+            filters.insert(0, _RAISE_SYNTAX_WARNINGS)
             try:
-                code = compile_source(loader, data, path, *more, **named)
+                code = compile_source(loader, data, path, *a, **k)
+            except SyntaxError:
+                code = None
             finally:
-                filters.remove(_IGNORE_ALL)
-            if type(loader) is _MACHINERY.SourceFileLoader and type(data) is bytes:
-                with open(os.path.join(self._folder, str(len(sources))), "wb") as file:
-                    file.write(_HEADER + marshal.dumps(code))
-                sources.append(path)
+                filters.remove(_RAISE_SYNTAX_WARNINGS)
+            # Bytecode would hide the warning, and a log would depend on what the cache holds.
+            if code is None:
+                return compile_source(loader, data, path, *a, **k)
+            if type(loader) is _LOADER and type(data) is bytes:
+                name = str(next(numbers))
+                with open(os.path.join(self._folder, name), "wb") as file:
+                    file.write(_as_bytecode(data, code))
+                sources[name] = path
             return code
 
-        _MACHINERY.SourceFileLoader.source_to_code = source_to_code
+        _LOADER.source_to_code = source_to_code
         return sources
 
     def __exit__(self, *error: object) -> None:
-        del _MACHINERY.SourceFileLoader.source_to_code
+        del _LOADER.source_to_code

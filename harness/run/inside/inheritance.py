@@ -48,11 +48,14 @@ class Watch:
         self._folder = os.getcwd()
         self._random_state = random.getstate()
         self._arguments = sys.argv = _Arguments(sys.argv)
+        self._references = sys.getrefcount(self._arguments)
 
     def doubt(self, own_descriptor: int) -> str:
         """Asked after a first fork, at which OpenBLAS ends its threads until it needs them."""
         if self._arguments.was_read or sys.argv is not self._arguments:
             return "the arguments were read"
+        if sys.getrefcount(self._arguments) > self._references:
+            return "the arguments were kept"
         if os.getcwd() != self._folder:
             return "the working folder has changed"
         # TensorFlow and jax start theirs with the first op, and a fork after that hangs.
@@ -81,8 +84,8 @@ class Watch:
         return False
 
     def renew(self, arguments: "list[str]") -> None:
-        """In the cell. A module may have kept the parent's sys.argv."""
-        self._arguments[:] = sys.argv = arguments
+        """In the cell."""
+        sys.argv = arguments
         if sys.version_info >= (3, 10):
             sys.orig_argv[1:] = arguments
         random.seed()

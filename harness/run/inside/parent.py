@@ -3,6 +3,8 @@
 This happens at the end of the probe, while Python is still starting. A forked cell just returns
 from here, and Python goes on to run its script, finding the imports done. So tracebacks, exit
 handlers, the interpreter's teardown and the exit status are Python's own.
+
+A parent without imports serves fresh cells. It spares each a bubblewrap and the supervisor's start.
 """
 
 import atexit
@@ -23,8 +25,9 @@ CHANNEL = 200
 
 def serve(channel: int, imports: str, end_of_output: bytes) -> None:
     """Returns only in the process of a cell's script."""
-    os.dup2(channel, CHANNEL)
-    os.close(channel)
+    if channel != CHANNEL:
+        os.dup2(channel, CHANNEL)
+        os.close(channel)
     root, script = os.path.dirname(os.getcwd()), sys.argv[0]
     watch = inheritance.Watch()
     atexit.register(gc.unfreeze)
@@ -74,6 +77,8 @@ def serve(channel: int, imports: str, end_of_output: bytes) -> None:
             job = marshal.load(stdin)
         supervisor.lay_out(job)
         if supervisor.run(job, namespaces.fork):
+            if job["fresh"]:
+                supervisor.start_python(job)
             _become_the_cell(job, watch)
             return
     except BaseException:

@@ -281,6 +281,14 @@ def run(job: "Any", fork: "Callable[[], int]") -> bool:
     return False
 
 
+def start_python(job: "Any") -> None:
+    try:
+        os.execve(sys.executable, [os.fsencode(sys.executable), *job["args"]], job["variables"])
+    except BaseException as error:
+        os.write(2, str(error).encode())
+    os._exit(127)
+
+
 def main(job: "Any") -> None:
     lay_out(job)
     extend_search_paths(job)
@@ -290,8 +298,4 @@ def main(job: "Any") -> None:
         adopt_orphans()
         if not run(job, os.fork):
             os._exit(0)
-    try:
-        os.execve(sys.executable, [os.fsencode(sys.executable), *job["args"]], job["variables"])
-    except BaseException as error:
-        os.write(2, str(error).encode())
-    os._exit(127)
+    start_python(job)
