@@ -55,8 +55,9 @@ def releases(bench: Bench) -> Iterator[str]:
 
 def shrink(bench: Bench) -> Iterator[str]:
     """Candidates a minute in a shrink"""
-    script, where = WORK / "buried_bug.py", ("--env=keras==3.12.4", "--symptom=static shape lost")
-    bench.ours("run", script, *where, "--fresh")
+    script, bad, good = WORK / "buried_bug.py", "keras==3.12.4", "keras==3.13.0"
+    where = ("--env", bad, "--good", good, "--symptom", "static shape lost")
+    bench.ours("run", script, "--env", bad, "--env", good, "--backend=tensorflow")
 
     def rate(*flags: str) -> float:
         # To the end, so that both ways try the same candidates.
