@@ -133,3 +133,16 @@ def test_two_jobs_start_two_parents_and_do_not_both_wait_for_one():
     tasks = [Task(lock, partial(run, lock), pytest.fail, "family") for lock in (A, A, B, B)]
     run_tasks(tasks, Runner(), no_build, jobs=2, ahead=1)
     assert events[0] is not events[1]
+
+
+def test_two_jobs_take_a_sweep_from_two_places():
+    locks = [Lock(python=f"3.{minor}", platform="any", packages={}) for minor in range(4)]
+    together, events = threading.Barrier(2), []
+
+    def run(number):
+        events.append(number)
+        together.wait(PATIENCE)
+
+    tasks = [task(lock, partial(run, number)) for number, lock in enumerate(locks)]
+    run_tasks(tasks, Runner(), no_build, jobs=2, ahead=0)
+    assert (set(events[:2]), set(events[2:])) == ({0, 2}, {1, 3})

@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import chain, islice
-from math import fsum
+from itertools import chain, groupby, islice
+from math import ceil, fsum
 from typing import Any
 
 from harness.envs.lock import Lock
@@ -68,11 +68,24 @@ def _longest_first(tasks: Sequence[Task], by: Callable[[Task], Hashable]) -> lis
     kinds: dict[Hashable, list[Task]] = {}
     for task in tasks:
         kinds.setdefault(by(task), []).append(task)
-    return sorted(kinds.values(), key=lambda kind: -fsum(task.seconds for task in kind))
+    return sorted(kinds.values(), key=_seconds, reverse=True)
 
 
-def _groups(tasks: Sequence[Task]) -> Iterator[_Group]:
-    for own in _longest_first(tasks, lambda task: task.lock.digest):
+def _seconds(tasks: Sequence[Task]) -> float:
+    return fsum(task.seconds for task in tasks)
+
+
+def _in_lanes(environments: list[list[Task]], jobs: int) -> Iterator[list[Task]]:
+    """Each job takes its own stretch of a sweep. Neighbours would compile the same files."""
+    for _, equals in groupby(environments, _seconds):
+        sweep = list(equals)
+        stretch = ceil(len(sweep) / jobs)
+        for step in range(stretch):
+            yield from sweep[step::stretch]
+
+
+def _groups(tasks: Sequence[Task], jobs: int) -> Iterator[_Group]:
+    for own in _in_lanes(_longest_first(tasks, lambda task: task.lock.digest), jobs):
         own.sort(key=lambda task: -task.seconds)
         families = _longest_first(own, lambda task: task.family)
         yield _Group(own[0].lock, deque(task for family in families for task in family))
@@ -103,7 +116,7 @@ def run_tasks(
     tasks: Sequence[Task], runner: Runner, build: Callable[[Lock], None], jobs: int, ahead: int
 ) -> None:
     """`ahead` is how many environments may be built beyond those that `jobs` cells could use."""
-    unbuilt = deque(_groups(tasks))
+    unbuilt = deque(_groups(tasks, jobs))
     active: list[_Group] = []
     builds: dict[Future[Any], _Group] = {}
     cells: dict[Future[Any], tuple[_Group, Task]] = {}

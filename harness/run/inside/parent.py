@@ -38,25 +38,36 @@ def serve(channel: int, imports: str, end_of_output: bytes) -> None:
     for stream in (1, 2):
         os.write(stream, end_of_output)
     _import_as(script, imports)
+    _write_facts(os.path.join(root, "facts"), watch, compiled)
+    # Or each collection in a cell would copy every page of the imports.
+    gc.freeze()
+    _start_cell(root, watch, *_fork_when_asked())
 
+
+# The functions below import late, so that the frameworks are the first to load their libraries.
+
+
+def _write_facts(path: str, watch: inheritance.Watch, compiled: "dict[str, str]") -> None:
     import resource
+
+    from . import namespaces
+
+    if not namespaces.fork():
+        os._exit(0)
+    os.wait()
+    memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    facts = {"doubt": watch.doubt(CHANNEL), "memory": memory, "compiled": compiled}
+    with open(path, "wb") as file:
+        marshal.dump(facts, file, 4)
+
+
+def _fork_when_asked() -> "tuple[bytes, list[int]]":
+    """Returns in each fork, with what was asked, and the supervisor's stdin and stdout."""
     import socket
 
-    from . import namespaces, supervisor
+    from . import namespaces, supervisor  # noqa: F401  (once here, and not in each fork)
 
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET, fileno=CHANNEL) as harness:
-        if not namespaces.fork():
-            os._exit(0)
-        os.wait()
-        facts = {
-            "doubt": watch.doubt(CHANNEL),
-            "memory": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024,
-            "compiled": compiled,
-        }
-        with open(os.path.join(root, "facts"), "wb") as file:
-            marshal.dump(facts, file, 4)
-        # Or each collection in a cell would copy every page of the imports.
-        gc.freeze()
         harness.send(b"ready")
         while True:
             asked, extras, _, _ = harness.recvmsg(1 << 16, socket.CMSG_SPACE(8))
@@ -64,10 +75,15 @@ def serve(channel: int, imports: str, end_of_output: bytes) -> None:
                 os._exit(0)
             streams = memoryview(extras[0][2]).cast("i").tolist()
             if not namespaces.fork():
-                break
+                return asked, streams
             for stream in streams:
                 os.close(stream)
             os.wait()
+
+
+def _start_cell(root: str, watch: inheritance.Watch, asked: bytes, streams: "list[int]") -> None:
+    from . import namespaces, supervisor
+
     try:
         for target, stream in enumerate(streams):
             os.dup2(stream, target)
@@ -82,7 +98,7 @@ def serve(channel: int, imports: str, end_of_output: bytes) -> None:
             _become_the_cell(job, watch)
             return
     except BaseException:
-        # No answer, or a signal, has the cell run fresh.
+        # No answer, or a signal, has the cell run another way.
         os.abort()
     # At once, since freeing the imports' memory takes a while.
     os.close(1)
