@@ -105,7 +105,8 @@ ALIKE = {
 DOUBTED = {
     "aborts": "os.abort()",
     "hangs": "time.sleep(600)",
-    "eats": "hoard = b'x' * 95_000_000",
+    # It may be killed at any moment after this line, so it must have nothing left to print.
+    "eats": "hoard = b'x' * 95_000_000\nos._exit(0)",
     "missing_import": "from collections import Missing",
     "reports_memory": "print('METRIC rss_mb=1')",
 }
@@ -124,7 +125,7 @@ UNSAFE_IMPORTS = {
     "fails": "raise TypeError('broken')",
     "crashes": "os.abort()",
     "hangs": "import time; time.sleep(600)",
-    "eats": "hoard = b'x' * 200_000_000",
+    "eats": "import time; hoard = b'x' * 200_000_000; time.sleep(600)",
     "neighbour": "import helper",
 }
 TWICE = "variants.again.args = ['--other', 'é']"
