@@ -107,6 +107,13 @@ def test_a_request_gets_the_builds_python_and_day_of_its_release(
     assert (made.python, str(made.cutoff), made.floats) == (python, day, day == "None")
 
 
+@pytest.mark.parametrize(("jax", "added"), [("0.12.1", False), ("0.12.2", True)])
+def test_a_jax_that_does_not_declare_scipy_gets_it(monkeypatch, jax, added):
+    for name in ("jax", "jaxlib"):
+        monkeypatch.setitem(TABLE, name, [(jax, "2026-12-01")])
+    assert ("scipy" in recipe("keras==latest", backend="jax").requirements) == added
+
+
 def test_a_named_day_moves_the_backend_and_never_the_pin():
     made = recipe("keras==3.6.0", as_of="2024-03-01", backend="jax")
     assert made.requirements == ("keras==3.6.0", "jax==0.4.24", "jaxlib==0.4.24")

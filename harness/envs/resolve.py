@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 FRESH_SECONDS = 3600
 
 # Raise this when a change to the recipe should replace the locks that users have cached.
-RECIPE_VERSION = 2
+RECIPE_VERSION = 3
 
 
 class _Remembered(Value):

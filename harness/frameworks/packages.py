@@ -72,6 +72,8 @@ class Repair:
 REPAIRS = (
     # Keras imports it, and up to 3.3.3 counts on TensorFlow to bring it.
     Repair("keras", ">=3.0.0.dev0,<3.4", add="packaging"),
+    # Keras imports jax.experimental.sparse, which still imports it.
+    Repair("jax", ">=0.12.2", add="scipy"),
 )
 
 # Import names that we will install without being told. Anything else would be a guess.
