@@ -5,10 +5,12 @@ from support.cells import make_cell, make_repro, observed
 
 from harness.envs.lock import Lock
 from harness.pipeline.attempts import DISPUTE_ATTEMPTS, attempts_at
-from harness.pipeline.forking import forkable_imports, in_doubt
+from harness.pipeline.forking import in_doubt
+from harness.pipeline.job import request_for
 from harness.pipeline.options import Options
 from harness.run.forks.reading import imports_to_share
 from harness.run.observation import Fork
+from harness.run.request import Request
 
 LOCK = Lock(python="3.11", platform="any", packages={})
 LIMITS = {"timeout_seconds": 100, "memory_cap_bytes": 1000}
@@ -16,8 +18,10 @@ FORK = Fork(import_seconds=30, import_memory_bytes=400)
 
 
 def shared(code, by_metric=False, **beside):
-    files = {f"{name}.py": text.encode() for name, text in {"bug": code, **beside}.items()}
-    return imports_to_share("bug.py", files, by_metric)
+    sources = {"bug": code, **beside}.items()
+    files = {f"{name}.py": text.encode(errors="surrogateescape") for name, text in sources}
+    request = Request(LOCK, "bug.py", files, (), {}, "tensorflow", "cpu", 1, 1)
+    return imports_to_share(request, by_metric)
 
 
 @pytest.mark.parametrize(
@@ -25,7 +29,12 @@ def shared(code, by_metric=False, **beside):
     [
         ("'''About.'''\nimport os, keras as k\nimport numpy", "import keras"),
         ("import numpy as np, uuid\nimport keras", "import numpy\nimport uuid\nimport keras"),
-        ("from keras.layers import Dense as D, Input", "from keras.layers import Dense, Input"),
+        ("from keras.layers import Dense as D, Input", "import keras"),
+        ("from jax import jit as j, vmap\nimport keras", "from jax import jit, vmap\nimport keras"),
+        ("import keras, numpy, tensorflow\nfrom keras import layers", "import keras"),
+        ("import tensorflow\nfrom tensorflow import keras\nimport keras", "import tensorflow"),
+        ("import keras, jax.numpy", "import keras\nimport jax"),
+        ("import keras  # \udcff", ""),
         ("import jax\nx = 1\nimport keras", "import jax"),
         ("import jax\nimport unknown\nimport keras", "import jax"),
         ("import os\nos.environ['KERAS_BACKEND'] = 'jax'\nimport keras", ""),
@@ -36,7 +45,7 @@ def shared(code, by_metric=False, **beside):
         ("import keras\nprint 'old'", ""),
     ],
 )
-def test_a_parent_runs_the_leading_imports_up_to_the_last_framework(code, imports):
+def test_a_parent_runs_the_leading_imports_up_to_the_last_new_framework(code, imports):
     assert shared(code) == imports
 
 
@@ -77,7 +86,7 @@ def test_a_neighbour_that_hides_a_module_keeps_a_script_fresh(name):
 
 def forkable(folder, table="", device="cpu", lock=LOCK, **options):
     cell = make_cell(make_repro(folder, table, "import keras"), device=device)
-    return bool(forkable_imports(cell, lock, Options(**options)))
+    return bool(request_for(cell, lock, Options(**options)).imports)
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ print("importing on stdout")
 print("importing on stderr", file=sys.stderr)
 warnings.warn("importing warns")
 assert 1 is 1
-PID, TOKEN, NAME = os.getpid(), uuid.uuid4().hex, sys.argv[0]
+PID, TOKEN = os.getpid(), uuid.uuid4().hex
 random.random()
 for folder in (os.environ["HOME"], tempfile.gettempdir(), "/tmp"):
     with open(os.path.join(folder, "settings"), "w") as file:
@@ -94,8 +94,18 @@ ALIKE = {
     "own_teardown": "def bye(print=print): print('bye')\nlast = tf_keras.Noisy(bye)",
     "framework_teardown": "tf_keras.kept.append(tf_keras.Noisy(lambda e=os._exit: e(7)))",
     "forks": "if not os.fork():\n    os._exit(0)\nos.wait()",
-    "identity": "print(__name__, __file__, sys.argv, sys.orig_argv, sys.path, tf_keras.NAME)\n"
-    "print(type(sys.argv), sorted(globals()), [m for m in sys.modules if 'repro' in m])",
+    "identity": "print(__name__, __file__, sys.argv, sys.path, os.listdir('.'))\n"
+    "print(getattr(sys, 'orig_argv', None))\n"
+    "print(type(sys.argv), sorted(globals()), [m for m in sys.modules if 'repro' in m])\n"
+    "print(type(__loader__), vars(__loader__), __spec__, __cached__, sys.getprofile())",
+    "reads_itself": "import inspect\ndef f(): pass\nprint(inspect.getsource(f), open(__file__))",
+    "file_is_gone_at_exit": "import atexit\natexit.register(lambda: print(sorted(globals())))",
+    "recursion": "def f(n):\n    try: f(n + 1)\n    except RecursionError: print(n)\nf(0)",
+    "line_ends": "print(repr('''a\r\nb\rc'''))\r\n1 / 0",
+    "-dash": "print(__file__, sys.argv, sys.path[0])\n1 / 0",
+    "spawns": "import multiprocessing as m\nif __name__ == '__main__':\n"
+    "    child = m.get_context('spawn').Process()\n    child.start()\n    child.join()",
+    "imports_more": "from tf_keras import chatty",
     "neighbour": "import helper\nprint(helper.WORD, open('data.txt').read())",
     "signals_parent": "for n in (2, 9, 15):\n    os.kill(os.getppid(), n)\nprint('alive')",
     "looks_around": LOOK_AROUND,
@@ -107,6 +117,7 @@ DOUBTED = {
     "hangs": "time.sleep(600)",
     # It may be killed at any moment after this line, so it must have nothing left to print.
     "eats": "hoard = b'x' * 95_000_000\nos._exit(0)",
+    "does_not_compile": "return",
     "missing_import": "from collections import Missing",
     "reports_memory": "print('METRIC rss_mb=1')",
 }
@@ -118,6 +129,8 @@ UNSAFE_IMPORTS = {
     "seeded": "random.seed(0)",
     "own_generator": "generator = random.Random()",
     "arguments": "print(sys.argv[1:])",
+    "name": "NAME = sys.argv[0]",
+    "hidden_search": "sys.path_importer_cache.clear()",
     "keeps_arguments": "from sys import argv",
     "fifo": "os.mkfifo('/tmp/fifo')",
     "moves": "os.chdir('/')",
@@ -127,6 +140,7 @@ UNSAFE_IMPORTS = {
     "hangs": "import time; time.sleep(600)",
     "eats": "import time; hoard = b'x' * 200_000_000; time.sleep(600)",
     "neighbour": "import helper",
+    "optional_neighbour": "try: import helper; print('found')\nexcept ImportError: pass",
 }
 TWICE = "variants.again.args = ['--other', 'é']"
 
@@ -169,8 +183,9 @@ def both_ways(tmp_path_factory):
             )
             for name, way in UNSAFE_IMPORTS.items()
         }
-        scripts["unsafe_chatty"] = script("", imports="from tf_keras import chatty\n")
-        scripts["unsafe_deprecated"] = script("", imports="from tf_keras import deprecated\n")
+        for name in ("chatty", "deprecated"):
+            imports = f"from tf_keras import {name}\nimport keras\n"
+            scripts[f"unsafe_{name}"] = script("", imports=imports)
         scripts["early_error"] = script("", imports="from typing import Missing\nimport tf_keras\n")
         for name in ("hangs", "unsafe_hangs"):
             scripts[name] = scripts[name].replace("[tool.repro]", "[tool.repro]\n# timeout = 3")
@@ -182,7 +197,7 @@ def both_ways(tmp_path_factory):
         for flags in ((), ("--fresh",)):
             limits = ("--memory", "100MB", "--jobs", "4")
             cells = project.run(
-                *(f"{n}.py" for n in scripts), "--env", "addon", *limits, *flags, "--rerun"
+                *(f"./{n}.py" for n in scripts), "--env", "addon", *limits, *flags, "--rerun"
             )
             ways.append({name: [c for c in cells if c["repro"] == name] for name in scripts})
         return ways
@@ -194,6 +209,21 @@ def test_a_fork_does_to_the_byte_what_a_fresh_process_does(both_ways, name):
     assert [cell["started"] for cell in forked + fresh] == ["forked"] * 2 + ["fresh"] * 2
     assert list(map(answer, forked)) == list(map(answer, fresh))
     assert log(forked[1]).startswith("importing on stdout\n")
+
+
+@pytest.mark.parametrize("python", ["3.7", "3.13"])
+def test_old_and_new_pythons_take_a_script_through_the_placeholder(project, index, python):
+    publish(index)
+    names = ("identity", "stack", "raises", "recursion", "file_is_gone_at_exit", "-dash")
+    paths = [project.write(f"{name}.py", script(ALIKE[name])) for name in names]
+    forked, fresh = (
+        project.run(*map(str, paths), "--env", "addon", "--python", python, *flags)
+        for flags in ((), ("--fresh",))
+    )
+    assert {(cell["started"], cell["python"].rpartition(".")[0]) for cell in forked} == {
+        ("forked", python)
+    }
+    assert list(map(answer, forked)) == list(map(answer, fresh))
 
 
 def test_the_scripts_that_look_at_their_sandbox_saw_all_of_it(both_ways):
@@ -230,6 +260,22 @@ def test_only_cells_with_the_same_variables_have_one_parent(project, run):
     project.write("bug.py", script("print(tf_keras.TOKEN)", *variants))
     first, again, other = map(last_line, run())
     assert first == again != other
+
+
+def test_scripts_with_the_same_imports_have_one_parent_unless_it_looked_for_their_name(
+    project, index
+):
+    publish(index, more="import importlib.util\nFOUND = bool(importlib.util.find_spec('third'))")
+    names = ("first", "second", "third")
+    for name in names:
+        code = "print(tf_keras.TOKEN, tf_keras.FOUND, os.listdir('.'))"
+        project.write(f"{name}.py", script(code))
+    cells = project.run(*(f"{name}.py" for name in names), "--env", "addon")
+    tokens, found, files = zip(*(last_line(cell).split() for cell in cells), strict=True)
+    assert [cell["started"] for cell in cells] == ["forked", "forked", "fresh"]
+    assert tokens[0] == tokens[1]
+    assert found == ("False", "False", "True")
+    assert files == tuple(f"['{name}.py']" for name in names)
 
 
 def test_cells_of_one_parent_draw_different_random_numbers(project, run):

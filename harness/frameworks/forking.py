@@ -19,3 +19,9 @@ INERT_MODULES = frozenset(
 MEMORY_MODULES = frozenset(
     "gc guppy memory_profiler objgraph psutil pympler resource tracemalloc weakref".split()  # noqa: SIM905
 )
+
+
+def loaded_with(framework: str, backend: str) -> set[str]:
+    """The frameworks that its import loads. To be wrong here costs only time."""
+    others = {"keras": backend, "tf_keras": "tensorflow", "tensorflow": "keras"}
+    return {framework, others.get(framework, framework)}

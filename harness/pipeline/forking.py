@@ -1,13 +1,12 @@
 """Which cells may be forked, and when the answer of a fork is not taken. Pure."""
 
-from harness.envs.lock import Lock
 from harness.envs.platforms import minor
 from harness.judge.costs import is_cost, is_memory
 from harness.judge.lines import metrics_in
-from harness.pipeline.options import Options
 from harness.plan import Cell
 from harness.run.forks.reading import imports_to_share
 from harness.run.observation import Observation
+from harness.run.request import Request
 from harness.spec.comparison import metric_names
 
 # A fresh process may be slower than the parent and its fork together.
@@ -22,24 +21,21 @@ _EARLY_ERRORS = (
 )
 
 
-def forkable_imports(cell: Cell, lock: Lock, options: Options) -> str:
+def forkable_imports(cell: Cell, request: Request) -> str:
     """Empty if the cell must run fresh."""
-    repro, settings, symptom = cell.repro, cell.settings, cell.settings.symptom
-    if options.fresh or options.alone or cell.device != "cpu":
-        return ""
-    # It sets sys.argv only after the point at which a cell is forked.
-    if minor(lock.python) == "3.6":
+    repro, symptom = cell.repro, cell.settings.symptom
+    # Python 3.6 sets sys.argv only after the point at which a cell is forked.
+    if request.device != "cpu" or minor(request.lock.python) == "3.6":
         return ""
     # The imports could leave a connection open. Python's own variables change how it starts.
-    variables = options.matrix_variables | settings.env | options.variables
-    if options.network or settings.network or any(n.startswith("PYTHON") for n in variables):
+    if request.network or any(name.startswith("PYTHON") for name in request.variables):
         return ""
     if symptom and (symptom.timeout or symptom.memory or symptom.signal or symptom.during_import):
         return ""
     metrics = tuple(n for text in (symptom.metric if symptom else ()) for n in metric_names(text))
     if any(is_cost(name, repro.units) or is_memory(name, repro.units) for name in metrics):
         return ""
-    return imports_to_share(repro.filename, repro.files, by_metric=bool(metrics))
+    return imports_to_share(request, by_metric=bool(metrics))
 
 
 def in_doubt(cell: Cell, step: Observation) -> bool:

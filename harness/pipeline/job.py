@@ -39,7 +39,7 @@ def needs_of(cell: Cell, platform: str) -> Needs:
 def request_for(cell: Cell, lock: Lock, options: Options) -> Request:
     settings = cell.settings
     claimed = [claim.output for claim in cell.repro.claims if claim.output]
-    return Request(
+    request = Request(
         lock=lock,
         script=cell.repro.filename,
         files=cell.repro.files,
@@ -53,16 +53,16 @@ def request_for(cell: Cell, lock: Lock, options: Options) -> Request:
         gpus=max(settings.gpus, 1) if cell.device == "gpu" else 0,
         watch=(*(settings.symptom.patterns if settings.symptom else ()), *claimed),
         collect=settings.reference is not None,
-        imports=forkable_imports(cell, lock, options),
     )
+    if options.fresh or options.alone:
+        return request
+    return replace(request, imports=forkable_imports(cell, request))
 
 
 def steps_for(
     job: Job, options: Options, identity: Callable[[Lock, str], Sequence[str]]
 ) -> list[Step]:
     steps: list[Step] = []
-    if job.earlier_locks and job.lock and not forkable_imports(job.cell, job.lock, options):
-        options = replace(options, fresh=True)
     for earlier, lock in zip(job.cell.earlier, job.earlier_locks, strict=True):
         cell, settings = earlier.cell, earlier.cell.settings
         request = replace(request_for(cell, lock, options), collect=True)

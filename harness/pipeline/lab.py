@@ -135,7 +135,7 @@ class Lab:
             if stored and stored.forked and (fresh or attempts > 1):
                 need.fork_said = need.fork_said or stored.verdict
         seconds = expected_seconds(next(self.store.manifests(), None) if needs else None)
-        tasks = [self._task(need, options, attempts, seconds) for need in needs.values()]
+        tasks = [self._task(need, attempts, seconds) for need in needs.values()]
         if tasks:
             self._announce(tasks, sum(len(need.jobs) for need in needs.values()))
             names = {
@@ -182,9 +182,7 @@ class Lab:
         with self._activity(f"building {names[lock.digest]}"), self._crowd.join():
             self.runner.prepare(lock)
 
-    def _task(
-        self, need: Need, options: Options, attempts: int, seconds: Callable[[Cell], float]
-    ) -> Task:
+    def _task(self, need: Need, attempts: int, seconds: Callable[[Cell], float]) -> Task:
         key, jobs, cell = need.key, need.jobs, need.jobs[0].cell
 
         def give_up(reason: str) -> None:
@@ -192,10 +190,10 @@ class Lab:
                 self._record(Result(job.cell, unavailable(reason), job.lock))
 
         def attempt(number: int, fresh: bool) -> Attempt:
-            request = replace(need.request, imports="") if fresh else need.request
-            alike = replace(options, fresh=not request.imports)
-            steps = steps_for(jobs[0], alike, self.runner.identity)
-            return self._steps.attempt(steps, request, number)
+            steps = steps_for(jobs[0], self.options, self.runner.identity)
+            return self._steps.attempt(
+                steps, need.request.fresh() if fresh else need.request, number
+            )
 
         def run() -> None:
             folders = list(need.stored)

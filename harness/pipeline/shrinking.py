@@ -17,7 +17,6 @@ from harness.files import digest, write_atomically
 from harness.judge.lines import decode
 from harness.judge.result import Judgement, Result
 from harness.judge.verdict import judge_attempt, unavailable
-from harness.pipeline.forking import forkable_imports
 from harness.pipeline.job import Job, request_for, steps_for
 from harness.pipeline.lab import Lab
 from harness.pipeline.steps import StepRunner
@@ -103,7 +102,7 @@ class Shrinking:
     def _run_originals(self) -> None:
         """Candidates are forked only if forks of the original do as its fresh runs do."""
         count, options = len(self._jobs), self._lab.options
-        forkable = all(j.lock and forkable_imports(j.cell, j.lock, options) for j in self._jobs)
+        forkable = all(j.lock and request_for(j.cell, j.lock, options).imports for j in self._jobs)
         calls = [partial(self._run, job, fork=False) for job in self._jobs]
         calls += [partial(self._run, job, fork=True) for job in self._jobs if forkable]
         trials = self._together(calls)

@@ -34,11 +34,12 @@ class StepRunner:
         self._room = MAX_REMEMBERED_BYTES
 
     def attempt(self, steps: Sequence[Step], request: Request, number: int) -> Attempt:
-        """It ends at the first step that goes wrong."""
+        """It ends at the first step that goes wrong. The steps of a fresh cell are fresh too."""
         observations: list[Observation] = []
         handed: dict[str, bytes] = {}
         for step in steps:
-            observation = self._once(step, handed, number)
+            alike = step if request.imports else replace(step, request=step.request.fresh())
+            observation = self._once(alike, handed, number)
             written = observation.files
             if step.earlier.role == "writer":
                 handed = written

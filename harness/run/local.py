@@ -21,11 +21,11 @@ from harness.run.gpus import Gpu, device_files, local_gpus
 from harness.run.observation import Observation
 from harness.run.protocol import (
     GRACE_SECONDS,
-    SUPERVISOR_ARGUMENTS,
     Place,
     encode_job,
     listen,
     read_answer,
+    start_supervisor,
 )
 from harness.run.request import Request
 from harness.run.scratch import Scratch
@@ -75,12 +75,12 @@ class LocalRunner:
     def run(self, request: Request) -> Observation:
         with self._lend(request.lock) as installed:
             observation = self._parents.run(request, installed) if self._parents else None
-            observation = observation or self._run_fresh(request, installed)
+            observation = observation or self._run_without_parent(request, installed)
         if self._sandbox:
             return observation.replace(isolation="namespaces", network=request.network)
         return observation
 
-    def _run_fresh(self, request: Request, installed: Installed) -> Observation:
+    def _run_without_parent(self, request: Request, installed: Installed) -> Observation:
         with self._scratch.folder() as scratch:
             root, downloads, prefix = str(scratch), self._cache / "downloads", []
             (downloads / "cuda").mkdir(parents=True, exist_ok=True)
@@ -97,15 +97,7 @@ class LocalRunner:
             return self._converse(prefix, request, place)
 
     def _converse(self, prefix: list[str], request: Request, place: Place) -> Observation:
-        with subprocess.Popen(
-            [*prefix, place.python, *SUPERVISOR_ARGUMENTS],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            env={"LANG": "C.UTF-8"},
-            # Ctrl-C must reach us alone: in a script it would look like a result.
-            start_new_session=True,
-        ) as supervisor:
+        with start_supervisor(prefix, place) as supervisor:
             assert supervisor.stdin and supervisor.stdout and supervisor.stderr
             observation = None
             try:

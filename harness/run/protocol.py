@@ -5,9 +5,10 @@ import marshal
 import os
 import re
 import select
+import subprocess
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -91,6 +92,22 @@ def _gpu_variables(request: Request, place: Place) -> dict[str, str]:
         "CUDA_CACHE_MAXSIZE": str(4 << 30),
         "REPRO_MATRIX_USES_GPU": cuda.USES_GPU[request.backend],
     }
+
+
+def start_supervisor(
+    prefix: Sequence[str], place: Place, keep_open: Sequence[int] = ()
+) -> "subprocess.Popen[bytes]":
+    """On this machine. It waits for its job."""
+    return subprocess.Popen(
+        [*prefix, place.python, *SUPERVISOR_ARGUMENTS],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        env={"LANG": "C.UTF-8"},
+        pass_fds=keep_open,
+        # Ctrl-C must reach us alone: in a script it would look like a result.
+        start_new_session=True,
+    )
 
 
 def encode_job(request: Request, place: Place, parent: Mapping[str, str] | None = None) -> bytes:

@@ -1,7 +1,7 @@
 """What a runner is asked to do, and what every runner offers."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from harness.envs.lock import Lock
@@ -41,13 +41,22 @@ class Request:
         """The same for all requests that one parent can serve. None for a fresh one."""
         if not self.imports:
             return None
-        # A parent has stand-ins for the Python files.
-        files = tuple((n, self.is_code(n) or hash(self.files[n])) for n in sorted(self.files))
+        files = frozenset((name, hash(data)) for name, data in self.data_files.items())
         place = self.lock.digest, self.backend, self.device, self.memory_bytes
-        return self.imports, self.script, files, frozenset(self.variables.items()), place
+        return self.imports, files, frozenset(self.variables.items()), place
 
-    def is_code(self, name: str) -> bool:
-        return name == self.script or name.endswith(".py")
+    def fresh(self) -> "Request":
+        return replace(self, imports="")
+
+    @property
+    def data_files(self) -> dict[str, bytes]:
+        """All but the Python files, which only a cell may run."""
+        return {n: d for n, d in self.files.items() if n != self.script and not n.endswith(".py")}
+
+    @property
+    def own_modules(self) -> set[str]:
+        """The names under which Python could import its files."""
+        return {name.partition("/")[0].partition(".")[0] for name in self.files}
 
 
 class Runner(Protocol):

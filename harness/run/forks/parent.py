@@ -9,7 +9,7 @@ import socket
 import subprocess
 import threading
 import time
-from collections.abc import Callable
+from concurrent.futures import Executor
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from itertools import chain
@@ -23,30 +23,30 @@ from harness.run.notes import read_notes
 from harness.run.observation import Fork, Observation
 from harness.run.protocol import (
     GRACE_SECONDS,
-    SUPERVISOR_ARGUMENTS,
     Place,
     encode_job,
     frame,
     inside,
     listen,
     read_answer,
+    start_supervisor,
 )
 from harness.run.request import Request
 from harness.run.scratch import temporary_folder
 
 MAX_OUTPUT_BYTES = 1_000_000
 STOPPING_SECONDS = 5
+# What a parent is started with in place of a script. There is no such file.
+PLACEHOLDER = "<imports>"
 
 _END_OF_OUTPUT = b"\0the imports are done\0"
-_MODULES = ("__init__", "parent", "compiling", "inheritance", "namespaces", "supervisor")
+_MODULES = "__init__ parent compiling inheritance namespaces placeholder supervisor"
 _SERVE = """
 sys.path.insert(0, _FOLDER)
 from _repro_matrix.parent import serve
 del sys.path[0]
 serve({channel}, {imports!r}, {end!r})
 """
-# In place of each of the user's Python files. Only a cell may run those.
-_STAND_IN = b"import os\nos._exit(1)\n"
 
 
 class Parent:
@@ -65,33 +65,26 @@ class Parent:
         self._channel, self._their_channel = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._process: subprocess.Popen[bytes] | None = None
         self._output = b""
+        self._sought: set[str] = set()
         # None until it can fork, and for ever if it cannot.
         self.fork: Fork | None = None
         # The sources that its imports compiled, each with its bytecode, and their frameworks.
         self.compiled: list[tuple[str, Path]] = []
         self.loaded: list[str] = []
 
-    def start(self, request: Request, box: sandbox.Sandbox, popen: Callable[..., Any]) -> None:
+    def start(self, request: Request, box: sandbox.Sandbox, starter: Executor) -> None:
         began, channel = time.monotonic(), self._their_channel.fileno()
-        probe = {f"_repro_matrix/{name}.py": inside(f"{name}.py") for name in _MODULES}
+        probe = {f"_repro_matrix/{name}.py": inside(f"{name}.py") for name in _MODULES.split()}
         serve = _SERVE.format(channel=channel, imports=request.imports, end=_END_OF_OUTPUT)
         probe["sitecustomize.py"] = inside("probe.py") + serve
-        files = {n: _STAND_IN if request.is_code(n) else d for n, d in request.files.items()}
-        command = box.command_for_parent(self._folder, self._installed.folders)
+        prefix = box.command_for_parent(self._folder, self._installed.folders)
         with self._their_channel:
-            self._process = process = popen(
-                [*command, self._installed.python, *SUPERVISOR_ARGUMENTS],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                env={"LANG": "C.UTF-8"},
-                pass_fds=[channel],
-                start_new_session=True,
-            )
+            started = starter.submit(start_supervisor, prefix, self._place, [channel])
+            self._process = process = started.result()
+        assert process.stdin
+        job = replace(request, script=PLACEHOLDER, files=request.data_files, args=())
         with suppress(BrokenPipeError), process.stdin:
-            process.stdin.write(
-                encode_job(replace(request, files=files, args=()), self._place, probe)
-            )
+            process.stdin.write(encode_job(job, self._place, probe))
         if not (logs := self._wait_for_imports(process, request)):
             process.kill()
             return
@@ -100,11 +93,12 @@ class Parent:
         self.compiled = [(source, bytecode / name) for name, source in facts["compiled"].items()]
         notes = (self._folder / "probe" / "notes").read_text(encoding="ascii")
         self.loaded = list(read_notes(notes, FRAMEWORK_MODULES).loaded)
-        if doubt := facts["doubt"] or _doubt_about(logs, request.script):
+        if doubt := facts["doubt"] or _doubt_about(logs):
             logging.getLogger(__name__).debug("%s is not forked: %s", request.script, doubt)
             return
         stdout, stderr = (log.removesuffix(_END_OF_OUTPUT) for log in logs)
         self._output = frame(b"o", stdout) + frame(b"e", stderr)
+        self._sought = facts["sought"]
         seconds = round(time.monotonic() - began, 3)
         self.fork = Fork(import_seconds=seconds, import_memory_bytes=facts["memory"])
 
@@ -131,6 +125,10 @@ class Parent:
             if sum(map(len, logs.values())) > MAX_OUTPUT_BYTES:
                 return None
         return None
+
+    def suits(self, request: Request) -> bool:
+        """Not if the imports would have found one of the cell's files, had it been there."""
+        return not (request.own_modules & self._sought)
 
     def run(self, request: Request) -> Observation | None:
         """A request without imports gets a new Python, and inherits nothing.
@@ -183,11 +181,10 @@ class Parent:
                     self._process.kill()
 
 
-def _doubt_about(logs: list[bytes], script: str) -> str:
+def _doubt_about(logs: list[bytes]) -> str:
     if not all(log.endswith(_END_OF_OUTPUT) for log in logs):
         return "the imports print each time that they are run"
-    # The parent has the imports on other lines.
-    if any(os.fsencode(script) in log for log in logs):
+    if any(PLACEHOLDER.encode() in log for log in logs):
         return "the imports' output names the script"
     return ""
 

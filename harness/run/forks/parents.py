@@ -1,14 +1,12 @@
 """The parents of one run: started when a cell first needs one, and ended when it is long idle."""
 
 import os
-import subprocess
 import threading
 from collections.abc import Collection, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from harness.envs.bytecode import COMPILING_SECONDS, Bytecode, can_pool, importing, write_in_place
 from harness.envs.cache import Cache, Installed
@@ -16,7 +14,7 @@ from harness.envs.lock import Lock
 from harness.envs.uv import Programs
 from harness.files import locked
 from harness.frameworks.packages import FRAMEWORK_MODULES, NO_BACKEND
-from harness.run.forks.parent import Parent
+from harness.run.forks.parent import PLACEHOLDER, Parent
 from harness.run.observation import Observation
 from harness.run.request import Request
 from harness.run.sandbox import Sandbox
@@ -64,7 +62,7 @@ class Parents:
         if request.network or request.device != "cpu" or self._stopping.is_set():
             return None
         launcher = _only("pass", request.lock, NO_BACKEND, request.memory_bytes)
-        return self._run_in(launcher, replace(request, imports=""), installed)
+        return self._run_in(launcher, request.fresh(), installed)
 
     def _run_in(self, parent: Request, cell: Request, installed: Installed) -> Observation | None:
         # An environment may be pruned and built again while its parent is idle.
@@ -74,6 +72,8 @@ class Parents:
                 if key in self._cannot_fork:
                     return None
                 family.parent = family.parent or self._start(parent, installed, family.held)
+            if cell.imports and not family.parent.suits(cell):
+                return None
             if family.parent.fork and (observation := family.parent.run(cell)):
                 return observation
             self._cannot_fork.add(key)
@@ -103,13 +103,10 @@ class Parents:
         bytecode = self._bytecode(installed)
         if bytecode and bytecode.lacking():
             bytecode.take_from_pool()
-        parent.start(request, self._box, self._popen)
+        parent.start(request, self._box, self._starter)
         if bytecode:
             bytecode.add(parent.compiled, parent.loaded)
         return parent
-
-    def _popen(self, *arguments: Any, **options: Any) -> Any:
-        return self._starter.submit(subprocess.Popen, *arguments, **options).result()
 
     def _bytecode(self, installed: Installed) -> Bytecode | None:
         if not can_pool(installed.lock):
@@ -145,8 +142,8 @@ def _only(imports: str, lock: Lock, backend: str, memory_bytes: int) -> Request:
     """For a parent that belongs to no script."""
     return Request(
         lock=lock,
-        script="imports.py",
-        files={"imports.py": b""},
+        script=PLACEHOLDER,
+        files={},
         args=(),
         variables={},
         backend=backend,

@@ -3,43 +3,48 @@
 import ast
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import lru_cache
 
-from harness.frameworks.forking import FORKABLE_PACKAGES, INERT_MODULES, MEMORY_MODULES
+from harness.frameworks.forking import FORKABLE_PACKAGES, INERT_MODULES, MEMORY_MODULES, loaded_with
 from harness.frameworks.packages import FRAMEWORK_MODULES
+from harness.run.request import Request
 from harness.spec.source import parse
 
 _CLOCKS = {"time", "timeit", "datetime"}
 
 
-def imports_to_share(script: str, files: Mapping[str, bytes], by_metric: bool = False) -> str:
+def imports_to_share(request: Request, by_metric: bool = False) -> str:
     """The leading imports that a parent may run for this script. Empty if it must run fresh.
 
     `by_metric` says that its symptom reads a metric, which any timing may have gone into.
     """
-    modules = {name.partition("/")[0].partition(".")[0] for name in files}
     # A parent loads some of the standard library before it sees the script's folder.
-    if modules & (sys.stdlib_module_names | FORKABLE_PACKAGES):
+    if request.own_modules & (sys.stdlib_module_names | FORKABLE_PACKAGES):
         return ""
-    code = (data for name, data in files.items() if name == script or name.endswith(".py"))
-    if any(_could_tell(data, by_metric) for data in code):
+    code = request.files.keys() - request.data_files.keys()
+    if any(_could_tell(request.files[name], by_metric) for name in code):
         return ""
-    return _leading_imports(files[script])
+    return _leading_imports(request.files[request.script], request.backend)
 
 
 @lru_cache(maxsize=64)
-def _leading_imports(source: bytes) -> str:
-    """Up to the last framework among them."""
-    statements, shared = [], ""
+def _leading_imports(source: bytes, backend: str) -> str:
+    """Up to the last framework that no earlier one has loaded. The cell runs the rest itself.
+
+    The shorter they are, the more scripts have them in common.
+    """
+    statements: list[str] = []
+    shared, loaded = "", set()
     for module, statement in _opening(parse(source)):
         if module in INERT_MODULES:
             continue
         if module not in FORKABLE_PACKAGES and module not in sys.stdlib_module_names:
             break
+        if module in FRAMEWORK_MODULES and module not in loaded:
+            shared = "\n".join([*statements, f"import {module}"])
+            loaded |= loaded_with(module, backend)
         statements.append(statement)
-        if module in FRAMEWORK_MODULES:
-            shared = "\n".join(statements)
     return shared
 
 
@@ -62,6 +67,8 @@ def _opening(tree: ast.Module) -> Iterator[tuple[str, str]]:
 def _could_tell(source: bytes, by_metric: bool) -> bool:
     """Whether it looks at something that a fork changes: memory, time, or the seed of `hash`."""
     try:
+        # `compile`, which a fork uses, lets bytes pass in a comment that `python FILE` refuses.
+        source.decode()
         nodes = list(ast.walk(parse(source)))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return True

@@ -10,15 +10,19 @@ if TYPE_CHECKING:
     from typing import Any
 
 _STATELESS_FILES = ("/dev/null", "/dev/urandom")
-# It looks for --tpu, which bears only on TensorFlow's own test runner.
-_HARMLESS_READER = "tensorflow.python.distribute.multi_process_lib"
+_MACHINERY = sys.modules["_frozen_importlib_external"]
+# They look for names and flags that bear only on TensorFlow's own test runner.
+_HARMLESS_READERS = (
+    "tensorflow.python.distribute.combinations",
+    "tensorflow.python.distribute.multi_process_lib",
+)
 # A Mersenne Twister makes this many bits from each state.
 _BITS_IN_A_STATE = 624 * 32
 _MOST_STATES_DRAWN = 100
 
 
 class _Arguments(list):  # type: ignore[type-arg]
-    """A sys.argv that tells whether more than the script's name was read."""
+    """A sys.argv that tells whether it was read."""
 
     was_read = False
 
@@ -28,8 +32,7 @@ class _Arguments(list):  # type: ignore[type-arg]
 
 def _telling(name: str) -> "Any":
     def method(self: _Arguments, *given: "Any") -> "Any":
-        if sys._getframe(1).f_globals.get("__name__") != _HARMLESS_READER:
-            self.was_read |= (name, given) != ("__getitem__", (0,))
+        self.was_read |= sys._getframe(1).f_globals.get("__name__") not in _HARMLESS_READERS
         return getattr(list, name)(self, *given)
 
     return method
@@ -41,11 +44,25 @@ for _name in ("copy", "count", "index", "append", "extend", "insert", "pop", "re
     setattr(_Arguments, _name, _telling(_name))
 
 
+class _ScriptFolder(_MACHINERY.FileFinder):  # type: ignore[misc, name-defined]
+    """Tells which modules were looked for there. A cell's file of such a name would be found."""
+
+    def __init__(self, folder: str) -> None:
+        super().__init__(folder, *_MACHINERY._get_supported_file_loaders())
+        self.sought = set()  # type: set[str]
+
+    def find_spec(self, name: str, target: object = None) -> object:
+        self.sought.add(name)
+        return super().find_spec(name, target)
+
+
 class Watch:
     """Made before the imports."""
 
     def __init__(self) -> None:
         self._folder = os.getcwd()
+        self._finder = sys.path_importer_cache[self._folder] = _ScriptFolder(self._folder)
+        self.sought = self._finder.sought
         self._random_state = random.getstate()
         self._arguments = sys.argv = _Arguments(sys.argv)
         self._references = sys.getrefcount(self._arguments)
@@ -58,6 +75,8 @@ class Watch:
             return "the arguments were kept"
         if os.getcwd() != self._folder:
             return "the working folder has changed"
+        if sys.path_importer_cache.get(self._folder) is not self._finder:
+            return "modules were looked for unseen"
         # TensorFlow and jax start theirs with the first op, and a fork after that hangs.
         if len(os.listdir("/proc/self/task")) > 1:
             return "threads are running"
@@ -93,10 +112,6 @@ class Watch:
             sys.modules["numpy.random"].seed()
         if _torch_generator():
             _torch_generator().seed()
-        # It may hold the parent's stand-in for the script.
-        if "linecache" in sys.modules:
-            for name in (arguments[0], os.path.abspath(arguments[0])):
-                sys.modules["linecache"].cache.pop(name, None)
 
 
 def _has_open_files(own_descriptor: int) -> bool:
@@ -140,4 +155,4 @@ def _has_user_customization() -> bool:
     """Python would run it after the imports here, and before them in a fresh process."""
     if not sys.modules["site"].ENABLE_USER_SITE:
         return False
-    return bool(sys.modules["_frozen_importlib_external"].PathFinder.find_spec("usercustomize"))
+    return bool(_MACHINERY.PathFinder.find_spec("usercustomize"))

@@ -36,15 +36,23 @@ def fork() -> int:
     return _call("fork")
 
 
+def fork_as_process_1() -> int:
+    """Of a new namespace. Each fork copies the imports' page tables, so none is made in between."""
+    with open("/proc/self/ns/pid", "rb") as own:
+        _call("unshare", _NEW_PIDS)
+        child = fork()
+        if child:
+            _call("setns", own.fileno(), _NEW_PIDS)
+    return child
+
+
 def _mount(source: str, target: str, flags: int, kind: bytes = b"", options: bytes = b"") -> None:
     _call("mount", os.fsencode(source), os.fsencode(target), kind, ctypes.c_ulong(flags), options)
 
 
 def enter(root: str, cell: str, under_tmp: "list[str]") -> None:
-    """Returns in the first process of new namespaces, with the folder `cell` in place of `root`."""
-    _call("unshare", _NEW_MOUNTS | _NEW_IPC | _NEW_PIDS | _NEW_NETWORK)
-    if fork():
-        os._exit(0)
+    """Takes a process 1 into its other namespaces, with the folder `cell` in place of `root`."""
+    _call("unshare", _NEW_MOUNTS | _NEW_IPC | _NEW_NETWORK)
     _mount("", "/", _RECURSIVE | _PRIVATE)
     own, harmless = os.path.join(root, cell), _NO_SUID | _NO_DEVICES | _NO_EXEC
     for folder in under_tmp:

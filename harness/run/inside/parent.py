@@ -1,4 +1,4 @@
-"""Runs a script's leading imports once, and forks a cell from there each time that it is asked.
+"""Runs scripts' leading imports once, and forks a cell from there each time that it is asked.
 
 This happens at the end of the probe, while Python is still starting. A forked cell just returns
 from here, and Python goes on to run its script, finding the imports done. So tracebacks, exit
@@ -13,7 +13,7 @@ import marshal
 import os
 import sys
 
-from . import compiling, inheritance
+from . import compiling, inheritance, placeholder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,20 +28,26 @@ def serve(channel: int, imports: str, end_of_output: bytes) -> None:
     if channel != CHANNEL:
         os.dup2(channel, CHANNEL)
         os.close(channel)
-    root, script = os.path.dirname(os.getcwd()), sys.argv[0]
+    root, started_with = os.path.dirname(os.getcwd()), sys.argv[0]
     watch = inheritance.Watch()
     atexit.register(gc.unfreeze)
     with compiling.Recording(os.path.join(root, "bytecode")) as compiled:
-        _import_as(script, imports)
+        _import_as(started_with, imports)
     gc.collect()
     # Each cell runs these statements again. Whatever they print then would be there twice.
     for stream in (1, 2):
         os.write(stream, end_of_output)
-    _import_as(script, imports)
+    _import_as(started_with, imports)
     _write_facts(os.path.join(root, "facts"), watch, compiled)
     # Or each collection in a cell would copy every page of the imports.
     gc.freeze()
-    _start_cell(root, watch, *_fork_when_asked())
+    job = _start_cell(root, *_fork_when_asked())
+    arguments = [os.fsdecode(argument) for argument in job["args"]]
+    watch.renew(arguments)
+    if job["hasty"]:
+        atexit.unregister(gc.unfreeze)
+    _leave_no_trace(root)
+    placeholder.fill(started_with, arguments[0])
 
 
 # The functions below import late, so that the frameworks are the first to load their libraries.
@@ -56,7 +62,12 @@ def _write_facts(path: str, watch: inheritance.Watch, compiled: "dict[str, str]"
         os._exit(0)
     os.wait()
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    facts = {"doubt": watch.doubt(CHANNEL), "memory": memory, "compiled": compiled}
+    facts = {
+        "doubt": watch.doubt(CHANNEL),
+        "sought": watch.sought,
+        "memory": memory,
+        "compiled": compiled,
+    }
     with open(path, "wb") as file:
         marshal.dump(facts, file, 4)
 
@@ -74,14 +85,23 @@ def _fork_when_asked() -> "tuple[bytes, list[int]]":
             if not asked:
                 os._exit(0)
             streams = memoryview(extras[0][2]).cast("i").tolist()
-            if not namespaces.fork():
+            _reap()
+            if not namespaces.fork_as_process_1():
                 return asked, streams
             for stream in streams:
                 os.close(stream)
-            os.wait()
 
 
-def _start_cell(root: str, watch: inheritance.Watch, asked: bytes, streams: "list[int]") -> None:
+def _reap() -> None:
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        pass
+
+
+def _start_cell(root: str, asked: bytes, streams: "list[int]") -> "Any":
+    """Becomes a cell's supervisor. Returns its job, in the process of its script."""
     from . import namespaces, supervisor
 
     try:
@@ -95,8 +115,7 @@ def _start_cell(root: str, watch: inheritance.Watch, asked: bytes, streams: "lis
         if supervisor.run(job, namespaces.fork):
             if job["fresh"]:
                 supervisor.start_python(job)
-            _become_the_cell(job, watch)
-            return
+            return job
     except BaseException:
         # No answer, or a signal, has the cell run another way.
         os.abort()
@@ -108,7 +127,7 @@ def _start_cell(root: str, watch: inheritance.Watch, asked: bytes, streams: "lis
 def _import_as(script: str, imports: str) -> None:
     """As the first lines of the script would."""
     main, work = sys.modules["__main__"], os.getcwd()
-    main.__file__ = os.path.join(work, script) if sys.version_info >= (3, 9) else script
+    main.__file__ = placeholder.as_python_names(script)
     sys.path.insert(0, work)
     # Imports make many objects and next to no garbage.
     thresholds = gc.get_threshold()
@@ -122,11 +141,8 @@ def _import_as(script: str, imports: str) -> None:
         sys.exit("the imports have put a folder before the script's")
 
 
-def _become_the_cell(job: "Any", watch: inheritance.Watch) -> None:
-    watch.renew([os.fsdecode(argument) for argument in job["args"]])
-    if job["hasty"]:
-        atexit.unregister(gc.unfreeze)
-    for folder in [folder for folder in sys.path_importer_cache if folder.startswith(job["root"])]:
+def _leave_no_trace(root: str) -> None:
+    for folder in [folder for folder in sys.path_importer_cache if folder.startswith(root)]:
         del sys.path_importer_cache[folder]
     for name in [name for name in sys.modules if name.partition(".")[0] == __package__]:
         del sys.modules[name]
