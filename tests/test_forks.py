@@ -431,6 +431,28 @@ def is_alive(process):
 
 
 @pytest.mark.parametrize("flags", [(), ("--fresh",)])
+def test_any_package_that_a_script_imports_has_bytecode(project, index, flags):
+    files = (
+        module("tf_keras", "1.0") | module("plots", "1.0") | {"plots/bars.py": "", "solo.py": ""}
+    )
+    index.publish("addon", "1.0", files=files | {"aborts.py": "import os\nos.abort()"})
+    code = """
+    from plots import bars
+    def late():
+        import solo
+        return solo
+    print(*(os.path.exists(module.__cached__) for module in (bars, late())))
+    """
+    project.write("bug.py", script(code))
+    project.write("a_bad_import.py", script("if 0: import aborts"))
+    cells = project.run("a_bad_import.py", "bug.py", "--env", "addon", "--jobs", "1", *flags)
+    assert [(cell["verdict"], log(cell)) for cell in cells] == [
+        ("clean", ""),
+        ("clean", "True True\n"),
+    ]
+
+
+@pytest.mark.parametrize("flags", [(), ("--fresh",)])
 def test_releases_share_the_bytecode_of_unchanged_files_only(project, index, flags):
     for version in ("1.0", "2.0"):
         files = module("tf_keras", version, "from tf_keras import same\n")

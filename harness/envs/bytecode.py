@@ -37,13 +37,10 @@ def _site(environment: Path) -> Path:
     return next(environment.glob("lib/python*/site-packages"))
 
 
-def _frameworks(site: Path) -> list[str]:
-    return [name for name in FRAMEWORK_MODULES if (site / name).is_dir()]
-
-
 def write_in_place(environment: Path, programs: Programs, keep_open: Sequence[int]) -> None:
     """For an environment that takes no part in the pool."""
-    if not (modules := _frameworks(_site(environment))):
+    site = _site(environment)
+    if not (modules := [name for name in FRAMEWORK_MODULES if (site / name).is_dir()]):
         return
     backend = next((name for name in ("tensorflow", "jax", "torch") if name in modules), "numpy")
     with tempfile.TemporaryDirectory(prefix="repro-matrix-") as home:
@@ -61,9 +58,17 @@ class Bytecode:
         self._pool = pool / self._tag
         self._marks = environment.parent / "compiled"
 
-    def lacking(self) -> list[str]:
-        """The frameworks that have not been imported here yet."""
-        return [name for name in _frameworks(self._site) if not (self._marks / name).exists()]
+    def lacking(self, modules: Iterable[str]) -> list[str]:
+        """Those that are installed, and whose import would have to compile them."""
+        return [n for n in modules if not os.path.exists(self._marks / n) and self._lacks(n)]
+
+    def _lacks(self, module: str) -> bool:
+        path = self._site.joinpath(*module.split("."))
+        # A sweep changes some of a framework's files, whichever others the pool has.
+        if module.partition(".")[0] in FRAMEWORK_MODULES:
+            return module in FRAMEWORK_MODULES and path.is_dir()
+        sources = (f"{path}/__init__.py", f"{path}.py")
+        return any(os.path.exists(s) and not os.path.exists(self._cached(s)) for s in sources)
 
     def take_from_pool(self) -> None:
         with suppress(OSError):
@@ -72,8 +77,8 @@ class Bytecode:
                 if name in pooled:
                     self._link(name, source)
 
-    def add(self, compiled: Iterable[tuple[str, Path]], frameworks: Iterable[str]) -> None:
-        """Sources with their new bytecode, and the frameworks whose import made them."""
+    def add(self, compiled: Iterable[tuple[str, Path]], imported: Iterable[str]) -> None:
+        """Sources with their new bytecode, and the modules whose import made them."""
         with suppress(OSError):
             self._pool.mkdir(parents=True, exist_ok=True)
             for source, bytecode in compiled:
@@ -83,7 +88,7 @@ class Bytecode:
                         os.link(bytecode, self._pool / name)
                     self._link(name, source)
             self._marks.mkdir(exist_ok=True)
-            for name in frameworks:
+            for name in imported:
                 (self._marks / name).touch()
 
     def _sources(self) -> Iterator[tuple[str, str]]:
@@ -93,14 +98,17 @@ class Bytecode:
                 if is_source and not path.startswith(("..", "/")):
                     yield f"{self._site}/{path}.py", rest.partition(",")[0]
 
-    def _link(self, name: str, source: str) -> None:
+    def _cached(self, source: str) -> str:
         folder, filename = os.path.split(source)
-        target = f"{folder}/__pycache__/{filename.removesuffix('.py')}.{self._tag}.pyc"
+        return f"{folder}/__pycache__/{filename.removesuffix('.py')}.{self._tag}.pyc"
+
+    def _link(self, name: str, source: str) -> None:
+        target = self._cached(source)
         with suppress(OSError):
             try:
                 os.link(f"{self._pool}/{name}", target)
             except FileNotFoundError:
-                os.mkdir(f"{folder}/__pycache__")
+                os.mkdir(os.path.dirname(target))
                 os.link(f"{self._pool}/{name}", target)
 
 

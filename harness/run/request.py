@@ -50,8 +50,14 @@ class Request:
 
     @property
     def data_files(self) -> dict[str, bytes]:
-        """All but the Python files, which only a cell may run."""
-        return {n: d for n, d in self.files.items() if n != self.script and not n.endswith(".py")}
+        return {name: data for name, data in self.files.items() if not self._is_code(name)}
+
+    @property
+    def sources(self) -> list[bytes]:
+        return [data for name, data in self.files.items() if self._is_code(name)]
+
+    def _is_code(self, name: str) -> bool:
+        return name == self.script or name.endswith(".py")
 
     @property
     def own_modules(self) -> set[str]:

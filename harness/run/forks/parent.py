@@ -68,6 +68,7 @@ class Parent:
         self._sought: set[str] = set()
         # None until it can fork, and for ever if it cannot.
         self.fork: Fork | None = None
+        self.imported = False
         # The sources that its imports compiled, each with its bytecode, and their frameworks.
         self.compiled: list[tuple[str, Path]] = []
         self.loaded: list[str] = []
@@ -88,6 +89,7 @@ class Parent:
         if not (logs := self._wait_for_imports(process, request)):
             process.kill()
             return
+        self.imported = True
         facts = marshal.loads((self._folder / "facts").read_bytes())
         bytecode = self._folder / "bytecode"
         self.compiled = [(source, bytecode / name) for name, source in facts["compiled"].items()]

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
@@ -15,6 +15,7 @@ from harness.envs.uv import Programs
 from harness.files import locked
 from harness.frameworks.packages import FRAMEWORK_MODULES, NO_BACKEND
 from harness.run.forks.parent import PLACEHOLDER, Parent
+from harness.run.forks.reading import modules_named
 from harness.run.observation import Observation
 from harness.run.request import Request
 from harness.run.sandbox import Sandbox
@@ -55,10 +56,8 @@ class Parents:
     def run(self, request: Request, installed: Installed) -> Observation | None:
         """None if the cell needs a bubblewrap of its own, for which its bytecode is in place."""
         if request.imports and (forked := self._run_in(request, request, installed)):
-            # A script may import a further framework after its leading lines.
-            self._compile(forked.seen.loaded, request, installed)
             return forked
-        self._compile(FRAMEWORK_MODULES, request, installed)
+        self._compile([*FRAMEWORK_MODULES, *modules_named(request)], request, installed)
         if request.network or request.device != "cpu" or self._stopping.is_set():
             return None
         launcher = _only("pass", request.lock, NO_BACKEND, request.memory_bytes)
@@ -72,8 +71,11 @@ class Parents:
                 if key in self._cannot_fork:
                     return None
                 family.parent = family.parent or self._start(parent, installed, family.held)
-            if cell.imports and not family.parent.suits(cell):
-                return None
+            if cell.imports and family.parent.fork:
+                if not family.parent.suits(cell):
+                    return None
+                # Only now, since the parent has compiled the most of it on its way.
+                self._compile(modules_named(cell), cell, installed)
             if family.parent.fork and (observation := family.parent.run(cell)):
                 return observation
             self._cannot_fork.add(key)
@@ -101,7 +103,7 @@ class Parents:
         folder = held.enter_context(self._scratch.folder())
         parent = held.enter_context(closing(Parent(installed, folder, self._stopping)))
         bytecode = self._bytecode(installed)
-        if bytecode and bytecode.lacking():
+        if bytecode and bytecode.lacking(FRAMEWORK_MODULES):
             bytecode.take_from_pool()
         parent.start(request, self._box, self._starter)
         if bytecode:
@@ -113,19 +115,22 @@ class Parents:
             return None
         return Bytecode(Path(installed.python).parents[1], self._cache / "bytecode")
 
-    def _compile(self, frameworks: Collection[str], request: Request, installed: Installed) -> None:
-        """With a parent that only imports, for frameworks that no other has imported."""
+    def _compile(self, modules: list[str], request: Request, installed: Installed) -> None:
+        """With a parent that only imports, for modules that no other has imported."""
         bytecode = self._bytecode(installed)
-        if not (bytecode and set(bytecode.lacking()) & set(frameworks)):
+        if not (bytecode and bytecode.lacking(modules)):
             return
         guard = self._cache.guard(Path(installed.python).parents[2], "compile")
         with locked(guard), ExitStack() as held:
-            if not (lacking := [name for name in bytecode.lacking() if name in frameworks]):
+            if bytecode.lacking(modules):
+                bytecode.take_from_pool()
+            if not (lacking := bytecode.lacking(modules)):
                 return
             imports = _only(
                 importing(lacking), request.lock, request.backend, COMPILING_MEMORY_BYTES
             )
-            if not self._start(imports, installed, held).loaded:
+            imported = self._start(imports, installed, held).imported
+            if not imported and bytecode.lacking(FRAMEWORK_MODULES):
                 # Some systems give a sandbox no capabilities, and so start no parent.
                 write_in_place(Path(installed.python).parents[1], self._programs, ())
             # One that does not import is not tried again for each cell.

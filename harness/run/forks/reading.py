@@ -1,4 +1,4 @@
-"""What a script's code says about forking it. Pure."""
+"""What a script's code says about forking it, and about what it imports. Pure."""
 
 import ast
 import re
@@ -22,10 +22,37 @@ def imports_to_share(request: Request, by_metric: bool = False) -> str:
     # A parent loads some of the standard library before it sees the script's folder.
     if request.own_modules & (sys.stdlib_module_names | FORKABLE_PACKAGES):
         return ""
-    code = request.files.keys() - request.data_files.keys()
-    if any(_could_tell(request.files[name], by_metric) for name in code):
+    if any(_could_tell(source, by_metric) for source in request.sources):
         return ""
     return _leading_imports(request.files[request.script], request.backend)
+
+
+def modules_named(request: Request) -> list[str]:
+    """Whatever its code may import from its environment, on any line."""
+    named = dict.fromkeys(name for source in request.sources for name in _modules_named(source))
+    others = sys.stdlib_module_names | request.own_modules
+    return [name for name in named if name.partition(".")[0] not in others]
+
+
+@lru_cache(maxsize=64)
+def _modules_named(source: bytes) -> list[str]:
+    named = []
+    for node in _nodes(source) or ():
+        match node:
+            case ast.Import(names):
+                named += [alias.name for alias in names]
+            case ast.ImportFrom(str(module), names, 0):
+                named += [module, *(f"{module}.{a.name}" for a in names if a.name != "*")]
+    return [name for dotted in named for name in (dotted.partition(".")[0], dotted)]
+
+
+def _nodes(source: bytes) -> list[ast.AST] | None:
+    try:
+        # `compile`, which a fork uses, lets bytes pass in a comment that `python FILE` refuses.
+        source.decode()
+        return list(ast.walk(parse(source)))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
 
 
 @lru_cache(maxsize=64)
@@ -66,11 +93,7 @@ def _opening(tree: ast.Module) -> Iterator[tuple[str, str]]:
 @lru_cache(maxsize=64)
 def _could_tell(source: bytes, by_metric: bool) -> bool:
     """Whether it looks at something that a fork changes: memory, time, or the seed of `hash`."""
-    try:
-        # `compile`, which a fork uses, lets bytes pass in a comment that `python FILE` refuses.
-        source.decode()
-        nodes = list(ast.walk(parse(source)))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    if (nodes := _nodes(source)) is None:
         return True
     clocks = set()
     for node in nodes:
