@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 from harness.envs import conda
@@ -141,7 +142,6 @@ class Builder:
         self._uv(
             "venv", "--no-project", "--python", self._pythons.get(lock.python), venv, keep_open=held
         )
-        own_files = "clone" if sys.platform == "darwin" else "copy"
         with ExitStack() as turns:
             # Two installs at once would each download and keep a copy of a wheel that they share.
             for name, package in sorted(lock.packages.items()):
@@ -149,16 +149,22 @@ class Builder:
                     turns.enter_context(
                         locked(self._cache / "guards" / f"{name}-{package.version}")
                     )
-            self._uv(
-                *install_arguments(lock),
-                f"--python={python}",
-                f"--link-mode={'hardlink' if self._shared else own_files}",
-                files={"lock.txt": lock.text()},
-                keep_open=held,
-            )
+            self._sync(lock, python, held)
         if lock.libraries:
             conda.install(lock.libraries, venv / "cuda", self._uv.programs)
         if not (self._shared and can_pool(lock)):
             write_in_place(venv, self._uv.programs, held)
         installed = describe(python, self._uv.programs, lock)
         return installed if self._shared else installed.replace(fingerprint=fingerprint(venv))
+
+    def _sync(self, lock: Lock, python: Path, held: list[int]) -> None:
+        own_files = "clone" if sys.platform == "darwin" else "copy"
+        arguments = [*install_arguments(lock), f"--python={python}"]
+        arguments.append(f"--link-mode={'hardlink' if self._shared else own_files}")
+        sync = partial(self._uv, *arguments, files={"lock.txt": lock.text()}, keep_open=held)
+        # uv would ask the index about each cached wheel. With a hash, the answer cannot matter.
+        if all(package.hashes for package in lock.packages.values()):
+            with suppress(Unavailable):
+                sync("--offline")
+                return
+        sync()
