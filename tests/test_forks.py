@@ -25,7 +25,8 @@ print("importing on stderr", file=sys.stderr)
 warnings.warn("importing warns")
 assert 1 is 1
 PID, TOKEN = os.getpid(), uuid.uuid4().hex
-random.random()
+random.random(), tempfile.mktemp()
+PRIVATE = random.Random()
 for folder in (os.environ["HOME"], tempfile.gettempdir(), "/tmp"):
     with open(os.path.join(folder, "settings"), "w") as file:
         file.write("from the import")
@@ -127,7 +128,10 @@ UNSAFE_IMPORTS = {
     "open_file": "log = open('log', 'w')",
     "shared_memory": "import mmap; shared = mmap.mmap(-1, 1)",
     "seeded": "random.seed(0)",
-    "own_generator": "generator = random.Random()",
+    "seeded_generator": "generator = random.Random(0)",
+    "generator_seeded_later": "generator = random.Random(); generator.seed(0)",
+    "own_kind_of_generator": "generator = type('Own', (random.Random,), {})()",
+    "copied_generator": "import copy; generator = copy.deepcopy(random.Random(0))",
     "arguments": "print(sys.argv[1:])",
     "name": "NAME = sys.argv[0]",
     "hidden_search": "sys.path_importer_cache.clear()",
@@ -279,11 +283,14 @@ def test_scripts_with_the_same_imports_have_one_parent_unless_it_looked_for_thei
 
 
 def test_cells_of_one_parent_draw_different_random_numbers(project, run):
-    code = "import random, tempfile\nprint(random.random(), os.path.basename(tempfile.mktemp()))"
+    code = """
+    import random, tempfile
+    print(random.random(), tempfile.mktemp(), tf_keras.PRIVATE.random())
+    """
     project.write("bug.py", script(code, TWICE))
     cells = run()
     assert {cell["started"] for cell in cells} == {"forked"}
-    assert len({word for cell in cells for word in last_line(cell).split()}) == 4
+    assert len({word for cell in cells for word in last_line(cell).split()}) == 6
 
 
 def test_cells_that_run_together_have_no_namespace_in_common(project, run):

@@ -90,7 +90,6 @@ def confirm_fork(store: Store, forked: Result, now: Repro) -> None:
         if not result.attempts:
             raise Unavailable(result.judgement.reason)
         lab.save(complete=True)
-    write_report(current_results(store), store.out)
 
 
 def _as_it_ran(flags: tuple[str, ...], store: Store) -> tuple[Flags, Matrix, Options]:

@@ -1,5 +1,6 @@
 """`repro-matrix draft`."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from harness.errors import InputError, Unavailable, nearest
 from harness.frameworks.trackers import REPOSITORIES
 
 if TYPE_CHECKING:
+    from harness.judge.result import Result
     from harness.report.upstream.case import Case
     from harness.spec.repro import Repro
     from harness.store.store import Store
@@ -99,16 +101,29 @@ def _confirmed_case(repro: "Repro", store: "Store", variant: str | None) -> "Cas
     from harness.report.upstream.case import case_of, results_of
 
     tried: set[str] = set()
-    while True:
-        case = case_of(*results_of(repro, store), variant)
-        forks = (r for r in case.witnesses if r.forked and r.cell.id not in tried)
-        if not (fork := next(forks, None)):
-            return case
-        from harness.cli.confirming import confirm_fork
+    try:
+        while True:
+            case = case_of(*results_of(repro, store), variant)
+            forks = (r for r in case.witnesses if r.forked and r.cell.id not in tried)
+            if not (fork := next(forks, None)):
+                return case
+            tried.add(fork.cell.id)
+            _confirm(store, fork, repro)
+    finally:
+        if tried:
+            from harness.report.html import write_report
+            from harness.store.results import current_results
 
-        tried.add(fork.cell.id)
-        click.echo(f"Confirming {fork.cell.id} in a fresh process.", err=True)
-        try:
-            confirm_fork(store, fork, repro)
-        except (Unavailable, OSError) as error:
-            click.echo(f"It could not be confirmed here: {error}. Run it with --fresh.", err=True)
+            # A draft can be had from a store that cannot be written to.
+            with suppress(OSError):
+                write_report(current_results(store), store.out)
+
+
+def _confirm(store: "Store", fork: "Result", repro: "Repro") -> None:
+    from harness.cli.confirming import confirm_fork
+
+    click.echo(f"Confirming {fork.cell.id} in a fresh process.", err=True)
+    try:
+        confirm_fork(store, fork, repro)
+    except (Unavailable, OSError) as error:
+        click.echo(f"It could not be confirmed here: {error}. Run it with --fresh.", err=True)

@@ -1,10 +1,8 @@
 """The attempts at one cell, in which a fresh process has the last word over a fork."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from statistics import fmean
 
 from harness.judge.verdict import judge_attempt
 from harness.pipeline.forking import in_doubt
@@ -13,7 +11,6 @@ from harness.plan import Cell
 from harness.run.observation import Attempt
 from harness.run.request import Request
 from harness.spec.values import Verdict
-from harness.store.manifest import Manifest
 
 # What a fork saw may be a flaky bug. Fresh processes get so many attempts to see it too.
 DISPUTE_ATTEMPTS = 10
@@ -38,17 +35,6 @@ class Need:
         )
         self.stored = self.stored if reuses else ()
         self.jobs.append(job)
-
-
-def expected_seconds(last_run: Manifest | None) -> Callable[[Cell], float]:
-    """By variant and not by environment, so that neighbouring releases stay together."""
-    took = defaultdict(list)
-    for record in last_run.cells if last_run else ():
-        if record.seconds:
-            took[record.repro, record.variant].append(record.seconds)
-    means = {variant: fmean(seconds) for variant, seconds in took.items()}
-    usual = fmean(means.values() or [1])
-    return lambda cell: means.get((cell.repro.name, cell.variant), usual)
 
 
 def attempts_at(

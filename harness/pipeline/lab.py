@@ -15,7 +15,8 @@ from harness.errors import Unavailable
 from harness.files import human_size
 from harness.judge.result import Result
 from harness.judge.verdict import unavailable
-from harness.pipeline.attempts import Need, attempts_at, expected_seconds
+from harness.pipeline.attempts import Need, attempts_at
+from harness.pipeline.durations import expected_seconds
 from harness.pipeline.job import Job, can_reuse, key_of, needs_of, request_for, steps_for
 from harness.pipeline.listener import Listener
 from harness.pipeline.obstacles import known_obstacle

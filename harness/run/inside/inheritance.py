@@ -1,9 +1,9 @@
 """What cells would share with the parent of their fork: either renewed, or a reason not to fork."""
 
-import gc
 import os
-import random
 import sys
+
+from . import randomness
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,9 +16,6 @@ _HARMLESS_READERS = (
     "tensorflow.python.distribute.combinations",
     "tensorflow.python.distribute.multi_process_lib",
 )
-# A Mersenne Twister makes this many bits from each state.
-_BITS_IN_A_STATE = 624 * 32
-_MOST_STATES_DRAWN = 100
 
 
 class _Arguments(list):  # type: ignore[type-arg]
@@ -63,7 +60,7 @@ class Watch:
         self._folder = os.getcwd()
         self._finder = sys.path_importer_cache[self._folder] = _ScriptFolder(self._folder)
         self.sought = self._finder.sought
-        self._random_state = random.getstate()
+        self.generators = randomness.Generators()
         self._arguments = sys.argv = _Arguments(sys.argv)
         self._references = sys.getrefcount(self._arguments)
 
@@ -86,32 +83,18 @@ class Watch:
             return "a file is open"
         if _has_shared_memory():
             return "memory is shared"
-        if not self._only_drawn_from() or _has_other_random_state():
+        if not self.generators.can_be_renewed():
             return "random state cannot be renewed"
         if _has_user_customization():
             return "usercustomize has not run yet"
         return ""
-
-    def _only_drawn_from(self) -> bool:
-        """As opposed to seeded, whether with a constant or not."""
-        twin = random.Random()
-        twin.setstate(self._random_state)
-        for _ in range(_MOST_STATES_DRAWN):
-            if twin.getstate()[1][:-1] == random.getstate()[1][:-1]:
-                return True
-            twin.getrandbits(_BITS_IN_A_STATE)
-        return False
 
     def renew(self, arguments: "list[str]") -> None:
         """In the cell."""
         sys.argv = arguments
         if sys.version_info >= (3, 10):
             sys.orig_argv[1:] = arguments
-        random.seed()
-        if "numpy.random" in sys.modules:
-            sys.modules["numpy.random"].seed()
-        if _torch_generator():
-            _torch_generator().seed()
+        self.generators.renew()
 
 
 def _has_open_files(own_descriptor: int) -> bool:
@@ -125,30 +108,6 @@ def _has_shared_memory() -> bool:
     with open("/proc/self/maps", "rb") as maps:
         modes = [line.split()[1] for line in maps]
     return bool(os.listdir("/dev/shm")) or any(b"w" in mode and b"s" in mode for mode in modes)
-
-
-def _torch_generator() -> "Any":
-    return getattr(sys.modules.get("torch"), "default_generator", None)
-
-
-def _has_other_random_state() -> bool:
-    """Any but the global generators, or one of those that the imports have seeded."""
-    if "tempfile" in sys.modules:
-        # It makes a new one when it needs it.
-        vars(sys.modules["tempfile"])["_name_sequence"] = None
-    kinds = list(map(type, gc.get_objects()))
-    if kinds.count(random.Random) > 1:
-        return True
-    numpy = sys.modules.get("numpy.random")
-    if numpy:
-        # Seeding drops this. NumPy before 1.17 cannot tell.
-        if getattr(getattr(numpy.mtrand._rand, "_bit_generator", None), "_seed_seq", None) is None:
-            return True
-        if kinds.count(numpy.RandomState) > 1 or numpy.Generator in kinds:
-            return True
-    torch = _torch_generator()
-    # It takes 53 bits from the system for a seed, and nobody writes so many.
-    return bool(torch and torch.initial_seed() < 2**32)
 
 
 def _has_user_customization() -> bool:

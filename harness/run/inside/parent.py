@@ -31,7 +31,7 @@ def serve(channel: int, imports: str, end_of_output: bytes) -> None:
     root, started_with = os.path.dirname(os.getcwd()), sys.argv[0]
     watch = inheritance.Watch()
     atexit.register(gc.unfreeze)
-    with compiling.Recording(os.path.join(root, "bytecode")) as compiled:
+    with compiling.Recording(os.path.join(root, "bytecode")) as compiled, watch.generators:
         _import_as(started_with, imports)
     gc.collect()
     # Each cell runs these statements again. Whatever they print then would be there twice.
