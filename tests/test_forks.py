@@ -293,6 +293,13 @@ def test_cells_of_one_parent_draw_different_random_numbers(project, run):
     assert len({word for cell in cells for word in last_line(cell).split()}) == 6
 
 
+def test_an_error_of_ours_in_a_fork_is_not_the_scripts(project, index):
+    publish(index, more="PRIVATE.seed = fail")
+    project.write("bug.py", script(""))
+    [cell] = project.run("bug.py", "--env", "addon")
+    assert (cell["verdict"], cell["started"]) == ("clean", "fresh")
+
+
 def test_cells_that_run_together_have_no_namespace_in_common(project, run):
     code = """
     print(*(os.readlink("/" + f"proc/self/ns/{name}") for name in ("net", "ipc", "pid", "mnt")))

@@ -48,8 +48,7 @@ SIDES = {
     "save_fails/save_fails": (
         "NoneType copy mode not allowed",
         ["--env=save_fails/good.txt", "--env=save_fails/bad.txt"],
-        # Its TensorFlow imports a setuptools that makes a random generator of its own.
-        0,
+        2,
     ),
 }
 

@@ -40,7 +40,9 @@ STOPPING_SECONDS = 5
 PLACEHOLDER = "<imports>"
 
 _END_OF_OUTPUT = b"\0the imports are done\0"
-_MODULES = "__init__ parent compiling inheritance namespaces placeholder randomness supervisor"
+_MODULES = (
+    "__init__ parent compiling inheritance namespaces placeholder randomness serving supervisor"
+)
 _SERVE = """
 sys.path.insert(0, _FOLDER)
 from _repro_matrix.parent import serve

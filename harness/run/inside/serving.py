@@ -1,0 +1,71 @@
+"""A parent after its imports: it tells what they did, and forks a supervisor for each cell."""
+
+import marshal
+import os
+import resource
+import socket
+
+from . import inheritance, namespaces, supervisor
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def write_facts(
+    path: str, watch: inheritance.Watch, compiled: "dict[str, str]", channel: int
+) -> None:
+    if not namespaces.fork():
+        os._exit(0)
+    os.wait()
+    memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    facts = {
+        "doubt": watch.doubt(channel),
+        "sought": watch.sought,
+        "memory": memory,
+        "compiled": compiled,
+    }
+    with open(path, "wb") as file:
+        marshal.dump(facts, file, 4)
+
+
+def fork_when_asked(channel: int) -> "tuple[bytes, list[int]]":
+    """Returns in each fork, with what was asked, and the supervisor's stdin and stdout."""
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET, fileno=channel) as harness:
+        harness.send(b"ready")
+        while True:
+            asked, extras, _, _ = harness.recvmsg(1 << 16, socket.CMSG_SPACE(8))
+            if not asked:
+                os._exit(0)
+            streams = memoryview(extras[0][2]).cast("i").tolist()
+            _reap()
+            if not namespaces.fork_as_process_1():
+                return asked, streams
+            for stream in streams:
+                os.close(stream)
+
+
+def _reap() -> None:
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        pass
+
+
+def start_cell(root: str, asked: bytes, streams: "list[int]") -> "Any":
+    """Becomes a cell's supervisor. Returns its job, in the process of its script."""
+    for target, stream in enumerate(streams):
+        os.dup2(stream, target)
+        os.close(stream)
+    namespaces.enter(root, *marshal.loads(asked))
+    with open(0, "rb", closefd=False) as stdin:
+        job = marshal.load(stdin)
+    supervisor.lay_out(job)
+    if supervisor.run(job, namespaces.fork):
+        if job["fresh"]:
+            supervisor.start_python(job)
+        return job
+    # At once, since freeing the imports' memory takes a while.
+    os.close(1)
+    os._exit(0)
