@@ -19,7 +19,7 @@ FORK = Fork(import_seconds=30, import_memory_bytes=400)
 
 def shared(code, by_metric=False, **beside):
     sources = {"bug": code, **beside}.items()
-    files = {f"{name}.py": text.encode(errors="surrogateescape") for name, text in sources}
+    files = {f"{name}.py": text.encode() for name, text in sources}
     request = Request(LOCK, "bug.py", files, (), {}, "tensorflow", "cpu", 1, 1)
     return imports_to_share(request, by_metric)
 
@@ -34,7 +34,6 @@ def shared(code, by_metric=False, **beside):
         ("import keras, numpy, tensorflow\nfrom keras import layers", "import keras"),
         ("import tensorflow\nfrom tensorflow import keras\nimport keras", "import tensorflow"),
         ("import keras, jax.numpy", "import keras\nimport jax"),
-        ("import keras  # \udcff", ""),
         ("import jax\nx = 1\nimport keras", "import jax"),
         ("import jax\nimport unknown\nimport keras", "import jax"),
         ("import os\nos.environ['KERAS_BACKEND'] = 'jax'\nimport keras", ""),

@@ -1,8 +1,11 @@
 """A forked cell against the same cell in a fresh process, on a stand-in for a framework."""
 
 import json
+import os
 import shutil
+import subprocess
 import sys
+import tempfile
 import textwrap
 from contextlib import closing
 from pathlib import Path
@@ -15,6 +18,9 @@ from support.index import Index
 from support.project import Project
 from support.standins import module, publish_standins
 from support.waiting import wait_until
+
+from harness.run.protocol import inside
+from harness.run.sandbox import ROOT, Sandbox
 
 # WAY in a cell's variables adds one of the lines below to its import.
 FRAMEWORK = """
@@ -106,6 +112,8 @@ ALIKE = {
     "-dash": "print(__file__, sys.argv, sys.path[0])\n1 / 0",
     "spawns": "import multiprocessing as m\nif __name__ == '__main__':\n"
     "    child = m.get_context('spawn').Process()\n    child.start()\n    child.join()",
+    "holds_a_zip": r"print(b'PK\x05\x06' + b'\0' * 18, __file__ in sys.path_importer_cache)",
+    "set_order": "print({16, 8, 0}, [n for n in {128, 64, 32}])",
     "imports_more": "from tf_keras import chatty",
     "neighbour": "import helper\nprint(helper.WORD, open('data.txt').read())",
     "signals_parent": "for n in (2, 9, 15):\n    os.kill(os.getppid(), n)\nprint('alive')",
@@ -156,7 +164,9 @@ def script(code, *settings, imports=IMPORTS):
 
 
 def publish(index, version="1.0", day="2024-01-10", more=""):
-    index.publish("addon", version, day, module("tf_keras", version, FRAMEWORK + more))
+    index.publish(
+        "addon", version, day, module("tf_keras", version, FRAMEWORK + more) | {"plain.py": ""}
+    )
 
 
 def log(cell, stream="stdout"):
@@ -189,7 +199,7 @@ def both_ways(tmp_path_factory):
         }
         for name in ("chatty", "deprecated"):
             imports = f"from tf_keras import {name}\nimport keras\n"
-            scripts[f"unsafe_{name}"] = script("", imports=imports)
+            scripts[f"unsafe_{name}"] = script("", imports=imports).replace("[]", '["keras"]')
         scripts["early_error"] = script("", imports="from typing import Missing\nimport tf_keras\n")
         for name in ("hangs", "unsafe_hangs"):
             scripts[name] = scripts[name].replace("[tool.repro]", "[tool.repro]\n# timeout = 3")
@@ -218,7 +228,15 @@ def test_a_fork_does_to_the_byte_what_a_fresh_process_does(both_ways, name):
 @pytest.mark.parametrize("python", ["3.7", "3.13"])
 def test_old_and_new_pythons_take_a_script_through_the_placeholder(project, index, python):
     publish(index)
-    names = ("identity", "stack", "raises", "recursion", "file_is_gone_at_exit", "-dash")
+    names = (
+        "identity",
+        "stack",
+        "raises",
+        "recursion",
+        "file_is_gone_at_exit",
+        "-dash",
+        "set_order",
+    )
     paths = [project.write(f"{name}.py", script(ALIKE[name])) for name in names]
     forked, fresh = (
         project.run(*map(str, paths), "--env", "addon", "--python", python, *flags)
@@ -228,6 +246,11 @@ def test_old_and_new_pythons_take_a_script_through_the_placeholder(project, inde
         ("forked", python)
     }
     assert list(map(answer, forked)) == list(map(answer, fresh))
+
+
+@pytest.mark.parametrize("name", ["chatty", "deprecated", "name", "optional_neighbour"])
+def test_imports_that_are_refused_a_fork_did_work(both_ways, name):
+    assert both_ways[0][f"unsafe_{name}"][0]["verdict"] == "clean"
 
 
 def test_the_scripts_that_look_at_their_sandbox_saw_all_of_it(both_ways):
@@ -297,7 +320,41 @@ def test_an_error_of_ours_in_a_fork_is_not_the_scripts(project, index):
     publish(index, more="PRIVATE.seed = fail")
     project.write("bug.py", script(""))
     [cell] = project.run("bug.py", "--env", "addon")
-    assert (cell["verdict"], cell["started"]) == ("clean", "fresh")
+    assert (cell["verdict"], cell["started"], cell["attempts"]) == ("clean", "fresh", 1)
+
+
+def test_a_warning_of_the_compiler_names_the_script(project, run):
+    project.write("bug.py", script("assert 2 is 2"))
+    [forked], [fresh] = run(), run("--fresh")
+    assert forked["started"] == "forked"
+    assert "bug.py:7: SyntaxWarning" in log(forked, "stderr")
+    assert sorted(log(forked, "stderr").split("\n")) == sorted(log(fresh, "stderr").split("\n"))
+
+
+TWO_CELLS = f"""
+own_the_process_ids()
+for _ in range(2):
+    if not fork_as_process_1():
+        enter({ROOT!r}, "cell", [])
+        os.write(1, b"%d as %d\\n" % (os.getpid(), os.getuid()))
+        os._exit(0)
+    os.wait()
+"""
+
+
+def test_a_parent_without_root_can_make_its_cells_namespaces(monkeypatch):
+    """bubblewrap nests its own differently there. That user may not be able to read our Python."""
+    bubblewrap, python, user = shutil.which("bwrap"), Path("/usr/bin/python3"), os.getuid() or 65534
+    needs(bubblewrap and python.exists(), "bubblewrap and the system's Python")
+    monkeypatch.setattr(os, "getuid", lambda: user)
+    with tempfile.TemporaryDirectory(dir="/tmp") as scratch:
+        for folder in ("system", "cell/system"):
+            Path(scratch, folder).mkdir(parents=True)
+        os.chown(scratch, user, -1)
+        command = Sandbox(bubblewrap).command_for_parent(Path(scratch), [], forks=True)
+        command += [python, "-c", inside("namespaces.py") + TWO_CELLS]
+        done = subprocess.run(command, user=user, cwd="/", capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == (f"1 as {user}\n" * 2, "")
 
 
 def test_cells_that_run_together_have_no_namespace_in_common(project, run):
@@ -324,12 +381,13 @@ def test_a_stored_fork_does_not_stand_in_for_a_fresh_run_but_the_reverse_does(pr
 def test_every_cell_has_the_sandbox_that_bubblewrap_itself_makes(project, index, tmp_path):
     """Here no parent can start, as where a sandbox is given no capabilities."""
     publish(index)
+    has_bytecode = "import plain\nprint(os.path.exists(plain.__cached__))"
     refusing = 'case "$*" in *--cap-add*) exit 1;; esac\nexec "{}" "$@"\n'
     bubblewrap = shutil.which("bwrap")
     needs(bubblewrap, "bubblewrap on PATH")
     project.write(tmp_path / "bin/bwrap", "#!/bin/sh\n" + refusing.format(bubblewrap)).chmod(0o755)
-    project.write("bug.py", script(LOOK_AROUND + "print(os.path.exists(tf_keras.__cached__))"))
     path = {"PATH": f"{tmp_path / 'bin'}:{project.environ['PATH']}"}
+    project.write("bug.py", script(LOOK_AROUND + has_bytecode))
     [plain] = project.run("bug.py", "--env", "addon", env=path)
     [forked] = project.run("bug.py", "--env", "addon", "--rerun")
     [fresh] = project.run("bug.py", "--env", "addon", "--fresh")
@@ -464,6 +522,18 @@ def test_any_package_that_a_script_imports_has_bytecode(project, index, flags):
         ("clean", ""),
         ("clean", "True True\n"),
     ]
+
+
+def test_a_package_is_compiled_with_no_more_rights_or_time_than_a_cell_has(project, index):
+    capable = "assert 'CapEff:\\t' + '0' * 16 in open('/proc/self/status').read()"
+    files = {"quits.py": "raise SystemExit", "slow.py": "import time\ntime.sleep(600)"}
+    files |= {"wary.py": f"{capable}\nimport behind", "behind.py": ""}
+    index.publish("addon", "1.0", files=module("tf_keras", "1.0") | files)
+    code = "if 0: import quits\nimport wary\nprint(os.path.exists(wary.behind.__cached__))"
+    project.write("bug.py", script(code))
+    assert log(project.run("bug.py", "--env", "addon")[0]) == "True\n"
+    project.write("bug.py", script("if 0: import slow"))
+    assert project.run("bug.py", "--env", "addon", "--timeout", "3")[0]["verdict"] == "clean"
 
 
 @pytest.mark.parametrize("flags", [(), ("--fresh",)])

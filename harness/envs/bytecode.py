@@ -30,7 +30,7 @@ def can_pool(lock: Lock) -> bool:
 
 def importing(modules: Iterable[str]) -> str:
     """An import compiles just the files that a cell will load."""
-    return "".join(f"try: import {name}\nexcept Exception: pass\n" for name in modules)
+    return "".join(f"try: import {name}\nexcept BaseException: pass\n" for name in modules)
 
 
 def _site(environment: Path) -> Path:
@@ -77,8 +77,8 @@ class Bytecode:
                 if name in pooled:
                     self._link(name, source)
 
-    def add(self, compiled: Iterable[tuple[str, Path]], imported: Iterable[str]) -> None:
-        """Sources with their new bytecode, and the modules whose import made them."""
+    def add(self, compiled: Iterable[tuple[str, Path]]) -> None:
+        """Sources with their new bytecode."""
         with suppress(OSError):
             self._pool.mkdir(parents=True, exist_ok=True)
             for source, bytecode in compiled:
@@ -87,6 +87,9 @@ class Bytecode:
                     with suppress(FileExistsError):
                         os.link(bytecode, self._pool / name)
                     self._link(name, source)
+
+    def mark(self, imported: Iterable[str]) -> None:
+        with suppress(OSError):
             self._marks.mkdir(exist_ok=True)
             for name in imported:
                 (self._marks / name).touch()

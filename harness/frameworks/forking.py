@@ -2,7 +2,7 @@
 
 from harness.frameworks.packages import FRAMEWORK_MODULES
 
-# A parent imports no other package. Keras loads each of these by itself.
+# A parent that forks imports no other package. Keras loads each of these by itself.
 FORKABLE_PACKAGES = frozenset({*FRAMEWORK_MODULES, "numpy", "scipy", "h5py", "pandas"})
 
 # It makes no difference whether one of these is imported before a framework or after it, so

@@ -42,7 +42,7 @@ class LocalRunner:
         self._scratch = Scratch(cache / "scratch")
         self._as_is: dict[str, Installed] = {}
         self._stopping = threading.Event()
-        self._parents = box and Parents(box, cache, self._scratch, uv.programs, self._stopping)
+        self._parents = box and Parents(box, cache, self._scratch, self._stopping)
 
     def inspect(self, environment: Environment) -> Lock:
         if environment.kind == "image":

@@ -115,7 +115,6 @@ def encode_job(request: Request, place: Place, parent: Mapping[str, str] | None 
     files = {f"work/{name}": data for name, data in request.files.items()}
     probe = parent or {"sitecustomize.py": inside("probe.py")}
     files |= {f"probe/{name}": text.encode() for name, text in probe.items()}
-    script = f"./{request.script}" if request.script.startswith("-") else request.script
     shared = _DOWNLOAD_FOLDERS if request.network else ()
     repaired = request.device == "gpu" and not request.lock.taken_as_is
     # Bytes throughout, since Python 3.6 takes an empty environment to mean ASCII.
@@ -124,7 +123,7 @@ def encode_job(request: Request, place: Place, parent: Mapping[str, str] | None 
         "root": place.root,
         "files": {os.fsencode(name): data for name, data in files.items()},
         "links": {f"home/{name}": f"{place.downloads}/{name}" for name in shared},
-        "args": [os.fsencode(argument) for argument in (script, *request.args)],
+        "args": [os.fsencode(argument) for argument in (request.script_path, *request.args)],
         "variables": {
             os.fsencode(n): os.fsencode(v) for n, v in _variables(request, place).items()
         },

@@ -45,6 +45,11 @@ class Request:
         place = self.lock.digest, self.backend, self.device, self.memory_bytes
         return self.imports, files, frozenset(self.variables.items()), place
 
+    @property
+    def script_path(self) -> str:
+        """As Python is given it, which would take a dash for a flag."""
+        return f"./{self.script}" if self.script.startswith("-") else self.script
+
     def fresh(self) -> "Request":
         return replace(self, imports="")
 

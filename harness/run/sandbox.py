@@ -85,10 +85,12 @@ class Sandbox:
             arguments += ["--bind", str(downloads / "cuda"), f"{DOWNLOADS}/cuda"]
         return [*arguments, *_SEAL]
 
-    def command_for_parent(self, scratch: Path, readable: Iterable[str]) -> list[str]:
-        """Its program is process 2, like a script, and may make namespaces within its own."""
+    def command_for_parent(
+        self, scratch: Path, readable: Iterable[str], *, forks: bool
+    ) -> list[str]:
+        """Its program is process 2, like a script. If it forks, it may make namespaces."""
         arguments = self._common(scratch, readable)
-        for capability in ("CAP_SYS_ADMIN", "CAP_NET_ADMIN", "CAP_SETPCAP"):
+        for capability in ("CAP_SYS_ADMIN", "CAP_NET_ADMIN", "CAP_SETPCAP") if forks else ():
             arguments += ["--cap-add", capability]
         # Any other user could mount no new /proc while part of this one is covered.
         return [*arguments, *(_KERNEL_SETTINGS if os.getuid() == 0 else ()), *_SEAL]

@@ -5,6 +5,7 @@ import marshal
 import os
 import select
 import shutil
+import signal
 import socket
 import subprocess
 import threading
@@ -36,8 +37,8 @@ from harness.run.scratch import temporary_folder
 
 MAX_OUTPUT_BYTES = 1_000_000
 STOPPING_SECONDS = 5
-# What a parent is started with in place of a script. There is no such file.
-PLACEHOLDER = "<imports>"
+# What a parent is started with in place of a script.
+PLACEHOLDER = "repro-matrix-placeholder"
 
 _END_OF_OUTPUT = b"\0the imports are done\0"
 _MODULES = (
@@ -70,17 +71,16 @@ class Parent:
         self._sought: set[str] = set()
         # None until it can fork, and for ever if it cannot.
         self.fork: Fork | None = None
-        self.imported = False
         # The sources that its imports compiled, each with its bytecode, and their frameworks.
         self.compiled: list[tuple[str, Path]] = []
         self.loaded: list[str] = []
 
-    def start(self, request: Request, box: sandbox.Sandbox, starter: Executor) -> None:
+    def start(self, request: Request, prefix: list[str], starter: Executor) -> None:
+        """`prefix` is the command of its sandbox."""
         began, channel = time.monotonic(), self._their_channel.fileno()
         probe = {f"_repro_matrix/{name}.py": inside(f"{name}.py") for name in _MODULES.split()}
         serve = _SERVE.format(channel=channel, imports=request.imports, end=_END_OF_OUTPUT)
         probe["sitecustomize.py"] = inside("probe.py") + serve
-        prefix = box.command_for_parent(self._folder, self._installed.folders)
         with self._their_channel:
             started = starter.submit(start_supervisor, prefix, self._place, [channel])
             self._process = process = started.result()
@@ -89,9 +89,8 @@ class Parent:
         with suppress(BrokenPipeError), process.stdin:
             process.stdin.write(encode_job(job, self._place, probe))
         if not (logs := self._wait_for_imports(process, request)):
-            process.kill()
+            _kill(process)
             return
-        self.imported = True
         facts = marshal.loads((self._folder / "facts").read_bytes())
         bytecode = self._folder / "bytecode"
         self.compiled = [(source, bytecode / name) for name, source in facts["compiled"].items()]
@@ -164,7 +163,11 @@ class Parent:
                 jobs.close()
                 for _ in listen(answers.fileno(), STOPPING_SECONDS, threading.Event()):
                     pass
-        return observation and observation.replace(fork=fork)
+        if not (observation and fork):
+            return observation
+        # What the compiler says of a script, it says before the script has its name back.
+        stderr = observation.stderr.replace(PLACEHOLDER.encode(), os.fsencode(request.script_path))
+        return observation.replace(fork=fork, stderr=stderr)
 
     def _hand_down_files(self, cell: Path, written_by_imports: tuple[str, ...]) -> None:
         # `system` also holds the mount points of an environment under /tmp.
@@ -182,7 +185,13 @@ class Parent:
                 try:
                     self._process.wait(STOPPING_SECONDS)
                 finally:
-                    self._process.kill()
+                    _kill(self._process)
+
+
+def _kill(process: "subprocess.Popen[bytes]") -> None:
+    """With its group: in bubblewrap's first moments, its child would wait for it for ever."""
+    if process.poll() is None:
+        os.killpg(process.pid, signal.SIGKILL)
 
 
 def _doubt_about(logs: list[bytes]) -> str:

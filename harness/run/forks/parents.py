@@ -5,13 +5,12 @@ import threading
 from collections.abc import Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from harness.envs.bytecode import COMPILING_SECONDS, Bytecode, can_pool, importing, write_in_place
+from harness.envs.bytecode import COMPILING_SECONDS, Bytecode, can_pool, importing
 from harness.envs.cache import Cache, Installed
 from harness.envs.lock import Lock
-from harness.envs.uv import Programs
 from harness.files import locked
 from harness.frameworks.packages import FRAMEWORK_MODULES, NO_BACKEND
 from harness.run.forks.parent import PLACEHOLDER, Parent
@@ -40,11 +39,9 @@ class Parents:
         box: Sandbox,
         cache: Cache,
         scratch: Scratch,
-        programs: Programs,
         stopping: threading.Event,
     ) -> None:
         self._box, self._cache, self._scratch, self._stopping = box, cache, scratch, stopping
-        self._programs = programs
         self._guard = threading.Lock()
         # Least recently used first.
         self._families: dict[Hashable, _Family] = {}
@@ -99,15 +96,19 @@ class Parents:
             for old in ended:
                 old.held.close()
 
-    def _start(self, request: Request, installed: Installed, held: ExitStack) -> Parent:
+    def _start(
+        self, request: Request, installed: Installed, held: ExitStack, *, forks: bool = True
+    ) -> Parent:
         folder = held.enter_context(self._scratch.folder())
         parent = held.enter_context(closing(Parent(installed, folder, self._stopping)))
         bytecode = self._bytecode(installed)
-        if bytecode and bytecode.lacking(FRAMEWORK_MODULES):
+        if forks and bytecode and bytecode.lacking(FRAMEWORK_MODULES):
             bytecode.take_from_pool()
-        parent.start(request, self._box, self._starter)
+        prefix = self._box.command_for_parent(folder, installed.folders, forks=forks)
+        parent.start(request, prefix, self._starter)
         if bytecode:
-            bytecode.add(parent.compiled, parent.loaded)
+            bytecode.add(parent.compiled)
+            bytecode.mark(parent.loaded)
         return parent
 
     def _bytecode(self, installed: Installed) -> Bytecode | None:
@@ -116,26 +117,27 @@ class Parents:
         return Bytecode(Path(installed.python).parents[1], self._cache / "bytecode")
 
     def _compile(self, modules: list[str], request: Request, installed: Installed) -> None:
-        """With a parent that only imports, for modules that no other has imported."""
+        """With parents that only import, for modules that no other has imported."""
         bytecode = self._bytecode(installed)
         if not (bytecode and bytecode.lacking(modules)):
             return
-        guard = self._cache.guard(Path(installed.python).parents[2], "compile")
-        with locked(guard), ExitStack() as held:
+        # The script may never reach another package, so that gets no more than the script would.
+        batches = (
+            (FRAMEWORK_MODULES, COMPILING_SECONDS, COMPILING_MEMORY_BYTES),
+            (modules, request.timeout_seconds, request.memory_bytes),
+        )
+        with locked(self._cache.guard(Path(installed.python).parents[2], "compile")):
             if bytecode.lacking(modules):
                 bytecode.take_from_pool()
-            if not (lacking := bytecode.lacking(modules)):
-                return
-            imports = _only(
-                importing(lacking), request.lock, request.backend, COMPILING_MEMORY_BYTES
-            )
-            imported = self._start(imports, installed, held).imported
-            if not imported and bytecode.lacking(FRAMEWORK_MODULES):
-                # Some systems give a sandbox no capabilities, and so start no parent.
-                write_in_place(Path(installed.python).parents[1], self._programs, ())
-            # One that does not import is not tried again for each cell.
-            if not self._stopping.is_set():
-                bytecode.add((), lacking)
+            for batch, seconds, memory in batches:
+                if lacking := bytecode.lacking(name for name in modules if name in batch):
+                    imports = _only(importing(lacking), request.lock, request.backend, memory)
+                    with ExitStack() as held:
+                        limited = replace(imports, timeout_seconds=seconds)
+                        self._start(limited, installed, held, forks=False)
+                    # One that does not import is not tried again for each cell.
+                    if not self._stopping.is_set():
+                        bytecode.mark(lacking)
 
     def close(self) -> None:
         for family in self._families.values():

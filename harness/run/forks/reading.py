@@ -48,8 +48,6 @@ def _modules_named(source: bytes) -> list[str]:
 
 def _nodes(source: bytes) -> list[ast.AST] | None:
     try:
-        # `compile`, which a fork uses, lets bytes pass in a comment that `python FILE` refuses.
-        source.decode()
         return list(ast.walk(parse(source)))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None

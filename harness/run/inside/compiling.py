@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from typing import Any
 
 _MACHINERY = sys.modules["_frozen_importlib_external"]
-SOURCE_LOADER = _MACHINERY.SourceFileLoader
+_LOADER = _MACHINERY.SourceFileLoader
 _RAISE_SYNTAX_WARNINGS = ("error", None, SyntaxWarning, None, 0)
 
 
-def as_bytecode(source: bytes, code: "Any") -> bytes:
+def _as_bytecode(source: bytes, code: "Any") -> bytes:
     """PEP 552's checked kind. It suits any copy of its source, and Python uses it for no other."""
     magic = _MACHINERY.MAGIC_NUMBER  # type: bytes
     source_hash = _imp.source_hash(int.from_bytes(magic, "little"), source)
@@ -31,7 +31,7 @@ class Recording:
 
     def __enter__(self) -> "dict[str, str]":
         sources = {}  # type: dict[str, str]
-        compile_source, numbers = SOURCE_LOADER.source_to_code, itertools.count()
+        compile_source, numbers = _LOADER.source_to_code, itertools.count()
         os.mkdir(self._folder)
 
         def source_to_code(loader: "Any", data: "Any", path: str, *a: "Any", **k: "Any") -> "Any":
@@ -47,15 +47,15 @@ class Recording:
             # Bytecode would hide the warning, and a log would depend on what the cache holds.
             if code is None:
                 return compile_source(loader, data, path, *a, **k)
-            if type(loader) is SOURCE_LOADER and type(data) is bytes:
+            if type(loader) is _LOADER and type(data) is bytes:
                 name = str(next(numbers))
                 with open(os.path.join(self._folder, name), "wb") as file:
-                    file.write(as_bytecode(data, code))
+                    file.write(_as_bytecode(data, code))
                 sources[name] = path
             return code
 
-        SOURCE_LOADER.source_to_code = source_to_code
+        _LOADER.source_to_code = source_to_code
         return sources
 
     def __exit__(self, *error: object) -> None:
-        del SOURCE_LOADER.source_to_code
+        del _LOADER.source_to_code

@@ -36,6 +36,14 @@ def fork() -> int:
     return _call("fork")
 
 
+def own_the_process_ids() -> None:
+    """Goes on in a namespace of our own making. Only root may enter bubblewrap's again."""
+    _call("unshare", _NEW_PIDS)
+    if fork():
+        os.wait()
+        os._exit(0)
+
+
 def fork_as_process_1() -> int:
     """Of a new namespace. Each fork copies the imports' page tables, so none is made in between."""
     with open("/proc/self/ns/pid", "rb") as own:

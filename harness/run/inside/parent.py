@@ -14,10 +14,6 @@ import sys
 
 from . import compiling, inheritance, placeholder
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
 # Out of the way, so that the imports get the descriptors that they would have got.
 CHANNEL = 200
 
@@ -46,18 +42,18 @@ def serve(channel: int, imports: str, end_of_output: bytes) -> None:
     gc.freeze()
     asked, streams = serving.fork_when_asked(CHANNEL)
     try:
-        _become_the_cell(serving.start_cell(root, asked, streams), watch, started_with)
+        job = serving.enter_cell(root, asked, streams)
+        arguments = [os.fsdecode(argument) for argument in job["args"]]
+        if not job["fresh"]:
+            watch.renew(arguments)
+            os.symlink(arguments[0], os.path.join(root, "work", started_with))
+        serving.fork_the_script(job)
     except BaseException:
-        # No answer, or a signal, has the cell run another way.
+        # With no answer, the cell is run another way.
         os.abort()
-
-
-def _become_the_cell(job: "Any", watch: inheritance.Watch, started_with: str) -> None:
-    arguments = [os.fsdecode(argument) for argument in job["args"]]
-    watch.renew(arguments)
     if job["hasty"]:
         atexit.unregister(gc.unfreeze)
-    placeholder.fill(started_with, arguments[0])
+    placeholder.drop_before_the_first_line(started_with, arguments[0])
 
 
 def _import_as(script: str, imports: str) -> None:

@@ -33,6 +33,9 @@ def fork_when_asked(channel: int) -> "tuple[bytes, list[int]]":
     """Returns in each fork, with what was asked, and the supervisor's stdin and stdout."""
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET, fileno=channel) as harness:
         harness.send(b"ready")
+        # One that was started only to compile is never asked, and has no right to go further.
+        if harness.recv(1, socket.MSG_PEEK):
+            namespaces.own_the_process_ids()
         while True:
             asked, extras, _, _ = harness.recvmsg(1 << 16, socket.CMSG_SPACE(8))
             if not asked:
@@ -53,8 +56,8 @@ def _reap() -> None:
         pass
 
 
-def start_cell(root: str, asked: bytes, streams: "list[int]") -> "Any":
-    """Becomes a cell's supervisor. Returns its job, in the process of its script."""
+def enter_cell(root: str, asked: bytes, streams: "list[int]") -> "Any":
+    """As its supervisor. Returns its job."""
     for target, stream in enumerate(streams):
         os.dup2(stream, target)
         os.close(stream)
@@ -62,10 +65,15 @@ def start_cell(root: str, asked: bytes, streams: "list[int]") -> "Any":
     with open(0, "rb", closefd=False) as stdin:
         job = marshal.load(stdin)
     supervisor.lay_out(job)
+    return job
+
+
+def fork_the_script(job: "Any") -> None:
+    """Returns only in the script's process, and only if it is to go on from the imports."""
     if supervisor.run(job, namespaces.fork):
         if job["fresh"]:
             supervisor.start_python(job)
-        return job
+        return
     # At once, since freeing the imports' memory takes a while.
     os.close(1)
     os._exit(0)
