@@ -92,6 +92,14 @@ def test_an_index_that_is_down_is_no_result_and_is_not_needed_twice(project, ind
     assert index.requests == []
 
 
+def test_a_lost_environment_is_built_again_from_cached_wheels_without_the_index(project, index):
+    run(project, "widget==1.0.0")
+    shutil.rmtree(project.cache / "envs")
+    index.requests.clear()
+    assert run(project, "widget==1.0.0", flags=["--rerun"])[0]["verdict"] == "clean"
+    assert index.requests == []
+
+
 def test_a_python_that_is_missing_is_announced_and_tried_once(tmp_path, monkeypatch):
     said = []
 

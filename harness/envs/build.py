@@ -139,9 +139,7 @@ class Builder:
     def _install(self, venv: Path, lock: Lock, building: int) -> Installed:
         # uv inherits the lock, so that if we are killed no other run builds here beside it.
         held, python = [building], venv / "bin" / "python"
-        self._uv(
-            "venv", "--no-project", "--python", self._pythons.get(lock.python), venv, keep_open=held
-        )
+        base = self._pythons.get(lock.python)
         with ExitStack() as turns:
             # Two installs at once would each download and keep a copy of a wheel that they share.
             for name, package in sorted(lock.packages.items()):
@@ -149,7 +147,15 @@ class Builder:
                     turns.enter_context(
                         locked(self._cache / "guards" / f"{name}-{package.version}")
                     )
-            self._sync(lock, python, held)
+            fill = partial(self._fill, venv, base, lock, held)
+            # uv would ask the index about each cached wheel. With a hash, the answer cannot matter.
+            hashed = all(package.hashes for package in lock.packages.values())
+            try:
+                fill(offline=hashed)
+            except Unavailable:
+                if not hashed:
+                    raise
+                fill(offline=False)
         if lock.libraries:
             conda.install(lock.libraries, venv / "cuda", self._uv.programs)
         if not (self._shared and can_pool(lock)):
@@ -157,14 +163,16 @@ class Builder:
         installed = describe(python, self._uv.programs, lock)
         return installed if self._shared else installed.replace(fingerprint=fingerprint(venv))
 
-    def _sync(self, lock: Lock, python: Path, held: list[int]) -> None:
+    def _fill(self, venv: Path, base: Path, lock: Lock, held: list[int], *, offline: bool) -> None:
+        # uv would take what a failed try has left for a package that is installed.
+        remove_tree(venv)
+        self._uv("venv", "--no-project", "--python", base, venv, keep_open=held)
         own_files = "clone" if sys.platform == "darwin" else "copy"
-        arguments = [*install_arguments(lock), f"--python={python}"]
-        arguments.append(f"--link-mode={'hardlink' if self._shared else own_files}")
-        sync = partial(self._uv, *arguments, files={"lock.txt": lock.text()}, keep_open=held)
-        # uv would ask the index about each cached wheel. With a hash, the answer cannot matter.
-        if all(package.hashes for package in lock.packages.values()):
-            with suppress(Unavailable):
-                sync("--offline")
-                return
-        sync()
+        self._uv(
+            *install_arguments(lock),
+            *(["--offline"] if offline else []),
+            f"--python={venv / 'bin' / 'python'}",
+            f"--link-mode={'hardlink' if self._shared else own_files}",
+            files={"lock.txt": lock.text()},
+            keep_open=held,
+        )
