@@ -15,10 +15,10 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from harness.report.html import write_report
+from harness.report.html.page import write_report
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from stored import StoredRun, ran
+from support.stored import StoredRun, ran
 
 RELEASES, VARIANTS, BACKENDS = 50, 50, ("tensorflow", "jax")
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from harness.envs.lock import Lock, Package
 from harness.judge.result import Result
-from harness.plan import Cell
+from harness.plan.cell import Cell
 from harness.run.observation import Ending, Observation, Seen
 from harness.spec.environment import Environment
 from harness.spec.script import load_repro

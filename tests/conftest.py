@@ -1,5 +1,3 @@
-import os
-
 import pytest
 from hypothesis import HealthCheck, settings
 from support.index import Index
@@ -15,15 +13,6 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
-
-
-def needs(condition, what):
-    """Skip where a machine lacks something, but never in CI, where a skip would pass unseen."""
-    if condition:
-        return
-    if os.environ.get("CI"):
-        pytest.fail(f"this test needs {what}, and CI must provide it")
-    pytest.skip(f"needs {what}")
 
 
 @pytest.fixture

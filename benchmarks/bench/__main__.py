@@ -8,8 +8,8 @@ import click
 from measuring import ROOT, Bench
 from works import WORKS
 
+from harness.engine.options import default_jobs
 from harness.envs.cache import Cache
-from harness.pipeline.options import default_jobs
 
 
 @click.command()

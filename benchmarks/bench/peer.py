@@ -12,8 +12,11 @@ from measuring import Bench, ratios, spread, timed
 from uv import find_uv_bin
 
 from harness.cli.choosing import choose_cells, choose_repros
-from harness.cli.run import run
 from harness.cli.running import options_from
+from harness.cli.verbs.run import run
+from harness.engine.job import request_for
+from harness.engine.open import open_lab
+from harness.engine.progress import Listener
 from harness.envs.build import install_arguments
 from harness.envs.cache import Cache
 from harness.envs.pythons import Pythons
@@ -21,9 +24,6 @@ from harness.envs.settings import read_settings
 from harness.envs.uv import Uv
 from harness.errors import Unavailable
 from harness.frameworks.variables import selecting
-from harness.pipeline.job import request_for
-from harness.pipeline.listener import Listener
-from harness.pipeline.setup import open_lab
 from harness.run.request import Request
 from harness.spec.matrix import find_matrix, load_matrix
 

@@ -11,8 +11,8 @@ from harness.envs.release import Release
 from harness.envs.resolve import Resolver
 from harness.errors import InputError, nearest
 from harness.files import digest
-from harness.pipeline.sweep import on_one_python, releases_in, with_release
-from harness.plan import Cell, Selection, plan, with_any_writer
+from harness.plan.cell import Cell, Selection, plan, with_any_writer
+from harness.plan.sweep import on_one_python, releases_in, with_release
 from harness.spec.environment import Environment, from_argument
 from harness.spec.matrix import DEFAULT_PROFILE, Matrix, Profile, matching
 from harness.spec.overrides import overridden

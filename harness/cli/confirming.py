@@ -9,18 +9,18 @@ import click
 from harness.cli import choosing, running
 from harness.cli.choosing import Flags
 from harness.cli.progress import LiveProgress
-from harness.cli.run import run
+from harness.cli.verbs.run import run
+from harness.engine.confirm import rerun
+from harness.engine.job import Job
+from harness.engine.open import open_lab
+from harness.engine.options import Options
+from harness.engine.session import Lab
 from harness.envs.lock import Lock
 from harness.errors import InputError, Unavailable
 from harness.history.compare import Diff
 from harness.judge.result import Result
-from harness.pipeline.confirming import rerun
-from harness.pipeline.job import Job
-from harness.pipeline.lab import Lab
-from harness.pipeline.options import Options
-from harness.pipeline.setup import open_lab
-from harness.plan import Cell
-from harness.report.html import write_report
+from harness.plan.cell import Cell
+from harness.report.html.page import write_report
 from harness.spec.matrix import Matrix, find_matrix, load_matrix
 from harness.spec.repro import Repro
 from harness.store.manifest import Manifest

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from harness.cli.choosing import Flags, choose_environment, held
 from harness.errors import InputError
-from harness.plan import MAX_CELLS, WRITER_MARK, Cell
+from harness.plan.cell import MAX_CELLS, WRITER_MARK, Cell
 from harness.spec.environment import Environment
 from harness.spec.matrix import Matrix, matching
 

@@ -7,12 +7,12 @@ import click
 from harness.cli.choosing import nothing_selected
 from harness.cli.progress import LiveProgress
 from harness.cli.running import print_json
+from harness.engine.open import open_lab
+from harness.engine.options import Options
 from harness.envs.resolve import Resolver
 from harness.judge.result import Judgement, Result
-from harness.pipeline.options import Options
-from harness.pipeline.setup import open_lab
-from harness.plan import Cell
-from harness.report.json import run_json
+from harness.plan.cell import Cell
+from harness.report.formats.json import run_json
 from harness.spec.repro import Repro
 from harness.store.results import Results
 

@@ -7,19 +7,19 @@ import sys
 import click
 
 from harness.cli import exits
-from harness.cli.bisect import bisect
-from harness.cli.diff import diff
-from harness.cli.doctor import doctor
-from harness.cli.draft import draft
-from harness.cli.envs import envs
-from harness.cli.image import image
-from harness.cli.init import init
-from harness.cli.new import new
-from harness.cli.nightly import nightly
-from harness.cli.prune import prune
-from harness.cli.report import report
-from harness.cli.run import run
-from harness.cli.shrink import shrink
+from harness.cli.verbs.bisect import bisect
+from harness.cli.verbs.diff import diff
+from harness.cli.verbs.doctor import doctor
+from harness.cli.verbs.draft import draft
+from harness.cli.verbs.envs import envs
+from harness.cli.verbs.image import image
+from harness.cli.verbs.init import init
+from harness.cli.verbs.new import new
+from harness.cli.verbs.nightly import nightly
+from harness.cli.verbs.prune import prune
+from harness.cli.verbs.report import report
+from harness.cli.verbs.run import run
+from harness.cli.verbs.shrink import shrink
 from harness.errors import InputError, Unavailable
 
 

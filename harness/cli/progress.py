@@ -9,8 +9,8 @@ from rich.live import Live
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 from rich.text import Text
 
+from harness.engine.progress import Listener
 from harness.judge.result import Result
-from harness.pipeline.listener import Listener
 
 SHOWN_ACTIVITIES = 8
 

@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
+from harness.bisect.releases import Wishes, search_range
+from harness.bisect.trials import Trials
+from harness.bisect.upgrade import explain_upgrade
 from harness.cli.choosing import (
     Flags,
     choose_environment,
@@ -13,19 +16,16 @@ from harness.cli.choosing import (
     plan_in,
 )
 from harness.cli.crossing import cross
+from harness.engine.session import Lab
 from harness.errors import InputError
 from harness.frameworks.packages import NO_BACKEND
-from harness.pipeline.lab import Lab
-from harness.pipeline.range_search import Wishes, search_range
-from harness.pipeline.sweep import on_one_python, releases_in
-from harness.pipeline.trials import Trials
-from harness.pipeline.upgrade import explain_upgrade
-from harness.plan import Cell
-from harness.search.answer import Answer
+from harness.plan.cell import Cell
+from harness.plan.sweep import on_one_python, releases_in
 from harness.spec.environment import Environment, parse_as_of
 from harness.spec.matrix import Matrix
 from harness.spec.repro import DEFAULT_VARIANT, Repro
 from harness.spec.requirements import Want, parse_range
+from harness.store.answer import Answer
 
 
 def question_from(

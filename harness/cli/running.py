@@ -16,12 +16,12 @@ from harness.cli import exits
 from harness.cli.choosing import Flags
 from harness.cli.progress import LiveProgress
 from harness.cli.step_summary import summarize_at_exit
+from harness.engine.open import open_lab
+from harness.engine.options import DEFAULT_MEMORY_BYTES, Options, default_jobs
+from harness.engine.session import Lab
 from harness.errors import InputError
 from harness.frameworks.variables import telling
 from harness.judge.result import Result
-from harness.pipeline.lab import Lab
-from harness.pipeline.options import DEFAULT_MEMORY_BYTES, Options, default_jobs
-from harness.pipeline.setup import open_lab
 from harness.report.stamp import PAGE, is_current
 from harness.spec.matrix import Matrix
 from harness.spec.repro import Repro
@@ -134,7 +134,7 @@ def write_report(lab: Lab) -> str:
     results, out = current_results(lab.store, list(lab.results.values())), lab.options.out
     if not is_current(results, out):
         # Imported late: pandas takes longer than all the rest of a run with nothing new.
-        from harness.report.html import write_report
+        from harness.report.html.page import write_report
 
         write_report(results, out)
     summarize_at_exit(results, out)

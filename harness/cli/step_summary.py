@@ -23,7 +23,7 @@ def summarize_at_exit(results: "Results", out: Path) -> None:
 
 
 def _append(target: Path, results: "Results", changes: Path) -> None:
-    from harness.report.summary import LIMIT_BYTES, step_summary
+    from harness.report.formats.summary import LIMIT_BYTES, step_summary
 
     try:
         fresh = changes.exists() and changes.stat().st_mtime >= _STARTED

@@ -10,7 +10,7 @@ from harness.envs.release import Releases
 from harness.errors import Unavailable
 from harness.frameworks.packages import HEADLINE, NO_BACKEND, TELLING_SERIES
 from harness.judge.result import Result
-from harness.report.command import experiment_flags
+from harness.report.model.command import experiment_flags
 from harness.spec.environment import Environment, from_wants
 from harness.spec.repro import Repro
 from harness.spec.requirements import Want, parse_want

@@ -31,6 +31,11 @@ TELLING_SERIES = {
     "tensorflow": ((2, 15), (2, 16), (2, 18)),
 }
 
+# A package, and the one that works only with a matching release of it.
+FOLLOWERS = {"jax": "jaxlib"}
+# The frameworks are compiled against these, and often import only with those of their own time.
+TIED = ("ml-dtypes", "protobuf", "h5py", "scipy")
+
 SPELLINGS = {"tf": "tensorflow", "pytorch": "torch", "sklearn": "scikit-learn"}
 
 # Distributions that unpack into the same import package. An environment holds one of each.

@@ -5,7 +5,7 @@ from typing import Literal
 
 from harness.history.metrics import ENOUGH_SAMPLES, Shift, shifts_between
 from harness.history.runs import Moved, Run, State, moved_between
-from harness.search.noise import attempts_needed
+from harness.judge.noise import attempts_needed
 
 Kind = Literal["fixed", "reproduced", "failing", "recovered", "metric", "edited", "no evidence"]
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Literal
 
 from harness.judge.signature import normalise
-from harness.spec.patterns import plain
+from harness.text import plain
 
 Kind = Literal["native", "logging", "warning", "traceback", "progress"]
 

@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 
 from harness.run.observation import METRIC_LINE, OUR_LINE
-from harness.spec.patterns import plain
 from harness.spec.repro import Repro
+from harness.text import plain
 
 _CARETS = re.compile(r"[\s^~]+|\s*\.\.\.<\d+ lines>\.\.\.")
 

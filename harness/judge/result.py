@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness.envs.lock import Lock
 from harness.frameworks.packages import with_families
-from harness.plan import Cell
+from harness.plan.cell import Cell
 from harness.run.observation import Observation
 from harness.spec.values import Value, Verdict
 

@@ -11,7 +11,7 @@ from harness.judge.lines import evidence_lines, metrics_in
 from harness.judge.result import Judgement
 from harness.judge.signature import failure, headline, shorten, signature
 from harness.judge.symptom import LINES_KEPT, is_about, sighting
-from harness.plan import Cell, Earlier
+from harness.plan.cell import Cell, Earlier
 from harness.run.observation import Attempt, Observation, Raised
 from harness.spec.comparison import Undecided
 from harness.spec.repro import Symptom

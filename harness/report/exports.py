@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 
 from harness.files import write_atomically
-from harness.report.answers import report_json
-from harness.report.junit import junit_xml
-from harness.report.markdown import report_markdown
+from harness.report.formats.answers import report_json
+from harness.report.formats.junit import junit_xml
+from harness.report.formats.markdown import report_markdown
 from harness.store.results import Results
 
 

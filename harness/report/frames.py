@@ -12,14 +12,14 @@ import pandas as pd
 from harness.errors import InputError
 from harness.files import write_atomically
 from harness.judge.result import Result
-from harness.report.command import rerun_command
-from harness.report.grid import grids_of
-from harness.report.json import cell_json, stored_path
-from harness.report.logs import distinct_events
+from harness.report.formats.json import cell_json, stored_path
+from harness.report.model.command import rerun_command
+from harness.report.model.grid import grids_of
+from harness.report.model.logs import distinct_events
 from harness.report.privacy import scrub, without_folders
-from harness.report.text import printable
 from harness.store.results import Results, current_results
 from harness.store.store import Store
+from harness.text import printable
 
 # All logs share the first number of rows, and each gets a share between the other two.
 EVENT_ROWS, FEWEST_EVENT_ROWS, MOST_EVENT_ROWS = 200_000, 10, 2000

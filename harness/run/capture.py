@@ -3,7 +3,8 @@
 from itertools import pairwise
 
 from harness.run.observation import METRIC_LINE, OUR_LINE
-from harness.spec.patterns import PatternTooSlow, may_match, plain, search
+from harness.spec.patterns import PatternTooSlow, may_match, search
+from harness.text import plain
 
 KEPT_BYTES = 4_000_000
 CHUNK_BYTES = 1_000_000

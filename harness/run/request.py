@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from harness.envs.lock import Lock
-from harness.run.gpus import Gpu
+from harness.run.gpu.devices import Gpu
 from harness.run.observation import Observation
 from harness.spec.environment import Environment
 

@@ -17,7 +17,6 @@ MAX_REPEAT = 10_000
 _BLOCK_LINES = 1000
 # With these, a pattern that matches a line alone may fail to match it among others.
 _SEES_OTHER_LINES = re.compile(r"\\[AZzGB]|\(\?(?:<?!|>|\(|\w*-)|[*+?}]\+|\(\*")
-_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _COUNTED_REPEAT = re.compile(r"(\)\s*)?(?<!\\)\{(\d+)")
 _ESCAPE_SET_OR_NEWLINE = re.compile(r"\\.|\[(?:\\.|[^]\\])+\]|\n")
 
@@ -63,13 +62,6 @@ def _parse_message_pattern(pattern: str) -> str:
 Pattern = Annotated[str, AfterValidator(parse_pattern)]
 # An exception's message is searched whole.
 MessagePattern = Annotated[str, AfterValidator(_parse_message_pattern)]
-
-
-def plain(text: str) -> str:
-    """Text without colour codes, and with each redraw of a progress bar on a line of its own."""
-    if "\x1b" in text:
-        text = _TERMINAL_CODES.sub("", text)
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\b", "")
 
 
 def search(pattern: str, lines: Iterable[str]) -> Iterator[tuple[int, regex.Match[str]]]:

@@ -8,11 +8,11 @@ from pydantic import model_validator
 
 from harness.envs.lock import Lock
 from harness.judge.result import Judgement, Result
-from harness.plan import Cell
-from harness.search.answer import Answer
+from harness.plan.cell import Cell
 from harness.spec.environment import Environment
 from harness.spec.repro import Repro
 from harness.spec.values import Value
+from harness.store.answer import Answer
 from harness.store.format import FORMAT
 
 

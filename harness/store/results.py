@@ -10,9 +10,9 @@ from harness.judge.claims import CheckedClaim, check_claims
 from harness.judge.lines import evidence_lines
 from harness.judge.result import Judgement, Result
 from harness.judge.verdict import combine, judge_attempt
-from harness.plan import Cell
-from harness.search.answer import Answer
+from harness.plan.cell import Cell
 from harness.spec.repro import Repro
+from harness.store.answer import Answer
 from harness.store.store import Store
 
 

@@ -11,7 +11,6 @@ import shutil
 import sys
 
 import pytest
-from conftest import needs
 from released.replay import (
     FIXTURE,
     add_store,
@@ -23,6 +22,7 @@ from released.replay import (
 )
 from released.surface import BISECT, SANDBOXED_RUN, TABLES, read_store, read_table
 from support.drafts import blocks
+from support.needs import needs
 
 import harness
 

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.spec import patterns
-from harness.spec.patterns import PatternTooSlow, found, parse_pattern, plain, search
+from harness.spec.patterns import PatternTooSlow, found, parse_pattern, search
+from harness.text import plain
 
 
 @pytest.mark.parametrize(

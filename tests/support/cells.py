@@ -4,7 +4,7 @@ import subprocess
 import sys
 import textwrap
 
-from harness.plan import Cell
+from harness.plan.cell import Cell
 from harness.run.observation import Ending, Observation, Raised, Seen
 from harness.spec.environment import from_argument
 from harness.spec.script import load_repro

@@ -3,12 +3,11 @@
 from contextlib import closing
 from functools import cache
 
-from conftest import needs
-
 from harness.errors import Unavailable
 from harness.run.docker.containers import OWNER_LABEL, owner_of
 from harness.run.docker.engine import connect, find_image
 from harness.run.docker.image import OUR_IMAGES
+from support.needs import needs
 
 IMAGE = OUR_IMAGES["cpu"]
 

@@ -109,3 +109,29 @@ def publish_standins(index):
     for version, day in WIDGET.items():
         code = _WIDGET_FAILS if version in BROKEN_WIDGETS else _WIDGET_WORKS
         index.publish("widget", version, day, module("widget", version, code))
+
+
+# Enough of torch to pass or fail the proof of a GPU.
+TORCH = """
+import os, sys, types
+
+class Tensor:
+    def sum(self): return self
+    def item(self): return 324.0 + int(os.environ.get("WRONG_BY", 0))
+
+_used = []
+
+def ones(*shape, device="cpu"):
+    if device == "cuda":
+        if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or os.environ.get("NO_DRIVER"):
+            sys.stderr.write("W Could not load dynamic library 'libcuda.so.1'\\n")
+            raise RuntimeError("No CUDA GPUs are available")
+        _used.append(device)
+    return Tensor()
+
+space = types.SimpleNamespace
+nn = space(functional=space(conv2d=lambda image, kernel: image))
+cuda = space(is_initialized=lambda: bool(_used))
+version = space(cuda="12.8")
+backends = space(cudnn=space(version=lambda: 91002))
+"""

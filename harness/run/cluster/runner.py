@@ -20,7 +20,7 @@ from harness.errors import Unavailable
 from harness.run.cluster import worker as remote
 from harness.run.cluster.connection import CONNECT_SECONDS, connect, in_brief
 from harness.run.cluster.placement import Facts, Worker, able, choose, commonest_platform
-from harness.run.gpus import Gpu
+from harness.run.gpu.devices import Gpu
 from harness.run.observation import Observation
 from harness.run.request import Request
 from harness.run.scheduler import Crowd

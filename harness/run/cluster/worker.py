@@ -16,11 +16,11 @@ from harness.envs.uv import Uv
 from harness.errors import InputError, Unavailable
 from harness.files import digest
 from harness.run.cluster.placement import Facts
-from harness.run.local import LocalRunner
+from harness.run.gpu.proof import ProvingRunner
+from harness.run.local.runner import LocalRunner
+from harness.run.local.sandbox import find_sandbox
 from harness.run.observation import Observation
-from harness.run.proof import ProvingRunner
 from harness.run.request import Request
-from harness.run.sandbox import find_sandbox
 from harness.run.scheduler import Crowd
 
 

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 
 from harness.envs.lock import Lock
-from harness.run.gpus import Gpu
+from harness.run.gpu.devices import Gpu
 from harness.run.observation import Observation
 from harness.run.request import Request, Runner
 from harness.spec.environment import Environment

@@ -1,0 +1,1 @@
+"""Finds which packages make the difference between two environments, by swapping them."""

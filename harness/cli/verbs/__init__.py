@@ -1,0 +1,1 @@
+"""One module for each verb: parse the flags, make one call, print."""

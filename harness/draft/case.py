@@ -1,0 +1,166 @@
+"""The stored results of one script, narrowed to the bug that they show."""
+
+import shlex
+from dataclasses import dataclass, field
+from itertools import chain, pairwise
+
+from harness.errors import InputError, nearest
+from harness.judge.result import Judgement, Result
+from harness.plan.cell import Cell
+from harness.report.model.grid import grid_of, version_order
+from harness.spec.environment import Environment
+from harness.spec.repro import Repro, Variant
+from harness.store.answer import Change
+from harness.store.results import Results, current_results
+from harness.store.store import Store
+
+_SEEN = ("reproduced", "flaky")
+
+
+class NotReproduced(InputError):
+    """There is no bug to report."""
+
+
+@dataclass(frozen=True)
+class Case:
+    repro: Repro
+    # The cell that the script's header and the command repeat.
+    example: Result
+    # Every cell of the script that ran, in version order.
+    cells: list[Result]
+    changes: list[Change]
+    # The packages whose versions name a cell, most telling first.
+    subjects: list[str]
+    # The store does not keep these.
+    matrix_variables: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def row(self) -> list[Result]:
+        return [r for r in self.cells if r.cell.variant == self.example.cell.variant]
+
+    @property
+    def lane(self) -> list[Result]:
+        """The cells that differ from the example in their environment alone."""
+        return [r for r in self.row if _lane(r) == _lane(self.example)]
+
+    @property
+    def witnesses(self) -> list[Result]:
+        """The example, and the cells on both sides of each place where the bug comes or goes."""
+        telling = [r for r in self.lane if self.shows(r) or r.verdict == "clean"]
+        sides = (pair for pair in pairwise(telling) if self.shows(pair[0]) != self.shows(pair[1]))
+        return [self.example, *chain.from_iterable(sides)]
+
+    def shows(self, result: Result) -> bool:
+        if self.example.cell.settings.symptom:
+            return result.verdict in _SEEN
+        same = result.judgement.signature == self.example.judgement.signature
+        return result.verdict == "failed" and same
+
+
+def results_of(repro: Repro, store: Store) -> tuple[Repro, Results]:
+    """Only what was run of the script as it is now, judged by its present header."""
+    stored = (manifest.repros.get(repro.name) for manifest in store.manifests())
+    if then := next((r for r in stored if r and r.digest == repro.digest), None):
+        variants = {n: _with_flags(v, then.variants.get(n)) for n, v in repro.variants.items()}
+        repro = repro.replace(variants=variants)
+    # A known result sets which version of a script counts. This one is dropped with the trials.
+    nowhere = Environment(name="", argument="", trial=True)
+    marker = Result(Cell(repro, "default", nowhere, "", ""), Judgement(verdict="unavailable"))
+    return repro, current_results(store, [marker])
+
+
+def _with_flags(now: Variant, then: Variant | None) -> Variant:
+    """What the header leaves open, --symptom and its like may have given."""
+    if then is None:
+        return now
+    names = [name for name in ("symptom", "steps", "reference") if not getattr(now, name)]
+    names += ["tolerance", "compare"] if then.reference and not now.reference else []
+    return now.replace(**{name: getattr(then, name) for name in names})
+
+
+def case_of(repro: Repro, results: Results, variant: str | None = None) -> Case:
+    if variant and variant not in repro.variants:
+        raise InputError(f"--variant: there is no {variant!r}.{nearest(variant, repro.variants)}")
+    grid = grid_of(repro, results.cells)
+    ran = [result for result in grid.results if result.verdict != "unavailable"]
+    names = [variant] if variant else [n for n, v in repro.variants.items() if v.role == "repro"]
+    for name in names:
+        row = [result for result in ran if result.cell.variant == name]
+        if sightings := _sightings(row):
+            # The last of equals is the newest.
+            example = max(reversed(sightings), key=lambda r: _merit(r, grid.subjects))
+            return Case(repro, example, ran, _changes(results, example), grid.subjects)
+    raise NotReproduced(_refusal(repro, [r for r in grid.results if r.cell.variant in names]))
+
+
+def _lane(result: Result) -> tuple[object, ...]:
+    cell = result.cell
+    return cell.backend, cell.device, cell.writer and cell.writer.name, cell.flags
+
+
+def _sightings(row: list[Result]) -> list[Result]:
+    """With no symptom, a failure may be the script's own, unless it is clean elsewhere."""
+    clean = any(result.verdict == "clean" for result in row)
+    return [
+        result
+        for result in row
+        if result.verdict in _SEEN
+        or (clean and result.verdict == "failed" and not result.cell.settings.symptom)
+    ]
+
+
+def _merit(result: Result, subjects: list[str]) -> tuple[object, ...]:
+    """Reliable, a real release, recent, and easy for somebody else to run."""
+    versions = [version_order(result.packages.get(name))[1] for name in subjects[:1]]
+    return (
+        result.verdict != "flaky",
+        not any(version.is_prerelease for version in versions),
+        versions,
+        not (result.lock and result.lock.taken_as_is),
+        result.cell.device == "cpu",
+        result.cell.backend == "tensorflow",
+    )
+
+
+def _outcome(result: Result) -> str:
+    failed = result.verdict == "failed"
+    return f"failed: {result.judgement.signature}" if failed else result.verdict
+
+
+def _changes(results: Results, example: Result) -> list[Change]:
+    """Those about this bug, and that its cells still bear out under the present symptom."""
+    own = {
+        result.cell.id: _outcome(result)
+        for result in [*results.cells, *results.trials]
+        if result.cell.repro.name == example.cell.repro.name
+        and result.cell.variant == example.cell.variant
+        and _lane(result) == _lane(example)
+    }
+    bad = _SEEN if example.cell.settings.symptom else (_outcome(example),)
+    found: dict[tuple[str, str, str], Change] = {}
+    for change in (change for answer in results.answers for change in answer.changes):
+        outcomes = [change.outcome_before, change.outcome_after]
+        about_it = "clean" in outcomes and any(outcome in bad for outcome in outcomes)
+        if about_it and [own.get(name) for name in change.cells] == outcomes:
+            key = (change.package, change.before, change.after)
+            if key not in found or (change.blame and not found[key].blame):
+                found[key] = change
+    return sorted(found.values(), key=lambda c: (c.package, version_order(c.after)))
+
+
+def _refusal(repro: Repro, cells: list[Result]) -> str:
+    run = f"repro-matrix run {shlex.quote(repro.path)}"
+    if not cells:
+        return f"{repro.path}: there are no results of the script as it is now. Run `{run}`"
+    verdicts = [result.verdict for result in cells]
+    counts = ", ".join(f"{verdicts.count(v)} {v}" for v in sorted(set(verdicts)))
+    told = f"{repro.path}: the bug was not reproduced ({counts}), so there is nothing to report"
+    if set(verdicts) == {"unavailable"}:
+        gpu = " --device gpu" if cells[0].cell.settings.gpus else ""
+        return f"{told}: {cells[0].judgement.reason}. Run `{run}{gpu}`"
+    if not any(result.cell.settings.symptom for result in cells):
+        return (
+            f"{told}. With no symptom, a failure counts only beside a clean cell. "
+            f"Run `{run} --symptom REGEX`, or `{run} --env ENV` on a release where it works"
+        )
+    return f"{told}. Run `{run} --env ENV` on the versions where you saw it"

@@ -1,0 +1,204 @@
+"""The script and the commands that repeat a cell with uv and nothing of ours."""
+
+import io
+import json
+import re
+import shlex
+import tokenize
+from collections.abc import Sequence
+from datetime import date
+from pathlib import Path
+
+from packaging.version import Version
+
+from harness.draft.case import Case
+from harness.envs.lock import Lock
+from harness.envs.platforms import minor
+from harness.envs.resolve import end_of_day
+from harness.frameworks import packages as known
+from harness.frameworks.trackers import CUDA_PREFIXES, INDEPENDENT_OF_TENSORFLOW
+from harness.frameworks.variables import selecting, telling
+from harness.judge.result import Result
+from harness.plan.cell import Cell
+from harness.report.privacy import scrub
+from harness.spec.header import split_header
+from harness.spec.requirements import parse_want
+
+OLDEST_PYTHON_FROM_UV = Version("3.8")
+CONDA_PREFIX = "./old-python"
+
+_OVERRIDE = " overrides another package's bound"
+_TEXT_TOKENS = ("STRING", "COMMENT", "FSTRING_MIDDLE")
+_ASSIGNED_TO = re.compile(r"""\w{1,60}['"]?\]? ?[=:] ?$""")
+
+
+def code_of(case: Case) -> str:
+    return split_header(case.repro.source, Path(case.repro.filename))[1].strip("\n") + "\n"
+
+
+def script_of(case: Case) -> str:
+    lines = ["/// script", *_header(case.example), "///"]
+    header = "".join(f"# {line}".rstrip() + "\n" for line in lines)
+    return f"{header}\n{scrub_code(code_of(case))}"
+
+
+def line_shift(case: Case) -> int:
+    """How far the new header moves the script's last lines, and so those in a traceback."""
+    return script_of(case).rstrip().count("\n") - case.repro.source.rstrip().count("\n")
+
+
+def scrub_code(code: str) -> str:
+    """Only in strings and comments: `pad_token=tokenizer.pad` is no secret, and must still run."""
+    lines = io.StringIO(code).readlines()
+    try:
+        tokens = list(tokenize.generate_tokens(io.StringIO(code).readline))
+    except (tokenize.TokenError, SyntaxError):
+        return scrub(code)
+    for token in reversed(tokens):
+        if tokenize.tok_name[token.type] not in _TEXT_TOKENS:
+            continue
+        (first, start), (last, end) = token.start, token.end
+        before = lines[first - 1][:start]
+        assigned = _ASSIGNED_TO.search(before)
+        name = assigned[0].replace("]", "") if assigned else ""
+        safe = scrub(name + token.string)
+        if safe != name + token.string and safe.startswith(name):
+            lines[first - 1 : last] = [before + safe[len(name) :] + lines[last - 1][end:]]
+    return "".join(lines)
+
+
+def _header(result: Result) -> list[str]:
+    lock = _lock(result)
+    direct = _direct(result.cell, lock)
+    lines = [f'requires-python = "=={minor(lock.python)}.*"']
+    lines += _array("dependencies", [_pin(name, lock, result.cell) for name in direct])
+    settings = []
+    if lock.as_of:
+        settings.append(f'exclude-newer = "{end_of_day(date.fromisoformat(lock.as_of))}"')
+        # A pin wins over the date, and an undated release would never pass it.
+        late = [name for name in direct if (lock.packages[name].released or "9") > lock.as_of]
+        if late:
+            table = ", ".join(f"{json.dumps(name)} = false" for name in late)
+            settings.append(f"exclude-newer-package = {{ {table} }}")
+    overrides = [note.removesuffix(_OVERRIDE) for note in lock.notes if note.endswith(_OVERRIDE)]
+    if result.cell.environment.kind == "freeze" or lock.taken_as_is:
+        # No resolver chose these versions, so no date would bring them back.
+        overrides = [_pin(name, lock, result.cell) for name in lock.packages]
+    settings += _array("override-dependencies", overrides) if overrides else []
+    if excluded := _excluded(direct):
+        settings += _array("exclude-dependencies", excluded)
+    return [*lines, "", "[tool.uv]", *settings] if settings else lines
+
+
+def _lock(result: Result) -> Lock:
+    assert result.lock, "a cell that ran has a lock"
+    return result.lock
+
+
+def _direct(cell: Cell, lock: Lock) -> list[str]:
+    """The packages to pin. The date settles the rest, as it did for the lock."""
+    wants = [*map(parse_want, cell.repro.dependencies)]
+    if cell.environment.kind in ("releases", "requirements"):
+        wants += cell.environment.wants
+    families = {want.family for want in wants} | {*known.HEADLINE, "tf-keras", "numpy"}
+    families |= set(known.BACKEND_PACKAGES.get(cell.backend, ()))
+    families |= {
+        repair.add
+        for repair in known.REPAIRS
+        if (version := lock.versions.get(repair.package))
+        and parse_want(repair.package + repair.releases).allows(Version(version))
+    }
+    return [
+        name
+        for name, package in lock.packages.items()
+        if known.family(name) in families
+        or Version(package.version).is_prerelease
+        or (cell.device == "gpu" and name.startswith(CUDA_PREFIXES))
+    ]
+
+
+def _pin(name: str, lock: Lock, cell: Cell) -> str:
+    texts = (*cell.repro.dependencies, *cell.environment.requirements)
+    extras = next((m[1] for t in texts if (m := re.match(rf"{re.escape(name)}(\[.*?\])", t))), "")
+    # A local label such as +cpu is not on the index.
+    return f"{name}{extras}=={Version(lock.packages[name].version).public}"
+
+
+def _excluded(direct: list[str]) -> list[str]:
+    """Twins that another package would bring in, over the build that was tested."""
+    names = {known.family(name) for name in direct if known.family(name) != name}
+    if all(known.family(name) in INDEPENDENT_OF_TENSORFLOW for name in direct):
+        names.discard("tensorflow")
+    if any("nightly" in name for name in direct):
+        names |= {known.nightly_of(known.family(n)) for n in direct}
+    return sorted(names - set(direct))
+
+
+def _array(key: str, items: Sequence[str]) -> list[str]:
+    line = f"{key} = {json.dumps(list(items))}"
+    if len(line) <= 86:
+        return [line]
+    return [f"{key} = [", *(f"    {json.dumps(item)}," for item in items), "]"]
+
+
+def conda_packages(result: Result) -> list[str]:
+    """What uv cannot supply: an old Python, and the CUDA libraries of an old TensorFlow."""
+    lock = _lock(result)
+    if Version(minor(lock.python)) >= OLDEST_PYTHON_FROM_UV and not lock.libraries:
+        return []
+    return [f"python={minor(lock.python)}", *lock.libraries]
+
+
+def setup_command(result: Result) -> str:
+    packages = conda_packages(result)
+    words = ["conda", "create", "-y", "-p", CONDA_PREFIX, "-c", "conda-forge", *packages]
+    return shlex.join(words) if packages else ""
+
+
+def run_commands(case: Case) -> list[str]:
+    """One, unless another step writes its files or gives the answers to compare with."""
+    example, steps = case.example, case.example.cell.settings.steps
+    commands = []
+    for earlier in example.cell.earlier:
+        words = (steps.write if earlier.role == "writer" else steps.read) if steps else ()
+        commands.append(_command(case, earlier.cell, words) + f"  # the {earlier.role}")
+    return [*commands, _command(case, example.cell, steps.read if steps else ())]
+
+
+def _command(case: Case, cell: Cell, step: Sequence[str]) -> str:
+    variables = selecting(cell.backend, cell.device) | _passed(case)
+    if _lock(case.example).libraries:
+        variables["LD_LIBRARY_PATH"] = f"{CONDA_PREFIX}/lib"
+    words = ["uv", "run"]
+    if cell.environment.name != case.example.cell.environment.name:
+        words += [*_elsewhere(case, cell), "python"]
+    elif conda_packages(case.example):
+        words += ["--python", f"{CONDA_PREFIX}/bin/python"]
+    words += map(scrub, [case.repro.filename, *cell.settings.args, *step])
+    assignments = (scrub(f"{name}={value}").partition("=") for name, value in variables.items())
+    return " ".join([*(f"{n}={shlex.quote(v)}" for n, _, v in assignments), shlex.join(words)])
+
+
+def _passed(case: Case) -> dict[str, str]:
+    """The variables of the matrix, the variant and the command line."""
+    cell = case.example.cell
+    # Only a framework's own variables are known to hold no token.
+    shared = {n: value if telling([n]) else "..." for n, value in case.matrix_variables.items()}
+    flags = zip(cell.flags, cell.flags[1:], strict=False)
+    given = [text.partition("=") for flag, text in flags if flag == "--set"]
+    return shared | cell.settings.env | {name: value for name, _, value in given}
+
+
+def _elsewhere(case: Case, cell: Cell) -> list[str]:
+    """uv's options for an environment other than the header's."""
+    place = (cell.environment.name, cell.backend)
+    locks = (r.lock for r in case.cells if (r.cell.environment.name, r.cell.backend) == place)
+    words = ["--no-project"]
+    if lock := next(filter(None, locks), None):
+        pins = [_pin(name, lock, cell) for name in _direct(cell, lock)]
+        words += ["--python", minor(lock.python)]
+        if lock.as_of:
+            words += ["--exclude-newer", end_of_day(date.fromisoformat(lock.as_of))]
+    else:
+        pins = [*cell.environment.requirements, *known.BACKEND_PACKAGES.get(cell.backend, ())]
+    return words + [word for pin in pins for word in ("--with", pin)]

@@ -1,0 +1,1 @@
+"""Runs planned cells: resolves their environments, reuses what is stored, runs and judges."""

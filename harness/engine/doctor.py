@@ -1,0 +1,112 @@
+"""What works on this machine. Each check tries the real thing."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.version import Version
+
+from harness.envs.cache import Cache
+from harness.envs.index import Index
+from harness.envs.platforms import PYTHONS, host_platform
+from harness.envs.pythons import Pythons
+from harness.envs.settings import read_settings
+from harness.envs.uv import Uv
+from harness.errors import Unavailable
+from harness.files import human_size
+from harness.frameworks.variables import telling
+from harness.run.docker.engine import connect, engine_errors, native_platform
+from harness.run.docker.image import OUR_IMAGES, our_image
+from harness.run.local.sandbox import find_sandbox
+
+DEFAULT_PROFILE_BYTES = 10_000_000_000
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool
+    found: str
+    remedy: str = ""
+    # Whether no cell can run without it.
+    essential: bool = False
+
+
+def check_machine() -> Iterator[Check]:
+    cache, uv = Cache.of_user(), Uv(read_settings())
+    yield (room := _cache(cache, uv))
+    yield _index(uv)
+    yield _pythons(Pythons(uv, cache / "pythons", print))
+    if room.ok or not room.essential:
+        yield _sandbox(cache, uv)
+    yield _docker()
+    yield _shell()
+
+
+def _cache(cache: Cache, uv: Uv) -> Check:
+    move = "Set REPRO_MATRIX_CACHE to another folder."
+    try:
+        cache.root.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=cache.root).close()
+    except OSError as error:
+        return Check("cache", False, f"{cache.root}: {error.strerror}", move, essential=True)
+    free = shutil.disk_usage(cache.root).free
+    found = f"{cache.root}, {human_size(free)} free"
+    if free < DEFAULT_PROFILE_BYTES:
+        needs = f"The default profile may need {human_size(DEFAULT_PROFILE_BYTES)}."
+        return Check("cache", False, found, f"{needs} Run `repro-matrix prune`. {move}")
+    wheels = Path(uv("cache", "dir").strip())
+    if wheels.exists() and wheels.stat().st_dev != cache.root.stat().st_dev:
+        remedy = "Environments are copied, not linked. Put it and UV_CACHE_DIR on one disk."
+        return Check("cache", False, f"{found}, on another disk than uv's cache", remedy)
+    return Check("cache", True, found)
+
+
+def _index(uv: Uv) -> Check:
+    try:
+        releases = Index(uv.settings, host_platform()).releases("tensorflow")
+    except Unavailable as error:
+        remedy = "Check the network, and the index and certificates in your uv or pip settings."
+        return Check("index", False, str(error), remedy, essential=True)
+    usable = [r.version for r in releases if r.pythons and not r.version.is_prerelease]
+    if not usable:
+        found = f"it has no TensorFlow for {host_platform()}"
+        return Check("index", False, found, "Name another index in UV_DEFAULT_INDEX.")
+    return Check("index", True, f"TensorFlow {usable[0]} to {usable[-1]} for {host_platform()}")
+
+
+def _pythons(pythons: Pythons) -> Check:
+    found = [version for version in sorted(PYTHONS, key=Version) if pythons.find(version)]
+    return Check("pythons", True, f"{', '.join(found)}; others are installed when needed")
+
+
+def _sandbox(cache: Cache, uv: Uv) -> Check:
+    sandbox = find_sandbox(cache / "tools", uv.programs)
+    if not isinstance(sandbox, str):
+        return Check("sandbox", True, "no network, a read-only environment, no home")
+    remedy = "Run only scripts that you trust."
+    if sys.platform == "linux":
+        remedy += " Install your system's bubblewrap package, and allow user namespaces."
+    return Check("sandbox", False, sandbox, remedy)
+
+
+def _docker() -> Check:
+    try:
+        with closing(connect()) as client, engine_errors():
+            version = client.version()["Version"]
+            names = [our_image(client, n, native_platform()).name for n in OUR_IMAGES.values()]
+    except Unavailable as error:
+        return Check("docker", False, str(error), "Only --runner docker and images need it.")
+    return Check("docker", True, f"engine {version}, with {' and '.join(names)}")
+
+
+def _shell() -> Check:
+    if names := telling(os.environ):
+        found = f"it sets {', '.join(names)}, which scripts do not get"
+        return Check("shell", True, found, "If a bug needs one, pass --set NAME=VALUE.")
+    return Check("shell", True, "it sets nothing that changes a framework")

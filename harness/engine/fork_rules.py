@@ -1,0 +1,52 @@
+"""Which cells may be forked, and when the answer of a fork is not taken. Pure."""
+
+from harness.envs.platforms import minor
+from harness.judge.costs import is_cost, is_memory
+from harness.judge.lines import metrics_in
+from harness.plan.cell import Cell
+from harness.run.local.forks.imports import imports_to_share
+from harness.run.observation import Observation
+from harness.run.request import Request
+from harness.spec.comparison import metric_names
+
+# A fresh process may be slower than the parent and its fork together.
+SHARE_OF_THE_TIMEOUT = 0.75
+# A fresh process may have raised these before it imported the framework.
+_EARLY_ERRORS = (
+    "SyntaxError",
+    "IndentationError",
+    "TabError",
+    "ImportError",
+    "ModuleNotFoundError",
+)
+
+
+def forkable_imports(cell: Cell, request: Request) -> str:
+    """Empty if the cell must run fresh."""
+    repro, symptom = cell.repro, cell.settings.symptom
+    # Python 3.6 sets sys.argv only after the point at which a cell is forked.
+    if request.device != "cpu" or minor(request.lock.python) == "3.6":
+        return ""
+    # The imports could leave a connection open. Python's own variables change how it starts.
+    if request.network or any(name.startswith("PYTHON") for name in request.variables):
+        return ""
+    if symptom and (symptom.timeout or symptom.memory or symptom.signal or symptom.during_import):
+        return ""
+    metrics = tuple(n for text in (symptom.metric if symptom else ()) for n in metric_names(text))
+    if any(is_cost(name, repro.units) or is_memory(name, repro.units) for name in metrics):
+        return ""
+    return imports_to_share(request, by_metric=bool(metrics))
+
+
+def in_doubt(cell: Cell, step: Observation) -> bool:
+    """Whether it is a fork, and a fresh process might have done otherwise."""
+    if not step.fork:
+        return False
+    raised = step.seen.exception
+    return (
+        step.ending.how != "exit"
+        or step.seconds_with_imports > SHARE_OF_THE_TIMEOUT * step.timeout_seconds
+        or step.peak_memory_bytes + step.fork.import_memory_bytes > step.memory_cap_bytes
+        or bool(raised and raised.type in _EARLY_ERRORS)
+        or any(is_memory(name, cell.repro.units) for name in metrics_in(step.stdout, step.stderr))
+    )

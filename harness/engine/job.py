@@ -1,0 +1,80 @@
+"""A planned cell with its lock: what to ask a runner, and when an old answer still holds."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from harness.engine.fork_rules import forkable_imports
+from harness.engine.options import DEFAULT_TIMEOUT_SECONDS, Options
+from harness.engine.steps import Step
+from harness.envs.lock import Lock
+from harness.files import digest
+from harness.judge.result import Result
+from harness.plan.cell import Cell
+from harness.run.request import Request
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    cell: Cell
+    # None if the environment could not be resolved.
+    lock: Lock | None
+    # Why the cell cannot be tried, if that is known before it runs.
+    obstacle: str = ""
+    # One for each of the cell's earlier steps.
+    earlier_locks: tuple[Lock, ...] = ()
+
+
+def request_for(cell: Cell, lock: Lock, options: Options) -> Request:
+    settings = cell.settings
+    claimed = [claim.output for claim in cell.repro.claims if claim.output]
+    request = Request(
+        lock=lock,
+        script=cell.repro.filename,
+        files=cell.repro.files,
+        args=(settings.steps.read if settings.steps else ()) + settings.args,
+        variables=options.matrix_variables | settings.env | options.variables,
+        backend=cell.backend,
+        device=cell.device,
+        timeout_seconds=options.timeout_seconds or settings.timeout or DEFAULT_TIMEOUT_SECONDS,
+        memory_bytes=options.memory_bytes,
+        network=options.network or settings.network,
+        gpus=max(settings.gpus, 1) if cell.device == "gpu" else 0,
+        watch=(*(settings.symptom.patterns if settings.symptom else ()), *claimed),
+        collect=settings.reference is not None,
+    )
+    if options.fresh or options.alone:
+        return request
+    return replace(request, imports=forkable_imports(cell, request))
+
+
+def steps_for(
+    job: Job, options: Options, identity: Callable[[Lock, str], Sequence[str]]
+) -> list[Step]:
+    steps: list[Step] = []
+    for earlier, lock in zip(job.cell.earlier, job.earlier_locks, strict=True):
+        cell, settings = earlier.cell, earlier.cell.settings
+        request = replace(request_for(cell, lock, options), collect=True)
+        if earlier.role == "writer" and settings.steps:
+            request = replace(request, args=settings.steps.write + settings.args)
+        key = key_of(cell, request, identity(lock, cell.device), steps)
+        steps.append(Step(earlier, request, key))
+    return steps
+
+
+def key_of(cell: Cell, request: Request, machine: Sequence[str], steps: Sequence[Step] = ()) -> str:
+    """Not the symptom, nor the rest of the header: editing those re-judges and reruns nothing."""
+    script = [cell.repro.digest, request.args, request.variables]
+    place = [request.lock.digest, request.backend, request.device, request.gpus, list(machine)]
+    limits = [float(request.timeout_seconds), request.memory_bytes, request.network]
+    return digest([script, place, limits, *([step.earlier.role, step.key] for step in steps)])
+
+
+def can_reuse(stored: Result, request: Request, options: Options) -> bool:
+    if stored.verdict == "unavailable" or stored.observation is None:
+        return False
+    if stored.forked and not request.imports:
+        return False
+    searched = stored.observation.cut_after_searching
+    if searched is not None and not set(request.watch) <= set(searched):
+        return False
+    return not (options.alone and stored.observation.crowded)

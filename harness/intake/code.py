@@ -1,0 +1,139 @@
+"""Pasted code made into a script, and what stands in the way of running it."""
+
+import ast
+import builtins
+import re
+import symtable
+import warnings
+from collections.abc import Iterator
+
+from harness.intake.blocks import MAGIC
+from harness.spec.source import Reading, parse, read_code
+
+_CUSTOMARY_IMPORTS = {
+    "os": "import os",
+    "np": "import numpy as np",
+    "tf": "import tensorflow as tf",
+    "jax": "import jax",
+    "jnp": "import jax.numpy as jnp",
+    "torch": "import torch",
+    "keras": "import keras",
+}
+_HEADER = re.compile(r"(?m)^[ \t]*#\s*///\s*script\s*\n(?:[ \t]*(?:#.*)?\n)*?[ \t]*#\s*/// *$\n?")
+_HEADER_LINE = re.compile(r"(?m)^[^\S\n]*#[^\S\n]*(?:///|\[+tool\.repro\b).*\n?")
+_DOWNLOAD = re.compile(
+    r"\bload_data\(|\btfds\.load\(|\bget_file\(|\bfrom_pre(?:set|trained)\(|\burlretrieve\("
+    r"|\bhub\.(?:load|KerasLayer)\(|weights *= *.imagenet|\brequests\.get\(|\bload_dataset\("
+)
+_LOCAL_FILE = re.compile(
+    r"""(?:read_csv|load_model|load_weights|load_img|from_directory|np\.load|\bopen)\(r?["']"""
+    r"""([^"'\n]+)["'](?!, *["'][wa])"""
+)
+
+
+def as_python(code: str) -> tuple[str, list[str]]:
+    """The code without a header or notebook commands, and a note for each such change."""
+    notes = []
+    bare = _HEADER_LINE.sub("", _HEADER.sub("", code))
+    if bare != code:
+        notes.append("The script's own header was dropped: only its versions were read.")
+    lines = bare.strip("\n").split("\n")
+    if lines[0].startswith("#!"):
+        del lines[0]
+    if syntax_error(bare):
+        for number, line in enumerate(lines):
+            if not MAGIC.match(line):
+                continue
+            margin, command = line[: -len(line.lstrip())], line.strip()
+            if variable := re.fullmatch(r"%env (\w+)[= ]['\"]?(.*?)['\"]?", command):
+                lines[number] = f"{margin}os.environ[{variable[1]!r}] = {variable[2]!r}"
+            elif timed := re.fullmatch(r"%time (.+)", command):
+                lines[number] = margin + timed[1]
+            else:
+                lines[number] = f"{margin}{'pass  ' if margin else ''}# {command}"
+                if "pip" not in command:
+                    notes.append(f"A notebook command is now a comment: {command}")
+    return "\n".join(lines).strip("\n") + "\n", notes
+
+
+def syntax_error(code: str) -> SyntaxError | None:
+    try:
+        _symbols(code)
+    except SyntaxError as error:
+        return error
+    except (ValueError, RecursionError, MemoryError):
+        return SyntaxError("it is nested too deeply")
+    return None
+
+
+def _symbols(code: str) -> symtable.SymbolTable:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return symtable.symtable(code, "<script>", "exec")
+
+
+def _global_symbols(table: symtable.SymbolTable) -> Iterator[symtable.Symbol]:
+    yield from (symbol for symbol in table.get_symbols() if symbol.is_global())
+    for child in table.get_children():
+        yield from _global_symbols(child)
+
+
+def undefined_names(code: str) -> list[str]:
+    if syntax_error(code) or re.search(r"import +\*", code):
+        return []
+    symbols = list(_global_symbols(_symbols(code)))
+    defined = {s.get_name() for s in symbols if s.is_assigned() or s.is_imported()}
+    defined |= {*dir(builtins), "__file__"}
+    return sorted({s.get_name() for s in symbols if s.is_referenced()} - defined)
+
+
+def only_defines(code: str) -> bool:
+    kinds = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)
+    return not syntax_error(code) and all(isinstance(node, kinds) for node in parse(code).body)
+
+
+def with_customary_imports(code: str) -> tuple[str, list[str]]:
+    missing = undefined_names(code)
+    added = [line for name, line in _CUSTOMARY_IMPORTS.items() if name in missing]
+    if not added:
+        return code, []
+    lines = code.split("\n")
+    future = max((n for n, line in enumerate(lines, 1) if "from __future__" in line), default=0)
+    # Keras reads the variable as it is imported.
+    chosen = [n for n, line in enumerate(lines, 1) if re.match(r"os\.env.*KERAS_BACKEND", line)]
+    if "keras" in missing and chosen:
+        lines.insert(chosen[0], "import keras")
+    lines[future:future] = [line for line in added if line not in lines]
+    return "\n".join(lines), [f"Added what the script lacks: {'; '.join(added)}"]
+
+
+def read_leniently(code: str) -> Reading:
+    """Code that does not parse still shows its imports and its backend, a line at a time."""
+    if not syntax_error(code):
+        return read_code(code)
+    lines = [line.strip() for line in code.split("\n") if re.search("import |KERAS_BACKEND", line)]
+    return read_code("\n".join(line for line in lines if not syntax_error(line)))
+
+
+def download_in(code: str) -> str | None:
+    match = _DOWNLOAD.search(re.sub(r"(?m)^\s*#.*", "", code))
+    return match[0].rstrip("(") if match else None
+
+
+def obstacles_in(code: str) -> Iterator[str]:
+    if error := syntax_error(code):
+        place = code.split("\n")[(error.lineno or 1) - 1 :][:1]
+        cause = "lost its indentation" if isinstance(error, IndentationError) else "does not parse"
+        yield f"The script {cause}, at `{''.join(place).strip()}`. Mend it by hand."
+    if names := undefined_names(code):
+        yield f"The script is a fragment: it never defines {', '.join(names)}."
+    if only_defines(code):
+        yield "The script only imports and defines things: nothing in it is called."
+    if call := download_in(code):
+        yield (
+            f"The script downloads ({call}). Put random data in its place, "
+            "or allow it with `network = true` in [tool.repro]."
+        )
+    for name in dict.fromkeys(_LOCAL_FILE.findall(code)):
+        if code.count(name) == 1:
+            yield f"The script reads {name}, which did not come with it."

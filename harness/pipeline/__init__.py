@@ -1,1 +1,0 @@
-"""Takes planned cells through resolving, running, storing and judging."""

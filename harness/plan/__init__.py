@@ -1,0 +1,6 @@
+"""Turns scripts, environments and a selection into cells."""
+
+# Users' copies of noxfile.py import these from here.
+from harness.plan.cell import Cell, Selection, plan
+
+__all__ = ["Cell", "Selection", "plan"]

@@ -1,0 +1,1 @@
+"""The report as terminal output, Markdown, JSON and JUnit XML."""

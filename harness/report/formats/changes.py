@@ -1,0 +1,118 @@
+"""A diff as text, Markdown and JSON, and each repro's history."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from harness.files import write_atomically
+from harness.history.compare import Change, Diff, Kind, Moment
+from harness.report.formats.markdown import escaped
+from harness.report.privacy import scrub, scrubbed
+from harness.text import counted, one_line, shortened
+
+MOVED_SHOWN, CELLS_SHOWN, REASON_SHOWN = 8, 50, 300
+
+TITLES: dict[Kind, str] = {
+    "reproduced": "Newly reproduced",
+    "fixed": "Newly fixed",
+    "failing": "Failing in a new way",
+    "recovered": "No longer failing",
+    "metric": "A metric changed",
+    "edited": "The script or its symptom was edited",
+}
+
+
+def headline(diff: Diff) -> str:
+    if diff.since is None:
+        return "This is the first complete run of these cells, so there is nothing to compare."
+    count = counted(len(diff.changes), "confirmed change")
+    return f"{count if diff.changes else 'No confirmed change'} since {_minute(diff.since)}."
+
+
+def diff_text(diff: Diff) -> str:
+    lines = [headline(diff)]
+    for title, changes in _groups(diff):
+        lines += ["", title, *_listed(changes, "  ", lambda text: scrub(one_line(text)))]
+    return "\n".join(lines)
+
+
+def diff_markdown(diff: Diff) -> str:
+    lines = ["## Changes", "", headline(diff)]
+    for title, changes in _groups(diff):
+        lines += ["", f"### {title}", "", *_listed(changes, "- ", escaped)]
+    return "\n".join(lines) + "\n"
+
+
+def write_changes(diff: Diff, out: Path) -> None:
+    write_atomically(out / "changes.md", diff_markdown(diff))
+
+
+def diff_json(diff: Diff) -> dict[str, Any]:
+    lists = ("changes", "unconfirmed", "flaky", "missing", "edited")
+    found = {name: [_change_json(change) for change in getattr(diff, name)] for name in lists}
+    return {"format": 1, "run": diff.run, "since": diff.since, **found}
+
+
+def history_of(moments: Sequence[Moment], repro: str) -> list[dict[str, Any]]:
+    """One row for the cells that changed alike in one run."""
+    rows: dict[object, dict[str, Any]] = {}
+    for moment in moments:
+        change = moment.change
+        if change.id.partition("/")[0] == repro:
+            row = {"day": moment.started[:10], "title": TITLES[change.kind], "cells": []}
+            row["detail"] = detail = _detail(change)
+            rows.setdefault((moment.run, change.kind, detail), row)["cells"].append(change.id)
+    return list(rows.values())
+
+
+def _groups(diff: Diff) -> Iterator[tuple[str, list[Change]]]:
+    groups = {title: [c for c in diff.changes if c.kind == kind] for kind, title in TITLES.items()}
+    groups |= {
+        TITLES["edited"]: diff.edited,
+        "Not confirmed by a rerun": diff.unconfirmed,
+        "Flaky": diff.flaky,
+        "No evidence": diff.missing,
+    }
+    return ((f"{title} ({len(found)})", found) for title, found in groups.items() if found)
+
+
+def _listed(changes: list[Change], bullet: str, harmless: Callable[[str], str]) -> Iterator[str]:
+    for change in changes[:CELLS_SHOWN]:
+        yield bullet + harmless(f"{change.id}: {_detail(change)}")
+    if len(changes) > CELLS_SHOWN:
+        yield f"{bullet}and {len(changes) - CELLS_SHOWN} more, which --json lists"
+
+
+def _detail(change: Change) -> str:
+    verdicts = " → ".join(filter(None, (change.before, change.after)))
+    text = ", ".join(map(str, change.metrics)) or verdicts
+    if change.reason:
+        text += f" ({shortened(change.reason, REASON_SHOWN)})"
+    if change.moved:
+        text += f"; moved: {', '.join(map(str, change.moved[:MOVED_SHOWN]))}"
+    if len(change.moved) > MOVED_SHOWN:
+        text += f" and {len(change.moved) - MOVED_SHOWN} more"
+    return text
+
+
+def _change_json(change: Change) -> dict[str, Any]:
+    return {
+        "id": change.id,
+        "from": change.before,
+        "to": change.after,
+        "kind": change.kind,
+        "reason": scrubbed(change.reason),
+        "moved": {m.name: {"from": m.before, "to": m.after} for m in change.moved},
+        "metrics": {
+            m.name: {"from": _finite(m.before), "to": _finite(m.after)} for m in change.metrics
+        },
+    }
+
+
+def _finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None
+
+
+def _minute(started: str) -> str:
+    return f"{started[:16].replace('T', ' ')} UTC"

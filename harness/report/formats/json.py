@@ -1,0 +1,76 @@
+"""The objects that `--json` prints. Keys may be added, and never renamed."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from harness.judge.result import Result
+from harness.report.model.findings import finding_of
+from harness.report.model.grid import grids_of
+from harness.store.results import Results
+
+FORMAT = 1
+
+
+def run_json(results: Results) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "cells": [cell_json(result) for result in results.cells],
+        "claims": [
+            {
+                "repro": c.repro,
+                "says": c.says,
+                "status": c.status,
+                "saw": c.saw,
+                "cells": [*c.cells],
+            }
+            for c in results.claims
+        ],
+        "findings": {grid.repro.name: finding_of(grid) for grid in grids_of(results.cells)},
+    }
+
+
+def shared_cell(cell: dict[str, Any]) -> dict[str, Any]:
+    """A cell's object with its logs named from the output folder."""
+    return cell | {log: cell[log] and stored_path(cell[log]) for log in ("stdout", "stderr")}
+
+
+def stored_path(log: str) -> str:
+    """A log's path from the output folder."""
+    return "runs/" + Path(log).as_posix().rpartition("/runs/")[2]
+
+
+def cell_json(result: Result) -> dict[str, Any]:
+    cell, judgement, lock, ran = result.cell, result.judgement, result.lock, result.observation
+    return {
+        "id": cell.id,
+        "repro": cell.repro.name,
+        "variant": cell.variant,
+        "environment": cell.environment.name,
+        "backend": cell.backend,
+        "device": cell.device,
+        "writer": cell.written_in.name if cell.written_in else None,
+        "reference": next((e.place for e in cell.earlier if e.role == "reference"), None),
+        "python": result.python,
+        "packages": result.packages,
+        "verdict": judgement.verdict,
+        "reason": judgement.reason,
+        "signature": judgement.signature,
+        "metrics": {n: v if math.isfinite(v) else None for n, v in judgement.metrics.items()},
+        "stdout": str(result.stdout.absolute()) if result.stdout else None,
+        "stderr": str(result.stderr.absolute()) if result.stderr else None,
+        "role": cell.settings.role,
+        "attempts": judgement.attempts,
+        "reproduced": judgement.reproduced,
+        "matched": list(judgement.matched),
+        "as_of": lock.as_of if lock else None,
+        "notes": list(lock.notes) if lock else [],
+        "loaded": dict(ran.seen.loaded) if ran else {},
+        "gpu": ran.gpu.model_dump() if ran and ran.gpu else None,
+        "isolation": ran.isolation if ran else None,
+        "started": ("forked" if result.forked else "fresh") if ran else None,
+        "crowded": ran.crowded if ran else None,
+        "wall_seconds": ran.wall_seconds if ran else None,
+        "cpu_seconds": ran.cpu_seconds if ran else None,
+        "peak_memory_bytes": ran.peak_memory_bytes if ran else None,
+    }

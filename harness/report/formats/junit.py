@@ -1,0 +1,66 @@
+"""junit.xml: a suite for each repro and a case for each cell. It reads no log."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from functools import cache
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from harness.judge.result import Result
+from harness.report.privacy import scrub
+from harness.store.results import Results
+from harness.text import printable, shortened
+
+MAX_LINES, MAX_LINE = 5, 1000
+
+_TAGS = {"reproduced": "failure", "flaky": "failure", "failed": "error", "unavailable": "skipped"}
+# XML forbids these two, besides what `printable` removes.
+_NOT_CHARACTERS = dict.fromkeys((0xFFFE, 0xFFFF))
+
+
+def junit_xml(results: Results) -> str:
+    by_repro: dict[str, list[Result]] = defaultdict(list)
+    for result in results.cells:
+        by_repro[result.cell.repro.name].append(result)
+    safe = cache(_safe)
+    root = Element("testsuites", _totals(results.cells), name="repro-matrix")
+    for name, own in by_repro.items():
+        suite = SubElement(root, "testsuite", _totals(own), name=safe(name))
+        suite.extend([_case(result, safe) for result in own])
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _safe(text: str) -> str:
+    return shortened(scrub(printable(text).translate(_NOT_CHARACTERS)), MAX_LINE)
+
+
+def _seconds(result: Result) -> float:
+    return result.observation.wall_seconds if result.observation else 0.0
+
+
+def _totals(results: Sequence[Result]) -> dict[str, str]:
+    counts = Counter(_TAGS.get(result.verdict) for result in results)
+    return {
+        "tests": str(len(results)),
+        "failures": str(counts["failure"]),
+        "errors": str(counts["error"]),
+        "skipped": str(counts["skipped"]),
+        "time": f"{sum(map(_seconds, results)):.3f}",
+    }
+
+
+def _case(result: Result, safe: Callable[[str], str]) -> Element:
+    cell, judgement = result.cell, result.judgement
+    case = Element(
+        "testcase",
+        classname=safe(cell.repro.name),
+        name=safe(cell.id.removeprefix(f"{cell.repro.name}/")),
+        time=f"{_seconds(result):.3f}",
+    )
+    if tag := _TAGS.get(result.verdict):
+        seen = f"reproduced in {judgement.reproduced} of {judgement.attempts} attempts"
+        message = seen if tag == "failure" else judgement.reason
+        outcome = SubElement(case, tag, message=safe(message))
+        if tag != "skipped":
+            outcome.set("type", result.verdict)
+            outcome.text = "\n".join(map(safe, judgement.matched[:MAX_LINES] or [message]))
+    return case

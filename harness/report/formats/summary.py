@@ -1,0 +1,39 @@
+"""A step summary for GitHub Actions, which drops the whole of one that is too long."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from harness.report.formats.markdown import escaped, grid_table
+from harness.report.model.findings import finding_of
+from harness.report.model.grid import grids_of
+from harness.report.model.marks import MARKS
+from harness.store.results import Results
+
+LIMIT_BYTES = 1024 * 1024
+CUT = "\n\n**Cut here, to fit GitHub's limit.** The rest is in index.html and changes.md.\n"
+
+
+def step_summary(results: Results, changes: str = "", room: int = LIMIT_BYTES) -> bytes:
+    """At most `room` bytes, with what matters most first."""
+    kept, left = [], room - len(CUT)
+    for section in _sections(results, changes):
+        data = section.encode(errors="replace")
+        left -= len(data)
+        if left < 0:
+            kept.append(CUT.encode() if room >= len(CUT) else b"")
+            break
+        kept.append(data)
+    return b"".join(kept)
+
+
+def _sections(results: Results, changes: str) -> Iterator[str]:
+    # A line at a time, so that a very long list of changes keeps its start.
+    yield from (f"{line}\n" for line in changes.split("\n"))
+    counts = Counter[str](result.verdict for result in results.cells)
+    told = [f"{mark.symbol} {counts[v]} {v}" for v, mark in MARKS.items() if counts[v]]
+    yield f"\n## Findings\n\n{', '.join(told)}\n\n"
+    grids = grids_of(results.cells)
+    for grid in grids:
+        yield f"- **{escaped(grid.repro.title)}**: {escaped(finding_of(grid))}\n"
+    for grid in grids:
+        yield f"\n## {escaped(grid.repro.title)}\n\n{grid_table(grid)}\n"

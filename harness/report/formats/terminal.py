@@ -1,0 +1,151 @@
+"""The results in a terminal: a grid and a finding for each repro."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+from rich.console import Console
+from rich.text import Text
+
+from harness.judge.claims import CheckedClaim
+from harness.judge.result import Result
+from harness.report.model.findings import finding_of
+from harness.report.model.grid import Column, Grid, grids_of
+from harness.report.model.marks import CLAIM_STATUSES, MARKS
+from harness.report.model.writers import crossings_of, without_crossings
+from harness.spec.values import Verdict
+from harness.store.results import Results
+from harness.text import counted, one_line
+
+MAX_REASONS = 8
+MAX_HEADING_WIDTH = 12
+GAP = "  "
+
+
+def print_results(console: Console, results: Results) -> None:
+    for line in _lines(results, console.width, console.options.ascii_only):
+        line.plain = line.plain.encode(console.encoding, "replace").decode(console.encoding)
+        line.rstrip()
+        console.print(line)
+
+
+def _lines(results: Results, width: int, ascii_only: bool) -> Iterator[Text]:
+    marks = {
+        verdict: Text(mark.letter if ascii_only else mark.symbol, mark.terminal_style)
+        for verdict, mark in MARKS.items()
+    }
+    for grid in grids_of(results.cells):
+        name, title = one_line(grid.repro.name), one_line(grid.repro.title)
+        yield Text()
+        yield Text.assemble((name, "bold"), f": {title}" if title and title != name else "")
+        if (plain := without_crossings(grid)).rows:
+            rows = {_label(grid, variant): row for variant, row in plain.rows.items()}
+            yield from _table(rows, plain.columns, width, marks)
+        for crossing in crossings_of(grid):
+            variant = f"{_label(grid, crossing.variant)}: " if len(grid.rows) > 1 else ""
+            yield Text(f"{GAP}{variant}written by (rows), read by (columns)", "dim")
+            rows = {one_line(writer): row for writer, row in crossing.rows.items()}
+            yield from _table(rows, crossing.readers, width, marks)
+        yield from _differences(grid.results, marks)
+        yield from _reasons(grid.results, marks)
+        yield Text(finding_of(grid), "bold")
+        if claims := [claim for claim in results.claims if claim.repro == grid.repro.name]:
+            yield _claims(claims)
+    counts = Counter(result.verdict for result in results.cells)
+    yield Text()
+    yield Text(GAP).join(Text.assemble(marks[v], f" {counts[v]} {v}") for v in MARKS if counts[v])
+
+
+def _table(
+    rows: dict[str, dict[Column, Result]],
+    columns: list[Column],
+    width: int,
+    marks: dict[Verdict, Text],
+) -> Iterator[Text]:
+    """Columns that do not fit go on in another block below."""
+    label_width = min(max(map(cell_len, rows)), width // 2)
+    headings = {column: _heading(column) for column in columns}
+    widths = {column: max(map(cell_len, lines)) for column, lines in headings.items()}
+    for number, block in enumerate(_blocks(widths, width - label_width - len(GAP))):
+        if number:
+            yield Text()
+        for depth in range(max(len(headings[column]) for column in block)):
+            words = [
+                set_cell_size("".join(headings[c][depth : depth + 1]), widths[c]) for c in block
+            ]
+            yield Text(GAP + GAP.join([" " * label_width, *words]), "dim")
+        for label, row in rows.items():
+            if not any(column in row for column in block):
+                continue
+            *above, last = chop_cells(label, label_width)
+            yield from (Text(GAP + part) for part in above)
+            line = Text(GAP + set_cell_size(last, label_width))
+            for column in block:
+                line.append(GAP).append(marks[row[column].verdict] if column in row else " ")
+                line.append(" " * (widths[column] - 1))
+            yield line
+
+
+def _label(grid: Grid, variant: str) -> str:
+    role = grid.repro.variants[variant].role
+    return one_line(variant) + ("" if role == "repro" else f" ({role})")
+
+
+def _heading(column: Column) -> list[str]:
+    """`keras-3.6` takes two short lines."""
+    parts = one_line(column.environment).replace("+", " +").split(" ")
+    words = [word for part in parts for word in part.split("-", 1)] + column.unusual
+    return [line for word in words for line in chop_cells(word, MAX_HEADING_WIDTH) if line] or ["?"]
+
+
+def _blocks(widths: dict[Column, int], room: int) -> list[list[Column]]:
+    blocks: list[list[Column]] = []
+    left = 0
+    for column, width in widths.items():
+        if width + len(GAP) > left:
+            blocks.append([])
+            left = room
+        blocks[-1].append(column)
+        left -= width + len(GAP)
+    return blocks
+
+
+def _differences(results: Sequence[Result], marks: dict[Verdict, Text]) -> Iterator[Text]:
+    compared = [r for r in results if r.cell.settings.reference]
+    compared = [r for r in compared if "largest_difference" in r.judgement.metrics]
+    for result in compared[:MAX_REASONS]:
+        largest = f"largest difference {result.judgement.metrics['largest_difference']:.3g}"
+        place = result.cell.id.partition("/")[2].removeprefix("default/")
+        told = "; ".join(result.judgement.matched) or largest
+        line = f"{place} against {result.cell.earlier[-1].place}: {told}"
+        yield Text.assemble(GAP, marks[result.verdict], " ", one_line(line))
+    if len(compared) > MAX_REASONS:
+        yield Text(
+            f"{GAP}and {counted(len(compared) - MAX_REASONS, 'more comparison')} in the report"
+        )
+
+
+def _reasons(results: Sequence[Result], marks: dict[Verdict, Text]) -> Iterator[Text]:
+    groups: dict[tuple[Verdict, str], list[Result]] = {}
+    for result in results:
+        if result.verdict in ("failed", "unavailable"):
+            # An unavailable cell's signature may be that of a script that ran well elsewhere.
+            signature = result.judgement.signature if result.verdict == "failed" else ""
+            groups.setdefault((result.verdict, signature or result.judgement.reason), []).append(
+                result
+            )
+    for (verdict, _), group in list(groups.items())[:MAX_REASONS]:
+        names = list(dict.fromkeys(result.cell.environment.name for result in group))
+        where = ", ".join(names) if len(names) <= 3 else counted(len(names), "environment")
+        if len(group) > 1:
+            where = f"{counted(len(group), 'cell')} on {where}"
+        yield Text.assemble(
+            GAP, marks[verdict], " ", one_line(f"{where}: {group[0].judgement.reason}")
+        )
+    if len(groups) > MAX_REASONS:
+        yield Text(f"{GAP}and {counted(len(groups) - MAX_REASONS, 'more reason')} in the report")
+
+
+def _claims(claims: Sequence[CheckedClaim]) -> Text:
+    counts: Counter[str] = Counter(claim.status for claim in claims)
+    return Text("Claims: " + ", ".join(f"{counts[s]} {s}" for s in CLAIM_STATUSES if counts[s]))

@@ -1,0 +1,82 @@
+"""Each cell's logs and packages for the page, with what many cells share held once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from harness.judge.result import Result
+from harness.judge.signature import normalise
+from harness.report.html.folding import Block, folded_log, undated
+from harness.report.privacy import scrub
+from harness.text import printable
+
+# All logs share the first number of characters, and each gets a share between the other two.
+LOG_ROOM, LEAST_LOG_ROOM, MOST_LOG_ROOM = 3_000_000, 900, 60_000
+
+
+@dataclass(frozen=True)
+class Log:
+    stream: str
+    blocks: list[Block]
+    # The stored file, relative to the page.
+    link: str | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class CellEvidence:
+    logs: list[Log]
+    metrics: dict[str, str]
+    # Indexes into the shared lists.
+    packages: int
+    stderr: list[int]
+
+
+class Evidence:
+    def __init__(self, results: Sequence[Result], out: Path) -> None:
+        share = LOG_ROOM // max(1, 2 * len(results))
+        self._limit = min(max(share, LEAST_LOG_ROOM), MOST_LOG_ROOM)
+        self._out = out
+        self._normalise = cache(normalise)
+        self._harmless = cache(lambda text: scrub(printable(text)))
+        self._lines: dict[str, int] = {}
+        self.package_lists: dict[tuple[tuple[str, str], ...], int] = {}
+        self.cells = {result.cell.id: self._gather(result) for result in results}
+
+    @property
+    def shared(self) -> dict[str, Any]:
+        """What the page's script needs to compare two cells, beyond the page's own text."""
+        return {"lines": list(self._lines)}
+
+    def _gather(self, result: Result) -> CellEvidence:
+        matched = [self._harmless(line) for line in result.judgement.matched]
+        streams = (("stderr", result.stderr), ("stdout", result.stdout))
+        logs = [self._log(stream, path.absolute(), matched) for stream, path in streams if path]
+        stderr = [
+            self._lines.setdefault(text, len(self._lines))
+            for log in logs
+            if log.stream == "stderr"
+            for block in log.blocks
+            for line in block.lines
+            for text in ["[cut here]" if block.kind == "cut" else self._normalise(undated(line))]
+        ]
+        packages = tuple(sorted(result.packages.items()))
+        units = result.cell.repro.units
+        return CellEvidence(
+            logs,
+            {n: f"{v:.6g} {units.get(n, '')}".strip() for n, v in result.judgement.metrics.items()},
+            self.package_lists.setdefault(packages, len(self.package_lists)),
+            stderr,
+        )
+
+    def _log(self, stream: str, path: Path, matched: Sequence[str]) -> Log:
+        inside = f"{self._out.as_posix()}/"
+        place = path.as_posix()
+        link = quote(place.removeprefix(inside)) if place.startswith(inside) else None
+        try:
+            return Log(stream, folded_log(path, self._limit, matched), link)
+        except OSError as error:
+            return Log(stream, [], error=error.strerror or "unknown error")

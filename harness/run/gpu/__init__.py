@@ -1,0 +1,1 @@
+"""Finding GPUs, sharing them between cells, and proving that a cell computes on one."""

@@ -1,0 +1,1 @@
+"""The runner for this machine, with its sandbox and forks."""

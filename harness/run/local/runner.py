@@ -1,0 +1,162 @@
+"""The runner for this machine."""
+
+import os
+import subprocess
+import threading
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from pathlib import Path
+
+from harness.envs.build import Builder
+from harness.envs.cache import Cache, Installed
+from harness.envs.interpreter import describe
+from harness.envs.lock import Lock
+from harness.envs.platforms import host_platform
+from harness.envs.pythons import Pythons
+from harness.envs.uv import Uv
+from harness.errors import Unavailable
+from harness.run.gpu.devices import Gpu, device_files, local_gpus
+from harness.run.local import sandbox
+from harness.run.local.forks.pool import Parents
+from harness.run.local.scratch import Scratch
+from harness.run.observation import Observation
+from harness.run.protocol import (
+    GRACE_SECONDS,
+    Place,
+    encode_job,
+    listen,
+    read_answer,
+    start_supervisor,
+)
+from harness.run.request import Request
+from harness.spec.environment import Environment
+
+
+class LocalRunner:
+    def __init__(self, uv: Uv, pythons: Pythons, cache: Cache, box: sandbox.Sandbox | None) -> None:
+        self.platform = host_platform()
+        self._uv = uv
+        self._cache = cache
+        self._sandbox = box
+        self._builder = Builder(uv, pythons, cache, shared=box is not None)
+        self._scratch = Scratch(cache / "scratch")
+        self._as_is: dict[str, Installed] = {}
+        self._stopping = threading.Event()
+        self._parents = box and Parents(box, cache, self._scratch, self._stopping)
+
+    def inspect(self, environment: Environment) -> Lock:
+        if environment.kind == "image":
+            raise Unavailable("an image runs in a container: pass --runner docker")
+        installed = describe(Path(environment.location), self._uv.programs)
+        self._as_is[installed.lock.digest] = installed
+        return installed.lock
+
+    def identity(self, lock: Lock, device: str) -> Sequence[str]:
+        return ["namespaces" if self._sandbox else "none"]
+
+    def gpus(self) -> Sequence[Gpu]:
+        return local_gpus()
+
+    def download_size(self, locks: list[Lock]) -> int:
+        return self._builder.download_size([lock for lock in locks if not lock.taken_as_is])
+
+    def prepare(self, lock: Lock) -> None:
+        with self._lend(lock):
+            pass
+
+    def seats(self, lock: Lock) -> int:
+        return self._builder.seats(lock)
+
+    def _lend(self, lock: Lock) -> AbstractContextManager[Installed]:
+        return (
+            nullcontext(self._as_is[lock.digest]) if lock.taken_as_is else self._builder.lend(lock)
+        )
+
+    def run(self, request: Request) -> Observation:
+        with self._lend(request.lock) as installed:
+            observation = self._parents.run(request, installed) if self._parents else None
+            observation = observation or self._run_without_parent(request, installed)
+        if self._sandbox:
+            return observation.replace(isolation="namespaces", network=request.network)
+        return observation
+
+    def _run_without_parent(self, request: Request, installed: Installed) -> Observation:
+        with self._scratch.folder() as scratch:
+            root, downloads, prefix = str(scratch), self._cache / "downloads", []
+            (downloads / "cuda").mkdir(parents=True, exist_ok=True)
+            if self._sandbox:
+                devices = device_files() if request.gpu_ids else None
+                prefix = self._sandbox.command(
+                    scratch, installed.folders, downloads, network=request.network, gpu=devices
+                )
+                root, downloads = sandbox.ROOT, Path(sandbox.DOWNLOADS)
+            variables = dict(installed.variables)
+            if request.gpu_ids:
+                variables["CUDA_VISIBLE_DEVICES"] = ",".join(request.gpu_ids)
+            place = Place(installed.python, root, str(downloads), installed.folders, variables)
+            return self._converse(prefix, request, place)
+
+    def _converse(self, prefix: list[str], request: Request, place: Place) -> Observation:
+        with start_supervisor(prefix, place) as supervisor:
+            assert supervisor.stdin and supervisor.stdout and supervisor.stderr
+            observation = None
+            try:
+                with suppress(BrokenPipeError):
+                    supervisor.stdin.write(encode_job(request, place))
+                    supervisor.stdin.flush()
+                patience = request.timeout_seconds + GRACE_SECONDS
+                chunks = listen(supervisor.stdout.fileno(), patience, self._stopping)
+                observation = read_answer(chunks, request, place)
+            finally:
+                _end(supervisor)
+                if observation is None and not self._sandbox:
+                    _kill_strays(f"{place.root}/home")
+            if observation is None:
+                os.set_blocking(supervisor.stderr.fileno(), False)
+                words = (supervisor.stderr.read() or b"").decode(errors="replace").strip()
+                cause = words.rpartition("\n")[2].replace(str(self._cache.root), "<cache>")
+                raise Unavailable(f"the cell's supervisor died: {cause or 'it was killed'}")
+            return observation
+
+    @property
+    def stopped(self) -> bool:
+        return self._stopping.is_set()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._uv.programs.stop()
+
+    def close(self) -> None:
+        if self._parents:
+            self._parents.close()
+        self._scratch.close()
+
+
+def _end(supervisor: "subprocess.Popen[bytes]") -> None:
+    """With its pipes closed, a supervisor kills what is left of its script and exits."""
+    for pipe in filter(None, (supervisor.stdin, supervisor.stdout)):
+        with suppress(BrokenPipeError):
+            pipe.close()
+    try:
+        supervisor.wait(5)
+    except subprocess.TimeoutExpired:
+        supervisor.kill()
+
+
+def _kill_strays(home: str) -> None:
+    """Without a sandbox a script can kill its supervisor. Its processes have the cell's HOME."""
+    import psutil
+
+    killed: set[psutil.Process] = set()
+    while True:
+        strays = set()
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.environ().get("HOME") == home:
+                    strays |= {process, *process.children(recursive=True)}
+        if strays <= killed:
+            return
+        for stray in strays - killed:
+            with suppress(psutil.Error):
+                stray.kill()
+        killed |= strays

@@ -1,1 +1,0 @@
-"""Bisect and blame: pure algorithms that ask a callback what an environment does."""

@@ -1,0 +1,1 @@
+"""Makes a script smaller while it still shows its bug."""

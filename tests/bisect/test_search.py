@@ -1,0 +1,93 @@
+import random
+from itertools import pairwise
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from harness.bisect.search import bisect, boundaries
+from harness.judge.noise import attempts_needed, chance_of_false_clean, threshold
+
+ROWS = st.lists(st.sampled_from(["clean", "reproduced", None]), min_size=1, max_size=45)
+WIDTHS = st.integers(1, 3)
+
+
+def search(row, width=1, every=False):
+    asked = []
+
+    def test(indexes):
+        asked.extend(indexes)
+        return [row[index] for index in indexes]
+
+    known = bisect(len(row), test, width, every=every)
+    assert len(asked) == len(set(asked)), "a release was run twice"
+    return known
+
+
+def scan(row):
+    testable = [index for index, outcome in enumerate(row) if outcome]
+    return [(low, high) for low, high in pairwise(testable) if row[low] != row[high]]
+
+
+@settings(max_examples=400)
+@given(ROWS, WIDTHS)
+def test_every_boundary_is_one_that_a_scan_finds_and_one_is_found_if_there_is_any(row, width):
+    known = search(row, width)
+
+    found = boundaries(known)
+    assert set(found) <= set(scan(row))
+    assert bool(found) == bool(scan(row))
+    assert all(index in known for low, high in found for index in range(low, high))
+    if not found:
+        assert len(known) == len(row)
+
+
+@given(ROWS)
+def test_with_every_release_it_equals_a_scan(row):
+    assert boundaries(search(row, every=True)) == scan(row)
+
+
+@pytest.mark.parametrize("sides", [("clean", "reproduced"), ("reproduced", "clean")])
+def test_one_boundary_among_41_releases_costs_8_at_most(sides):
+    for first in range(1, 41):
+        known = search([sides[0]] * first + [sides[1]] * (41 - first))
+        assert boundaries(known) == [(first - 1, first)]
+        assert len(known) <= 8
+
+
+def test_a_change_beyond_an_untestable_end_is_looked_for():
+    row = [None] * 3 + ["clean"] * 10 + ["reproduced"] * 20 + ["clean"] * 8
+    assert boundaries(search(row)) == [(12, 13), (32, 33)]
+
+
+def test_without_a_symptom_another_failure_is_stepped_around():
+    row = ["clean", "clean", "failed: other", "failed: the bug", "failed: the bug"]
+    assert boundaries(search(row)) == [(1, 3)]
+    assert boundaries(search(row, every=True)) == [(1, 2), (2, 3)]
+
+
+def test_the_stated_chance_of_a_false_clean_is_how_often_one_happens():
+    chance, misses, cases = random.Random(0), 0, 0
+    while cases < 4000:
+        rate = chance.random()
+        if sum(chance.random() < rate for _ in range(5)) == 2:
+            cases += 1
+            misses += all(chance.random() >= rate for _ in range(4))
+    assert misses / cases == pytest.approx(chance_of_false_clean(2, 5, 4), abs=0.02)
+
+
+def test_a_rarer_bug_gets_more_attempts():
+    needed = [attempts_needed(shown, 20) for shown in (19, 10, 3)]
+    assert needed == sorted(set(needed))
+    assert (
+        chance_of_false_clean(3, 20, needed[-1])
+        <= 0.01
+        < chance_of_false_clean(3, 20, needed[-1] - 1)
+    )
+
+
+def test_a_threshold_is_drawn_only_where_noise_does_not_reach():
+    assert threshold([10, 11], [29, 30], None) == 20
+    assert threshold([10, 10], [29, 30], 2) == 20
+    assert threshold([10, 10], [15, 15], 2) is None
+    assert threshold([10, 18], [21, 30], None) is None

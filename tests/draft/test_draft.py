@@ -1,0 +1,302 @@
+import json
+import re
+import tomllib
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from support.drafts import blocks, follow
+from support.stored import BUG, CLEAN, CRASH, HEADER, NO_GPU, StoredRun, ran
+
+from harness.draft.case import case_of, results_of
+from harness.draft.render import draft_of
+from harness.errors import InputError
+from harness.frameworks.trackers import TENSORFLOW_FORM
+from harness.spec.environment import from_argument
+from harness.spec.script import load_repro
+from harness.store.answer import Answer, Blame, Change, Swap
+from harness.store.store import Store
+
+TOKEN = "ghp_" + "a1" * 18
+
+
+def case(run):
+    run.results()
+    repro = load_repro(run.out.parent / "bug.py", "bug.py")
+    return case_of(*results_of(repro, Store(run.out, pytest.fail)))
+
+
+def drafted(run, to=None, kind="issue"):
+    return draft_of(case(run), to, kind)
+
+
+def with_code(folder, code, header=HEADER):
+    script = folder / "bug.py"
+    lines = ["/// script", *header.strip().split("\n"), "///"]
+    script.write_text("".join(f"# {line}\n" for line in lines) + code)
+    return StoredRun(folder, script=script)
+
+
+def seeing(attempt, **packages):
+    return attempt.replace(seen=attempt.seen.replace(packages=packages))
+
+
+def header_of(draft):
+    lines = blocks(draft.text)["python"].split("# ///")[1].split("\n")[1:]
+    return tomllib.loads("\n".join(line[2:] for line in lines))
+
+
+def test_the_script_carries_the_lock_and_nothing_of_ours(tmp_path):
+    note = "keras==3.6.0 overrides another package's bound"
+    run = StoredRun(tmp_path).add("3.5.0", BUG, backend="jax")
+    draft = drafted(run.add("3.6.0", BUG, backend="jax", as_of="2024-10-07", notes=(note,)))
+
+    assert header_of(draft) == {
+        "requires-python": "==3.11.*",
+        "dependencies": ["keras==3.6.0"],
+        "tool": {
+            "uv": {
+                "exclude-newer": "2024-10-08T00:00:00Z",
+                # This lock has no day of upload for it.
+                "exclude-newer-package": {"keras": False},
+                "override-dependencies": ["keras==3.6.0"],
+            }
+        },
+    }
+    assert (
+        blocks(draft.text)["shell"] == "KERAS_BACKEND=jax CUDA_VISIBLE_DEVICES=-1 uv run bug.py\n"
+    )
+
+
+@pytest.mark.parametrize("attempt", [CLEAN, CRASH, NO_GPU])
+def test_a_bug_that_was_not_reproduced_is_refused(tmp_path, attempt):
+    run = StoredRun(tmp_path).add("3.6.0", attempt).add("3.6.0", BUG, variant="cast")
+
+    with pytest.raises(InputError, match=r"not reproduced.*`repro-matrix run bug\.py"):
+        case(run)
+
+
+def test_results_of_an_edited_script_do_not_count_until_the_edit_is_undone(tmp_path):
+    first = with_code(tmp_path, "import keras\n").add("3.6.0", BUG)
+    first.results()
+    edited = with_code(tmp_path, "import keras, os\n")
+    with pytest.raises(InputError, match="no results of the script as it is now"):
+        case(edited)
+    edited.add("3.7.0", BUG).results()
+
+    assert case(with_code(tmp_path, "import keras\n")).example.packages == {"keras": "3.6.0"}
+
+
+def test_an_edited_symptom_judges_again(tmp_path):
+    StoredRun(tmp_path).add("3.6.0", BUG).results()
+
+    with pytest.raises(InputError, match=r"not reproduced \(1 clean\)"):
+        case(StoredRun(tmp_path, HEADER.replace('"BUG"', '"OTHER"')))
+
+
+def test_with_no_symptom_a_failure_needs_a_clean_cell_beside_it(tmp_path):
+    run = StoredRun(tmp_path, header="").add("3.6.0", CRASH)
+    with pytest.raises(InputError, match="--symptom"):
+        case(run)
+
+    text = drafted(StoredRun(tmp_path, header="").add("3.5.0", CLEAN)).text
+
+    assert "the script fails: `ValueError: something else`" in text
+    assert "reproduces" not in text
+
+
+def test_another_variant_stands_in_for_one_that_needs_a_gpu(tmp_path):
+    header = HEADER.replace('args = ["forced"]', 'args = ["a b"], env = { XLA_FLAGS = "-x -y" }')
+    run = StoredRun(tmp_path, header).add("3.6.0", NO_GPU).add("3.6.0", BUG, variant="forced")
+
+    assert blocks(drafted(run).text)["shell"].endswith(" XLA_FLAGS='-x -y' uv run bug.py 'a b'\n")
+
+
+def test_it_says_only_what_was_run(tmp_path):
+    text = drafted(StoredRun(tmp_path).add("3.5.0", CRASH).add("3.6.0", BUG)).text
+
+    assert "3.5.0 fails in another way, so it may be older" in text
+    assert "3.6.0 was run. The newest: `repro-matrix run bug.py --env keras==latest" in text
+    assert "The nightly was not run: `repro-matrix run bug.py --env keras==nightly" in text
+
+
+@pytest.mark.parametrize(
+    ("nightly", "attempt", "said"),
+    [
+        ("3.6.0.dev2024090103", CLEAN, "is older than 3.6.0, so that is no evidence of a fix"),
+        ("3.7.0.dev2024110103", CLEAN, "2024110103 does not show it."),
+        ("3.7.0.dev2024110103", BUG, "2024110103 still has it."),
+        ("3.7.0.dev2024110103", CRASH, "says nothing about this bug"),
+    ],
+)
+def test_what_a_nightly_shows(tmp_path, nightly, attempt, said):
+    run = StoredRun(tmp_path).add("3.6.0", BUG, environment=from_argument("keras==latest"))
+    draft = drafted(run.add(nightly, attempt))
+
+    assert said in draft.text
+    assert "Keras 3.6.0, the newest release, still has it." in draft.text
+    assert header_of(draft)["dependencies"] == ["keras==3.6.0"]
+
+
+def test_only_workarounds_that_hold_where_the_bug_shows_are_listed(tmp_path):
+    run = StoredRun(tmp_path).add("3.5.0", CLEAN).add("3.6.0", BUG)
+    run.add("3.6.0", CLEAN, variant="cast").add("3.6.0", BUG, variant="ops")
+    text = drafted(run.add("3.5.0", CLEAN, variant="eager")).text
+
+    assert re.findall(r".*Holds on.*", text) == ["- cast (`cast`). Holds on Keras 3.6.0."]
+
+
+@pytest.mark.parametrize(
+    ("code", "attempt", "repository"),
+    [
+        ("import keras", seeing(BUG, keras="3.6.0", tensorflow="2.17.0"), "keras-team/keras"),
+        ("import keras", seeing(BUG, keras="2.15.0", tensorflow="2.15.0"), "keras-team/tf-keras"),
+        ("tf.keras", seeing(BUG, tensorflow="2.2.0"), "tensorflow/tensorflow"),
+        ("tf.data", seeing(BUG, keras="3.6.0", tensorflow="2.17.0"), "tensorflow/tensorflow"),
+        (
+            "import keras",
+            seeing(ran(stderr="E op.cc:12] BUG"), keras="3.6.0", tensorflow="2.17.0"),
+            "tensorflow/tensorflow",
+        ),
+    ],
+)
+def test_the_evidence_picks_the_repository(tmp_path, code, attempt, repository):
+    notes = drafted(with_code(tmp_path, code).add("3.6.0", attempt)).notes
+
+    assert notes[0].startswith(f"For {repository}: ")
+    assert f"\nhttps://github.com/{repository}/issues/new?" in notes[-1]
+
+
+@pytest.mark.parametrize(("good", "counts"), [(CLEAN, True), (BUG, False)])
+def test_blame_picks_the_repository_while_its_cells_bear_it_out(tmp_path, good, counts):
+    run = StoredRun(tmp_path).add("3.5.0", good).add("3.6.0", BUG)
+    results = run.results()
+    swap = Swap(package="tensorflow", before="2.16.2", after="2.17.0")
+    change = Change(
+        package="keras",
+        before="3.5.0",
+        after="3.6.0",
+        outcome_before="clean",
+        outcome_after="reproduced",
+        cells=tuple(result.cell.id for result in results.cells),
+        blame=Blame(swaps=(swap,), summary="TensorFlow 2.16.2 → 2.17.0"),
+    )
+    results.answers.append(Answer(repro="bug", question="", command="", changes=(change,)))
+    draft = draft_of(case_of(run.repro, results))
+
+    assert draft.notes[0].startswith("For tensorflow/tensorflow: a bisect blames") == counts
+    assert ("between Keras 3.5.0 and 3.6.0, but not because of Keras" in draft.text) == counts
+
+
+def test_tensorflow_gets_its_form_field_by_field(tmp_path):
+    attempt = seeing(BUG, keras="3.6.0", tensorflow="2.17.0")
+    draft = drafted(StoredRun(tmp_path).add("3.6.0", attempt, device="gpu"), to="tensorflow")
+    fields = dict(re.findall(r"### (.*)\n\n(.*)", draft.text))
+    query = parse_qs(urlsplit(draft.notes[-1].split("\n")[-1]).query)
+
+    assert list(fields) == list(TENSORFLOW_FORM.values())
+    assert fields["Have you reproduced the bug with TensorFlow Nightly?"] == "No"
+    assert fields["CUDA/cuDNN version"] == "CUDA 12.3, cuDNN 8.9"
+    assert fields["Bazel version"] == "_No response_"
+    assert query["template"] == ["tensorflow_issue_template.yaml"]
+    assert query["tfversion"] == ["2.17.0"]
+    assert query["code-to-reproduce"] == [blocks(draft.text)["python"]]
+
+
+@pytest.mark.parametrize("to", ["keras", "tensorflow"])
+@pytest.mark.parametrize(("lines", "shown"), [(100, True), (1_000, False)])
+def test_a_long_script_and_log_stay_within_the_limits(tmp_path, to, lines, shown):
+    attempt = ran(stderr=("BUG" + "é" * 2_000 + "\n") * 100, raises="it broke")
+    draft = drafted(with_code(tmp_path, f"x = 1234{'0' * 70}\n" * lines).add("3.6.0", attempt), to)
+
+    assert len(draft.text) <= 65_536
+    assert len(draft.notes[-1].split("\n")[-1].encode()) <= 8_000
+    assert ("x = 1234" in draft.text) == shown
+    assert any("too long for GitHub" in note for note in draft.notes) != shown
+
+
+@pytest.mark.parametrize("kind", ["issue", "comment"])
+def test_fences_in_a_log_or_a_script_do_not_break_the_page(tmp_path, kind):
+    code = 'TEXT = """\n````\n"""\n'
+    attempt = ran(stderr="BUG\n```\n# not a heading\n", raises="it broke")
+    found = blocks(drafted(with_code(tmp_path, code).add("3.6.0", attempt), kind=kind).text)
+
+    assert found["text"] == "BUG\n```\n# not a heading\n"
+    assert found["python"].endswith(code)
+
+
+@pytest.mark.parametrize("kind", ["issue", "comment", "notebook", "script"])
+def test_homes_tokens_and_data_stay_out(tmp_path, kind):
+    (tmp_path / "rows.csv").write_text("a private row")
+    code = (
+        'open("rows.csv")\nf("/home/alice/x", pad_token=words.padding)\napi_key = "s3cr3tvalue"\n'
+    )
+    attempt = ran(stderr=f"BUG in /home/alice/model.py with {TOKEN}\n")
+    draft = drafted(with_code(tmp_path, code).add("3.6.0", attempt), kind=kind)
+    everything = draft.text + "".join(draft.notes)
+
+    assert not re.search(f"alice|{TOKEN}|s3cr3t|private row", everything)
+    assert "pad_token=words.padding)" in draft.text
+    assert "needs `rows.csv`" in everything
+
+
+def test_a_traceback_counts_the_lines_of_the_script_as_shown(tmp_path):
+    run = with_code(tmp_path, "import keras\nboom()\n")
+    line = run.repro.source.split("\n").index("boom()") + 1
+    log = f'Traceback (most recent call last):\n  File "<work>/bug.py", line {line}, in f\nBUG\n'
+    found = blocks(drafted(run.add("3.6.0", ran(stderr=log, raises="BUG"))).text)
+    shown = int(re.search(r'File "bug.py", line (\d+)', found["text"])[1])
+
+    assert found["python"].split("\n")[shown - 1] == "boom()"
+
+
+def test_the_notebook_writes_the_same_script_and_runs_the_same_command(tmp_path):
+    own = case(StoredRun(tmp_path).add("3.6.0", BUG, device="gpu"))
+    issue, notebook = blocks(draft_of(own).text), json.loads(draft_of(own, kind="notebook").text)
+    introduction, install, script, command = (cell["source"] for cell in notebook["cells"])
+
+    assert notebook["metadata"]["accelerator"] == "GPU"
+    assert introduction.startswith("# State is lost\n")
+    assert install == "%pip install -q uv"
+    assert script == "%%writefile bug.py\n" + issue["python"]
+    assert command.endswith("\nKERAS_BACKEND=tensorflow uv run bug.py")
+
+
+def test_an_old_python_comes_with_the_step_that_gets_it(tmp_path):
+    own = case(StoredRun(tmp_path).add("3.6.0", BUG))
+    object.__setattr__(own.example, "lock", own.example.lock.replace(python="3.7"))
+    setup, command = blocks(draft_of(own).text)["shell"].splitlines()
+
+    assert setup == "conda create -y -p ./old-python -c conda-forge python=3.7"
+    assert command.endswith(" uv run --python ./old-python/bin/python bug.py")
+
+
+SCRIPT = """
+    # /// script
+    # dependencies = ["keras", "addon"]
+    # [tool.repro]
+    # symptom = { output = "BUG" }
+    # args = ["a b"]
+    # env = { SWITCH = "on" }
+    # ///
+    import os, sys
+    from importlib.metadata import distributions
+    import keras
+    print("BUG", sys.argv[1:], os.environ["SWITCH"], keras.backend.backend())
+    print(sorted((d.name, d.version) for d in distributions()))
+"""
+
+
+def test_the_script_and_command_of_a_draft_rebuild_the_environment_that_ran(project, index):
+    # It needs an exclusion, the old TensorFlow an override, and the widget a date.
+    index.publish("addon", "1.0", "2023-01-01", requires=["tensorflow", "widget"])
+    project.write("bug.py", SCRIPT)
+    refused = project.cli("draft", "bug.py")
+    (cell,) = project.run("bug.py", "--env", "keras==3.3.3 tensorflow==2.15.0")
+    draft = project.cli("draft", "bug.py")
+    done = follow(draft.stdout, "bug.py", project.path.parent / "theirs", project.environ)
+
+    assert (refused.returncode, refused.stdout) == (2, "")
+    assert "repro-matrix run bug.py" in refused.stderr
+    assert "\nFor keras-team/keras: " in draft.stderr
+    assert done.stdout.startswith("BUG ['a b'] on tensorflow\n"), done.stderr
+    assert done.stdout == (project.path / cell["stdout"]).read_text()

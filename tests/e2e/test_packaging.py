@@ -1,0 +1,110 @@
+"""The project as it is shipped: its dependency lists, its oldest Python, and its wheel."""
+
+import json
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tomllib
+import venv
+from pathlib import Path
+
+import nox.project
+import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from support.project import PATIENCE_SECONDS
+
+ROOT = Path(__file__).parents[2]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+SHIPPED = ("harness", "repros", "matrix.yaml", "pyproject.toml", "README.md", "LICENSE")
+SHIPPED += ("Dockerfile.gpu", "constraints.txt")
+
+
+def call(*command, **options):
+    done = subprocess.run(
+        command, capture_output=True, text=True, timeout=PATIENCE_SECONDS, **options
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_the_noxfile_asks_for_nox_and_the_dependencies_of_the_project():
+    header = nox.project.load_toml(ROOT / "noxfile.py")
+    runner = [t for t in PROJECT["optional-dependencies"]["dev"] if Requirement(t).name == "nox"]
+    assert sorted(header["dependencies"]) == sorted(runner + PROJECT["dependencies"])
+    assert header["requires-python"] == PROJECT["requires-python"]
+
+
+def test_the_pins_are_exact_hold_no_url_and_cover_the_dependencies():
+    text = (ROOT / "constraints.txt").read_text()
+    assert "://" not in text
+    pins = {}
+    for pin in (Requirement(line) for line in text.splitlines() if not line.startswith("#")):
+        [specifier] = pin.specifier
+        assert specifier.operator == "==", pin
+        pins.setdefault(canonicalize_name(pin.name), []).append(specifier.version)
+    for wanted in map(
+        Requirement, PROJECT["dependencies"] + PROJECT["optional-dependencies"]["dev"]
+    ):
+        versions = pins.get(canonicalize_name(wanted.name))
+        assert versions, f"{wanted} has no pin"
+        assert all(version in wanted.specifier for version in versions), wanted
+
+
+def test_the_repros_and_the_code_inside_a_cell_compile_on_python_3_6(tmp_path):
+    """The harness finds or installs that Python, and runs the check in it as a cell."""
+    paths = [*ROOT.glob("repros/*.py"), *ROOT.glob("harness/run/inside/*.py")]
+    sources = {path.name: path.read_bytes() for path in paths}
+    (tmp_path / "check.py").write_text(
+        "import sys\n"
+        "assert sys.version_info[:2] == (3, 6)\n"
+        f"codes = [compile(source, name, 'exec') for name, source in {sources!r}.items()]\n"
+        "print('METRIC compiled=%d' % len(codes))\n"
+    )
+    arguments = ("run", "check.py", "--env", "six==1.16.0", "--python", "3.6", "--json")
+    [cell] = json.loads(call(sys.executable, "-m", "harness", *arguments, cwd=tmp_path))["cells"]
+    assert (cell["verdict"], cell["reason"]) == ("clean", "")
+    assert cell["metrics"] == {"compiled": len(paths)}
+
+
+def as_wheel(source):
+    call(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", source / "dist", source)
+    [wheel] = (source / "dist").glob("*.whl")
+    return wheel
+
+
+def as_git_url(source):
+    git = ("git", "-C", source, "-c", "user.name=tests", "-c", "user.email=tests@localhost")
+    call(*git, "init")
+    call(*git, "add", ".")
+    call(*git, "commit", "--no-gpg-sign", "--message", "Import")
+    return f"git+{source.as_uri()}"
+
+
+@pytest.mark.parametrize("package", [as_wheel, as_git_url])
+def test_an_installed_copy_runs_its_bundled_repros_in_an_empty_folder(package, project, tmp_path):
+    source, prefix = tmp_path / "source", tmp_path / "venv"
+    source.mkdir()
+    for name in (*SHIPPED, ".gitignore"):
+        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / name)
+    venv.create(prefix, symlinks=True)
+    pip = (sys.executable, "-m", "pip", "--python", prefix / "bin" / "python")
+    call(*pip, "install", "--no-deps", package(source))
+    shutil.rmtree(source)
+    # This lends it our dependencies. Their own .pth files, which lead to the checkout, go unread.
+    [site] = prefix.glob("lib/*/site-packages")
+    (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+
+    def run(*args):
+        command = (prefix / "bin" / "repro-matrix", "run", "--json", *args)
+        return json.loads(call(*command, cwd=project.path, env=project.environ))["cells"]
+
+    listed = run("--list")
+    assert {cell["repro"] for cell in listed} == {p.stem for p in ROOT.glob("repros/*.py")}
+    assert {"tf-2.0", "keras-3.6", "latest"} <= {cell["environment"] for cell in listed}
+
+    project.write("version.py", "import keras\nprint(keras.__version__)\n")
+    [cell] = run("version.py", "--env", "keras-3.6", "--symptom", r"^3\.6\.0$")
+    assert cell["verdict"] == "reproduced"
+    assert cell["id"] in (project.path / "reports" / "index.html").read_text()
