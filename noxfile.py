@@ -6,8 +6,9 @@
 #     "docker>=7.1",
 #     "jinja2>=3.1",
 #     "markdown-it-py>=3",
+#     "markupsafe>=2.1",
 #     "numpy>=1.26",
-#     "packaging>=24",
+#     "packaging>=26",
 #     "pandas>=2.2",
 #     "platformdirs>=4",
 #     "psutil>=6",
@@ -19,6 +20,7 @@
 #     "requests>=2.32",
 #     "rich>=13",
 #     "ruff>=0.12",
+#     "urllib3>=2",
 #     "uv>=0.13",
 # ]
 # ///

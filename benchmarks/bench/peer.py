@@ -15,7 +15,7 @@ from harness.cli.choosing import choose_cells, choose_repros
 from harness.cli.running import options_from
 from harness.cli.verbs.run import run
 from harness.engine.job import request_for
-from harness.engine.open import open_lab
+from harness.engine.open import open_session
 from harness.engine.progress import Listener
 from harness.envs.build import install_arguments
 from harness.envs.cache import Cache
@@ -23,7 +23,7 @@ from harness.envs.pythons import Pythons
 from harness.envs.settings import read_settings
 from harness.envs.uv import Uv
 from harness.errors import Unavailable
-from harness.frameworks.variables import selecting
+from harness.frameworks.variables import backend_variables
 from harness.run.request import Request
 from harness.spec.matrix import find_matrix, load_matrix
 
@@ -34,13 +34,13 @@ def prepare(arguments: Sequence[str]) -> dict[str, tuple[str, Request]]:
     matrix = load_matrix(find_matrix(given["matrix"]))
     repros = choose_repros(given["scripts"], matrix, given)
     cells = {}
-    with open_lab(options_from(given, matrix), Listener()) as lab:
-        for job in lab.resolve(choose_cells(repros, matrix, given, lab.resolver)):
+    with open_session(options_from(given, matrix), Listener()) as session:
+        for job in session.resolve(choose_cells(repros, matrix, given, session)):
             with suppress(Unavailable):
-                key = lab.key(job)
+                key = session.key(job)
                 assert job.lock
-                lab.runner.prepare(job.lock)
-                cells[key] = job.cell.id, request_for(job.cell, job.lock, lab.options)
+                session.prepare(job)
+                cells[key] = job.cell.id, request_for(job.cell, job.lock, session.options)
     return cells
 
 
@@ -54,7 +54,7 @@ def lay_out(folder: Path, cells: dict[str, tuple[str, Request]], uv: Uv) -> None
         (folder / name / request.script).write_bytes(request.files[request.script])
         install = install_arguments(lock)
         plan.setdefault(name, {"python": str(pythons.get(lock.python)), "install": install})
-        variables = selecting(request.backend, request.device) | request.variables
+        variables = backend_variables(request.backend, request.device) | request.variables
         cell = {"key": key, "args": [request.script, *request.args], "variables": variables}
         plan[name].setdefault("cells", []).append(cell)
     # The longest sessions first, so that no core stands idle at the end.

@@ -1,8 +1,8 @@
 """Bisecting real releases: the pure search, with cells behind it, confirmed and told."""
 
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from harness.bisect.search import bisect, boundaries, next_to_try
 from harness.bisect.trials import Trials
@@ -52,31 +52,28 @@ class Bisection:
 
     @property
     def _width(self) -> int:
-        options = self.trials.lab.options
+        options = self.trials.session.options
         return 1 if options.alone else min(options.jobs, MOST_AT_ONCE)
 
     def _outcome(self, index: int) -> Outcome:
         return self.trials.outcome(self.results[index])
 
     def _test(self, indexes: Sequence[int]) -> list[Outcome]:
-        lab = self.trials.lab
+        session = self.trials.session
         asked = [index for index in indexes if index not in self._unavailable]
         cells = [self.trials.cell_in(self.environments[i]) for i in self._likely_next(indexes)]
-        with ThreadPoolExecutor(1) as builder:
-            try:
-                building = builder.submit(lab.prefetch, cells)
-                results = self.trials.run([self.environments[index] for index in asked])
-                building.result()
-            except BaseException:
-                lab.runner.stop()
-                raise
+        calls: list[Callable[[], list[Result] | None]] = [
+            partial(self.trials.run, [self.environments[index] for index in asked]),
+            partial(session.prefetch, cells),
+        ]
+        results = session.in_parallel(calls, 2)[0] or []
         found = self._unavailable | dict(zip(asked, results, strict=True))
         self.results.update((index, found[index]) for index in indexes)
         return [self._outcome(index) for index in indexes]
 
     def _likely_next(self, indexes: Sequence[int]) -> list[int]:
         """With one cell at a time, what comes next whichever way this one goes."""
-        if self._width > 1 or self.trials.lab.options.alone or self.every:
+        if self._width > 1 or self.trials.session.options.alone or self.every:
             return []
         seen = {index: self._outcome(index) for index in self.results}
         guesses = set(filter(None, seen.values())) or {"clean"}
@@ -105,7 +102,7 @@ class Bisection:
         return tuple(str(r.version) for i, r in enumerate(self.releases) if not self._reached(i))
 
     def _reached(self, index: int) -> bool:
-        return index in self.known and not self.trials.lab.lost_to_index(self.results[index])
+        return index in self.known and not self.results[index].lost_to_index
 
     @property
     def untestable(self) -> dict[str, str]:

@@ -14,9 +14,7 @@ from harness.errors import Unavailable
 from harness.judge.result import Result
 from harness.plan.sweep import needs_of
 from harness.spec.environment import Environment
-from harness.spec.requirements import Want
-
-AS_IT_IS = ("interpreter", "image")
+from harness.spec.requirements import Requirement
 
 
 def on_shared_python(trials: Trials, ends: list[Environment]) -> list[Environment]:
@@ -25,23 +23,27 @@ def on_shared_python(trials: Trials, ends: list[Environment]) -> list[Environmen
         options = [_pythons(trials, end) for end in ends]
         if shared := set.intersection(*(pythons for pythons, _ in options)):
             python = preferred_python(shared, min(day for _, day in options))
-            return [e if e.python or e.kind in AS_IT_IS else e.replace(python=python) for e in ends]
+            return [e if e.python or e.taken_as_is else e.replace(python=python) for e in ends]
     return ends
 
 
 def _pythons(trials: Trials, end: Environment) -> tuple[set[str], date]:
-    resolver, cell = trials.lab.resolver, trials.cell_in(end)
-    if end.kind in AS_IT_IS:
-        locks = (job.lock for job in trials.lab.resolve([cell]) if job.lock)
+    catalog, cell = trials.session, trials.cell_in(end)
+    if end.taken_as_is:
+        locks = (job.lock for job in trials.session.resolve([cell]) if job.lock)
         return {minor(lock.python) for lock in locks} & PYTHONS.keys(), date.today()
     if end.python:
         return {minor(end.python)} & PYTHONS.keys(), date.today()
-    recipe = make_recipe(needs_of(cell, resolver.platform), resolver.releases)
+    recipe = make_recipe(needs_of(cell, catalog.platform), catalog.releases)
     pythons = {recipe.python, *recipe.pythons}
-    if end.kind == "freeze":
-        found = [candidates(want, resolver.releases)[-1] for want in end.wants if not want.marker]
+    if end.is_frozen:
+        found = [
+            candidates(requirement, catalog.releases)[-1]
+            for requirement in end.parsed_requirements
+            if not requirement.marker
+        ]
         served = [release.pythons for release in found if recipe.python in release.pythons]
-        allowed = Want("python", cell.repro.requires_python)
+        allowed = Requirement("python", cell.repro.requires_python)
         pythons |= {p for p in PYTHONS if all(p in s for s in served) and allowed.allows(p)}
     return pythons, recipe.cutoff or date.today()
 
@@ -59,7 +61,7 @@ def rebuilt(trials: Trials, end: Result) -> tuple[Result, list[str]]:
 
 def _is_listed(trials: Trials, name: str, version: str) -> bool:
     try:
-        return bool(candidates(Want(name, f"=={version}"), trials.lab.resolver.releases))
+        return bool(candidates(Requirement(name, f"=={version}"), trials.session.releases))
     except IndexDown:
         raise
     except Unavailable:

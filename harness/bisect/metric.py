@@ -36,7 +36,7 @@ def over_threshold(
     variant = cell.settings.replace(symptom=Symptom(metric=(comparison,)))
     repro = cell.repro.replace(variants=cell.repro.variants | {cell.variant: variant}, claims=())
     attempts = max(trials.attempts, JUDGING_ATTEMPTS)
-    judged = Trials(trials.lab, replace(cell, repro=repro), attempts, flaky_counts=False)
+    judged = Trials(trials.session, replace(cell, repro=repro), attempts, flaky_counts=False)
     return judged, f"{seen}. So `reproduced` means {comparison}, in every attempt."
 
 

@@ -10,8 +10,8 @@ from harness.envs.release import IndexDown, Release
 from harness.frameworks.links import commits_link
 from harness.frameworks.packages import NEVER_STEPPED_BACK, nightly_of
 from harness.judge.result import Result
-from harness.spec.environment import Environment, from_wants
-from harness.spec.requirements import Want
+from harness.spec.environment import Environment, from_requirements
+from harness.spec.requirements import Requirement
 from harness.store.answer import Change
 
 
@@ -51,9 +51,9 @@ def _around(trials: Trials, change: Change) -> list[Release]:
     if start > end:
         # A late patch of an older series. Nightlies follow the main branch, which it left earlier.
         series = Version(change.before).release[:2]
-        releases = (r for r in trials.lab.resolver.releases(change.package) if r.uploaded)
+        releases = (r for r in trials.session.releases(change.package) if r.uploaded)
         start = min([end, *(str(r.uploaded) for r in releases if r.version.release[:2] == series)])
-    listed = trials.lab.resolver.releases(nightly_of(change.package))
+    listed = trials.session.releases(nightly_of(change.package))
     usable = [r for r in listed if r.version.is_devrelease and r.uploaded and r.pythons]
     dated = sorted((r for r in usable if not r.yanked), key=lambda r: (r.uploaded, r.version))
     return [
@@ -67,14 +67,17 @@ def _holding_the_rest(after: Result, package: str, nightly: Release) -> Environm
     """The later release's Python, day and backend, so that only the nightly moves."""
     assert after.lock
     versions = after.lock.versions
-    held = {want.family: want for want in after.cell.environment.wants}
+    held = {
+        requirement.family: requirement
+        for requirement in after.cell.environment.parsed_requirements
+    }
     held |= {
-        n: Want(n, f"=={versions[n]}")
+        n: Requirement(n, f"=={versions[n]}")
         for n in NEVER_STEPPED_BACK
         if n in versions and n not in held
     }
-    pin = replace(held.pop(package, Want(package)), specifier=f"=={nightly.version}")
-    return from_wants([pin, *held.values()]).replace(
+    pin = replace(held.pop(package, Requirement(package)), specifier=f"=={nightly.version}")
+    return from_requirements([pin, *held.values()]).replace(
         # Two changes can share a nightly, each with its own dependencies.
         name=f"{package}-{nightly.version}+rest-of-{versions.get(package)}",
         as_of=after.lock.as_of,

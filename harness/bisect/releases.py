@@ -35,7 +35,7 @@ def search_range(
     if wishes.metric:
         judged, note = over_threshold(trials, environments, wishes.metric, wishes.factor)
         if judged is None:
-            ran = {result.cell.environment.name for result in trials.lab.results.values()}
+            ran = {result.cell.environment.name for result in trials.session.results.values()}
             rest = (r for r, e in zip(releases, environments, strict=True) if e.name not in ran)
             return answer.replace(notes=(note,), not_run=tuple(str(r.version) for r in rest))
         trials, notes = judged, [note]
@@ -51,7 +51,7 @@ def search_range(
 
 
 def _explained(trials: Trials, change: Change, wishes: Wishes, notes: list[str]) -> Change:
-    before, after = (trials.lab.results[cell] for cell in change.cells)
+    before, after = (trials.session.results[cell] for cell in change.cells)
     if wishes.blame:
         change = change.replace(blame=blame(trials, before, after, change.package))
     if not wishes.nightlies:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from harness.engine.confirm import CONFIRMING_SECONDS
-from harness.engine.session import Lab
+from harness.engine.session import Session
 from harness.judge import noise
 from harness.judge.result import Result
 from harness.judge.verdict import unavailable
@@ -18,7 +18,7 @@ RATE_ATTEMPTS = 20
 
 @dataclass
 class Trials:
-    lab: Lab
+    session: Session
     # Its repro, variant, backend and device are held. Its environment is replaced.
     cell: Cell
     # For each environment. A noisy bug needs more than one.
@@ -32,8 +32,8 @@ class Trials:
     def run(self, environments: Sequence[Environment], attempts: int = 1) -> list[Result]:
         """In parallel, reusing what is stored. Environments must differ in name."""
         cells = [self.cell_in(environment) for environment in environments]
-        jobs = self.lab.resolve(cells)
-        ran = {r.cell.id: r for r in self.lab.run(jobs, max(attempts, self.attempts))}
+        jobs = self.session.resolve(cells)
+        ran = {r.cell.id: r for r in self.session.run(jobs, max(attempts, self.attempts))}
         outside = unavailable("the repro does not apply to it")
         return [ran.get(cell.id) or Result(cell, outside) for cell in cells]
 

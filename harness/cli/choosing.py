@@ -8,16 +8,16 @@ from typing import Any
 
 from harness.cli.survey import subject_of, telling_environments
 from harness.envs.release import Release
-from harness.envs.resolve import Resolver
-from harness.errors import InputError, nearest
+from harness.errors import InputError, closest, nearest
 from harness.files import digest
-from harness.plan.cell import Cell, Selection, plan, with_any_writer
-from harness.plan.sweep import on_one_python, releases_in, with_release
+from harness.plan.cell import Cell
+from harness.plan.expand import Selection, plan, with_any_writer
+from harness.plan.sweep import Catalog, on_one_python, releases_in, with_release
 from harness.spec.environment import Environment, from_argument
 from harness.spec.matrix import DEFAULT_PROFILE, Matrix, Profile, matching
 from harness.spec.overrides import overridden
 from harness.spec.repro import Repro, Symptom
-from harness.spec.requirements import Want, parse_want
+from harness.spec.requirements import Requirement, parse_requirement
 from harness.spec.script import load_repro
 
 Flags = Mapping[str, Any]
@@ -95,8 +95,9 @@ def choose_environment(text: str, matrix: Matrix) -> Environment:
         return matrix.environments[text]
     environment = from_argument(text)
     # `tf-2.1` reads as a package too, but nobody means that.
-    looks_named = environment.kind == "releases" and environment.requirements == (environment.name,)
-    if looks_named and "." in text and "mean" in (hint := nearest(text, matrix.environments)):
+    looks_named = environment.names_releases and environment.requirements == (environment.name,)
+    if looks_named and "." in text and closest(text, matrix.environments):
+        hint = nearest(text, matrix.environments)
         raise InputError(f"--env: {matrix.path} has no environment {text!r}.{hint}")
     return environment
 
@@ -104,9 +105,7 @@ def choose_environment(text: str, matrix: Matrix) -> Environment:
 def held(environments: Iterable[Environment], flags: Flags) -> list[Environment]:
     unique = {environment.argument: environment for environment in environments}.values()
     chosen = [
-        env
-        if env.kind in ("interpreter", "image")
-        else env.held_at(flags["as_of"], flags["python"])
+        env if env.taken_as_is else env.with_date_and_python(flags["as_of"], flags["python"])
         for env in unique
     ]
     _refuse_twins("environments", (environment.name for environment in chosen))
@@ -114,7 +113,7 @@ def held(environments: Iterable[Environment], flags: Flags) -> list[Environment]
 
 
 def choose_cells(
-    repros: Sequence[Repro], matrix: Matrix, flags: Flags, resolver: Resolver
+    repros: Sequence[Repro], matrix: Matrix, flags: Flags, resolver: Catalog
 ) -> list[Cell]:
     """`--env` and `--sweep` replace the profile, unless one is named too; then they add to it."""
     asked = [choose_environment(text, matrix) for text in flags["env"]]
@@ -146,7 +145,7 @@ def surveyed(repro: Repro, flags: Flags) -> str | None:
 
 
 def environments_of_sweep(
-    span: Want, releases: Sequence[Release], matrix: Matrix, flags: Flags
+    span: Requirement, releases: Sequence[Release], matrix: Matrix, flags: Flags
 ) -> list[Environment]:
     """Each release, with each `--env` held still beside it."""
     named: list[Environment | None] = [choose_environment(text, matrix) for text in flags["env"]]
@@ -173,7 +172,7 @@ def _plan_some(
 
 def own_environment(repro: Repro) -> Environment:
     """For a script of the user's own: its dependencies, at their newest unless it pins them."""
-    pinned = any(parse_want(text).specifier for text in repro.dependencies)
+    pinned = any(parse_requirement(text).specifier for text in repro.dependencies)
     first = [text for text in repro.dependencies if pinned or text == "keras"]
     return Environment(
         name="declared" if pinned else "latest",

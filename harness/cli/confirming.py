@@ -12,9 +12,9 @@ from harness.cli.progress import LiveProgress
 from harness.cli.verbs.run import run
 from harness.engine.confirm import rerun
 from harness.engine.job import Job
-from harness.engine.open import open_lab
+from harness.engine.open import open_session
 from harness.engine.options import Options
-from harness.engine.session import Lab
+from harness.engine.session import Session
 from harness.envs.lock import Lock
 from harness.errors import InputError, Unavailable
 from harness.history.compare import Diff
@@ -41,7 +41,7 @@ def confirm_stored(store: Store, selection: str, diff: Diff, scripts: Sequence[s
     except (InputError, click.ClickException) as error:
         click.echo(f"Nothing can be rerun: {error}", err=True)
         return
-    with LiveProgress() as progress, open_lab(options, progress) as lab:
+    with LiveProgress() as progress, open_session(options, progress) as lab:
         jobs = []
         for record in records:
             try:
@@ -54,7 +54,7 @@ def confirm_stored(store: Store, selection: str, diff: Diff, scripts: Sequence[s
                 progress.say(f"{record.id} cannot be rerun: {error}")
         lab.run(jobs)
         rerun(lab, jobs, diff.unconfirmed)
-        again = lab.manifest(complete=True, selection=selection)
+        again = lab.manifest(complete=True)
     if newer := {record.id: record for record in again.cells}:
         cells = tuple(newer.get(record.id, record) for record in whole.cells)
         repeat = whole.replace(run=again.run, started=again.started, shard=None, cells=cells)
@@ -84,7 +84,7 @@ def confirm_fork(store: Store, forked: Result, now: Repro) -> None:
         options = _as_it_ran(forked.cell.flags, store)[2]
     except (InputError, click.ClickException) as error:
         raise Unavailable(str(error)) from None
-    with LiveProgress() as progress, open_lab(options, progress) as lab:
+    with LiveProgress() as progress, open_session(options, progress) as lab:
         job = _same_job(lab, forked.cell, forked.lock, forked.key, now)
         [result] = lab.run([job], fresh=True)
         if not result.attempts:
@@ -99,7 +99,7 @@ def _as_it_ran(flags: tuple[str, ...], store: Store) -> tuple[Flags, Matrix, Opt
     return given, matrix, replace(running.options_from(given, matrix), flags=flags)
 
 
-def _same_job(lab: Lab, cell: Cell, lock: Lock, key: str | None, now: Repro) -> Job:
+def _same_job(lab: Session, cell: Cell, lock: Lock, key: str | None, now: Repro) -> Job:
     if now.digest != cell.repro.digest:
         raise Unavailable("its script has been edited since")
     cell = replace(cell, repro=cell.repro.replace(files=now.files))

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from harness.cli.choosing import Flags, choose_environment, held
 from harness.errors import InputError
-from harness.plan.cell import MAX_CELLS, WRITER_MARK, Cell
+from harness.plan.cell import WRITER_MARK, Cell
+from harness.plan.expand import MAX_CELLS
 from harness.spec.environment import Environment
 from harness.spec.matrix import Matrix, matching
 

@@ -7,9 +7,9 @@ import click
 from harness.cli.choosing import nothing_selected
 from harness.cli.progress import LiveProgress
 from harness.cli.running import print_json
-from harness.engine.open import open_lab
+from harness.engine.open import open_session
 from harness.engine.options import Options
-from harness.envs.resolve import Resolver
+from harness.engine.session import Session
 from harness.judge.result import Judgement, Result
 from harness.plan.cell import Cell
 from harness.report.formats.json import run_json
@@ -18,14 +18,14 @@ from harness.store.results import Results
 
 
 def list_cells(
-    choose: Callable[[Resolver], Sequence[Cell]],
+    choose: Callable[[Session], Sequence[Cell]],
     repros: Sequence[Repro],
     options: Options,
     *,
     as_json: bool,
 ) -> None:
-    with LiveProgress() as progress, open_lab(options, progress) as lab:
-        cells = choose(lab.resolver)
+    with LiveProgress() as progress, open_session(options, progress) as lab:
+        cells = choose(lab)
         jobs = lab.resolve(lab.own_share(cells, selection=""))
     if not (jobs or (cells and options.shard)):
         raise nothing_selected(repros)
@@ -34,7 +34,8 @@ def list_cells(
             click.echo(job.cell.id + (f"  (unavailable: {job.obstacle})" if job.obstacle else ""))
         return
     unrun = [
-        Result(j.cell, Judgement(verdict="unavailable", reason=j.obstacle), j.lock) for j in jobs
+        Result(j.cell, Judgement(verdict="unavailable", reason=str(j.obstacle or "")), j.lock)
+        for j in jobs
     ]
     listing = run_json(Results(unrun, []))
     for job, cell in zip(jobs, listing["cells"], strict=True):

@@ -16,7 +16,7 @@ from harness.cli.choosing import (
     plan_in,
 )
 from harness.cli.crossing import cross
-from harness.engine.session import Lab
+from harness.engine.session import Session
 from harness.errors import InputError
 from harness.frameworks.packages import NO_BACKEND
 from harness.plan.cell import Cell
@@ -24,13 +24,13 @@ from harness.plan.sweep import on_one_python, releases_in
 from harness.spec.environment import Environment, parse_as_of
 from harness.spec.matrix import Matrix
 from harness.spec.repro import DEFAULT_VARIANT, Repro
-from harness.spec.requirements import Want, parse_range
+from harness.spec.requirements import Requirement, parse_range
 from harness.store.answer import Answer
 
 
 def question_from(
     repro: Repro, span: str | None, matrix: Matrix, flags: Flags
-) -> Callable[[Lab], Answer]:
+) -> Callable[[Session], Answer]:
     for name in ("env", "backend", "device", "variant", "writer"):
         if len(flags[name]) > 1:
             raise InputError(f"a bisect takes one --{name}")
@@ -63,11 +63,11 @@ def _side(name: str, repro: Repro, matrix: Matrix, flags: Flags) -> Environment:
             raise InputError("--env goes with dates in --good and --bad") from None
         return held([choose_environment(flags[name], matrix)], flags)[0]
     base = choose_environment(flags["env"][0], matrix) if flags["env"] else own_environment(repro)
-    if base.kind in ("interpreter", "image"):
+    if base.taken_as_is:
         raise InputError(f"--env {base.argument} is taken as it is, so it has no dates")
     # Pinned lines are not a freeze here: what they leave open is what the dates decide.
-    base = base.replace(kind="requirements") if base.kind == "freeze" else base
-    return base.held_at(day, flags["python"])
+    base = base.thawed()
+    return base.with_date_and_python(day, flags["python"])
 
 
 def _one_cell(repro: Repro, environment: Environment, matrix: Matrix, flags: Flags) -> Cell:
@@ -77,8 +77,10 @@ def _one_cell(repro: Repro, environment: Environment, matrix: Matrix, flags: Fla
     return cross(cells[:1], matrix, flags)[0]
 
 
-def _along_releases(repro: Repro, span: Want, matrix: Matrix, flags: Flags, lab: Lab) -> Answer:
-    releases = releases_in(span, lab.resolver)
+def _along_releases(
+    repro: Repro, span: Requirement, matrix: Matrix, flags: Flags, lab: Session
+) -> Answer:
+    releases = releases_in(span, lab)
     if len(releases) < 2:
         raise InputError(f"{span} holds only {releases[0]}, and a bisect needs two releases")
     environments = environments_of_sweep(span, releases, matrix, flags)
@@ -86,7 +88,7 @@ def _along_releases(repro: Repro, span: Want, matrix: Matrix, flags: Flags, lab:
     if not cells:
         raise nothing_selected([repro])
     trials = Trials(lab, cross(cells[:1], matrix, flags)[0], flags["repeat"])
-    row = on_one_python([trials.cell_in(environment) for environment in environments], lab.resolver)
+    row = on_one_python([trials.cell_in(environment) for environment in environments], lab)
     wishes = Wishes(*(flags[name] for name in ("every", "blame", "nightlies", "metric", "factor")))
     question = str(span) + ("" if cells[0].backend == NO_BACKEND else f" on {cells[0].backend}")
     return search_range(trials, releases, [cell.environment for cell in row], wishes, question)

@@ -16,11 +16,11 @@ from harness.cli import exits
 from harness.cli.choosing import Flags
 from harness.cli.progress import LiveProgress
 from harness.cli.step_summary import summarize_at_exit
-from harness.engine.open import open_lab
+from harness.engine.open import open_session
 from harness.engine.options import DEFAULT_MEMORY_BYTES, Options, default_jobs
-from harness.engine.session import Lab
+from harness.engine.session import Session
 from harness.errors import InputError
-from harness.frameworks.variables import telling
+from harness.frameworks.variables import framework_variables
 from harness.judge.result import Result
 from harness.report.stamp import PAGE, is_current
 from harness.spec.matrix import Matrix
@@ -75,24 +75,24 @@ def _without_home(text: str) -> str:
 
 def _without_secret(name: str, value: str) -> str:
     """Only a framework's own variables are known to hold no token."""
-    return f"{name}={_without_home(value) if telling([name]) else '...'}"
+    return f"{name}={_without_home(value) if framework_variables([name]) else '...'}"
 
 
 @dataclass
-class Session:
-    lab: Lab
+class Running:
+    lab: Session
     selection: str = ""
     interrupted: bool = False
 
 
 @contextmanager
-def session(options: Options, repros: Sequence[Repro]) -> Iterator[Session]:
+def session(options: Options, repros: Sequence[Repro]) -> Iterator[Running]:
     """A lab whose finished cells are kept, whatever ends the run. Ctrl-C ends just the block."""
-    with LiveProgress() as progress, open_lab(options, progress) as lab:
-        lab.store.open_for_writing()
+    with LiveProgress() as progress, open_session(options, progress) as lab:
+        lab._store.open_for_writing()
         for warning in _warnings(options, repros):
             progress.say(warning)
-        current, complete = Session(lab), False
+        current, complete = Running(lab), False
         try:
             yield current
             complete = True
@@ -101,13 +101,13 @@ def session(options: Options, repros: Sequence[Repro]) -> Iterator[Session]:
             progress.say("Interrupted. Finished cells are kept, and the same command resumes.")
         finally:
             signal.signal(signal.SIGINT, signal.SIG_IGN)
-            lab.save(complete=complete, selection=current.selection)
+            lab.save(complete=complete)
             signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _warnings(options: Options, repros: Sequence[Repro]) -> Iterator[str]:
     passed = options.matrix_variables | options.variables
-    if dropped := telling(name for name in os.environ if name not in passed):
+    if dropped := framework_variables(name for name in os.environ if name not in passed):
         yield (
             f"Your shell sets {', '.join(dropped)}, which scripts do not get. "
             "If the bug needs one, pass --set NAME=VALUE."
@@ -130,8 +130,8 @@ def own_command(script: str, repro: Repro, flags: Flags) -> str:
     return shlex.join(["repro-matrix", *words])
 
 
-def write_report(lab: Lab) -> str:
-    results, out = current_results(lab.store, list(lab.results.values())), lab.options.out
+def write_report(lab: Session) -> str:
+    results, out = current_results(lab._store, list(lab.results.values())), lab.options.out
     if not is_current(results, out):
         # Imported late: pandas takes longer than all the rest of a run with nothing new.
         from harness.report.html.page import write_report
@@ -145,7 +145,7 @@ def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=1, allow_nan=False))
 
 
-def exit_status(current: Session, results: Sequence[Result], *, strict: bool = False) -> int:
+def exit_status(current: Running, results: Sequence[Result], *, strict: bool = False) -> int:
     if current.interrupted:
         return exits.INTERRUPTED
     missing = [result for result in results if result.verdict == "unavailable"]

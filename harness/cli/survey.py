@@ -8,19 +8,19 @@ from itertools import pairwise
 from harness.envs.candidates import candidates
 from harness.envs.release import Releases
 from harness.errors import Unavailable
-from harness.frameworks.packages import HEADLINE, NO_BACKEND, TELLING_SERIES
+from harness.frameworks.packages import HEADLINE, NO_BACKEND, SURVEY_SERIES
 from harness.judge.result import Result
 from harness.report.model.command import experiment_flags
-from harness.spec.environment import Environment, from_wants
+from harness.spec.environment import Environment, from_requirements
 from harness.spec.repro import Repro
-from harness.spec.requirements import Want, parse_want
+from harness.spec.requirements import Requirement, parse_requirement
 
 EARLIER_RELEASES = 3
 
 
 def subject_of(repro: Repro) -> str | None:
     """The package whose releases to try, for a script with no header."""
-    names = [parse_want(text).name for text in repro.dependencies]
+    names = [parse_requirement(text).name for text in repro.dependencies]
     if repro.has_header or not names:
         return None
     return next((name for name in HEADLINE if name in names), names[0])
@@ -31,16 +31,20 @@ def telling_environments(repro: Repro, subject: str, releases: Releases) -> list
     versions = []
     with suppress(Unavailable):
         listed = [
-            release.version for release in candidates(Want(subject), releases) if release.pythons
+            release.version
+            for release in candidates(Requirement(subject), releases)
+            if release.pythons
         ]
         # The last patch of each series, but for the newest series, which `latest` stands for.
         last = list({version.release[:2]: version for version in listed}.values())[:-1]
-        versions = [v for v in last if v.release[:2] in TELLING_SERIES.get(subject, ())]
+        versions = [v for v in last if v.release[:2] in SURVEY_SERIES.get(subject, ())]
         versions = versions or last[::-1][: 2 * EARLIER_RELEASES : 2][::-1]
-    environments = [from_wants([Want(subject, f"=={version}")]) for version in versions]
+    environments = [
+        from_requirements([Requirement(subject, f"=={version}")]) for version in versions
+    ]
     newest = f"{subject}==latest"
     environments.append(Environment(name="latest", argument=newest, requirements=(newest,)))
-    names = [parse_want(text).family for text in repro.dependencies]
+    names = [parse_requirement(text).family for text in repro.dependencies]
     if subject != "keras" or repro.own_backend or set(names) & {"tensorflow", "jax", "torch"}:
         return environments
     # torch is a download of several GB, and numpy cannot train, so those wait to be asked for.

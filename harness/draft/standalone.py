@@ -17,12 +17,12 @@ from harness.envs.platforms import minor
 from harness.envs.resolve import end_of_day
 from harness.frameworks import packages as known
 from harness.frameworks.trackers import CUDA_PREFIXES, INDEPENDENT_OF_TENSORFLOW
-from harness.frameworks.variables import selecting, telling
+from harness.frameworks.variables import backend_variables, framework_variables
 from harness.judge.result import Result
 from harness.plan.cell import Cell
 from harness.report.privacy import scrub
 from harness.spec.header import split_header
-from harness.spec.requirements import parse_want
+from harness.spec.requirements import parse_requirement
 
 OLDEST_PYTHON_FROM_UV = Version("3.8")
 CONDA_PREFIX = "./old-python"
@@ -81,7 +81,7 @@ def _header(result: Result) -> list[str]:
             table = ", ".join(f"{json.dumps(name)} = false" for name in late)
             settings.append(f"exclude-newer-package = {{ {table} }}")
     overrides = [note.removesuffix(_OVERRIDE) for note in lock.notes if note.endswith(_OVERRIDE)]
-    if result.cell.environment.kind == "freeze" or lock.taken_as_is:
+    if result.cell.environment.is_frozen or lock.taken_as_is:
         # No resolver chose these versions, so no date would bring them back.
         overrides = [_pin(name, lock, result.cell) for name in lock.packages]
     settings += _array("override-dependencies", overrides) if overrides else []
@@ -97,16 +97,20 @@ def _lock(result: Result) -> Lock:
 
 def _direct(cell: Cell, lock: Lock) -> list[str]:
     """The packages to pin. The date settles the rest, as it did for the lock."""
-    wants = [*map(parse_want, cell.repro.dependencies)]
-    if cell.environment.kind in ("releases", "requirements"):
-        wants += cell.environment.wants
-    families = {want.family for want in wants} | {*known.HEADLINE, "tf-keras", "numpy"}
+    requirements = [*map(parse_requirement, cell.repro.dependencies)]
+    if not (cell.environment.is_frozen or cell.environment.taken_as_is):
+        requirements += cell.environment.parsed_requirements
+    families = {requirement.family for requirement in requirements} | {
+        *known.HEADLINE,
+        "tf-keras",
+        "numpy",
+    }
     families |= set(known.BACKEND_PACKAGES.get(cell.backend, ()))
     families |= {
         repair.add
         for repair in known.REPAIRS
         if (version := lock.versions.get(repair.package))
-        and parse_want(repair.package + repair.releases).allows(Version(version))
+        and parse_requirement(repair.package + repair.releases).allows(Version(version))
     }
     return [
         name
@@ -166,7 +170,7 @@ def run_commands(case: Case) -> list[str]:
 
 
 def _command(case: Case, cell: Cell, step: Sequence[str]) -> str:
-    variables = selecting(cell.backend, cell.device) | _passed(case)
+    variables = backend_variables(cell.backend, cell.device) | _passed(case)
     if _lock(case.example).libraries:
         variables["LD_LIBRARY_PATH"] = f"{CONDA_PREFIX}/lib"
     words = ["uv", "run"]
@@ -183,7 +187,10 @@ def _passed(case: Case) -> dict[str, str]:
     """The variables of the matrix, the variant and the command line."""
     cell = case.example.cell
     # Only a framework's own variables are known to hold no token.
-    shared = {n: value if telling([n]) else "..." for n, value in case.matrix_variables.items()}
+    shared = {
+        n: value if framework_variables([n]) else "..."
+        for n, value in case.matrix_variables.items()
+    }
     flags = zip(cell.flags, cell.flags[1:], strict=False)
     given = [text.partition("=") for flag, text in flags if flag == "--set"]
     return shared | cell.settings.env | {name: value for name, _, value in given}

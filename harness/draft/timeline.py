@@ -88,7 +88,8 @@ class History:
             environment = result.cell.environment
             free = environment.as_of in (None, TODAY) and not environment.python
             asked = any(
-                w.family == self.package and w.channel == "latest" for w in environment.wants
+                w.family == self.package and w.channel == "latest"
+                for w in environment.parsed_requirements
             )
             if free and asked and self._order(result) == self._order(self._finals[-1]):
                 return result

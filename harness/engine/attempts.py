@@ -17,7 +17,7 @@ DISPUTE_ATTEMPTS = 10
 
 
 @dataclass
-class Need:
+class PendingCells:
     """The cells of one key that lack attempts, and a request that suits them all."""
 
     key: str
@@ -26,7 +26,7 @@ class Need:
     stored: tuple[Path, ...]
     jobs: list[Job] = field(default_factory=list)
     # The verdict of a stored fork that these attempts are to confirm.
-    fork_said: Verdict | None = None
+    fork_verdict: Verdict | None = None
 
     def add(self, job: Job, request: Request, *, reuses: bool) -> None:
         watch = tuple(dict.fromkeys(self.request.watch + request.watch))
@@ -41,16 +41,16 @@ def attempts_at(
     cell: Cell,
     attempt: Callable[[int, bool], Attempt],
     numbers: range,
-    fork_said: Verdict | None = None,
+    fork_verdict: Verdict | None = None,
 ) -> Iterator[Attempt]:
     """`attempt` takes a number, and whether it must be fresh. A doubted fork is left out."""
     number, fresh = numbers.start, False
-    while number < numbers.stop or (fork_said and number < DISPUTE_ATTEMPTS):
+    while number < numbers.stop or (fork_verdict and number < DISPUTE_ATTEMPTS):
         steps = attempt(number, fresh)
         if any(in_doubt(cell, step) for step in steps):
-            fork_said, fresh = judge_attempt(cell, steps).verdict, True
+            fork_verdict, fresh = judge_attempt(cell, steps).verdict, True
             continue
-        if fork_said and judge_attempt(cell, steps).verdict in (fork_said, "unavailable"):
-            fork_said = None
+        if fork_verdict and judge_attempt(cell, steps).verdict in (fork_verdict, "unavailable"):
+            fork_verdict = None
         yield steps
         number += 1

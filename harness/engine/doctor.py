@@ -19,7 +19,7 @@ from harness.envs.settings import read_settings
 from harness.envs.uv import Uv
 from harness.errors import Unavailable
 from harness.files import human_size
-from harness.frameworks.variables import telling
+from harness.frameworks.variables import framework_variables
 from harness.run.docker.engine import connect, engine_errors, native_platform
 from harness.run.docker.image import OUR_IMAGES, our_image
 from harness.run.local.sandbox import find_sandbox
@@ -106,7 +106,7 @@ def _docker() -> Check:
 
 
 def _shell() -> Check:
-    if names := telling(os.environ):
+    if names := framework_variables(os.environ):
         found = f"it sets {', '.join(names)}, which scripts do not get"
         return Check("shell", True, found, "If a bug needs one, pass --set NAME=VALUE.")
     return Check("shell", True, "it sets nothing that changes a framework")

@@ -7,6 +7,7 @@ from harness.engine.fork_rules import forkable_imports
 from harness.engine.options import DEFAULT_TIMEOUT_SECONDS, Options
 from harness.engine.steps import Step
 from harness.envs.lock import Lock
+from harness.errors import Unavailable
 from harness.files import digest
 from harness.judge.result import Result
 from harness.plan.cell import Cell
@@ -15,11 +16,13 @@ from harness.run.request import Request
 
 @dataclass(frozen=True, eq=False)
 class Job:
+    """A cell together with the locks of the environments that it runs in."""
+
     cell: Cell
     # None if the environment could not be resolved.
     lock: Lock | None
     # Why the cell cannot be tried, if that is known before it runs.
-    obstacle: str = ""
+    obstacle: Unavailable | None = None
     # One for each of the cell's earlier steps.
     earlier_locks: tuple[Lock, ...] = ()
 
@@ -31,7 +34,7 @@ def request_for(cell: Cell, lock: Lock, options: Options) -> Request:
         lock=lock,
         script=cell.repro.filename,
         files=cell.repro.files,
-        args=(settings.steps.read if settings.steps else ()) + settings.args,
+        args=cell.arguments(),
         variables=options.matrix_variables | settings.env | options.variables,
         backend=cell.backend,
         device=cell.device,
@@ -52,10 +55,9 @@ def steps_for(
 ) -> list[Step]:
     steps: list[Step] = []
     for earlier, lock in zip(job.cell.earlier, job.earlier_locks, strict=True):
-        cell, settings = earlier.cell, earlier.cell.settings
-        request = replace(request_for(cell, lock, options), collect=True)
-        if earlier.role == "writer" and settings.steps:
-            request = replace(request, args=settings.steps.write + settings.args)
+        cell = earlier.cell
+        request = request_for(cell, lock, options)
+        request = replace(request, args=cell.arguments(earlier.role), collect=True)
         key = key_of(cell, request, identity(lock, cell.device), steps)
         steps.append(Step(earlier, request, key))
     return steps

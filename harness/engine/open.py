@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from harness.engine.options import Options
 from harness.engine.progress import Listener
-from harness.engine.session import Lab
+from harness.engine.session import Session
 from harness.envs.cache import Cache
 from harness.envs.pythons import Pythons
 from harness.envs.resolve import Resolver
@@ -21,7 +21,7 @@ from harness.run.request import Runner
 
 
 @contextmanager
-def open_lab(options: Options, listener: Listener) -> Iterator[Lab]:
+def open_session(options: Options, listener: Listener) -> Iterator[Session]:
     cache, uv = Cache.of_user(), Uv(read_settings())
     pythons = Pythons(uv, cache / "pythons", listener.say)
 
@@ -38,7 +38,7 @@ def open_lab(options: Options, listener: Listener) -> Iterator[Lab]:
             raise InputError("--cluster runs cells with each worker's own runner: drop --runner")
         with closing(ClusterRunner(options.cluster, listener.say, uv.programs.stop)) as cluster:
             jobs = options.jobs if options.jobs_given else max(cluster.threads, 1)
-            yield Lab(replace(options, jobs=jobs), resolver_for(cluster), cluster, listener)
+            yield Session(replace(options, jobs=jobs), resolver_for(cluster), cluster, listener)
         return
     try:
         runner = _runner(options, uv, pythons, cache, listener)
@@ -46,7 +46,9 @@ def open_lab(options: Options, listener: Listener) -> Iterator[Lab]:
         cause = f"the cache {cache.root} cannot be used: {error.strerror}"
         raise InputError(f"{cause}. Set REPRO_MATRIX_CACHE to move it") from None
     with closing(runner):
-        yield Lab(options, resolver_for(runner), ProvingRunner(runner, cache / "guards"), listener)
+        yield Session(
+            options, resolver_for(runner), ProvingRunner(runner, cache / "guards"), listener
+        )
 
 
 def _runner(options: Options, uv: Uv, pythons: Pythons, cache: Cache, listener: Listener) -> Runner:

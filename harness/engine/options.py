@@ -45,3 +45,7 @@ class Options:
     # For the docker runner, in place of our own images and of this machine's processor.
     image: str | None = None
     platform: str | None = None
+
+    @property
+    def cells_at_once(self) -> int:
+        return 1 if self.alone else self.jobs

@@ -1,68 +1,165 @@
-"""One run: cells go in, and judged results come out and are stored."""
+"""The engine's front: a session takes cells, and gives back judged results, which it stores."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from typing import TypeVar
 
-from harness.engine.attempts import Need, attempts_at
-from harness.engine.durations import expected_seconds
-from harness.engine.job import Job, can_reuse, key_of, request_for, steps_for
+from harness.engine.execution import Executor
+from harness.engine.job import Job, request_for, steps_for
+from harness.engine.locks import Locks
 from harness.engine.options import Options
-from harness.engine.progress import Listener
+from harness.engine.progress import Listener, activity
 from harness.engine.steps import StepRunner
 from harness.envs.lock import Lock
-from harness.envs.release import IndexDown
+from harness.envs.release import Release
 from harness.envs.resolve import Resolver
-from harness.errors import Unavailable
-from harness.files import human_size
+from harness.errors import Cancelled, Unavailable
 from harness.judge.result import Result
-from harness.judge.verdict import unavailable
 from harness.plan.cell import Cell
-from harness.plan.obstacles import known_obstacle
 from harness.plan.shards import shared_run_id, split
 from harness.plan.sweep import needs_of
-from harness.run.observation import Attempt, Observation
-from harness.run.request import Request, Runner
-from harness.run.scheduler import Crowd, Task, run_tasks
+from harness.run.observation import Attempt
+from harness.run.request import Runner
 from harness.store.answer import Answer
 from harness.store.manifest import Manifest
-from harness.store.results import judge_stored
-from harness.store.store import Store, new_run_id, new_series, series_of
+from harness.store.store import Store, new_run_id
 
-BIG_DOWNLOAD_BYTES = 20_000_000
 PARALLEL_RESOLVES = 4
 
+T = TypeVar("T")
 
-class Lab:
+
+class Session:
+    """One use of the engine, which ends in one manifest. `open_session` makes one.
+
+    Once it has been stopped, whatever would resolve, build or run raises Cancelled, so that work
+    which was cut short is never taken for a result.
+    """
+
     def __init__(
         self, options: Options, resolver: Resolver, runner: Runner, listener: Listener
     ) -> None:
         self.options = options
-        self.resolver = resolver
-        self.runner = runner
-        self.listener = listener
-        self.store = Store(options.out, listener.say)
-        # Every cell that has been judged so far, by id.
-        self.results: dict[str, Result] = {}
+        self._resolver = resolver
+        self._runner = runner
+        self._listener = listener
+        self._store = Store(options.out, listener.say)
         self._manifest = Manifest(
             run=options.run_id or new_run_id(),
             started=datetime.now(UTC).isoformat(timespec="seconds"),
             complete=False,
         )
-        self.answers: list[Answer] = []
-        self._locks: dict[object, Lock | Unavailable] = {}
-        self._keys_run: set[str] = set()
-        self._images: dict[str | None, str] = {}
-        self._outages: set[str] = set()
-        self._crowd = Crowd()
-        self._steps = StepRunner(self._observe)
+        self._locks = Locks(self._lock, partial(self.in_parallel, width=PARALLEL_RESOLVES))
+        self._executor = Executor(options, runner, self._store, listener)
+
+    # Facts for planning and searching.
+
+    @property
+    def platform(self) -> str:
+        """Where cells run, such as `linux-x86_64`."""
+        return self._runner.platform
+
+    @property
+    def cells_at_once(self) -> int:
+        return self.options.cells_at_once
+
+    @property
+    def results(self) -> Mapping[str, Result]:
+        """The newest result of every cell that this session has judged, by id."""
+        return self._executor.results
+
+    def releases(self, name: str) -> Sequence[Release]:
+        """A package's releases in version order. Raises IndexDown if the index does not answer."""
+        return self._resolver.releases(name)
+
+    def allowing_old_listings(self) -> AbstractContextManager[None]:
+        """A block in which `releases` may answer from memory if the index is down."""
+        # Shards that remember different releases would divide different cells among them.
+        return nullcontext() if self.options.shard else self._resolver.allowing_old_listings()
+
+    # Progress.
+
+    def say(self, message: str) -> None:
+        self._listener.say(message)
+
+    def activity(self, words: str) -> AbstractContextManager[None]:
+        """A block that shows as work in progress. In it, an OSError becomes Unavailable."""
+        return activity(self._listener, words)
+
+    # Work.
+
+    def resolve(self, cells: Sequence[Cell]) -> list[Job]:
+        """The cells that apply, each with its lock or with the reason that it has none."""
+        with self._unless_stopped():
+            return self._locks.jobs([replace(cell, flags=self.options.flags) for cell in cells])
+
+    def run(self, jobs: Sequence[Job], attempts: int = 1, *, fresh: bool = False) -> list[Result]:
+        """Bring each cell up to so many attempts, reusing the stored ones that still hold.
+
+        Repeats are all fresh, since the forks of one parent are too much alike.
+        """
+        with self._unless_stopped():
+            return self._executor.run(jobs, attempts, self._manifest.run, fresh=fresh)
+
+    def key(self, job: Job) -> str:
+        """The hash that its attempts are stored under. Raises Unavailable if the job cannot run."""
+        return self._executor.request_and_key(job, self.options)[1]
+
+    def prepare(self, job: Job) -> None:
+        """Build all of a job's environments now. Raises Unavailable if it cannot run."""
+        with self._unless_stopped():
+            self.key(job)
+            for lock in filter(None, (*job.earlier_locks, job.lock)):
+                self._executor.build(job.cell.environment.name, lock)
+
+    def prefetch(self, cells: Sequence[Cell]) -> None:
+        """Build what may be asked for next. A failure is left for `run` to meet and report."""
+        for job in self.resolve(cells):
+            with suppress(Unavailable):
+                if not self._store.newest_series(self.key(job)):
+                    self.prepare(job)
+
+    def can_fork(self, job: Job) -> bool:
+        """Whether the job's script may be forked from a process that has done its imports."""
+        return bool(job.lock and request_for(job.cell, job.lock, self.options).imports)
+
+    def try_unstored(self, job: Job, *, fork: bool, patience: float = float("inf")) -> Attempt:
+        """One attempt that is a guess and no evidence, so is neither stored nor reused.
+
+        `patience` shortens the time-out. Raises Unavailable if the job cannot run.
+        """
+        with self._unless_stopped():
+            request, _ = self._executor.request_and_key(job, self.options)
+            limit = min(patience, request.timeout_seconds)
+            options = replace(self.options, timeout_seconds=limit, fresh=not fork)
+            # A guess need not wait for the framework's objects to be torn down.
+            runner = StepRunner(lambda step: self._runner.run(replace(step, hasty=True)))
+            steps = steps_for(job, options, self._runner.identity)
+            return runner.attempt(steps, request_for(job.cell, request.lock, options), 0)
+
+    def in_parallel(self, calls: Sequence[Callable[[], T]], width: int) -> list[T]:
+        """What the calls return, running `width` at a time. If one raises, the session stops."""
+        with ThreadPoolExecutor(width) as pool:
+            try:
+                return list(pool.map(lambda call: call(), calls))
+            except BaseException:
+                self.stop()
+                raise
+
+    def stop(self) -> None:
+        """End all that is running, for good. Any thread may call this."""
+        self._runner.stop()
+
+    # The manifest.
 
     def own_share(self, cells: Sequence[Cell], selection: str) -> list[Cell]:
-        """All of a run's cells, or under --shard those that fall to this machine."""
+        """Name the run's selection, and return its cells, or under --shard this machine's share."""
+        self._manifest = self._manifest.replace(selection=selection)
         if not (self.options.shard and cells):
             return list(cells)
         index, count = self.options.shard
@@ -70,202 +167,41 @@ class Lab:
         run = self.options.run_id or shared_run_id(selection, count, os.environ, today)
         self._manifest = self._manifest.replace(run=run, shard=self.options.shard)
         share = split(cells, count)[index - 1]
-        self.listener.say(f"Shard {index} of {count} has {len(share)} of {len(cells)} cells.")
+        self.say(f"Shard {index} of {count} has {len(share)} of {len(cells)} cells.")
         return share
 
-    def resolve(self, cells: Sequence[Cell]) -> list[Job]:
-        """The cells that apply, each with its lock or with the reason that it has none."""
-        cells = [replace(cell, flags=self.options.flags) for cell in cells]
-        places = [*cells, *(earlier.cell for cell in cells for earlier in cell.earlier)]
-        new = {_lock_key(cell): cell for cell in places if _lock_key(cell) not in self._locks}
-        with ThreadPoolExecutor(PARALLEL_RESOLVES) as pool:
-            try:
-                self._locks.update(zip(new, pool.map(self._lock, new.values()), strict=True))
-            except BaseException:
-                self.runner.stop()
-                raise
-        jobs = []
-        for cell in cells:
-            lock = self._locks[_lock_key(cell)]
-            if isinstance(lock, Unavailable):
-                jobs.append(Job(cell, None, str(lock)))
-            elif cell.applies_to(lock.versions):
-                jobs.append(self._job(cell, lock))
-        return jobs
+    def record(self, answer: Answer) -> None:
+        """Keep a search's answer with this run, for the report."""
+        self._manifest = self._manifest.replace(answers=(*self._manifest.answers, answer))
 
-    def _job(self, cell: Cell, lock: Lock) -> Job:
-        locks = []
-        for earlier in cell.earlier:
-            other = self._locks[_lock_key(earlier.cell)]
-            if isinstance(other, Unavailable):
-                return Job(cell, lock, f"{earlier}: {other}")
-            if obstacle := known_obstacle(earlier.cell, other):
-                return Job(cell, lock, f"{earlier}: {obstacle}")
-            locks.append(other)
-        return Job(cell, lock, known_obstacle(cell, lock), tuple(locks))
+    def manifest(self, *, complete: bool) -> Manifest:
+        """The run's manifest as it stands."""
+        manifest = self._manifest.replace(complete=complete)
+        return manifest.with_results(list(self.results.values()), self._store.runs)
 
-    def _lock(self, cell: Cell) -> Lock | Unavailable:
-        try:
-            with self._activity(f"resolving {cell.environment.name}"):
-                if cell.environment.kind in ("interpreter", "image"):
-                    return self.runner.inspect(cell.environment)
-                return self.resolver.resolve(needs_of(cell, self.runner.platform))
-        except Unavailable as error:
-            return error
-
-    def run(self, jobs: Sequence[Job], attempts: int = 1, *, fresh: bool = False) -> list[Result]:
-        """Bring each cell up to so many attempts, reusing those that still hold.
-
-        Repeats are all fresh, since the forks of one parent are too much alike.
-        """
-        options = replace(self.options, fresh=self.options.fresh or fresh or attempts > 1)
-        # Cells with one key, such as `latest` and the same release by number, run once.
-        needs: dict[str, Need] = {}
-        for job in jobs:
-            try:
-                request, key = self._request(job, options)
-            except Unavailable as error:
-                self.results[job.cell.id] = Result(job.cell, unavailable(str(error)), job.lock)
-                continue
-            stored = self._stored(job, key)
-            reusable = stored if stored and can_reuse(stored, request, options) else None
-            if reusable and len(reusable.attempts) >= attempts:
-                self.results[job.cell.id] = reusable
-                continue
-            need = needs.setdefault(key, Need(key, request, reusable.attempts if reusable else ()))
-            need.add(job, request, reuses=bool(reusable))
-            if stored and stored.forked and (fresh or attempts > 1):
-                need.fork_said = need.fork_said or stored.verdict
-        seconds = expected_seconds(next(self.store.manifests(), None) if needs else None)
-        tasks = [self._task(need, attempts, seconds) for need in needs.values()]
-        if tasks:
-            self._announce(tasks, sum(len(need.jobs) for need in needs.values()))
-            names = {
-                n.request.lock.digest: n.jobs[-1].cell.environment.name for n in needs.values()
-            }
-            alone, build = self.options.alone, partial(self._build, names)
-            run_tasks(tasks, self.runner, build, 1 if alone else self.options.jobs, int(not alone))
-        return [self.results[job.cell.id] for job in jobs]
-
-    def prefetch(self, cells: Sequence[Cell]) -> None:
-        """Build what may be asked for next. A failure will be met again, and told, if it is."""
-        for job in self.resolve(cells):
-            with suppress(Unavailable):
-                request, key = self._request(job, self.options)
-                if not self.store.newest_series(key):
-                    self._build({request.lock.digest: job.cell.environment.name}, request.lock)
-
-    def lost_to_index(self, result: Result) -> bool:
-        """Whether it is unavailable only because the index did not answer."""
-        return result.judgement.reason.endswith(tuple(self._outages))
-
-    def _request(self, job: Job, options: Options) -> tuple[Request, str]:
-        if job.obstacle or job.lock is None:
-            raise Unavailable(job.obstacle)
-        request = request_for(job.cell, job.lock, options)
-        machine = self.runner.identity(job.lock, job.cell.device)
-        steps = steps_for(job, options, self.runner.identity)
-        key = key_of(job.cell, request, machine, steps)
-        self._images[key] = next((p[7:19] for p in machine if p.startswith("sha256:")), "")
-        return request, key
-
-    def _stored(self, job: Job, key: str) -> Result | None:
-        if self.options.rerun and key not in self._keys_run:
-            return None
-        return judge_stored(self.store, job.cell, job.lock, key, self.store.newest_series(key))
-
-    def _announce(self, tasks: Sequence[Task], cells: int) -> None:
-        locks = list({task.lock.digest: task.lock for task in tasks}.values())
-        if (size := self.runner.download_size(locks)) > BIG_DOWNLOAD_BYTES:
-            self.listener.say(f"Downloading up to {human_size(size)} of packages.")
-        self.listener.expect(cells)
-
-    def _build(self, names: dict[str, str], lock: Lock) -> None:
-        with self._activity(f"building {names[lock.digest]}"), self._crowd.join():
-            self.runner.prepare(lock)
-
-    def _task(self, need: Need, attempts: int, seconds: Callable[[Cell], float]) -> Task:
-        key, jobs, cell = need.key, need.jobs, need.jobs[0].cell
-
-        def give_up(reason: str) -> None:
-            for job in jobs:
-                self._record(Result(job.cell, unavailable(reason), job.lock))
-
-        def attempt(number: int, fresh: bool) -> Attempt:
-            steps = steps_for(jobs[0], self.options, self.runner.identity)
-            return self._steps.attempt(
-                steps, need.request.fresh() if fresh else need.request, number
-            )
-
-        def run() -> None:
-            folders = list(need.stored)
-            numbers = range(len(folders), attempts)
-            try:
-                with self._activity(cell.id):
-                    for done in attempts_at(cell, attempt, numbers, need.fork_said):
-                        series = series_of(folders[0]) if folders else new_series()
-                        self._keys_run.add(key)
-                        folders.append(
-                            self.store.add_attempt(self._manifest.run, key, series, done)
-                        )
-            except Unavailable as error:
-                give_up(str(error))
-                return
-            for job in jobs:
-                lost = Result(job.cell, unavailable("its result could not be read back"), job.lock)
-                self._record(judge_stored(self.store, job.cell, job.lock, key, folders) or lost)
-
-        return Task(need.request.lock, run, give_up, need.request.family, seconds(cell))
-
-    def _observe(self, request: Request) -> Observation:
-        # Cells on different machines do not crowd each other, so there the worker tells.
-        if self.options.cluster:
-            return self.runner.run(request)
-        with self._crowd.join() as crowded:
-            return self.runner.run(request).replace(crowded=crowded.is_set())
-
-    def _record(self, result: Result) -> None:
-        # A cell that Ctrl-C cut short has no result, and must not hide the one before it.
-        if not (self.runner.stopped and not result.attempts):
-            self.results[result.cell.id] = result
-            self.listener.judged(result)
-
-    @contextmanager
-    def _activity(self, words: str) -> Iterator[None]:
-        """Our own trouble with the disk or the system is never a script's result."""
-        self.listener.began(words)
-        try:
-            yield
-        except IndexDown as error:
-            self._outages.add(str(error))
-            raise
-        except OSError as error:
-            raise Unavailable(
-                f"this machine failed: {error.strerror or type(error).__name__}"
-            ) from None
-        finally:
-            self.listener.ended(words)
-
-    def manifest(self, *, complete: bool, selection: str) -> Manifest:
-        results = [replace(r, image=self._images.get(r.key, "")) for r in self.results.values()]
-        manifest = self._manifest.replace(
-            complete=complete, selection=selection, answers=tuple(self.answers)
-        )
-        return manifest.with_results(results, self.store.runs)
-
-    def save(self, *, complete: bool, selection: str = "") -> None:
+    def save(self, *, complete: bool) -> None:
+        """Write the manifest, unless there is nothing in it."""
         # An empty shard must still be seen to have finished.
         if self.results or self._manifest.shard:
-            self.store.add_manifest(self.manifest(complete=complete, selection=selection))
+            self._store.add_manifest(self.manifest(complete=complete))
 
-    def key(self, job: Job) -> str:
-        """Raises Unavailable if the job cannot run here."""
-        return self._request(job, self.options)[1]
+    def _lock(self, cell: Cell) -> Lock:
+        with self.activity(f"resolving {cell.environment.name}"):
+            if cell.environment.taken_as_is:
+                return self._runner.inspect(cell.environment)
+            return self._resolver.resolve(needs_of(cell, self.platform))
 
+    @contextmanager
+    def _unless_stopped(self) -> Iterator[None]:
+        """Work that a stop cuts short looks unavailable, which must not reach a search."""
+        self._raise_if_stopped()
+        try:
+            yield
+        except Unavailable:
+            self._raise_if_stopped()
+            raise
+        self._raise_if_stopped()
 
-def _lock_key(cell: Cell) -> object:
-    # Not by name: a writer may have the name of a swept release, and another Python.
-    environment, repro = cell.environment.model_dump_json(), cell.repro
-    if cell.environment.kind in ("interpreter", "image"):
-        return environment
-    return environment, cell.backend, cell.device, repro.dependencies, repro.requires_python
+    def _raise_if_stopped(self) -> None:
+        if self._runner.stopped:
+            raise Cancelled("cancelled") from None

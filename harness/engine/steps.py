@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from harness.errors import Unavailable
 from harness.judge.arrays import arrays_to_keep, is_weights
 from harness.judge.verdict import judge_earlier
-from harness.plan.cell import Earlier
+from harness.plan.cell import EarlierStep
 from harness.run.observation import Attempt, Observation
 from harness.run.request import Request
 
@@ -18,7 +18,7 @@ MAX_REMEMBERED_BYTES = 500_000_000
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    earlier: Earlier
+    earlier: EarlierStep
     request: Request
     # Of this step and those before it.
     key: str
@@ -59,7 +59,7 @@ class StepRunner:
             try:
                 observation = self._run(_given(step.request, handed))
             except Unavailable as error:
-                raise Unavailable(f"{step.earlier}: {error}") from None
+                raise error.within(step.earlier) from None
             size = sum(map(len, observation.files.values()))
             # Room is never given back, so no reference is remembered without its writer.
             self._room -= size

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from harness.envs.lock import Lock
 from harness.errors import InputError
 from harness.files import parse_size
-from harness.spec.values import Value
+from harness.value import Value
 
 READY = "ready.json"
 

@@ -9,7 +9,7 @@ from packaging.version import InvalidVersion, Version
 from harness.envs.release import Release, Releases
 from harness.errors import Unavailable, nearest
 from harness.frameworks import packages as known
-from harness.spec.requirements import Want
+from harness.spec.requirements import Requirement
 
 
 def listed(name: str, releases: Releases) -> Sequence[Release]:
@@ -20,17 +20,21 @@ def listed(name: str, releases: Releases) -> Sequence[Release]:
     return found
 
 
-def candidates(want: Want, releases: Releases, day: date | None = None) -> list[Release]:
+def candidates(
+    requirement: Requirement, releases: Releases, day: date | None = None
+) -> list[Release]:
     """In version order. An exact pin is taken whatever its date, and even if it was yanked."""
-    nightly = want.channel == "nightly" or ".dev" in (want.exact or "")
-    name = known.nightly_of(want.name) if nightly else want.name
+    nightly = requirement.channel == "nightly" or ".dev" in (requirement.exact or "")
+    name = known.nightly_of(requirement.name) if nightly else requirement.name
     every = listed(name, releases)
     # A local build, such as 2.13.0+cpu, is listed under its public version.
-    public = replace(want, specifier=want.specifier.partition("+")[0])
+    public = replace(requirement, specifier=requirement.specifier.partition("+")[0])
     fitting = [release for release in every if public.allows(release.version)]
-    if want.exact:
+    if requirement.exact:
         if not fitting:
-            raise Unavailable(f"{name} has no release {want.exact}.{_around(want.exact, every)}")
+            raise Unavailable(
+                f"{name} has no release {requirement.exact}.{_around(requirement.exact, every)}"
+            )
         return fitting
     fitting = [
         release
@@ -40,7 +44,7 @@ def candidates(want: Want, releases: Releases, day: date | None = None) -> list[
         and not (day and release.uploaded and release.uploaded > day)
     ]
     if not fitting:
-        raise Unavailable(f"no final release fits {want}" + (f" as of {day}" if day else ""))
+        raise Unavailable(f"no final release fits {requirement}" + (f" as of {day}" if day else ""))
     return fitting
 
 

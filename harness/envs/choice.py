@@ -10,7 +10,7 @@ from harness.envs.release import Release, Releases
 from harness.errors import Unavailable
 from harness.frameworks.cuda import Stack, stack_for
 from harness.frameworks.packages import CPU_BUILDS, family
-from harness.spec.requirements import Want
+from harness.spec.requirements import Requirement
 
 
 @dataclass
@@ -25,38 +25,38 @@ class Choice:
     chosen: dict[str, Release] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-    def pick(self, want: Want, day: date | None) -> None:
+    def pick(self, requirement: Requirement, day: date | None) -> None:
         """The newest release that fits, as the build that suits the device."""
-        fitting = candidates(want, self.releases, day)
-        newest = self._build_of(fitting[-1], want)
-        builds = (self._build_of(release, want) for release in reversed(fitting))
+        fitting = candidates(requirement, self.releases, day)
+        newest = self._build_of(fitting[-1], requirement)
+        builds = (self._build_of(release, requirement) for release in reversed(fitting))
         release = next((build for build in builds if build.pythons & self.pythons), None)
         if release is None:
             raise Unavailable(self._misfit(newest))
         if release.version != newest.version and not release.version.is_devrelease:
             self.notes.append(f"{release} is taken: {self._misfit(newest)}")
-        self.chosen[want.family] = release
+        self.chosen[requirement.family] = release
         self.pythons &= release.pythons
 
-    def pick_in_step(self, want: Want, leader: Release, day: date | None) -> None:
+    def pick_in_step(self, requirement: Requirement, leader: Release, day: date | None) -> None:
         """A release of the leader's series, even if the first of them came after the day."""
         if leader.version.is_devrelease:
-            self.pick(replace(want, channel="nightly"), day)
+            self.pick(replace(requirement, channel="nightly"), day)
             return
-        specifier = ",".join(filter(None, [want.specifier, series_of(leader)]))
-        want = replace(want, specifier=specifier)
-        first = candidates(want, self.releases)[0].uploaded
-        self.pick(want, max(day, first) if day and first else day)
+        specifier = ",".join(filter(None, [requirement.specifier, series_of(leader)]))
+        requirement = replace(requirement, specifier=specifier)
+        first = candidates(requirement, self.releases)[0].uploaded
+        self.pick(requirement, max(day, first) if day and first else day)
 
-    def requirement(self, want: Want) -> str:
-        release = self.chosen.get(want.family)
-        if release is None or want.marker:
-            return str(want)
-        version = want.exact if "+" in (want.exact or "") else release.version
-        stack = self.cuda if want.family == self.on_gpu else None
-        extras = want.extras or ((stack.extra,) if stack and stack.extra else ())
+    def requirement(self, requirement: Requirement) -> str:
+        release = self.chosen.get(requirement.family)
+        if release is None or requirement.marker:
+            return str(requirement)
+        version = requirement.exact if "+" in (requirement.exact or "") else release.version
+        stack = self.cuda if requirement.family == self.on_gpu else None
+        extras = requirement.extras or ((stack.extra,) if stack and stack.extra else ())
         operator = "===" if stack and stack.public_build else "=="
-        return str(Want(release.name, f"{operator}{version}", extras))
+        return str(Requirement(release.name, f"{operator}{version}", extras))
 
     @property
     def cuda(self) -> Stack | None:
@@ -68,9 +68,9 @@ class Choice:
         named_cpu = release.name in CPU_BUILDS.values()
         return None if named_cpu else stack_for(family(release.name), release.version)
 
-    def _build_of(self, release: Release, want: Want) -> Release:
-        if want.family != self.on_gpu:
-            return release if want.extras else cpu_build(release, self.releases)
+    def _build_of(self, release: Release, requirement: Requirement) -> Release:
+        if requirement.family != self.on_gpu:
+            return release if requirement.extras else cpu_build(release, self.releases)
         if stack := self._stack_of(release):
             version = Version(stack.version) if stack.version else release.version
             twins = self.releases(stack.distribution or release.name)

@@ -7,49 +7,59 @@ from datetime import date
 from harness.envs.choice import Choice, series_of
 from harness.envs.release import Release
 from harness.frameworks import packages as known
-from harness.spec.requirements import Want
+from harness.spec.requirements import Requirement
 
 
-def pick_tensorflow_in_step(choice: Choice, wants: Sequence[Want], day: date | None) -> None:
+def pick_tensorflow_in_step(
+    choice: Choice, requirements: Sequence[Requirement], day: date | None
+) -> None:
     """For a chosen Keras 2 or tf-keras. With no day, it is the TensorFlow of that release's."""
-    tensorflow = next((w for w in wants if w.family == "tensorflow" and not w.marker), None)
+    tensorflow = next((w for w in requirements if w.family == "tensorflow" and not w.marker), None)
     leader = next(iter(_chosen_companions(choice)), None)
     if tensorflow and leader and "tensorflow" not in choice.chosen:
         choice.pick_in_step(tensorflow, leader, day or leader.uploaded)
 
 
-def without_implied_keras(choice: Choice, wants: Sequence[Want]) -> list[Want]:
+def without_implied_keras(choice: Choice, requirements: Sequence[Requirement]) -> list[Requirement]:
     """A bare `keras` beside a chosen TensorFlow means the Keras that it brings."""
     tensorflow = choice.chosen.get("tensorflow")
     brought = tensorflow and tensorflow.version >= known.TENSORFLOW_BRINGS_KERAS
     if brought and "keras" not in choice.chosen:
-        return [want for want in wants if want != Want("keras")]
-    return list(wants)
+        return [requirement for requirement in requirements if requirement != Requirement("keras")]
+    return list(requirements)
 
 
-def pick_followers(choice: Choice, wants: Sequence[Want], day: date | None) -> None:
+def pick_followers(choice: Choice, requirements: Sequence[Requirement], day: date | None) -> None:
     """Pin what a resolver would step back, or take out of step. The rest is left to it."""
     # Backends first, since the others follow them.
-    for want in sorted(wants, key=lambda want: want.family not in known.BACKENDS):
-        if want.marker or want.family in choice.chosen:
+    for requirement in sorted(
+        requirements, key=lambda requirement: requirement.family not in known.BACKENDS
+    ):
+        if requirement.marker or requirement.family in choice.chosen:
             continue
         jax, tensorflow = choice.chosen.get("jax"), choice.chosen.get("tensorflow")
-        if want.family == "jaxlib" and not want.specifier:
+        if requirement.family == "jaxlib" and not requirement.specifier:
             # jax bounds its jaxlib itself, but only since 0.4.30.
             if jax:
-                choice.pick(replace(want, specifier=f"<={jax.version}"), day)
-        elif want.family in known.NEVER_STEPPED_BACK:
-            choice.pick(want, day)
-        elif tensorflow and not want.specifier and want.family in _companions_of(tensorflow):
-            choice.pick_in_step(want, tensorflow, day)
+                choice.pick(replace(requirement, specifier=f"<={jax.version}"), day)
+        elif requirement.family in known.NEVER_STEPPED_BACK:
+            choice.pick(requirement, day)
+        elif (
+            tensorflow
+            and not requirement.specifier
+            and requirement.family in _companions_of(tensorflow)
+        ):
+            choice.pick_in_step(requirement, tensorflow, day)
 
 
-def constraints(choice: Choice, wants: Sequence[Want]) -> tuple[str, ...]:
+def constraints(choice: Choice, requirements: Sequence[Requirement]) -> tuple[str, ...]:
     """For companions that are left to the resolver. Their own bound is on an excluded twin."""
     tensorflow = choice.chosen.get("tensorflow")
     if tensorflow is None or tensorflow.version.is_devrelease:
         return ()
-    settled = {want.family for want in wants if want.specifier} | choice.chosen.keys()
+    settled = {
+        requirement.family for requirement in requirements if requirement.specifier
+    } | choice.chosen.keys()
     names = [name for name in _companions_of(tensorflow) if name not in settled]
     return tuple(name + series_of(tensorflow) for name in names)
 
@@ -69,7 +79,9 @@ def repairs(choice: Choice) -> list[str]:
         repair.add
         for repair in known.REPAIRS
         if repair.package in choice.chosen
-        and Want(repair.package, repair.releases).allows(choice.chosen[repair.package].version)
+        and Requirement(repair.package, repair.releases).allows(
+            choice.chosen[repair.package].version
+        )
     ]
 
 

@@ -31,7 +31,7 @@ class Built:
         return sum(self.blocks.values())
 
 
-def survey(cache: Cache) -> list[Built]:
+def built_environments(cache: Cache) -> list[Built]:
     """Least recently used first."""
     found = []
     for folder in (cache / "envs").glob("*"):
@@ -56,7 +56,7 @@ def prune(
     cache: Cache, uv: Uv, should_go: Callable[[Built, Sequence[Built]], bool]
 ) -> tuple[list[Built], list[Built]]:
     """Offer each idle environment, oldest first, with all that remain. Returns (gone, kept)."""
-    kept, gone = survey(cache), []
+    kept, gone = built_environments(cache), []
     for built in list(kept):
         if (built.lock is None or should_go(built, kept)) and _remove_if_idle(cache, built):
             kept.remove(built)

@@ -8,7 +8,7 @@ from packaging.version import Version
 
 from harness.envs.release import Release
 from harness.files import write_atomically
-from harness.spec.values import Value
+from harness.value import Value
 
 
 class _Listing(Value):

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from harness.files import digest
 from harness.frameworks.packages import HEADLINE, with_families
-from harness.spec.values import Value
+from harness.value import Value
 
 
 class Package(Value):

@@ -15,7 +15,7 @@ from harness.errors import Unavailable
 from harness.frameworks import packages as known
 from harness.frameworks.cuda import Stack, stack_for
 from harness.spec.environment import TODAY, Environment
-from harness.spec.requirements import Want, parse_want
+from harness.spec.requirements import Requirement, parse_requirement
 
 # Long enough for companions that are uploaded a day late. Three months is already too long.
 DAYS_AFTER_RELEASE = 4
@@ -57,41 +57,45 @@ class Recipe:
 
 def make_recipe(needs: Needs, releases: Releases) -> Recipe:
     environment, today = needs.environment, date.today()
-    if environment.kind == "freeze":
+    if environment.is_frozen:
         return _frozen(needs, releases)
-    own, added = _wants(needs)
+    own, added = _requirements(needs)
     leads = _leads(environment, own, added)
     day = _named_day(environment)
     on_gpu = needs.backend if needs.device == "gpu" else None
     choice = Choice(releases, needs.platform, on_gpu, _allowed_pythons(needs))
-    for want in leads:
-        choice.pick(want, day)
+    for requirement in leads:
+        choice.pick(requirement, day)
     # In a requirements file, what is not pinned is left to the resolver, as pip would leave it.
-    steered = own + added if environment.kind == "releases" else added
+    steered = own + added if environment.names_releases else added
     companions.pick_tensorflow_in_step(
         choice, steered, today if environment.as_of == TODAY else day
     )
-    if environment.kind == "releases" and not (environment.as_of or _moves_on(leads, releases)):
+    if environment.names_releases and not (environment.as_of or _moves_on(leads, releases)):
         day = _day_after(choice.chosen.values())
         if choice.chosen and day is None:
             choice.notes.append("the index gives no upload dates, so dependencies are as of today")
-    wants = companions.without_implied_keras(choice, own + added)
+    requirements = companions.without_implied_keras(choice, own + added)
     companions.pick_followers(choice, steered, day)
     # The CUDA stack goes by the backend's release, so that cannot be left to the resolver.
-    for want in wants:
-        if want.family == on_gpu and on_gpu not in choice.chosen and not want.marker:
-            choice.pick(want, day)
+    for requirement in requirements:
+        if requirement.family == on_gpu and on_gpu not in choice.chosen and not requirement.marker:
+            choice.pick(requirement, day)
     cuda = choice.cuda or Stack("", "")
     cutoff = day if day and day < today else None
     return Recipe(
-        requirements=(*map(choice.requirement, wants), *companions.repairs(choice), *cuda.add),
+        requirements=(
+            *map(choice.requirement, requirements),
+            *companions.repairs(choice),
+            *cuda.add,
+        ),
         libraries=cuda.libraries,
         python=environment.python or preferred_python(choice.pythons, day or today),
         cutoff=cutoff,
         pythons=tuple(p for p in PYTHONS if p in choice.pythons and PYTHONS[p] <= (day or today)),
         pins=tuple(map(choice.requirement, leads)),
         excludes=companions.displaced_twins(choice),
-        constraints=companions.constraints(choice, wants),
+        constraints=companions.constraints(choice, requirements),
         exempt=_later_than(cutoff, choice.chosen.values()),
         notes=(*choice.notes, *companions.out_of_step(choice)),
         floats=cutoff is None,
@@ -101,8 +105,10 @@ def make_recipe(needs: Needs, releases: Releases) -> Recipe:
 def _frozen(needs: Needs, releases: Releases) -> Recipe:
     """Exactly the packages listed. Their dates matter only to the tools that build an sdist."""
     environment, today = needs.environment, date.today()
-    wants = [want for want in environment.wants if not want.marker]
-    found = [candidates(want, releases)[-1] for want in wants]
+    requirements = [
+        requirement for requirement in environment.parsed_requirements if not requirement.marker
+    ]
+    found = [candidates(requirement, releases)[-1] for requirement in requirements]
     day = min(today, _named_day(environment) or _day_after(found) or today)
     # Not every package need have a wheel: the user may have built some from source.
     wheels = {p: sum(p in r.pythons for r in found) for p in _allowed_pythons(needs)}
@@ -114,37 +120,50 @@ def _frozen(needs: Needs, releases: Releases) -> Recipe:
         libraries=cuda.libraries if cuda else (),
         python=environment.python or preferred_python(best, day),
         cutoff=day,
-        pins=tuple(map(str, wants)),
+        pins=tuple(map(str, requirements)),
         exempt=_later_than(day, found),
     )
 
 
-def _wants(needs: Needs) -> tuple[list[Want], list[Want]]:
+def _requirements(needs: Needs) -> tuple[list[Requirement], list[Requirement]]:
     """The environment's own requirements, and what the script and the backend add to them."""
-    own = needs.environment.wants
-    backend = (Want(name) for name in known.BACKEND_PACKAGES.get(needs.backend, ()))
-    added: dict[str, Want] = {}
-    for want in (*map(parse_want, needs.dependencies), *backend):
-        if all(want.family != other.family for other in own):
-            added.setdefault(want.family, want)
+    own = needs.environment.parsed_requirements
+    backend = (Requirement(name) for name in known.BACKEND_PACKAGES.get(needs.backend, ()))
+    added: dict[str, Requirement] = {}
+    for requirement in (*map(parse_requirement, needs.dependencies), *backend):
+        if all(requirement.family != other.family for other in own):
+            added.setdefault(requirement.family, requirement)
     return own, list(added.values())
 
 
-def _leads(environment: Environment, own: list[Want], added: list[Want]) -> list[Want]:
+def _leads(
+    environment: Environment, own: list[Requirement], added: list[Requirement]
+) -> list[Requirement]:
     """The requirements that set the day, and that win over other packages' bounds."""
-    pins = [want for want in own + added if (want.exact or want.channel) and not want.marker]
-    if environment.kind != "releases" or set(pins) & set(own):
+    pins = [
+        requirement
+        for requirement in own + added
+        if (requirement.exact or requirement.channel) and not requirement.marker
+    ]
+    if not environment.names_releases or set(pins) & set(own):
         return pins
     # With no version to go by, one package is taken at its newest: a bounded framework, at best.
-    unmarked = [want for want in own if not want.marker]
-    unmarked.sort(key=lambda want: (want.family not in known.HEADLINE, not want.specifier))
+    unmarked = [requirement for requirement in own if not requirement.marker]
+    unmarked.sort(
+        key=lambda requirement: (
+            requirement.family not in known.HEADLINE,
+            not requirement.specifier,
+        )
+    )
     return unmarked[:1] + pins
 
 
-def _moves_on(leads: list[Want], releases: Releases) -> bool:
+def _moves_on(leads: list[Requirement], releases: Releases) -> bool:
     """Whether a release that came out tomorrow would be taken."""
-    return any(want.channel for want in leads) or any(
-        want.allows(listed(want.name, releases)[-1].version) for want in leads if not want.exact
+    return any(requirement.channel for requirement in leads) or any(
+        requirement.allows(listed(requirement.name, releases)[-1].version)
+        for requirement in leads
+        if not requirement.exact
     )
 
 

@@ -12,6 +12,8 @@ from harness.errors import Unavailable
 class IndexDown(Unavailable):
     """The index did not answer, which says nothing about any release."""
 
+    cause = "index-down"
+
 
 class Unreachable(IndexDown):
     """No answer came at all, so none is to be expected about another package."""

@@ -25,8 +25,8 @@ from harness.envs.uv import NoSolution, Uv
 from harness.errors import Unavailable
 from harness.files import digest, write_atomically
 from harness.frameworks.packages import HEADLINE, family
-from harness.spec.requirements import parse_want
-from harness.spec.values import Value
+from harness.spec.requirements import parse_requirement
+from harness.value import Value
 
 if TYPE_CHECKING:
     from harness.envs.index import Index
@@ -154,12 +154,12 @@ class Resolver:
 
     def _resolve(self, needs: Needs) -> tuple[Lock, bool]:
         recipe = make_recipe(needs, self.releases)
-        frozen = needs.environment.kind == "freeze"
+        frozen = needs.environment.is_frozen
         packages, overridden = self._compile_with_fewest_overrides(recipe, frozen)
         for name, hashes in needs.environment.hashes.items():
             if name in packages:
                 packages[name] = packages[name].replace(hashes=hashes)
-        asked = [parse_want(text).name for text in recipe.requirements]
+        asked = [parse_requirement(text).name for text in recipe.requirements]
         notes = [*recipe.notes, *(f"{pin} overrides another package's bound" for pin in overridden)]
         notes += [
             f"{name} {package.version} is a pre-release, which another package requires"
@@ -170,7 +170,7 @@ class Resolver:
         if twice and not frozen:
             twins = " and ".join(name for name in packages if family(name) == twice[0])
             raise Unavailable(f"{twins} would overwrite each other: pin the one that you want")
-        pinned = [family(parse_want(text).name) for text in recipe.pins]
+        pinned = [family(parse_requirement(text).name) for text in recipe.pins]
         lock = Lock(
             python=recipe.python,
             platform=self.platform,
@@ -189,15 +189,15 @@ class Resolver:
         try:
             return self._compile(recipe, (), frozen), ()
         except NoSolution as conflict:
-            blamed = [pin for pin in recipe.pins if parse_want(pin).name in str(conflict)]
+            blamed = [pin for pin in recipe.pins if parse_requirement(pin).name in str(conflict)]
             tries = [(pin,) for pin in blamed[:4]] + [tuple(blamed), recipe.pins]
             for overrides in dict.fromkeys(filter(None, tries)):
                 with suppress(NoSolution):
                     return self._compile(recipe, overrides, frozen), overrides
             # A misspelt name is better told by us, with the nearest match.
-            for want in map(parse_want, recipe.requirements):
-                if not want.marker:
-                    listed(want.name, self.releases)
+            for requirement in map(parse_requirement, recipe.requirements):
+                if not requirement.marker:
+                    listed(requirement.name, self.releases)
             raise
 
     def _compile(

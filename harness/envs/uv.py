@@ -30,6 +30,8 @@ _UNREACHABLE = re.compile(
 class NoSolution(Unavailable):
     """The requirements contradict each other."""
 
+    cause = "no-solution"
+
 
 class Programs:
     """Runs programs in groups of their own, and can end all that are still running."""

@@ -6,6 +6,10 @@ from packaging.version import Version
 
 BACKENDS = ("tensorflow", "jax", "torch", "numpy")
 NO_BACKEND = "none"
+# What Keras runs on unless it is told otherwise, and all that Keras 2 runs on.
+DEFAULT_BACKEND = "tensorflow"
+# The backends that are frameworks in their own right, in the order in which we prefer them.
+FRAMEWORK_BACKENDS = ("tensorflow", "jax", "torch")
 
 # Import names. A failure to import one of these is the environment's, not the script's.
 FRAMEWORK_MODULES = ("keras", "tf_keras", "tensorflow", "jax", "torch")
@@ -26,7 +30,7 @@ NEVER_STEPPED_BACK = ("tensorflow", "jax", "jaxlib", "torch")
 
 # For a first look at a script, beside the latest: the last before Keras 3 became TensorFlow's
 # default, the first after it, and one from the middle of the years since.
-TELLING_SERIES = {
+SURVEY_SERIES = {
     "keras": ((2, 15), (3, 0), (3, 6)),
     "tensorflow": ((2, 15), (2, 16), (2, 18)),
 }

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from harness.frameworks.packages import NO_BACKEND
 
-_TELLING_PREFIXES = (
+_FRAMEWORK_PREFIXES = (
     "TF_CPP_",
     "TF_CUDNN_",
     "TF_DETERMINISTIC_",
@@ -28,7 +28,7 @@ _TELLING_PREFIXES = (
     "ONEDNN_",
     "OPENBLAS_",
 )
-_TELLING_NAMES = (
+_FRAMEWORK_NAMES = (
     "TF_CONFIG",
     "PYTHONPATH",
     "PYTHONWARNINGS",
@@ -41,12 +41,12 @@ _TELLING_NAMES = (
 )
 
 
-def telling(names: Iterable[str]) -> list[str]:
-    """Those of a shell's variables that could be why its user sees a bug."""
-    return sorted(n for n in names if n in _TELLING_NAMES or n.startswith(_TELLING_PREFIXES))
+def framework_variables(names: Iterable[str]) -> list[str]:
+    """Those of these variables that a framework reads, so that they could be why a bug shows."""
+    return sorted(n for n in names if n in _FRAMEWORK_NAMES or n.startswith(_FRAMEWORK_PREFIXES))
 
 
-def selecting(backend: str, device: str) -> dict[str, str]:
+def backend_variables(backend: str, device: str) -> dict[str, str]:
     """The variables that put a cell on its backend, and keep a CPU cell off the GPUs."""
     variables = {} if backend == NO_BACKEND else {"KERAS_BACKEND": backend}
     return variables | ({"CUDA_VISIBLE_DEVICES": "-1"} if device == "cpu" else {})

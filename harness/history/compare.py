@@ -11,7 +11,7 @@ Kind = Literal["fixed", "reproduced", "failing", "recovered", "metric", "edited"
 
 
 @dataclass(frozen=True)
-class Change:
+class CellChange:
     id: str
     kind: Kind
     # Verdicts. There is none before a cell's first evidence.
@@ -30,11 +30,11 @@ class Diff:
     started: str = ""
     # When the run before it started. None if there was none.
     since: str | None = None
-    changes: list[Change] = field(default_factory=list)
-    unconfirmed: list[Change] = field(default_factory=list)
-    flaky: list[Change] = field(default_factory=list)
-    missing: list[Change] = field(default_factory=list)
-    edited: list[Change] = field(default_factory=list)
+    changes: list[CellChange] = field(default_factory=list)
+    unconfirmed: list[CellChange] = field(default_factory=list)
+    flaky: list[CellChange] = field(default_factory=list)
+    missing: list[CellChange] = field(default_factory=list)
+    edited: list[CellChange] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Known:
 class Moment:
     run: str
     started: str
-    change: Change
+    change: CellChange
 
 
 @dataclass(frozen=True)
@@ -79,10 +79,10 @@ class Track:
 def _compare(name: str, known: Known | None, now: State, diff: Diff) -> Known | None:
     """Adds the cell to the list that it belongs in, and returns what is known of it now."""
 
-    def change(kind: Kind, reason: str = now.reason) -> Change:
+    def change(kind: Kind, reason: str = now.reason) -> CellChange:
         before = known.state.verdict if known else None
         moved = moved_between(known.state, now) if known and now.key else ()
-        return Change(name, kind, before, now.verdict, reason, moved)
+        return CellChange(name, kind, before, now.verdict, reason, moved)
 
     if now.verdict == "unavailable":
         diff.missing.append(change("no evidence"))

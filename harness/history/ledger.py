@@ -15,9 +15,9 @@ from pydantic import ValidationError
 from harness.files import write_atomically
 from harness.history.compare import Moment, Track
 from harness.history.runs import Json, Memo, run_of
-from harness.spec.values import Value
 from harness.store.format import FORMAT, Damaged
 from harness.store.store import Store, manifest_order
+from harness.value import Value
 
 # Raise this when the rules of comparison change.
 RULES_VERSION = 1

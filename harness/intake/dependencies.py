@@ -13,7 +13,7 @@ from harness.frameworks.packages import (
     SPELLINGS,
     family,
 )
-from harness.spec.requirements import Want, parse_want
+from harness.spec.requirements import Requirement, parse_requirement
 from harness.spec.source import Reading, packages_of
 
 _NAMES = "|".join(
@@ -35,9 +35,13 @@ def dependencies_of(reading: Reading, text: str) -> tuple[list[str], list[str], 
     """The requirements, notes on how they were chosen, and what stands in the way."""
     installed, obstacles = _pip_installs(text)
     reported = _reported(text)
-    names = [*packages_of(reading.imports), *(want.family for want in installed)]
+    names = [*packages_of(reading.imports), *(requirement.family for requirement in installed)]
     names += _implied(names, reading.own_backend, reported)
-    asked = {want.family: want for want in installed if want.specifier or want.name != want.family}
+    asked = {
+        requirement.family: requirement
+        for requirement in installed
+        if requirement.specifier or requirement.name != requirement.family
+    }
     notes: list[str] = []
     requirements = []
     for name in dict.fromkeys(names):
@@ -113,21 +117,23 @@ def _pin(text: str) -> str:
     return f"=={version.public}{'.*' * series}"
 
 
-def _pip_installs(text: str) -> tuple[list[Want], list[str]]:
+def _pip_installs(text: str) -> tuple[list[Requirement], list[str]]:
     """Only a known name and its version are taken: no option, URL, extra or marker."""
-    wants, left_out = [], []
+    requirements, left_out = [], []
     for word in _pip_words(text):
         try:
-            want = parse_want(word)
+            requirement = parse_requirement(word)
         except ValueError:
             left_out.append(word)
             continue
-        if want.name in KNOWN_PACKAGES and re.fullmatch(r"[\w.*,<>=!~+]*", want.specifier):
-            wants.append(want)
+        if requirement.name in KNOWN_PACKAGES and re.fullmatch(
+            r"[\w.*,<>=!~+]*", requirement.specifier
+        ):
+            requirements.append(requirement)
         else:
             left_out.append(word)
     said = f"Left out of `pip install`, as unknown or not a package: {', '.join(left_out)}"
-    return wants, [said] if left_out else []
+    return requirements, [said] if left_out else []
 
 
 def _pip_words(text: str) -> Iterator[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from harness.judge.events import parse_events
 from harness.judge.signature import headline
-from harness.run.observation import Raised
+from harness.run.observation import RaisedException
 from harness.spec.patterns import found
 
 ENOUGH_WORDS = 14
@@ -78,7 +78,7 @@ def _raised(lines: list[str]) -> Iterator[Proposal]:
             continue
         kind, message = match[1], match[2].strip("` ")
         whole = f"{message}\n{rest}" if message else ""
-        cause = headline(Raised(type=kind, message=whole)).removeprefix(kind).lstrip(": ")
+        cause = headline(RaisedException(type=kind, message=whole)).removeprefix(kind).lstrip(": ")
         keeps_names = _NAMES_AN_API.search(f"{kind}: {cause}")
         pattern = _steady(cause, _VARIES_BUT_NAMES if keeps_names else _VARIES)
         if pattern and not _NOT_INSTALLED.match(cause):

@@ -10,7 +10,7 @@ from harness.judge.result import Result
 from harness.spec.comparison import Undecided, holds, metric_names
 from harness.spec.patterns import PatternTooSlow, search
 from harness.spec.repro import DEFAULT_VARIANT, Cells, Claim, Repro
-from harness.spec.requirements import parse_want, satisfied
+from harness.spec.requirements import parse_requirement, satisfied
 
 Status = Literal["confirmed", "refuted", "untested"]
 # The lines of a result's output that a pattern may match.
@@ -192,10 +192,10 @@ def _nearest(cells: Cells, results: Sequence[Result]) -> Result | None:
 
 def _distance(cells: Cells, result: Result) -> tuple[float, bool]:
     distances = [0.0] if satisfied(cells.releases, result.packages) else []
-    for want in map(parse_want, cells.releases):
-        named = want.specifier.split(",")[0].lstrip("<>=!~").removesuffix(".*")
+    for requirement in map(parse_requirement, cells.releases):
+        named = requirement.specifier.split(",")[0].lstrip("<>=!~").removesuffix(".*")
         try:
-            distances.append(abs(_position(named) - _position(result.packages[want.family])))
+            distances.append(abs(_position(named) - _position(result.packages[requirement.family])))
         except (KeyError, InvalidVersion):
             continue
     return min(distances, default=float("inf")), cells.backend not in (None, result.cell.backend)

@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.envs.lock import Lock
+from harness.errors import Cause
 from harness.frameworks.packages import with_families
+from harness.judge.outcome import Outcome
 from harness.plan.cell import Cell
 from harness.run.observation import Observation
-from harness.spec.values import Value, Verdict
+from harness.spec.values import Verdict
+from harness.value import Value
 
 
 class Judgement(Value):
@@ -43,10 +46,21 @@ class Result:
     image: str = ""
     # Whether any of its steps was forked. Such a result has one attempt.
     forked: bool = False
+    # Why it is unavailable, if it could not be run in this session. It is not stored.
+    cause: Cause | None = None
 
     @property
     def verdict(self) -> Verdict:
         return self.judgement.verdict
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome.of(self.verdict, self.judgement.signature, self.judgement.reason)
+
+    @property
+    def lost_to_index(self) -> bool:
+        """Whether it is unavailable only because the package index did not answer."""
+        return self.cause == "index-down"
 
     @property
     def packages(self) -> dict[str, str]:
@@ -55,7 +69,7 @@ class Result:
             return with_families(self.observation.seen.packages)
         if self.lock:
             return self.lock.versions
-        return {want.family: want.exact for want in self.cell.environment.wants if want.exact}
+        return self.cell.environment.pins
 
     @property
     def python(self) -> str | None:

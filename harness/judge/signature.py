@@ -3,7 +3,7 @@
 import re
 
 from harness.judge.lines import decode
-from harness.run.observation import OUR_LINE, Observation, Raised
+from harness.run.observation import OUR_LINE, Observation, RaisedException
 
 MAX_LENGTH = 200
 
@@ -48,7 +48,7 @@ def shorten(text: str) -> str:
     return text if len(text) <= MAX_LENGTH else text[: MAX_LENGTH - 1] + "…"
 
 
-def headline(error: Raised) -> str:
+def headline(error: RaisedException) -> str:
     """An exception's type, and the line of its message that gives the cause."""
     frame_indent = None
     for line in decode(error.message.encode(errors="replace")).split("\n"):

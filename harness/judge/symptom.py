@@ -4,7 +4,7 @@ from itertools import islice
 
 from harness.judge.lines import evidence_lines
 from harness.judge.signature import failure, shorten
-from harness.run.observation import Observation, Raised
+from harness.run.observation import Observation, RaisedException
 from harness.spec.comparison import Undecided, holds, metric_names
 from harness.spec.patterns import PatternTooSlow, found, search
 from harness.spec.repro import LOSS, NAN_LOSS, Repro, Symptom
@@ -49,7 +49,7 @@ def _ending(symptom: Symptom, repro: Repro, observation: Observation) -> list[st
     return [shorten(failure(observation))] if seen else None
 
 
-def _message(raised: Raised | None, repro: Repro) -> str:
+def _message(raised: RaisedException | None, repro: Repro) -> str:
     """TensorFlow puts tracebacks inside messages, so these quote the script too."""
     return "\n".join(evidence_lines(str(raised).encode(errors="replace"), repro))
 
@@ -77,7 +77,7 @@ def _patterns(symptom: Symptom, repro: Repro, observation: Observation) -> list[
     return parts
 
 
-def is_about(symptom: Symptom, error: Raised) -> bool:
+def is_about(symptom: Symptom, error: RaisedException) -> bool:
     """Whether a symptom names this very error, and not just any error of its type.
 
     `TypeError` must not turn a framework that cannot import into a reproduction.

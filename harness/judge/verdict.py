@@ -11,8 +11,8 @@ from harness.judge.lines import evidence_lines, metrics_in
 from harness.judge.result import Judgement
 from harness.judge.signature import failure, headline, shorten, signature
 from harness.judge.symptom import LINES_KEPT, is_about, sighting
-from harness.plan.cell import Cell, Earlier
-from harness.run.observation import Attempt, Observation, Raised
+from harness.plan.cell import Cell, EarlierStep
+from harness.run.observation import Attempt, Observation, RaisedException
 from harness.spec.comparison import Undecided
 from harness.spec.repro import Symptom
 from harness.spec.values import Verdict
@@ -74,7 +74,7 @@ def judge_attempt(cell: Cell, attempt: Attempt) -> Judgement:
     return conclude("clean")
 
 
-def judge_earlier(earlier: Earlier, observation: Observation) -> Judgement | None:
+def judge_earlier(earlier: EarlierStep, observation: Observation) -> Judgement | None:
     """What went wrong in a step before the cell's own, which is never evidence of the bug."""
     if reason := _not_as_asked(earlier.cell, observation, None):
         return unavailable(f"{earlier}: {reason}")
@@ -111,8 +111,8 @@ def _metrics(cell: Cell, observation: Observation) -> dict[str, float]:
     return metrics_in(observation.stdout, "\n".join(lines).encode())
 
 
-def _last_words(observation: Observation) -> Raised:
-    return observation.seen.exception or Raised(type="", message=failure(observation))
+def _last_words(observation: Observation) -> RaisedException:
+    return observation.seen.exception or RaisedException(type="", message=failure(observation))
 
 
 def _not_as_asked(cell: Cell, observation: Observation, seen: Symptom | None) -> str:

@@ -1,27 +1,63 @@
-"""From repros, environments and a selection to cells."""
+"""A cell: one variant of a repro, in one environment, on one backend and device."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Literal, TypeVar
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Self
 
-from harness.errors import InputError, nearest
-from harness.frameworks.packages import MULTI_BACKEND_PACKAGES, NO_BACKEND
+from harness.frameworks.packages import DEFAULT_BACKEND, NO_BACKEND
 from harness.spec.environment import Environment
-from harness.spec.matrix import Profile, matching
 from harness.spec.repro import Repro, Variant
-from harness.spec.requirements import parse_want, satisfied
+from harness.spec.requirements import parse_requirement, satisfied
 
-MAX_CELLS = 20_000
 # In an id, between the reader and the writer.
 WRITER_MARK = "/from:"
 
 Role = Literal["writer", "reference"]
 
-_Named = TypeVar("_Named", Repro, Environment)
+
+class Lane(NamedTuple):
+    """A backend and a device. Releases are compared with each other only within one lane."""
+
+    backend: str
+    device: str
+
+    @property
+    def unusual(self) -> list[str]:
+        """The backend and the device, less whichever goes without saying."""
+        return [part for part in self if part not in (DEFAULT_BACKEND, NO_BACKEND, "cpu")]
+
+    def __str__(self) -> str:
+        """In full, as in `jax, GPU`."""
+        backend = [] if self.backend == NO_BACKEND else [self.backend]
+        return ", ".join([*backend, self.device.upper()])
+
+
+class CellId(NamedTuple):
+    """The parts of a cell's id: `repro/variant/environment/backend/device[/from:writer]`."""
+
+    repro: str
+    variant: str
+    environment: str
+    backend: str
+    device: str
+    # Empty unless the repro has steps.
+    writer: str = ""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        reader, _, writer = text.partition(WRITER_MARK)
+        repro, variant, rest = reader.split("/", 2)
+        environment, backend, device = rest.rsplit("/", 2)
+        return cls(repro, variant, environment, backend, device, writer)
+
+    def __str__(self) -> str:
+        return "/".join(self[:5]) + (WRITER_MARK + self.writer if self.writer else "")
 
 
 @dataclass(frozen=True, eq=False)
 class Cell:
+    """One experiment of the matrix, which gets one verdict."""
+
     repro: Repro
     variant: str
     environment: Environment
@@ -31,21 +67,30 @@ class Cell:
     writer: Environment | None = None
     # The environment that the repro's reference names, if it names one.
     reference: Environment | None = None
-    # Flags of its run that bear on the result, for the command that runs it again.
+    # The options of its run that bear on the result, as words for the command that runs it again.
     flags: tuple[str, ...] = ()
 
     @property
     def id(self) -> str:
-        parts = (self.repro.name, self.variant, self.environment.name, self.backend, self.device)
         writer = self.written_in
-        return "/".join(parts) + (WRITER_MARK + writer.name if writer else "")
+        names = (self.repro.name, self.variant, self.environment.name)
+        return str(CellId(*names, *self.lane, writer.name if writer else ""))
+
+    @property
+    def lane(self) -> Lane:
+        return Lane(self.backend, self.device)
+
+    @property
+    def settings(self) -> Variant:
+        return self.repro.variants[self.variant]
 
     @property
     def written_in(self) -> Environment | None:
+        """Where the writing step runs. None if the repro has no steps."""
         return (self.writer or self.reference or self.environment) if self.settings.steps else None
 
     @property
-    def earlier(self) -> list["Earlier"]:
+    def earlier(self) -> list["EarlierStep"]:
         """The steps of an attempt that come before the cell's own."""
         reference = self.settings.reference
         backend = (reference and reference.backend) or self.backend
@@ -55,27 +100,33 @@ class Cell:
             "reference": (self.reference or self.environment) if reference else None,
         }
         return [
-            Earlier(role, Cell(self.repro, self.variant, environment, backend, device))
+            EarlierStep(role, Cell(self.repro, self.variant, environment, backend, device))
             for role, environment in places.items()
             if environment
         ]
 
-    @property
-    def settings(self) -> Variant:
-        return self.repro.variants[self.variant]
+    def arguments(self, role: Role | None = None) -> tuple[str, ...]:
+        """The script's arguments in the step with this role, or else in the cell's own step."""
+        steps = self.settings.steps
+        if steps is None:
+            return self.settings.args
+        return (steps.write if role == "writer" else steps.read) + self.settings.args
 
     def applies_to(self, packages: Mapping[str, str]) -> bool:
+        """Whether these versions are within the bounds that the header's `applies` sets."""
         return satisfied(self.settings.applies.releases, packages)
 
     def may_apply(self) -> bool:
-        """As far as the environment's own pins tell, before it is resolved."""
-        pins = {want.family: want.exact for want in self.environment.wants if want.exact}
+        """Whether the environment's own pins are within those bounds, before it is resolved."""
+        pins = self.environment.pins
         bounds = self.settings.applies.releases
-        return satisfied((text for text in bounds if parse_want(text).family in pins), pins)
+        return satisfied((text for text in bounds if parse_requirement(text).family in pins), pins)
 
 
 @dataclass(frozen=True, eq=False)
-class Earlier:
+class EarlierStep:
+    """A run of the script that comes before a cell's own: its writer or its reference."""
+
     role: Role
     # Where it runs.
     cell: Cell
@@ -85,102 +136,6 @@ class Earlier:
 
     @property
     def place(self) -> str:
-        parts = (self.cell.backend, self.cell.device)
-        named = [part for part in parts if part not in (NO_BACKEND, "cpu")]
+        """Its environment and lane in words. It names the backend, which may be what differs."""
+        named = [part for part in self.cell.lane if part not in (NO_BACKEND, "cpu")]
         return ", ".join([self.cell.environment.name, *named])
-
-
-@dataclass(frozen=True)
-class Selection:
-    profile: Profile = field(default_factory=Profile)
-    variants: tuple[str, ...] = ()
-    # In place of each environment's own.
-    backends: tuple[str, ...] = ()
-    devices: tuple[str, ...] = ("cpu",)
-    cells: tuple[str, ...] = ()
-
-    def picks(self, cell: Cell) -> bool:
-        names = (cell.repro.name, cell.variant, cell.environment.name)
-        return (
-            self.profile.picks(*names)
-            and not any(rule.picks(*names) for rule in self.profile.exclude)
-            and matching(self.profile.backends, cell.backend)
-            and matching(self.variants, cell.variant)
-            and matching(self.cells, cell.id)
-        )
-
-
-def plan(
-    repros: Sequence[Repro], environments: Sequence[Environment], selection: Selection
-) -> list[Cell]:
-    """The cells that may apply. Those that depend on unpinned versions are settled by locks."""
-    repros, environments = _distinct("script", repros), _distinct("environment", environments)
-    variants = {name for repro in repros for name in repro.variants}
-    for pattern in selection.variants:
-        if not any(matching((pattern,), name) for name in variants):
-            raise InputError(
-                f"--variant: no variant is named {pattern!r}.{nearest(pattern, variants)}"
-            )
-    cells = []
-    for cell in _candidates(repros, environments, selection):
-        if selection.picks(cell) and cell.may_apply():
-            cells.append(cell)
-        if len(cells) > MAX_CELLS:
-            raise InputError(f"this selection passes the limit of {MAX_CELLS:,} cells in one run")
-    return cells
-
-
-def with_any_writer(patterns: Sequence[str]) -> tuple[str, ...]:
-    """Patterns for ids, widened for cells that have not been given their writers yet."""
-    readers = [pattern.partition(WRITER_MARK)[0] for pattern in patterns]
-    return (*readers, *(f"{reader}{WRITER_MARK}*" for reader in readers))
-
-
-def _distinct(kind: str, values: Sequence[_Named]) -> list[_Named]:
-    """Cell ids are made of names, so two things of one name would share their results."""
-    by_name: dict[str, _Named] = {}
-    for value in values:
-        if by_name.setdefault(value.name, value) != value:
-            raise InputError(f"two different {kind}s are named {value.name!r}: rename one")
-    return list(by_name.values())
-
-
-def _candidates(
-    repros: Sequence[Repro], environments: Sequence[Environment], selection: Selection
-) -> Iterator[Cell]:
-    for repro in repros:
-        for name, variant in repro.variants.items():
-            devices = [
-                d for d in dict.fromkeys(selection.devices) if matching(variant.applies.devices, d)
-            ]
-            # Without a GPU in the selection, the cell is still planned, to show as unavailable.
-            if variant.gpus and "gpu" in devices:
-                devices = ["gpu"]
-            for environment in environments:
-                for backend in _backends(repro, variant, environment, selection):
-                    yield from (Cell(repro, name, environment, backend, d) for d in devices)
-
-
-def _backends(
-    repro: Repro, variant: Variant, environment: Environment, selection: Selection
-) -> list[str]:
-    allowed = variant.applies.backends or repro.backends
-    asked = selection.backends or environment.backends
-    asked = asked or (_usual_backend(repro, allowed, environment),)
-    return [backend for backend in dict.fromkeys(asked) if matching(allowed, backend)]
-
-
-def _usual_backend(repro: Repro, allowed: tuple[str, ...], environment: Environment) -> str:
-    """The backend to take when nobody names one."""
-    if repro.own_backend:
-        return repro.own_backend
-    installed = [want.family for want in environment.wants]
-    declared = [parse_want(text).family for text in repro.dependencies]
-    for names in (installed, declared):
-        for backend in ("tensorflow", "jax", "torch"):
-            if backend in names and matching(allowed, backend):
-                return backend
-    if allowed:
-        return allowed[0]
-    uses_keras = any(name in (*MULTI_BACKEND_PACKAGES, "tf-keras") for name in installed + declared)
-    return "tensorflow" if uses_keras else NO_BACKEND

@@ -36,7 +36,7 @@ def cost(cells: Sequence[Cell]) -> int:
     builds = {
         (step.environment.name, step.backend, step.device, step.repro.dependencies)
         for step in steps
-        if step.environment.kind not in ("interpreter", "image")
+        if not step.environment.taken_as_is
     }
     return len(steps) + BUILD_COST * len(builds)
 

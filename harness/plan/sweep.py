@@ -4,16 +4,25 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Protocol
 
 from harness.envs.candidates import candidates
 from harness.envs.recipe import Needs, make_recipe
 from harness.envs.release import IndexDown, Release
-from harness.envs.resolve import Resolver
 from harness.errors import InputError, Unavailable
 from harness.frameworks.packages import FOLLOWERS
 from harness.plan.cell import Cell
-from harness.spec.environment import Environment, from_wants
-from harness.spec.requirements import Want
+from harness.spec.environment import Environment, from_requirements
+from harness.spec.requirements import Requirement
+
+
+class Catalog(Protocol):
+    """What planning may ask about the package index."""
+
+    @property
+    def platform(self) -> str: ...
+
+    def releases(self, name: str) -> Sequence[Release]: ...
 
 
 def needs_of(cell: Cell, platform: str) -> Needs:
@@ -27,26 +36,28 @@ def needs_of(cell: Cell, platform: str) -> Needs:
     )
 
 
-def releases_in(span: Want, resolver: Resolver) -> list[Release]:
+def releases_in(span: Requirement, catalog: Catalog) -> list[Release]:
     """Every final release, in version order, without yanked ones."""
     try:
-        return candidates(span, resolver.releases)
+        return candidates(span, catalog.releases)
     except IndexDown:
         raise
     except Unavailable as error:
         raise InputError(f"{span}: {error}") from None
 
 
-def with_release(held: Environment | None, span: Want, version: str) -> Environment:
+def with_release(held: Environment | None, span: Requirement, version: str) -> Environment:
     """The swept package at one version, and the packages of `held` as they are."""
     pin = replace(span, specifier=f"=={version}", channel="")
     if held is None:
-        return from_wants([pin])
-    if held.kind in ("interpreter", "image"):
+        return from_requirements([pin])
+    if held.taken_as_is:
         raise InputError(f"--env {held.argument} is taken as it is, so no release can be put in it")
-    others = [want for want in held.wants if want.family != span.family]
-    if held.kind == "releases":
-        environment = from_wants([pin, *others])
+    others = [
+        requirement for requirement in held.parsed_requirements if requirement.family != span.family
+    ]
+    if held.names_releases:
+        environment = from_requirements([pin, *others])
     else:
         # A file's jaxlib fits only the file's jax.
         texts = tuple(str(w) for w in (pin, *others) if w.family != FOLLOWERS.get(span.family))
@@ -60,7 +71,7 @@ def with_release(held: Environment | None, span: Want, version: str) -> Environm
     return environment.replace(as_of=held.as_of, python=held.python, backends=held.backends)
 
 
-def on_one_python(cells: Sequence[Cell], resolver: Resolver) -> list[Cell]:
+def on_one_python(cells: Sequence[Cell], catalog: Catalog) -> list[Cell]:
     """As many cells as can share a Python do, so that it is not what differs between them."""
     options: dict[tuple[str, str], set[str]] = {}
     order: dict[str, None] = {}
@@ -68,7 +79,7 @@ def on_one_python(cells: Sequence[Cell], resolver: Resolver) -> list[Cell]:
         place = (cell.environment.name, cell.backend)
         if place not in options and not cell.environment.python:
             with suppress(Unavailable):
-                pythons = make_recipe(needs_of(cell, resolver.platform), resolver.releases).pythons
+                pythons = make_recipe(needs_of(cell, catalog.platform), catalog.releases).pythons
                 options[place] = set(pythons)
                 order |= dict.fromkeys(pythons)
     # An environment has one Python on all of its backends, or else is left to choose for each.

@@ -13,9 +13,9 @@ from typing import Any
 import harness
 from harness.files import digest, walk_files, write_atomically
 from harness.history.ledger import read_ledger
-from harness.spec.values import Value
 from harness.store.results import Results
 from harness.store.store import Store
+from harness.value import Value
 
 PAGE = "index.html"
 STAMP = ".report-stamp"

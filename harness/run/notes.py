@@ -5,7 +5,7 @@ import re
 
 from packaging.utils import canonicalize_name
 
-from harness.run.observation import BrokenImport, Raised, Seen
+from harness.run.observation import BrokenImport, RaisedException, Seen
 
 
 def packages_from(entries: list[str]) -> dict[str, str]:
@@ -15,9 +15,9 @@ def packages_from(entries: list[str]) -> dict[str, str]:
     return dict(sorted(dict(reversed(pairs)).items()))
 
 
-def _raised(kind: str, message: str) -> Raised:
+def _raised(kind: str, message: str) -> RaisedException:
     # A file name that is not UTF-8 puts lone surrogates in a message, and JSON cannot hold them.
-    return Raised(type=kind, message=message.encode(errors="backslashreplace").decode())
+    return RaisedException(type=kind, message=message.encode(errors="backslashreplace").decode())
 
 
 def read_notes(notes: str, frameworks: tuple[str, ...]) -> Seen:
@@ -45,7 +45,9 @@ def read_notes(notes: str, frameworks: tuple[str, ...]) -> Seen:
             case ("missing", str(name)):
                 missing.append(name)
             case ("hidden", str(name)):
-                error = Raised(type="ImportError", message="a file beside the script has its name")
+                error = RaisedException(
+                    type="ImportError", message="a file beside the script has its name"
+                )
                 failed.append(BrokenImport(module=name, error=error))
             case ("loaded", str(name), str(version)):
                 seen = seen.replace(loaded=seen.loaded | {name: version})
@@ -58,7 +60,7 @@ def read_notes(notes: str, frameworks: tuple[str, ...]) -> Seen:
     # A script may catch a failed import and exit 0, which must not read as clean.
     broken = [f for f in failed if f.module in frameworks or f.error == seen.exception]
     for name in missing:
-        error = Raised(type="ModuleNotFoundError", message=f"No module named {name!r}")
+        error = RaisedException(type="ModuleNotFoundError", message=f"No module named {name!r}")
         if error == seen.exception or not seen.loaded:
             broken.append(BrokenImport(module=name, error=error))
     if unfinished:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from harness.spec.values import Value
+from harness.value import Value
 
 # A line that the harness wrote into a log starts like this.
 OUR_LINE = "[repro-matrix: "
@@ -19,7 +19,7 @@ class Ending(Value):
     signal: str | None = None
 
 
-class Raised(Value):
+class RaisedException(Value):
     """An exception, as the probe saw it."""
 
     type: str
@@ -33,7 +33,7 @@ class BrokenImport(Value):
     """A package that would not import. Without `error`, the process ended inside the import."""
 
     module: str
-    error: Raised | None = None
+    error: RaisedException | None = None
 
 
 class Seen(Value):
@@ -46,7 +46,7 @@ class Seen(Value):
     # Every backend that Keras was loaded with, in order.
     backends: tuple[str, ...] = ()
     broken_import: BrokenImport | None = None
-    exception: Raised | None = None
+    exception: RaisedException | None = None
     # Whether a GPU cell turned out to be on the CPU.
     left_gpu: bool = False
 

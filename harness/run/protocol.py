@@ -17,7 +17,7 @@ from typing import Any
 from harness.errors import Unavailable
 from harness.frameworks import cuda
 from harness.frameworks.packages import FRAMEWORK_MODULES
-from harness.frameworks.variables import selecting
+from harness.frameworks.variables import backend_variables
 from harness.run.capture import Capture
 from harness.run.notes import read_notes
 from harness.run.observation import Ending, Observation, Seen
@@ -76,7 +76,7 @@ def _variables(request: Request, place: Place) -> dict[str, str]:
         # An environment has no pip of its own, so `pip install` would find the system's.
         "PIP_REQUIRE_VIRTUALENV": "1",
         **(network_variables() if request.network else {}),
-        **selecting(request.backend, request.device),
+        **backend_variables(request.backend, request.device),
         **(_gpu_variables(request, place) if request.device == "gpu" else {}),
         **place.variables,
         **request.variables,

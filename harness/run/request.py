@@ -37,7 +37,7 @@ class Request:
     hasty: bool = False
 
     @property
-    def family(self) -> Hashable:
+    def fork_group(self) -> Hashable:
         """The same for all requests that one parent can serve. None for a fresh one."""
         if not self.imports:
             return None

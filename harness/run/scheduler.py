@@ -23,9 +23,9 @@ class Task:
     lock: Lock
     run: Callable[[], None]
     # Called in place of `run` if the environment cannot be built.
-    give_up: Callable[[str], None]
-    # Tasks of one family are forked from one parent.
-    family: Hashable = None
+    give_up: Callable[[Unavailable], None]
+    # Tasks of one group are forked from one parent.
+    fork_group: Hashable = None
     # A guess.
     seconds: float = 1
 
@@ -43,11 +43,11 @@ class _Group:
 
     def is_warm(self, task: Task) -> bool:
         """Whether its bytecode, and its parent if it has one, are there already."""
-        return task.family in self.warm or (bool(self.warm) and task.family is None)
+        return task.fork_group in self.warm or (bool(self.warm) and task.fork_group is None)
 
     def is_warming(self, task: Task) -> bool:
         """Whether a running task is making them, so that this one would only wait."""
-        return any(not self.warm or other.family == task.family for other in self.running)
+        return any(not self.warm or other.fork_group == task.fork_group for other in self.running)
 
 
 def _choose(groups: Sequence[_Group], jobs: int, building: bool) -> tuple[_Group, Task] | None:
@@ -87,11 +87,11 @@ def _in_lanes(environments: list[list[Task]], jobs: int) -> Iterator[list[Task]]
 def _groups(tasks: Sequence[Task], jobs: int) -> Iterator[_Group]:
     for own in _in_lanes(_longest_first(tasks, lambda task: task.lock.digest), jobs):
         own.sort(key=lambda task: -task.seconds)
-        families = _longest_first(own, lambda task: task.family)
-        yield _Group(own[0].lock, deque(task for family in families for task in family))
+        fork_groups = _longest_first(own, lambda task: task.fork_group)
+        yield _Group(own[0].lock, deque(task for fork_group in fork_groups for task in fork_group))
 
 
-class Crowd:
+class OverlapTracker:
     """Tells a piece of work whether any other ran at the same time."""
 
     def __init__(self) -> None:
@@ -138,7 +138,7 @@ def run_tasks(
         if future in cells:
             group, task = cells.pop(future)
             group.running.remove(task)
-            group.warm.add(task.family)
+            group.warm.add(task.fork_group)
             future.result()
         else:
             group = builds.pop(future)
@@ -147,7 +147,7 @@ def run_tasks(
                 group.built = True
             except Unavailable as error:
                 while group.waiting:
-                    group.waiting.popleft().give_up(str(error))
+                    group.waiting.popleft().give_up(error)
         if not (group.waiting or group.running):
             active.remove(group)
 

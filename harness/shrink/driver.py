@@ -6,15 +6,13 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from harness.engine.job import Job, request_for, steps_for
-from harness.engine.session import Lab
-from harness.engine.steps import StepRunner
+from harness.engine.job import Job
+from harness.engine.session import Session
 from harness.errors import InputError, Unavailable
 from harness.files import digest, write_atomically
 from harness.judge.lines import decode
@@ -58,13 +56,15 @@ class Trial:
 class Shrinking:
     """`cells` are the bad one and, if there is one, the good one."""
 
-    def __init__(self, lab: Lab, cells: Sequence[Cell], output: Path, budget: float) -> None:
-        self._lab, self._cells, self._output, self._budget = lab, cells, output, budget
+    def __init__(
+        self, session: Session, cells: Sequence[Cell], output: Path, budget: float
+    ) -> None:
+        self._session, self._cells, self._output, self._budget = session, cells, output, budget
         self._repro = cells[0].repro
         self._jobs: list[Job] = []
         self._originals: list[Trial] = []
         self._forking = False
-        self._width = 1 if lab.options.alone else lab.options.jobs
+        self._width = session.cells_at_once
         self._started = time.monotonic()
         # What the original took, and what a candidate that holds is expected to take.
         self._confirming_seconds = self._candidate_seconds = 0.0
@@ -78,7 +78,7 @@ class Shrinking:
         return time.monotonic() - self._started
 
     def shrink(self) -> None:
-        repro, say = self._repro, self._lab.listener.say
+        repro, say = self._repro, self._session.say
         try:
             tree = parse(repro.source)
         except (SyntaxError, ValueError, RecursionError) as error:
@@ -101,8 +101,8 @@ class Shrinking:
 
     def _run_originals(self) -> None:
         """Candidates are forked only if forks of the original do as its fresh runs do."""
-        count, options = len(self._jobs), self._lab.options
-        forkable = all(j.lock and request_for(j.cell, j.lock, options).imports for j in self._jobs)
+        count = len(self._jobs)
+        forkable = all(map(self._session.can_fork, self._jobs))
         calls = [partial(self._run, job, fork=False) for job in self._jobs]
         calls += [partial(self._run, job, fork=True) for job in self._jobs if forkable]
         trials = self._together(calls)
@@ -120,11 +120,11 @@ class Shrinking:
         for _ in range(FALLBACKS + 1):
             repro = load()
             jobs = [self._resolve(replace(cell, repro=repro)) for cell in self._cells]
-            results = self._lab.run(jobs, fresh=True)
+            results = self._session.run(jobs, fresh=True)
             if self._holds([result.judgement for result in results]):
                 return results
             told = "; ".join(f"{r.cell.environment.name} is {_told(r.judgement)}" for r in results)
-            self._lab.listener.say(f"The result did not hold in a fresh run: {told}.")
+            self._session.say(f"The result did not hold in a fresh run: {told}.")
             if len(self.history) <= 2:
                 break
             self.history.pop()
@@ -136,7 +136,7 @@ class Shrinking:
         )
 
     def _resolve(self, cell: Cell) -> Job:
-        jobs = self._lab.resolve([cell])
+        jobs = self._session.resolve([cell])
         if not jobs:
             raise InputError(f"the header's `applies` rules out {cell.environment.name}")
         return jobs[0]
@@ -145,9 +145,8 @@ class Shrinking:
         job = self._resolve(cell)
         if job.obstacle or job.lock is None:
             raise Unavailable(f"{cell.environment.name}: {job.obstacle}")
-        self._lab.listener.say(f"Preparing {cell.environment.name}.")
-        for lock in (*job.earlier_locks, job.lock):
-            self._lab.runner.prepare(lock)
+        self._session.say(f"Preparing {cell.environment.name}.")
+        self._session.prepare(job)
         return job
 
     def _check_original(self) -> None:
@@ -180,7 +179,7 @@ class Shrinking:
     def _keep(self, script: Script) -> None:
         write_atomically(self._output, script.source)
         self.history.append(script.source)
-        self._lab.listener.say(
+        self._session.say(
             f"[{self.seconds:3.0f} s] {count_lines(script.source)} lines, "
             f"{len(script.source)} characters, after {self.candidates} candidates"
         )
@@ -189,12 +188,8 @@ class Shrinking:
         if self.seconds + self._candidate_seconds + self._confirming_seconds > self._budget:
             raise OutOfTime
         self.candidates += len(sources)
-        words = f"trying candidate {self.candidates}"
-        self._lab.listener.began(words)
-        try:
+        with self._session.activity(f"trying candidate {self.candidates}"):
             return self._together([partial(self._test_one, source) for source in sources])
-        finally:
-            self._lab.listener.ended(words)
 
     def _test_one(self, source: str) -> Script | None:
         repro = self._repro.replace(
@@ -216,27 +211,14 @@ class Shrinking:
         return Script(source, self._traceback(trial))
 
     def _run(self, job: Job, patience: float = float("inf"), *, fork: bool) -> Trial:
-        assert job.lock
-        runner, options = self._lab.runner, self._lab.options
-        limit = min(patience, request_for(job.cell, job.lock, options).timeout_seconds)
-        options = replace(options, timeout_seconds=limit, fresh=not fork)
         try:
-            steps = steps_for(job, options, runner.identity)
-            # Only the confirmation is evidence, so a candidate need not wait for a full teardown.
-            attempt = StepRunner(lambda step: runner.run(replace(step, hasty=True))).attempt(
-                steps, request_for(job.cell, job.lock, options), 0
-            )
+            attempt = self._session.try_unstored(job, fork=fork, patience=patience)
         except Unavailable as error:
             return Trial(unavailable(str(error)))
         return Trial(judge_attempt(job.cell, attempt), attempt)
 
     def _together(self, calls: Sequence[Callable[[], T]]) -> list[T]:
-        with ThreadPoolExecutor(self._width) as pool:
-            try:
-                return list(pool.map(lambda call: call(), calls))
-            except BaseException:
-                self._lab.runner.stop()
-                raise
+        return self._session.in_parallel(calls, self._width)
 
     def _traceback(self, trial: Trial) -> tuple[int, ...]:
         last = trial.attempt[-1]

@@ -9,8 +9,9 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator
 
 from harness.errors import InputError
-from harness.spec.requirements import Want, parse_want, parse_wants
-from harness.spec.values import Value, read_text
+from harness.spec.requirements import Requirement, parse_requirement, parse_requirements
+from harness.spec.values import read_text
+from harness.value import Value
 
 TODAY = "today"
 
@@ -38,6 +39,11 @@ Python = Annotated[str, AfterValidator(parse_python)]
 
 
 class Environment(Value):
+    """A column of the matrix, as the user asked for it. Resolving it gives a `Lock`.
+
+    Other modules ask the questions below, and do not test `kind`, so that a new kind is added here.
+    """
+
     name: str
     # How to ask for it again after `--env`.
     argument: str
@@ -56,11 +62,39 @@ class Environment(Value):
     trial: bool = False
 
     @property
-    def wants(self) -> list[Want]:
-        return [parse_want(text) for text in self.requirements]
+    def parsed_requirements(self) -> list[Requirement]:
+        return [parse_requirement(text) for text in self.requirements]
 
-    def held_at(self, as_of: str | None, python: str | None) -> "Environment":
-        """With a date or Python from the command line. It is then another column, so is renamed."""
+    @property
+    def pins(self) -> dict[str, str]:
+        """The exact versions that it asks for, by the everyday name of each package."""
+        return {one.family: one.exact for one in self.parsed_requirements if one.exact}
+
+    @property
+    def taken_as_is(self) -> bool:
+        """Whether it exists already, so is inspected and never resolved or built."""
+        return self.kind in ("interpreter", "image")
+
+    @property
+    def is_image(self) -> bool:
+        return self.kind == "image"
+
+    @property
+    def is_frozen(self) -> bool:
+        """Whether it lists every package, so that nothing is added to it."""
+        return self.kind == "freeze"
+
+    @property
+    def names_releases(self) -> bool:
+        """Whether it names releases, whose other packages are resolved as of their day."""
+        return self.kind == "releases"
+
+    def thawed(self) -> "Environment":
+        """A freeze as plain requirements, to which the resolver may add. Others are unchanged."""
+        return self.replace(kind="requirements") if self.is_frozen else self
+
+    def with_date_and_python(self, as_of: str | None, python: str | None) -> "Environment":
+        """A copy with this date and Python. That makes it another column, so it is renamed."""
         name = self.name
         if python and python != self.python:
             name += f"+py{python}"
@@ -69,17 +103,19 @@ class Environment(Value):
         return self.replace(name=name, as_of=as_of or self.as_of, python=python or self.python)
 
 
-def check_no_overlap(wants: list[Want]) -> None:
-    seen: dict[str, Want] = {}
-    for want in wants:
-        other = seen.setdefault(want.family, want)
-        if other != want and not (want.marker or other.marker):
-            raise ValueError(f"{other} and {want} both provide {want.family}: keep one")
+def check_no_overlap(requirements: list[Requirement]) -> None:
+    seen: dict[str, Requirement] = {}
+    for requirement in requirements:
+        other = seen.setdefault(requirement.family, requirement)
+        if other != requirement and not (requirement.marker or other.marker):
+            raise ValueError(
+                f"{other} and {requirement} both provide {requirement.family}: keep one"
+            )
 
 
-def from_wants(wants: list[Want]) -> Environment:
-    check_no_overlap(wants)
-    texts = tuple(map(str, wants))
+def from_requirements(requirements: list[Requirement]) -> Environment:
+    check_no_overlap(requirements)
+    texts = tuple(map(str, requirements))
     name = "+".join(text.replace("==", "-") for text in texts)
     return Environment(name=name, argument=" ".join(texts), requirements=texts)
 
@@ -94,10 +130,10 @@ def from_argument(text: str) -> Environment:
     if "://" not in text and ("/" in text or text.endswith((".txt", ".lock", ".in"))):
         raise InputError(f"--env {text}: no such file or environment")
     try:
-        wants = parse_wants(text)
-        if not wants:
+        requirements = parse_requirements(text)
+        if not requirements:
             raise ValueError("give requirements, such as keras==3.6.0")
-        return from_wants(wants)
+        return from_requirements(requirements)
     except ValueError as error:
         raise InputError(f"--env: {error}") from None
 
@@ -125,35 +161,35 @@ def from_interpreter(path: Path) -> Environment:
 
 def from_requirements_file(path: Path) -> Environment:
     """A file in which every line is pinned is a freeze; any other is resolved."""
-    wants: list[Want] = []
+    requirements: list[Requirement] = []
     hashes: dict[str, tuple[str, ...]] = {}
     settings: dict[str, str] = {}
-    families: dict[str, Want] = {}
+    families: dict[str, Requirement] = {}
     for file, number, line in _logical_lines(path, ()):
         try:
             if setting := _LOCK_SETTING.fullmatch(line):
                 parse = parse_python if setting[1] == "python" else parse_as_of
                 settings[setting[1]] = parse(setting[2])
             elif line := re.sub(r"(^|\s)#.*", "", line).strip():
-                requirement, *digests = re.split(r"\s+--hash[= ]", line)
-                wants.append(want := parse_want(requirement))
+                text, *digests = re.split(r"\s+--hash[= ]", line)
+                requirements.append(requirement := parse_requirement(text))
                 # A file may bound one package on several lines, but not pin it twice.
-                other = families.setdefault(want.family, want)
-                if other.name != want.name or (other.exact and want.exact):
-                    check_no_overlap([other, want])
-                if want.exact:
-                    families[want.family] = want
+                other = families.setdefault(requirement.family, requirement)
+                if other.name != requirement.name or (other.exact and requirement.exact):
+                    check_no_overlap([other, requirement])
+                if requirement.exact:
+                    families[requirement.family] = requirement
                 if digests:
-                    hashes[want.name] = tuple(digest.strip() for digest in digests)
+                    hashes[requirement.name] = tuple(digest.strip() for digest in digests)
         except ValueError as error:
             raise InputError(f"{file}:{number}: {error}") from None
-    if not wants:
+    if not requirements:
         raise InputError(f"{path}: there are no requirements in this file")
     return Environment(
         name=path.stem,
         argument=str(path),
-        kind="freeze" if all(want.exact for want in wants) else "requirements",
-        requirements=tuple(map(str, wants)),
+        kind="freeze" if all(requirement.exact for requirement in requirements) else "requirements",
+        requirements=tuple(map(str, requirements)),
         hashes=hashes,
         as_of=settings.get("as-of"),
         python=settings.get("python"),

@@ -10,11 +10,12 @@ from typing import Annotated, Any, Self
 from packaging.specifiers import SpecifierSet
 from pydantic import AfterValidator, model_validator
 
-from harness.errors import InputError, nearest
+from harness.errors import InputError, closest, nearest
 from harness.spec.overrides import with_implied_symptom
 from harness.spec.repro import DEFAULT_VARIANT, Claim, Settings, Variant
-from harness.spec.requirements import Requirements
-from harness.spec.values import Many, Mistake, Name, Place, Value, Written, validate
+from harness.spec.requirements import RequirementTexts
+from harness.spec.values import Many, Mistake, Name, Place, Written, validate
+from harness.value import Value
 
 _OPENING = re.compile(r"\s*#\s*///\s*script\s*")
 _CLOSING = re.compile(r"\s*#\s*///\s*")
@@ -62,13 +63,13 @@ class _Tools(Value):
     @classmethod
     def _no_near_miss(cls, data: Any) -> Any:
         for key in data if isinstance(data, dict) else ():
-            if key != "repro" and ("repro" in key.lower() or "mean" in nearest(key, ["repro"])):
+            if key != "repro" and ("repro" in key.lower() or closest(key, ["repro"])):
                 raise Mistake(f"unknown table {key!r}. Did you mean [tool.repro]?", key)
         return data
 
 
 class Header(Written):
-    dependencies: Requirements | None = None
+    dependencies: RequirementTexts | None = None
     requires_python: Annotated[str, AfterValidator(lambda text: str(SpecifierSet(text)))] = ""
     tool: _Tools = _Tools()
 

@@ -17,7 +17,7 @@ from harness.spec.environment import (
     from_requirements_file,
 )
 from harness.spec.repro import Variables
-from harness.spec.requirements import Requirements, parse_want
+from harness.spec.requirements import RequirementTexts, parse_requirement
 from harness.spec.values import Backend, Device, Many, Mistake, Name, Written, read_text, validate
 from harness.spec.yaml_text import parse_yaml
 
@@ -32,7 +32,7 @@ def matching(patterns: tuple[str, ...], name: str) -> bool:
 
 
 class _Entry(Written):
-    packages: Requirements = ()
+    packages: RequirementTexts = ()
     requirements: str = ""
     lock: str = ""
     interpreter: str = ""
@@ -52,7 +52,7 @@ class _Entry(Written):
             raise ValueError(f"give exactly one of: {', '.join(_SOURCES)}")
         if (self.interpreter or self.image) and (self.python or self.as_of):
             raise ValueError("an interpreter or image is taken as it is: it has no python or as-of")
-        check_no_overlap([parse_want(text) for text in self.packages])
+        check_no_overlap([parse_requirement(text) for text in self.packages])
         return self
 
     def environment(self, name: str, folder: Path) -> Environment:
@@ -62,10 +62,10 @@ class _Entry(Written):
         elif self.interpreter:
             found = from_interpreter(folder / Path(self.interpreter).expanduser())
         elif self.requirements:
-            found = from_requirements_file(folder / self.requirements).replace(kind="requirements")
+            found = from_requirements_file(folder / self.requirements).thawed()
         elif self.lock:
             found = from_requirements_file(folder / self.lock)
-            if found.kind != "freeze":
+            if not found.is_frozen:
                 raise InputError(f"{self.lock} has unpinned lines: name it under `requirements`")
         return found.replace(
             name=name,

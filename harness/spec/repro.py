@@ -9,8 +9,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from harness.errors import nearest
 from harness.spec.comparison import Comparison, metric_names
 from harness.spec.patterns import MessagePattern, Pattern
-from harness.spec.requirements import Requirements
-from harness.spec.values import Backend, Device, Many, Mistake, Value, Verdict, Written
+from harness.spec.requirements import RequirementTexts
+from harness.spec.values import Backend, Device, Many, Mistake, Verdict, Written
+from harness.value import Value
 
 DEFAULT_VARIANT = "default"
 
@@ -95,7 +96,7 @@ class Applies(Written):
 
     backends: Many[Backend] = ()
     devices: Many[Device] = ()
-    releases: Requirements = ()
+    releases: RequirementTexts = ()
 
 
 class Steps(Written):
@@ -150,7 +151,7 @@ class Cells(Written):
     """The cells that a claim is about."""
 
     variant: Many[str] = ()
-    releases: Requirements = ()
+    releases: RequirementTexts = ()
     backend: Backend | None = None
     device: Device | None = None
     platform: str | None = None

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Annotated, Any
 
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import InvalidRequirement
+from packaging.requirements import Requirement as Pep508
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
@@ -22,7 +23,7 @@ _SEPARATOR = re.compile(r"[\s,]+(?=[A-Za-z0-9])(?![^\[]*\])")
 
 
 @dataclass(frozen=True)
-class Want:
+class Requirement:
     """One requirement. `channel` is `latest` or `nightly`, where that stood for a version."""
 
     name: str
@@ -59,30 +60,30 @@ def _allows(specifier: str, version: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def parse_want(text: str) -> Want:
+def parse_requirement(text: str) -> Requirement:
     head, semicolon, marker = text.strip().partition(";")
     head = _tighten(head)
     channel = _CHANNEL.search(head)
     try:
-        requirement = Requirement(_CHANNEL.sub("", head) + semicolon + marker)
+        parsed = Pep508(_CHANNEL.sub("", head) + semicolon + marker)
     except InvalidRequirement:
         raise ValueError(
             f"{_without_url(text)!r} is not a requirement, such as keras==3.6.0"
         ) from None
-    if requirement.url:
+    if parsed.url:
         raise ValueError(
-            f"{requirement.name} comes from a URL or a path, which cannot be locked. "
+            f"{parsed.name} comes from a URL or a path, which cannot be locked. "
             "Name a version, and offer its wheel through find-links"
         )
-    name = canonicalize_name(requirement.name)
+    name = canonicalize_name(parsed.name)
     if not re.search("[a-z]", name.removeprefix("v")):
         raise ValueError(f"{text!r} names no package. Write it as in keras=={text}")
-    return Want(
+    return Requirement(
         name=SPELLINGS.get(name, name),
-        specifier=",".join(sorted(map(str, requirement.specifier), reverse=True)),
-        extras=tuple(sorted(requirement.extras)),
+        specifier=",".join(sorted(map(str, parsed.specifier), reverse=True)),
+        extras=tuple(sorted(parsed.extras)),
         channel=channel[1].lower() if channel else "",
-        marker=str(requirement.marker or ""),
+        marker=str(parsed.marker or ""),
     )
 
 
@@ -95,40 +96,42 @@ def _tighten(text: str) -> str:
     return _OPERATOR.sub(lambda match: "==" if match[1] == "=" else match[1], text)
 
 
-def parse_wants(text: str) -> list[Want]:
+def parse_requirements(text: str) -> list[Requirement]:
     """Several requirements in one string."""
     if ";" in text or "@" in text:
-        return [parse_want(text)]
-    return [parse_want(part) for part in _SEPARATOR.split(_tighten(text).strip(", ")) if part]
+        return [parse_requirement(text)]
+    return [
+        parse_requirement(part) for part in _SEPARATOR.split(_tighten(text).strip(", ")) if part
+    ]
 
 
-def parse_range(text: str) -> Want:
+def parse_range(text: str) -> Requirement:
     """One package, and which of its releases."""
-    wants = parse_wants(text)
-    if len(wants) != 1 or wants[0].channel:
+    requirements = parse_requirements(text)
+    if len(requirements) != 1 or requirements[0].channel:
         raise ValueError(f"{text!r} is not a range of one package's releases, such as keras>=3.4")
-    return wants[0]
+    return requirements[0]
 
 
 def _normalised(value: Any) -> Any:
     items = value if isinstance(value, list | tuple) else [value]
     if not all(isinstance(item, str) for item in items):
         raise ValueError("expected requirements, such as keras==3.6.0")
-    return [str(want) for item in items for want in parse_wants(item)]
+    return [str(requirement) for item in items for requirement in parse_requirements(item)]
 
 
-Requirements = Annotated[tuple[str, ...], BeforeValidator(_normalised)]
+RequirementTexts = Annotated[tuple[str, ...], BeforeValidator(_normalised)]
 
 
-def satisfied(requirements: Iterable[str], packages: Mapping[str, str]) -> bool:
+def satisfied(texts: Iterable[str], packages: Mapping[str, str]) -> bool:
     """Requirements on different packages must all hold; several on one are alternatives."""
-    wants = [parse_want(text) for text in requirements]
+    requirements = [parse_requirement(text) for text in texts]
     versions = {family(name): version for name, version in packages.items()}
     # A post-release changes only the packaging: 2.15.0.post1 is 2.15.0 too.
     met = {
-        want.family
-        for want in wants
-        if (version := versions.get(want.family))
-        and (want.allows(version) or want.allows(version.partition(".post")[0]))
+        requirement.family
+        for requirement in requirements
+        if (version := versions.get(requirement.family))
+        and (requirement.allows(version) or requirement.allows(version.partition(".post")[0]))
     }
-    return met == {want.family for want in wants}
+    return met == {requirement.family for requirement in requirements}

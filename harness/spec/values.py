@@ -1,15 +1,13 @@
-"""The base of every frozen value, and how its mistakes are put into words."""
+"""The base of the values that users write, and how their mistakes are put into words."""
 
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     ValidationError,
     ValidationInfo,
     model_validator,
@@ -17,6 +15,7 @@ from pydantic import (
 
 from harness.errors import InputError, nearest
 from harness.frameworks.packages import BACKENDS, SPELLINGS
+from harness.value import Value
 
 MAX_FILE_BYTES = 1_000_000
 MISTAKES_SHOWN = 10
@@ -24,13 +23,6 @@ MISTAKES_SHOWN = 10
 T = TypeVar("T")
 Place = tuple[str | int, ...]
 Verdict = Literal["reproduced", "flaky", "clean", "failed", "unavailable"]
-
-
-class Value(BaseModel):
-    model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings", defer_build=True)
-
-    def replace(self, **changes: Any) -> Self:
-        return self.model_copy(update=changes)
 
 
 class Mistake(ValueError):

@@ -1,6 +1,6 @@
 """What a search found. It is stored in the run's manifest, for the report."""
 
-from harness.spec.values import Value
+from harness.value import Value
 
 # What an environment does, as a search sees it: "reproduced", "clean", or, for a repro with no
 # symptom, "failed: " and a signature. None if it is untestable.

@@ -7,8 +7,8 @@ from pydantic import ValidationError
 
 from harness.files import draft_path, remove_tree
 from harness.run.observation import Attempt, Observation
-from harness.spec.values import Value
 from harness.store.format import FORMAT, Damaged, read_versioned
+from harness.value import Value
 
 
 class _Record(Value):

@@ -11,9 +11,9 @@ from harness.judge.result import Judgement, Result
 from harness.plan.cell import Cell
 from harness.spec.environment import Environment
 from harness.spec.repro import Repro
-from harness.spec.values import Value
 from harness.store.answer import Answer
 from harness.store.format import FORMAT
+from harness.value import Value
 
 
 class CellRecord(Value):

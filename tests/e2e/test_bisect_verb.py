@@ -11,14 +11,14 @@ from harness.bisect.boundary import Bisection
 from harness.bisect.metric import over_threshold
 from harness.bisect.nightlies import _around
 from harness.bisect.trials import Trials
-from harness.engine.open import open_lab
+from harness.engine.open import open_session
 from harness.engine.options import Options
 from harness.engine.progress import Listener
 from harness.errors import Unavailable
 from harness.frameworks.packages import NO_BACKEND
 from harness.plan.sweep import with_release
 from harness.spec.environment import from_argument
-from harness.spec.requirements import Want
+from harness.spec.requirements import Requirement
 from harness.store.answer import Change
 
 BUG = "import gadget\ngadget.work()\n"
@@ -49,9 +49,8 @@ def trials(project, monkeypatch):
     for name, value in project.environ.items():
         monkeypatch.setenv(name, value)
     repro = make_repro(project.path, code="import widget\nwidget.work()")
-    with open_lab(Options(out=project.path / "reports", jobs=2), Listener()) as lab:
-        lab.store.open_for_writing()
-        yield Trials(lab, make_cell(repro, env="widget", backend=NO_BACKEND))
+    with open_session(Options(out=project.path / "reports", jobs=2), Listener()) as session:
+        yield Trials(session, make_cell(repro, env="widget", backend=NO_BACKEND))
 
 
 def test_a_break_is_found_past_untestable_releases_confirmed_and_not_run_twice(project, index):
@@ -247,7 +246,7 @@ def test_a_release_that_the_index_does_not_deliver_is_not_called_untestable(proj
 
 
 def test_a_search_ends_when_a_stored_side_cannot_be_run_again(trials, monkeypatch):
-    releases = trials.lab.resolver.releases("widget")[1:3]
+    releases = trials.session.releases("widget")[1:3]
     environments = [from_argument(f"widget=={release.version}") for release in releases]
     trials.run(environments)
     builds = []
@@ -257,7 +256,7 @@ def test_a_search_ends_when_a_stored_side_cannot_be_run_again(trials, monkeypatc
         assert len(builds) < 20, "the search goes round in circles"
         raise Unavailable("the disk is full")
 
-    monkeypatch.setattr(trials.lab.runner, "prepare", refuse)
+    monkeypatch.setattr(trials.session._runner, "prepare", refuse)
     bisection = Bisection(trials, releases, environments)
 
     assert bisection.search() == []
@@ -267,7 +266,7 @@ def test_a_search_ends_when_a_stored_side_cannot_be_run_again(trials, monkeypatc
 def test_two_environments_of_one_name_do_not_share_a_lock(trials):
     twins = [from_argument(f"widget=={v}").replace(name="twin") for v in ("1.0.0", "1.1.0")]
 
-    jobs = trials.lab.resolve([trials.cell_in(twin) for twin in twins])
+    jobs = trials.session.resolve([trials.cell_in(twin) for twin in twins])
 
     assert [job.lock.versions["widget"] for job in jobs] == ["1.0.0", "1.1.0"]
 
@@ -299,7 +298,7 @@ def test_a_held_file_may_bound_a_package_twice_and_its_jaxlib_moves_with_jax(tmp
     path = tmp_path / "mine.txt"
     path.write_text("numpy>=1.26\nnumpy<2\njax==0.4.33\njaxlib==0.4.33\n")
 
-    environment = with_release(from_argument(str(path)), Want("jax"), "0.4.38")
+    environment = with_release(from_argument(str(path)), Requirement("jax"), "0.4.38")
 
     assert environment.requirements == ("jax==0.4.38", "numpy>=1.26", "numpy<2")
 

@@ -2,7 +2,7 @@ import pytest
 from support.cells import make_repro
 
 from harness.errors import InputError
-from harness.plan.cell import MAX_CELLS, Selection, plan
+from harness.plan.expand import MAX_CELLS, Selection, plan
 from harness.spec.environment import from_argument
 from harness.spec.matrix import Profile
 

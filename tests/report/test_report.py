@@ -74,7 +74,8 @@ def test_text_from_a_script_stays_text_even_in_an_ascii_terminal(run):
 
 def test_the_terminal_and_json_do_not_wait_for_pandas():
     code = (
-        "import sys, harness.report.terminal, harness.report.json; print('pandas' in sys.modules)"
+        "import sys, harness.report.formats.terminal, harness.report.formats.json\n"
+        "print('pandas' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
@@ -214,7 +215,9 @@ def test_a_range_of_like_outcomes_stops_at_a_gap_and_a_boundary_needs_evidence(r
 
 
 def test_the_command_repeats_what_was_given_on_the_command_line(run):
-    environment = Environment(name="old", argument="keras==3.6.0 numpy<2").held_at("today", "3.10")
+    environment = Environment(name="old", argument="keras==3.6.0 numpy<2").with_date_and_python(
+        "today", "3.10"
+    )
     run.add("3.6.0", BUG, environment=environment, backend="jax", device="gpu", variant="ops")
     assert rerun_command(run.results().cells[0].cell) == (
         "repro-matrix run bug.py --env 'keras==3.6.0 numpy<2' --backend jax --variant ops "

@@ -12,7 +12,7 @@ from harness.envs.pythons import Pythons
 from harness.envs.settings import read_settings
 from harness.envs.uv import Uv
 from harness.run.local.runner import LocalRunner
-from harness.run.observation import BrokenImport, Raised
+from harness.run.observation import BrokenImport, RaisedException
 from harness.run.request import Request
 from harness.spec.environment import from_argument
 
@@ -133,7 +133,7 @@ def test_an_abort_inside_an_import_is_laid_to_that_import(python):
 
 def test_a_failed_import_is_noted_though_the_script_catches_it(python):
     seen = python.watched("try:\n    import jax\nexcept Exception:\n    pass").seen
-    error = Raised(type="RuntimeError", message="no jaxlib")
+    error = RaisedException(type="RuntimeError", message="no jaxlib")
     assert seen.broken_import == BrokenImport(module="jax", error=error)
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from harness.envs.lock import Lock
 from harness.errors import Unavailable
-from harness.run.scheduler import Crowd, Task, run_tasks
+from harness.run.scheduler import OverlapTracker, Task, run_tasks
 
 # Reached only when a test fails.
 PATIENCE = 30
@@ -77,7 +77,7 @@ def test_an_environment_that_cannot_be_built_costs_only_its_own_tasks():
 
     tasks = [Task(lock, partial(outcomes.append, "ran"), outcomes.append) for lock in (A, B, A)]
     run_tasks(tasks, Runner(), build, jobs=2, ahead=1)
-    assert sorted(outcomes) == ["no wheel", "no wheel", "ran"]
+    assert sorted(map(str, outcomes)) == ["no wheel", "no wheel", "ran"]
 
 
 def test_an_interrupt_stops_what_runs_and_starts_nothing_more():
@@ -94,7 +94,7 @@ def test_an_interrupt_stops_what_runs_and_starts_nothing_more():
 
 
 def test_work_is_crowded_if_any_other_overlaps_it():
-    crowd = Crowd()
+    crowd = OverlapTracker()
     with crowd.join() as first, crowd.join() as second:
         pass
     with crowd.join() as later:
@@ -114,8 +114,8 @@ def test_the_longest_go_first_and_a_family_stays_together():
         (C, None, 2),
     ]
     tasks = [
-        Task(lock, partial(events.append, n), pytest.fail, family, seconds)
-        for n, (lock, family, seconds) in enumerate(costs)
+        Task(lock, partial(events.append, n), pytest.fail, fork_group, seconds)
+        for n, (lock, fork_group, seconds) in enumerate(costs)
     ]
     run_tasks(tasks, Runner(), no_build, jobs=1, ahead=0)
     # The last family starts just before the first runs out.

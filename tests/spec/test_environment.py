@@ -63,5 +63,8 @@ def test_a_virtual_environment_keeps_the_path_of_its_own_python(tmp_path):
 
 def test_another_day_or_python_makes_another_column():
     found = from_argument("Keras==v3.6.0 tf==2.17.0")
-    assert found.held_at(None, None).name == "keras-3.6.0+tensorflow-2.17.0"
-    assert found.held_at("today", "3.10").name == "keras-3.6.0+tensorflow-2.17.0+py3.10@today"
+    assert found.with_date_and_python(None, None).name == "keras-3.6.0+tensorflow-2.17.0"
+    assert (
+        found.with_date_and_python("today", "3.10").name
+        == "keras-3.6.0+tensorflow-2.17.0+py3.10@today"
+    )

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.spec.requirements import parse_want, parse_wants, satisfied
+from harness.spec.requirements import parse_requirement, parse_requirements, satisfied
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,7 @@ from harness.spec.requirements import parse_want, parse_wants, satisfied
     ],
 )
 def test_requirements_are_read_as_people_type_them(typed, meant):
-    assert [str(want) for want in parse_wants(typed)] == meant
+    assert [str(requirement) for requirement in parse_requirements(typed)] == meant
 
 
 @pytest.mark.parametrize(
@@ -33,13 +33,13 @@ def test_requirements_are_read_as_people_type_them(typed, meant):
 )
 def test_a_bad_requirement_is_explained_without_its_credentials(typed, cause):
     with pytest.raises(ValueError, match=cause) as caught:
-        parse_wants(typed)
+        parse_requirements(typed)
     assert "secret" not in str(caught.value)
 
 
 def test_a_short_version_means_its_first_release_only():
-    want = parse_want("keras==2.15")
-    assert [want.allows(v) for v in ("2.15.0", "2.15.1", "junk")] == [True, False, False]
+    requirement = parse_requirement("keras==2.15")
+    assert [requirement.allows(v) for v in ("2.15.0", "2.15.1", "junk")] == [True, False, False]
 
 
 def test_bounds_on_one_package_are_alternatives_and_on_two_must_both_hold():
@@ -61,6 +61,9 @@ TYPED = st.tuples(
 
 @given(TYPED, st.from_regex(r"[1-9]\.[0-9]\.[0-9]", fullmatch=True), st.sampled_from(" ,\n"))
 def test_every_spelling_of_a_pin_gives_the_same_pin(start, version, between):
-    wants = parse_wants(f"{start}{version}{between}keras")
-    assert [(want.name, want.exact) for want in wants] == [("tensorflow", version), ("keras", None)]
-    assert [parse_want(str(want)) for want in wants] == wants
+    requirements = parse_requirements(f"{start}{version}{between}keras")
+    assert [(requirement.name, requirement.exact) for requirement in requirements] == [
+        ("tensorflow", version),
+        ("keras", None),
+    ]
+    assert [parse_requirement(str(requirement)) for requirement in requirements] == requirements

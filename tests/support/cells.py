@@ -5,7 +5,7 @@ import sys
 import textwrap
 
 from harness.plan.cell import Cell
-from harness.run.observation import Ending, Observation, Raised, Seen
+from harness.run.observation import Ending, Observation, RaisedException, Seen
 from harness.spec.environment import from_argument
 from harness.spec.script import load_repro
 
@@ -44,7 +44,7 @@ def observed(ending=0, stdout="", stderr="", raised=None, seen=None, **fields):
 
 def error(text):
     kind, _, message = text.partition(": ")
-    return Raised(type=kind, message=message)
+    return RaisedException(type=kind, message=message)
 
 
 def really_run(folder, repro):

@@ -4,7 +4,7 @@ from harness.envs.lock import Lock, Package
 from harness.judge.result import Result
 from harness.judge.verdict import unavailable
 from harness.plan.cell import Cell
-from harness.run.observation import Ending, GpuFacts, Observation, Raised, Seen
+from harness.run.observation import Ending, GpuFacts, Observation, RaisedException, Seen
 from harness.spec.environment import Environment
 from harness.spec.script import load_repro
 from harness.store.manifest import Manifest
@@ -34,7 +34,9 @@ def ran(stdout="", stderr="", raises=None):
     """An attempt that exits 0, or that raises a ValueError with the given message."""
     return Observation(
         ending=Ending(how="exit", status=1 if raises else 0),
-        seen=Seen(python="3.11.9", exception=raises and Raised(type="ValueError", message=raises)),
+        seen=Seen(
+            python="3.11.9", exception=raises and RaisedException(type="ValueError", message=raises)
+        ),
         stdout=stdout.encode(),
         stderr=stderr.encode(),
     )

@@ -12,8 +12,8 @@ from harness.envs.release import Release
 from harness.frameworks.names import proper_name
 from harness.frameworks.packages import HEADLINE
 from harness.judge.result import Result
-from harness.spec.environment import Environment, from_wants
-from harness.spec.requirements import Want
+from harness.spec.environment import Environment, from_requirements
+from harness.spec.requirements import Requirement
 
 # NumPy first: it goes under a newer framework more often than an older framework goes over it.
 LIKELY = ("numpy", *HEADLINE, PYTHON)
@@ -41,7 +41,7 @@ def _clean_elsewhere(trials: Trials, bad: Result, blamed: Sequence[str]) -> Resu
         return None
     own_day = _as_of_their_day(mix, blamed)
     # On the same Python if it can be, which leaves one difference fewer.
-    for environment in (own_day.held_at(None, mix.python), own_day):
+    for environment in (own_day.with_date_and_python(None, mix.python), own_day):
         [result] = trials.run([environment])
         if trials.outcome(result) == "clean":
             [result] = trials.confirm([result])
@@ -52,8 +52,8 @@ def _clean_elsewhere(trials: Trials, bad: Result, blamed: Sequence[str]) -> Resu
 
 
 def _as_of_their_day(mix: Mix, names: Sequence[str]) -> Environment:
-    wants = [Want(mix.distribution(name), f"=={mix.version(name)}") for name in names]
-    environment = from_wants(wants)
+    requirements = [Requirement(mix.distribution(name), f"=={mix.version(name)}") for name in names]
+    environment = from_requirements(requirements)
     return environment.replace(name=f"own-day-{environment.name}", trial=True)
 
 
@@ -62,7 +62,9 @@ def _brought_closer(swaps: Swaps, blamed: Sequence[str]) -> Swaps:
     trials, bad = swaps.trials, swaps.after
 
     def resolved(mix: Mix, name: str) -> Result:
-        return trials.run([_as_of_their_day(mix, [*blamed, name]).held_at(None, bad.python)])[0]
+        return trials.run(
+            [_as_of_their_day(mix, [*blamed, name]).with_date_and_python(None, bad.python)]
+        )[0]
 
     if "numpy" not in swaps.changes or "numpy" not in bad.pins:
         return swaps

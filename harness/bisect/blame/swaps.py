@@ -115,12 +115,12 @@ class Swaps:
         listed = (release for release in self.releases(name) if str(release.version) == version)
         return all(python in release.pythons for release in listed if release.pythons)
 
-    def releases(self, distribution: str) -> list[Release]:
+    def releases(self, distribution: str) -> Sequence[Release]:
         with suppress(Unavailable):
-            return self.trials.lab.resolver.releases(distribution)
+            return self.trials.session.releases(distribution)
         return []
 
-    def final_releases(self, distribution: str) -> list[Release]:
+    def final_releases(self, distribution: str) -> Sequence[Release]:
         nightly = "nightly" in distribution
         releases = (release for release in self.releases(distribution) if not release.yanked)
         return [release for release in releases if nightly or not release.version.is_prerelease]

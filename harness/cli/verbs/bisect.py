@@ -47,13 +47,13 @@ def bisect(script: str, span: str | None, **given: Any) -> int:
     )
     with running.session(options, repros) as session:
         answer = ask(session.lab).replace(command=running.own_command(script, repros[0], given))
-        lost = list(filter(session.lab.lost_to_index, session.lab.results.values()))
+        lost = [result for result in session.lab.results.values() if result.lost_to_index]
         if lost:
             answer = answer.replace(notes=(*answer.notes, outage_note(lost)))
-        session.lab.answers.append(answer)
+        session.lab.record(answer)
 
     results = list(session.lab.results.values())
-    found = next(iter(session.lab.answers), None)
+    found = next(iter(session.lab._manifest.answers), None)
     if given["as_json"]:
         running.print_json(answer_json(found, results))
     elif found:

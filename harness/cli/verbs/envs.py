@@ -14,11 +14,11 @@ def envs(as_json: bool) -> int:
     import json
 
     from harness.envs.cache import Cache
-    from harness.envs.disk import own_sizes, survey, total_size
+    from harness.envs.disk import built_environments, own_sizes, total_size
     from harness.files import human_size
 
     cache = Cache.of_user()
-    built = survey(cache)[::-1]
+    built = built_environments(cache)[::-1]
     sized = list(zip(built, own_sizes(built), strict=True))
     if as_json:
         rows = [

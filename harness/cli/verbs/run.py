@@ -1,6 +1,5 @@
 """`repro-matrix run`."""
 
-from contextlib import nullcontext
 from typing import Any
 
 import click
@@ -41,7 +40,7 @@ def run_and_report(scripts: tuple[str, ...], given: dict[str, Any], *, night: bo
     from harness.cli.survey import advice
     from harness.cli.verbs.diff import announce
     from harness.engine.confirm import confirm_run
-    from harness.envs.resolve import Resolver
+    from harness.engine.session import Session
     from harness.plan.cell import Cell
     from harness.report.formats.json import run_json
     from harness.report.formats.terminal import print_results
@@ -52,11 +51,11 @@ def run_and_report(scripts: tuple[str, ...], given: dict[str, Any], *, night: bo
     repros = choosing.choose_repros(scripts, matrix, given)
     options = running.options_from(given, matrix)
 
-    def choose(resolver: Resolver) -> list[Cell]:
-        resolver.allow_stale = not given["strict"]
+    def choose(lab: Session) -> list[Cell]:
+        lab._resolver.allow_stale = not given["strict"]
         # Shards that remember different releases would divide different cells among them.
-        with nullcontext() if options.shard else resolver.allowing_old_listings():
-            return cross(choosing.choose_cells(repros, matrix, given, resolver), matrix, given)
+        with lab.allowing_old_listings():
+            return cross(choosing.choose_cells(repros, matrix, given, lab), matrix, given)
 
     if given["only_list"]:
         from harness.cli.listing import list_cells
@@ -67,14 +66,14 @@ def run_and_report(scripts: tuple[str, ...], given: dict[str, Any], *, night: bo
     cells: list[Cell] = []
     diff = None
     with running.session(options, repros) as session:
-        cells = choose(session.lab.resolver)
+        cells = choose(session.lab)
         session.selection = choosing.selection_of(scripts, given)
         jobs = session.lab.resolve(session.lab.own_share(cells, session.selection))
         if not (jobs or (cells and options.shard)):
             raise choosing.nothing_selected(repros)
         session.lab.run(jobs, given["repeat"])
         if night:
-            diff = confirm_run(session.lab, jobs, session.selection)
+            diff = confirm_run(session.lab, jobs, session.lab._store, session.selection)
 
     judged = session.lab.results
     results = with_claims([judged[cell.id] for cell in cells if cell.id in judged])

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.files import write_atomically
-from harness.history.compare import Change, Diff, Kind, Moment
+from harness.history.compare import CellChange, Diff, Kind, Moment
 from harness.report.formats.markdown import escaped
 from harness.report.privacy import scrub, scrubbed
 from harness.text import counted, one_line, shortened
@@ -66,7 +66,7 @@ def history_of(moments: Sequence[Moment], repro: str) -> list[dict[str, Any]]:
     return list(rows.values())
 
 
-def _groups(diff: Diff) -> Iterator[tuple[str, list[Change]]]:
+def _groups(diff: Diff) -> Iterator[tuple[str, list[CellChange]]]:
     groups = {title: [c for c in diff.changes if c.kind == kind] for kind, title in TITLES.items()}
     groups |= {
         TITLES["edited"]: diff.edited,
@@ -77,14 +77,16 @@ def _groups(diff: Diff) -> Iterator[tuple[str, list[Change]]]:
     return ((f"{title} ({len(found)})", found) for title, found in groups.items() if found)
 
 
-def _listed(changes: list[Change], bullet: str, harmless: Callable[[str], str]) -> Iterator[str]:
+def _listed(
+    changes: list[CellChange], bullet: str, harmless: Callable[[str], str]
+) -> Iterator[str]:
     for change in changes[:CELLS_SHOWN]:
         yield bullet + harmless(f"{change.id}: {_detail(change)}")
     if len(changes) > CELLS_SHOWN:
         yield f"{bullet}and {len(changes) - CELLS_SHOWN} more, which --json lists"
 
 
-def _detail(change: Change) -> str:
+def _detail(change: CellChange) -> str:
     verdicts = " → ".join(filter(None, (change.before, change.after)))
     text = ", ".join(map(str, change.metrics)) or verdicts
     if change.reason:
@@ -96,7 +98,7 @@ def _detail(change: Change) -> str:
     return text
 
 
-def _change_json(change: Change) -> dict[str, Any]:
+def _change_json(change: CellChange) -> dict[str, Any]:
     return {
         "id": change.id,
         "from": change.before,

@@ -181,7 +181,9 @@ def _newest(grid: Grid, package: str) -> str | None:
             continue
         finals.append((version, text))
         free = environment.as_of in (None, TODAY) and not environment.python
-        if free and any(w.family == package and w.channel == "latest" for w in environment.wants):
+        if free and any(
+            w.family == package and w.channel == "latest" for w in environment.parsed_requirements
+        ):
             asked.add(text)
     return max(finals)[1] if asked and max(finals)[1] in asked else None
 

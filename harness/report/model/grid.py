@@ -11,7 +11,7 @@ from packaging.version import InvalidVersion, Version
 from harness.frameworks.packages import HEADLINE, NO_BACKEND
 from harness.judge.result import Result
 from harness.spec.repro import Repro
-from harness.spec.requirements import parse_want
+from harness.spec.requirements import parse_requirement
 
 
 class Column(NamedTuple):
@@ -91,9 +91,14 @@ def version_order(text: str | None) -> tuple[bool, Version]:
 
 
 def _subjects(repro: Repro, results: Sequence[Result]) -> list[str]:
-    declared = [parse_want(text).family for text in repro.dependencies]
+    declared = [parse_requirement(text).family for text in repro.dependencies]
     environments = {r.cell.environment.name: r.cell.environment for r in results}.values()
-    asked = [want.family for e in environments if e.kind == "releases" for want in e.wants]
+    asked = [
+        requirement.family
+        for e in environments
+        if e.names_releases
+        for requirement in e.parsed_requirements
+    ]
     names = [n for group in (declared, asked) for n in HEADLINE if n in group]
     resolved = [result.packages for result in results if result.lock or result.observation]
     return [

@@ -23,7 +23,7 @@ from harness.run.cluster.placement import Facts, Worker, able, choose, commonest
 from harness.run.gpu.devices import Gpu
 from harness.run.observation import Observation
 from harness.run.request import Request
-from harness.run.scheduler import Crowd
+from harness.run.scheduler import OverlapTracker
 from harness.spec.environment import Environment
 
 # A cell that outlives this many workers is probably what kills them.
@@ -48,7 +48,7 @@ class ClusterRunner:
         self._next_look = self._restarting_until = 0.0
         self._gone = ""
         self._identities: dict[str, list[str]] = {}
-        self._crowds: defaultdict[str, Crowd] = defaultdict(Crowd)
+        self._crowds: defaultdict[str, OverlapTracker] = defaultdict(OverlapTracker)
         workers = self._workers()
         self.platform = commonest_platform(workers) or host_platform()
         self.threads = sum(w.threads for w in workers if w.facts.platform == self.platform)

@@ -21,7 +21,7 @@ from harness.run.local.runner import LocalRunner
 from harness.run.local.sandbox import find_sandbox
 from harness.run.observation import Observation
 from harness.run.request import Request
-from harness.run.scheduler import Crowd
+from harness.run.scheduler import OverlapTracker
 
 
 def _code_digest() -> str:
@@ -50,7 +50,7 @@ class _Session:
 
 _sessions: dict[str, _Session] = {}
 _guard = threading.Lock()
-_crowd = Crowd()
+_crowd = OverlapTracker()
 
 
 @contextmanager

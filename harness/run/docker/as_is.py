@@ -7,7 +7,7 @@ from packaging.utils import canonicalize_name
 from harness.envs.cache import Installed
 from harness.envs.lock import Lock, Package
 from harness.errors import Unavailable
-from harness.frameworks.variables import selecting
+from harness.frameworks.variables import backend_variables
 from harness.run.docker.containers import Containers
 from harness.run.docker.engine import Image
 
@@ -23,7 +23,7 @@ print(repr({
 """
 _FIRST_PYTHON = 'exec "$(command -v python3 || echo python)" -c "$0"'
 # A cell's folders, backend and device are ours to choose.
-_OURS = ("HOME", "TMPDIR", "USER", *selecting("tensorflow", "cpu"))
+_OURS = ("HOME", "TMPDIR", "USER", *backend_variables("tensorflow", "cpu"))
 
 
 def describe_image(containers: Containers, image: Image) -> Installed:

@@ -26,7 +26,7 @@ class ImagesBeside:
             return self._docker
 
     def inspect(self, environment: Environment) -> Lock:
-        return self._runner(image=environment.kind == "image").inspect(environment)
+        return self._runner(image=environment.is_image).inspect(environment)
 
     def identity(self, lock: Lock, device: str) -> Sequence[str]:
         return self._runner(image=bool(lock.image)).identity(lock, device)

@@ -58,7 +58,7 @@ class DockerRunner:
         return self._volumes[name]
 
     def inspect(self, environment: Environment) -> Lock:
-        if environment.kind != "image":
+        if not environment.is_image:
             raise Unavailable("an interpreter of this machine needs --runner local")
         name = environment.location
         image = find_image(self._containers.client, name)

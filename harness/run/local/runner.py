@@ -45,7 +45,7 @@ class LocalRunner:
         self._parents = box and Parents(box, cache, self._scratch, self._stopping)
 
     def inspect(self, environment: Environment) -> Lock:
-        if environment.kind == "image":
+        if environment.is_image:
             raise Unavailable("an image runs in a container: pass --runner docker")
         installed = describe(Path(environment.location), self._uv.programs)
         self._as_is[installed.lock.digest] = installed

@@ -62,18 +62,20 @@ class Parents:
 
     def _run_in(self, parent: Request, cell: Request, installed: Installed) -> Observation | None:
         # An environment may be pruned and built again while its parent is idle.
-        key = parent.family, os.lstat(installed.python).st_ctime_ns
-        with self._family(key) as family:
-            with family.turn:
+        key = parent.fork_group, os.lstat(installed.python).st_ctime_ns
+        with self._family(key) as fork_group:
+            with fork_group.turn:
                 if key in self._cannot_fork:
                     return None
-                family.parent = family.parent or self._start(parent, installed, family.held)
-            if cell.imports and family.parent.fork:
-                if not family.parent.suits(cell):
+                fork_group.parent = fork_group.parent or self._start(
+                    parent, installed, fork_group.held
+                )
+            if cell.imports and fork_group.parent.fork:
+                if not fork_group.parent.suits(cell):
                     return None
                 # Only now, since the parent has compiled the most of it on its way.
                 self._compile(modules_named(cell), cell, installed)
-            if family.parent.fork and (observation := family.parent.run(cell)):
+            if fork_group.parent.fork and (observation := fork_group.parent.run(cell)):
                 return observation
             self._cannot_fork.add(key)
             return None
@@ -81,16 +83,16 @@ class Parents:
     @contextmanager
     def _family(self, key: Hashable) -> Iterator[_Family]:
         with self._guard:
-            family = self._families.setdefault(key, _Family())
-            family.users += 1
+            fork_group = self._families.setdefault(key, _Family())
+            fork_group.users += 1
             self._kept = max(self._kept, sum(other.users for other in self._families.values()))
         try:
-            yield family
+            yield fork_group
         finally:
             with self._guard:
-                family.users -= 1
+                fork_group.users -= 1
                 self._families[key] = self._families.pop(key)
-                idle = [key for key, family in self._families.items() if not family.users]
+                idle = [key for key, fork_group in self._families.items() if not fork_group.users]
                 useful = [key for key in idle if key not in self._cannot_fork][-self._kept :]
                 ended = [self._families.pop(key) for key in idle if key not in useful]
             for old in ended:
@@ -140,8 +142,8 @@ class Parents:
                         bytecode.mark(lacking)
 
     def close(self) -> None:
-        for family in self._families.values():
-            family.held.close()
+        for fork_group in self._families.values():
+            fork_group.held.close()
         self._starter.shutdown()
 
 

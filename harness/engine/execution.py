@@ -1,0 +1,169 @@
+"""Runs jobs for a session: reuses what is stored, schedules the rest, and stores and judges it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from harness.engine.attempts import PendingCells, attempts_at
+from harness.engine.durations import expected_seconds
+from harness.engine.job import Job, can_reuse, key_of, request_for, steps_for
+from harness.engine.options import Options
+from harness.engine.progress import Listener, activity
+from harness.engine.steps import StepRunner
+from harness.envs.lock import Lock
+from harness.errors import Unavailable
+from harness.files import human_size
+from harness.judge.result import Result
+from harness.judge.verdict import unavailable
+from harness.plan.cell import Cell
+from harness.run.observation import Attempt, Observation
+from harness.run.request import Request, Runner
+from harness.run.scheduler import OverlapTracker, Task, run_tasks
+from harness.store.results import judge_stored
+from harness.store.store import Store, new_series, series_of
+
+BIG_DOWNLOAD_BYTES = 20_000_000
+
+
+class Executor:
+    """The part of a session that turns jobs into results."""
+
+    def __init__(self, options: Options, runner: Runner, store: Store, listener: Listener) -> None:
+        # Every cell that has been judged so far, by id.
+        self.results: dict[str, Result] = {}
+        self._options = options
+        self._runner = runner
+        self._store = store
+        self._listener = listener
+        self._keys_run: set[str] = set()
+        # By key, the image that a cell runs in.
+        self._images: dict[str, str] = {}
+        self._overlaps = OverlapTracker()
+        self._steps = StepRunner(self._observe)
+
+    def run(self, jobs: Sequence[Job], attempts: int, run_id: str, *, fresh: bool) -> list[Result]:
+        """The result of each job, with at least so many attempts. New ones go into this run."""
+        if pending := self._reuse(jobs, attempts, fresh=fresh or attempts > 1):
+            seconds = expected_seconds(next(self._store.manifests(), None))
+            tasks = [self._task(cells, attempts, run_id, seconds) for cells in pending]
+            self._announce(tasks, sum(len(cells.jobs) for cells in pending))
+            names = {c.request.lock.digest: c.jobs[-1].cell.environment.name for c in pending}
+            run_tasks(
+                tasks,
+                self._runner,
+                lambda lock: self.build(names[lock.digest], lock),
+                self._options.cells_at_once,
+                0 if self._options.alone else 1,
+            )
+        return [self.results[job.cell.id] for job in jobs if job.cell.id in self.results]
+
+    def request_and_key(self, job: Job, options: Options) -> tuple[Request, str]:
+        """What to ask the runner, and the hash to store the answer under. Raises Unavailable."""
+        if job.obstacle:
+            raise job.obstacle
+        assert job.lock
+        request = request_for(job.cell, job.lock, options)
+        machine = self._runner.identity(job.lock, job.cell.device)
+        steps = steps_for(job, options, self._runner.identity)
+        key = key_of(job.cell, request, machine, steps)
+        self._images[key] = next((p[7:19] for p in machine if p.startswith("sha256:")), "")
+        return request, key
+
+    def build(self, name: str, lock: Lock) -> None:
+        with activity(self._listener, f"building {name}"), self._overlaps.join():
+            self._runner.prepare(lock)
+
+    def _reuse(self, jobs: Sequence[Job], attempts: int, *, fresh: bool) -> list[PendingCells]:
+        """Settle the jobs that need not or cannot run, and return the others."""
+        options = replace(self._options, fresh=self._options.fresh or fresh)
+        # Cells with one key, such as `latest` and the same release by number, run once.
+        pending: dict[str, PendingCells] = {}
+        for job in jobs:
+            try:
+                request, key = self.request_and_key(job, options)
+            except Unavailable as error:
+                self._keep(_unavailable(job, error))
+                continue
+            ignore_stored = self._options.rerun and key not in self._keys_run
+            stored = self._judge(job, key, () if ignore_stored else self._store.newest_series(key))
+            reusable = stored if stored and can_reuse(stored, request, options) else None
+            if reusable and len(reusable.attempts) >= attempts:
+                self._keep(reusable)
+                continue
+            folders = reusable.attempts if reusable else ()
+            cells = pending.setdefault(key, PendingCells(key, request, folders))
+            cells.add(job, request, reuses=bool(reusable))
+            if stored and stored.forked and fresh:
+                cells.fork_verdict = cells.fork_verdict or stored.verdict
+        return list(pending.values())
+
+    def _announce(self, tasks: Sequence[Task], cells: int) -> None:
+        locks = list({task.lock.digest: task.lock for task in tasks}.values())
+        if (size := self._runner.download_size(locks)) > BIG_DOWNLOAD_BYTES:
+            self._listener.say(f"Downloading up to {human_size(size)} of packages.")
+        self._listener.expect(cells)
+
+    def _task(
+        self, cells: PendingCells, attempts: int, run_id: str, seconds: Callable[[Cell], float]
+    ) -> Task:
+        return Task(
+            cells.request.lock,
+            partial(self._complete, cells, attempts, run_id),
+            partial(self._give_up, cells),
+            cells.request.fork_group,
+            seconds(cells.jobs[0].cell),
+        )
+
+    def _complete(self, cells: PendingCells, attempts: int, run_id: str) -> None:
+        """Make and store the attempts that the cells lack, and judge each cell."""
+        first, folders = cells.jobs[0], list(cells.stored)
+
+        def attempt(number: int, fresh: bool) -> Attempt:
+            steps = steps_for(first, self._options, self._runner.identity)
+            request = cells.request.fresh() if fresh else cells.request
+            return self._steps.attempt(steps, request, number)
+
+        numbers = range(len(folders), attempts)
+        try:
+            with activity(self._listener, first.cell.id):
+                for done in attempts_at(first.cell, attempt, numbers, cells.fork_verdict):
+                    series = series_of(folders[0]) if folders else new_series()
+                    self._keys_run.add(cells.key)
+                    folders.append(self._store.add_attempt(run_id, cells.key, series, done))
+        except Unavailable as error:
+            self._give_up(cells, error)
+            return
+        for job in cells.jobs:
+            lost = _unavailable(job, Unavailable("its result could not be read back"))
+            self._finish(self._judge(job, cells.key, folders) or lost)
+
+    def _give_up(self, cells: PendingCells, error: Unavailable) -> None:
+        for job in cells.jobs:
+            self._finish(_unavailable(job, error))
+
+    def _observe(self, request: Request) -> Observation:
+        # Cells on different machines do not crowd each other, so there the worker reports it.
+        if self._options.cluster:
+            return self._runner.run(request)
+        with self._overlaps.join() as crowded:
+            return self._runner.run(request).replace(crowded=crowded.is_set())
+
+    def _judge(self, job: Job, key: str, folders: Sequence[Path]) -> Result | None:
+        result = judge_stored(self._store, job.cell, job.lock, key, folders)
+        return result and replace(result, image=self._images[key])
+
+    def _finish(self, result: Result) -> None:
+        if self._keep(result):
+            self._listener.judged(result)
+
+    def _keep(self, result: Result) -> bool:
+        # A cell that a stop cut short has no result, and must not hide the one before it.
+        if self._runner.stopped and not result.attempts:
+            return False
+        self.results[result.cell.id] = result
+        return True
+
+
+def _unavailable(job: Job, error: Unavailable) -> Result:
+    return Result(job.cell, unavailable(str(error)), job.lock, cause=error.cause)

@@ -1,0 +1,42 @@
+"""The outcome of a result: what must be equal for two results to have ended the same way."""
+
+from typing import NamedTuple, Self, cast
+
+from harness.spec.values import Verdict
+
+# The verdicts that mean that the symptom was seen.
+SHOWS_SYMPTOM: tuple[Verdict, ...] = ("reproduced", "flaky")
+
+
+class Outcome(NamedTuple):
+    """A verdict and, for a cell that failed or was unavailable, which problem it had."""
+
+    verdict: Verdict
+    # The signature of a failure, or the reason that a cell was unavailable. Otherwise empty.
+    problem: str = ""
+
+    @classmethod
+    def of(cls, verdict: Verdict, signature: str, reason: str) -> Self:
+        if verdict == "failed":
+            return cls(verdict, signature or reason)
+        # An unavailable cell's signature may be that of a script that ran well elsewhere.
+        return cls(verdict, reason if verdict == "unavailable" else "")
+
+    @classmethod
+    def parse(cls, stored: str) -> Self:
+        """The outcome that `str` turned into this text."""
+        verdict, _, problem = stored.partition(": ")
+        return cls(cast(Verdict, verdict), problem)
+
+    def __str__(self) -> str:
+        """As a bisect's answer stores and prints it: `clean`, or `failed: ValueError: …`."""
+        return f"{self.verdict}: {self.problem}" if self.verdict == "failed" else self.verdict
+
+    @property
+    def shows_symptom(self) -> bool:
+        return self.verdict in SHOWS_SYMPTOM
+
+    @property
+    def without_flakiness(self) -> "Outcome":
+        """The outcome as a bisect counts it: a bug that shows in some attempts is there."""
+        return Outcome("reproduced") if self.shows_symptom else self
