@@ -14,7 +14,7 @@ from harness.store.answer import Answer, Change
 
 
 @dataclass(frozen=True)
-class Wishes:
+class SearchOptions:
     every: bool = False
     blame: bool = True
     nightlies: bool = False
@@ -27,34 +27,34 @@ def search_range(
     trials: Trials,
     releases: Sequence[Release],
     environments: Sequence[Environment],
-    wishes: Wishes,
+    options: SearchOptions,
     question: str,
 ) -> Answer:
     answer = Answer(repro=trials.cell.repro.name, question=question, command="")
     notes: list[str] = []
-    if wishes.metric:
-        judged, note = over_threshold(trials, environments, wishes.metric, wishes.factor)
+    if options.metric:
+        judged, note = over_threshold(trials, environments, options.metric, options.factor)
         if judged is None:
             ran = {result.cell.environment.name for result in trials.session.results.values()}
             rest = (r for r, e in zip(releases, environments, strict=True) if e.name not in ran)
             return answer.replace(notes=(note,), not_run=tuple(str(r.version) for r in rest))
         trials, notes = judged, [note]
-    bisection = Bisection(trials, releases, environments, wishes.every)
+    bisection = Bisection(trials, releases, environments, options.every)
     changes = bisection.search()
     notes += bisection.notes if changes else [*bisection.notes, bisection.without_change()]
     return answer.replace(
-        changes=tuple(_explained(trials, change, wishes, notes) for change in changes),
+        changes=tuple(_explained(trials, change, options, notes) for change in changes),
         not_run=bisection.not_run,
         untestable=bisection.untestable,
         notes=tuple(notes),
     )
 
 
-def _explained(trials: Trials, change: Change, wishes: Wishes, notes: list[str]) -> Change:
+def _explained(trials: Trials, change: Change, options: SearchOptions, notes: list[str]) -> Change:
     before, after = (trials.session.results[cell] for cell in change.cells)
-    if wishes.blame:
+    if options.blame:
         change = change.replace(blame=blame(trials, before, after, change.package))
-    if not wishes.nightlies:
+    if not options.nightlies:
         return change
     blamed = [swap.package for swap in change.blame.swaps] if change.blame else []
     if blamed and change.package not in blamed:

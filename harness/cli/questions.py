@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from harness.bisect.releases import Wishes, search_range
+from harness.bisect.releases import SearchOptions, search_range
 from harness.bisect.trials import Trials
 from harness.bisect.upgrade import explain_upgrade
 from harness.cli.choosing import (
@@ -89,6 +89,8 @@ def _along_releases(
         raise nothing_selected([repro])
     trials = Trials(lab, cross(cells[:1], matrix, flags)[0], flags["repeat"])
     row = on_one_python([trials.cell_in(environment) for environment in environments], lab)
-    wishes = Wishes(*(flags[name] for name in ("every", "blame", "nightlies", "metric", "factor")))
+    options = SearchOptions(
+        *(flags[name] for name in ("every", "blame", "nightlies", "metric", "factor"))
+    )
     question = str(span) + ("" if cells[0].backend == NO_BACKEND else f" on {cells[0].backend}")
-    return search_range(trials, releases, [cell.environment for cell in row], wishes, question)
+    return search_range(trials, releases, [cell.environment for cell in row], options, question)

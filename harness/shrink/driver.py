@@ -53,7 +53,7 @@ class Trial:
         return sum(step.wall_seconds for step in self.attempt)
 
 
-class Shrinking:
+class ShrinkRun:
     """`cells` are the bad one and, if there is one, the good one."""
 
     def __init__(

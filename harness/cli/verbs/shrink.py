@@ -36,7 +36,7 @@ def shrink(script: str, output: Path, budget: float, **given: Any) -> int:
     from harness.cli import running
     from harness.cli.choosing import choose_repros
     from harness.report.formats.json import cell_json
-    from harness.shrink.driver import Shrinking, count_lines
+    from harness.shrink.driver import ShrinkRun, count_lines
     from harness.spec.matrix import find_matrix, load_matrix
 
     matrix = load_matrix(find_matrix(given["matrix"]))
@@ -50,7 +50,7 @@ def shrink(script: str, output: Path, budget: float, **given: Any) -> int:
     cells = _cells(repro, matrix, given)
     results = []
     with running.session(running.options_from(given | {"rerun": True}, matrix), repros) as session:
-        shrinking = Shrinking(session.lab, cells, output, budget)
+        shrinking = ShrinkRun(session.lab, cells, output, budget)
         try:
             shrinking.shrink()
             results = shrinking.confirm(lambda: choose_repros([str(output)], matrix, given)[0])
