@@ -13,4 +13,8 @@ class Value(BaseModel):
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some fields changed. The new values are not validated."""
-        return self.model_copy(update=changes)
+        copy = self.model_copy(update=changes)
+        # A cached_property keeps its result beside the fields, and it was made from the old ones.
+        for cached in vars(copy).keys() - type(self).model_fields.keys() - changes.keys():
+            del vars(copy)[cached]
+        return copy

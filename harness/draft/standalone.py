@@ -27,7 +27,6 @@ from harness.spec.requirements import parse_requirement
 OLDEST_PYTHON_FROM_UV = Version("3.8")
 CONDA_PREFIX = "./old-python"
 
-_OVERRIDE = " overrides another package's bound"
 _TEXT_TOKENS = ("STRING", "COMMENT", "FSTRING_MIDDLE")
 _ASSIGNED_TO = re.compile(r"""\w{1,60}['"]?\]? ?[=:] ?$""")
 
@@ -80,7 +79,7 @@ def _header(result: Result) -> list[str]:
         if late:
             table = ", ".join(f"{json.dumps(name)} = false" for name in late)
             settings.append(f"exclude-newer-package = {{ {table} }}")
-    overrides = [note.removesuffix(_OVERRIDE) for note in lock.notes if note.endswith(_OVERRIDE)]
+    overrides = list(lock.overrides)
     if result.cell.environment.is_frozen or lock.taken_as_is:
         # No resolver chose these versions, so no date would bring them back.
         overrides = [_pin(name, lock, result.cell) for name in lock.packages]

@@ -1,10 +1,16 @@
 """A lock: all that it takes to build one environment again."""
 
 from functools import cached_property
+from typing import Any
+
+from pydantic import model_validator
 
 from harness.files import digest
 from harness.frameworks.packages import HEADLINE, with_families
 from harness.value import Value
+
+# How the note on an override ended when locks had no `overrides`. It must stay as it was written.
+_OLD_OVERRIDE_NOTE = " overrides another package's bound"
 
 
 class Package(Value):
@@ -34,6 +40,24 @@ class Lock(Value):
     interpreter: str | None = None
     image: str | None = None
     contents: str = ""
+    # The pins that won over another package's bound, as requirements: `keras==3.0.4`.
+    overrides: tuple[str, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _recover_overrides(cls, data: Any) -> Any:
+        """Fill in `overrides` for a stored lock that has them only in its notes."""
+        if not isinstance(data, dict) or "overrides" in data:
+            return data
+        notes = data.get("notes")
+        if not isinstance(notes, list | tuple):
+            return data
+        pins = [
+            note.removesuffix(_OLD_OVERRIDE_NOTE)
+            for note in notes
+            if isinstance(note, str) and note.endswith(_OLD_OVERRIDE_NOTE)
+        ]
+        return data | {"overrides": pins}
 
     @cached_property
     def digest(self) -> str:

@@ -179,6 +179,7 @@ class Resolver:
             as_of=str(recipe.cutoff or date.today()),
             pinned=tuple(name for name in pinned if not frozen or name in HEADLINE),
             notes=tuple(notes),
+            overrides=overridden,
         )
         return lock, recipe.floats
 
