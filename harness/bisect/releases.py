@@ -56,8 +56,7 @@ def _explained(trials: Trials, change: Change, options: SearchOptions, notes: li
         change = change.replace(blame=blame(trials, before, after, change.package))
     if not options.nightlies:
         return change
-    blamed = [swap.package for swap in change.blame.swaps] if change.blame else []
-    if blamed and change.package not in blamed:
+    if change.blamed and change.package not in change.blamed:
         notes.append(f"Nightlies were not run: {change.package} is not the cause.")
         return change
     nightlies, told = narrow(trials, change, after)

@@ -25,7 +25,7 @@ def destination_of(case: Case) -> Destination:
     keras = _home_of_keras(case)
     homes = {"keras": keras, "tf-keras": "tf-keras", "tensorflow": "tensorflow"}
     for change in sorted(case.changes, key=lambda change: change.outcome_after == "clean"):
-        if blamed := [swap.package for swap in change.blame.swaps] if change.blame else []:
+        if blamed := change.blamed:
             if name := next((name for name in REPOSITORIES if name in blamed), None):
                 return Destination(homes[name], f"a bisect blames {proper_name(name)}")
             return Destination(None, f"a bisect blames {', '.join(map(proper_name, blamed))}")

@@ -72,8 +72,7 @@ class History:
         if change.untestable:
             text = f"It {'ends' if fixed else 'starts'} after {name} {change.before}, by "
             text += f"{change.after}; {listed(change.untestable)} could not be tested."
-        blamed = [swap.package for swap in change.blame.swaps] if change.blame else []
-        if blamed and change.package not in blamed:
+        if change.blamed and change.package not in change.blamed:
             text = f"It {'ends' if fixed else 'starts'} between {name} {change.before} and "
             text += f"{change.after}, but not because of {name}."
         if change.blame and change.blame.summary:

@@ -44,6 +44,11 @@ class Change(Value):
     blame: Blame | None = None
     nightlies: "Change | None" = None
 
+    @property
+    def blamed(self) -> tuple[str, ...]:
+        """The packages that were seen to cause the change. Empty if none was sought or found."""
+        return tuple(swap.package for swap in self.blame.swaps) if self.blame else ()
+
 
 class Answer(Value):
     repro: str

@@ -36,8 +36,7 @@ def _side_lines(change: Change, indent: str) -> Iterator[str]:
 
 
 def _change_lines(change: Change) -> Iterator[str]:
-    blamed = [swap.package for swap in change.blame.swaps] if change.blame else []
-    if blamed and change.package not in blamed:
+    if change.blamed and change.package not in change.blamed:
         name = proper_name(change.package)
         yield f"Changes between {name} {change.before} and {change.after}, but not because of it"
     else:
@@ -82,7 +81,7 @@ def _change_json(change: Change) -> dict[str, Any]:
     return change.model_dump(mode="json", exclude=renamed) | {
         **dict(zip(("from", "to"), verdicts, strict=True)),
         "signatures": [o.partition(": ")[2] for o in (change.outcome_before, change.outcome_after)],
-        "blame": [swap.package for swap in change.blame.swaps] if change.blame else [],
+        "blame": list(change.blamed),
         "explanation": change.blame.summary if change.blame else "",
         "repair": list(change.blame.repair) if change.blame else [],
         "nightlies": change.nightlies and _change_json(change.nightlies),
