@@ -15,7 +15,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from harness.report.html.page import write_report
+from harness.report.write import write_report
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.stored import StoredRun, ran

@@ -20,7 +20,7 @@ from harness.errors import InputError, Unavailable
 from harness.history.compare import Diff
 from harness.judge.result import Result
 from harness.plan.cell import Cell
-from harness.report.html.page import write_report
+from harness.report.write import write_report
 from harness.spec.matrix import Matrix, find_matrix, load_matrix
 from harness.spec.repro import Repro
 from harness.store.manifest import Manifest

@@ -22,7 +22,7 @@ from harness.engine.session import Session
 from harness.errors import InputError
 from harness.frameworks.variables import framework_variables
 from harness.judge.result import Result
-from harness.report.stamp import PAGE, is_current
+from harness.report.write import update_report
 from harness.spec.matrix import Matrix
 from harness.spec.repro import Repro
 from harness.store.results import current_results
@@ -132,13 +132,9 @@ def own_command(script: str, repro: Repro, flags: Flags) -> str:
 
 def write_report(lab: Session) -> str:
     results, out = current_results(lab._store, list(lab.results.values())), lab.options.out
-    if not is_current(results, out):
-        # Imported late: pandas takes longer than all the rest of a run with nothing new.
-        from harness.report.html.page import write_report
-
-        write_report(results, out)
+    page = update_report(results, out)
     summarize_at_exit(results, out)
-    return f"Report: {out / PAGE}"
+    return f"Report: {page}"
 
 
 def print_json(value: object) -> None:

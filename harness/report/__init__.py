@@ -1,1 +1,5 @@
-"""The pandas frames, and everything that is rendered from them."""
+"""Results as people and programs read them.
+
+`model/` decides what is shown, `formats/` and `html/` render it, `frames.py` offers it to pandas,
+and `write.py` writes the files.
+"""

@@ -1,13 +1,13 @@
-"""The results as pandas frames."""
+"""The results as pandas frames. pandas is imported only when a frame is first read."""
+
+from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from harness.errors import InputError
 from harness.files import write_atomically
@@ -19,23 +19,26 @@ from harness.report.model.logs import distinct_events
 from harness.report.privacy import scrub, without_folders
 from harness.store.results import Results, current_results
 from harness.store.store import Store
-from harness.text import printable
+from harness.text import counted, printable
 
-# All logs share the first number of rows, and each gets a share between the other two.
+if TYPE_CHECKING:
+    import pandas as pd
+
+# The rows of `events` are divided evenly among the logs, within these bounds for each log.
 EVENT_ROWS, FEWEST_EVENT_ROWS, MOST_EVENT_ROWS = 200_000, 10, 2000
 
-_WHICH = ["id", "repro", "variant", "environment", "backend", "device"]
+_IDENTITY = ["id", "repro", "variant", "environment", "backend", "device"]
 _CELLS = [
-    *_WHICH,
+    *_IDENTITY,
     *("role", "verdict", "reason", "signature", "matched", "attempts", "reproduced"),
     *("python", "keras", "tensorflow", "packages", "loaded", "as_of", "notes", "isolation"),
     *("gpu", "writer", "reference"),
     *("crowded", "wall_seconds", "cpu_seconds", "peak_memory_bytes", "command", "stdout", "stderr"),
     "started",
 ]
-_METRICS = [*_WHICH, "verdict", "metric", "value", "unit", "low", "high", "samples", "crowded"]
+_METRICS = [*_IDENTITY, "verdict", "metric", "value", "unit", "low", "high", "samples", "crowded"]
 _EVENTS = [
-    *_WHICH,
+    *_IDENTITY,
     *("stream", "line", "kind", "level", "source", "message", "normalised", "count"),
     *("step", "total", "ms_per_step", "values"),
 ]
@@ -45,43 +48,62 @@ Row = dict[str, Any]
 
 
 class Frames:
-    """Each frame is made when it is first read. Rows are in the order of the report's grids."""
+    """Results as four pandas DataFrames: `cells`, `metrics`, `events` and `claims`.
+
+    A cell is one run of a script: one variant, in one environment, on one backend and device.
+    Its `id` joins the first three frames. Rows are grouped by script and variant, with the oldest
+    release first, so they can be plotted as they are:
+
+        frames = harness.load_results("reports")
+        frames.cells[["environment", "keras", "verdict"]]
+        frames.metrics.query("metric == 'step_ms'").plot(x="environment", y="value")
+
+    Each frame is made when it is first read, and then kept.
+    """
 
     def __init__(self, results: Results) -> None:
         self.grids = {grid.repro.name: grid for grid in grids_of(results.cells)}
         self._results = [result for grid in self.grids.values() for result in grid.results]
         self._claims = results.claims
 
+    def __repr__(self) -> str:
+        size = f"{counted(len(self._results), 'cell')} of {counted(len(self.grids), 'repro')}"
+        return f"<Frames: {size}; read .cells, .metrics, .events or .claims>"
+
     @cached_property
     def cells(self) -> pd.DataFrame:
-        """One row for each cell."""
-        return pd.DataFrame(map(_cell_row, self._results), columns=_CELLS)
+        """One row for each cell: its verdict, versions and logs, and the command that reruns it."""
+        return _frame(map(_cell_row, self._results), _CELLS)
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
         """One row for each metric of each cell: the median over attempts, and their spread."""
         rows = [row for result in self._results for row in _metric_rows(result)]
-        return pd.DataFrame(rows, columns=_METRICS)
+        return _frame(rows, _METRICS)
 
     @cached_property
     def events(self) -> pd.DataFrame:
-        """One row for each distinct message of each log, and for each bar as it was last drawn.
+        """One row for each distinct message of each log, and for each progress bar's last state.
 
         A row of kind `cut` counts the events that did not fit, or says that a log is missing.
         """
         share = EVENT_ROWS // max(1, 2 * len(self._results))
         limit = min(max(share, FEWEST_EVENT_ROWS), MOST_EVENT_ROWS)
         rows = [row for result in self._results for row in _event_rows(result, limit)]
-        return pd.DataFrame(rows, columns=_EVENTS).astype(
+        return _frame(rows, _EVENTS).astype(
             {"line": "Int64", "step": "Int64", "total": "Int64", "ms_per_step": "float64"}
         )
 
     @cached_property
     def claims(self) -> pd.DataFrame:
-        return pd.DataFrame(map(asdict, self._claims), columns=_CLAIMS)
+        """One row for each claim in a script's header: confirmed, refuted or untested."""
+        return _frame(map(asdict, self._claims), _CLAIMS)
 
     def releases(self, repro_name: str) -> dict[str, str]:
-        """A repro's environments in version order, each by its version if that tells it apart."""
+        """A short label for each of a repro's environments, by name and in version order.
+
+        The labels are one package's versions if those all differ, and otherwise the names.
+        """
         grid = self.grids[repro_name]
         names = list(dict.fromkeys(column.environment for column in grid.columns))
         packages = {result.cell.environment.name: result.packages for result in grid.results}
@@ -92,7 +114,11 @@ class Frames:
         return {name: name for name in names}
 
     def to_csv(self, folder: Path | str) -> list[Path]:
-        """Fit to be shared: scrubbed, and with logs named from the output folder."""
+        """Write the four frames as CSV files in `folder`, and return their paths.
+
+        The files can be shared: home folders and secrets are removed, and the paths of logs are
+        relative to the output folder.
+        """
         paths = []
         for name in ("cells", "metrics", "events", "claims"):
             frame: pd.DataFrame = getattr(self, name)
@@ -106,21 +132,25 @@ class Frames:
         return paths
 
 
-def frames_of(results: Results) -> Frames:
-    return Frames(results)
-
-
 def load_frames(path: Path) -> Frames:
+    """The newest result of every cell in an output folder. Raises InputError if there is none."""
     results = current_results(Store(path, warnings.warn))
     if not results.cells:
         raise InputError(f"{path}: there are no results in this folder. Run repro-matrix run first")
-    return frames_of(results)
+    return Frames(results)
 
 
-def _which(result: Result) -> Row:
+def _frame(rows: Iterable[Row], columns: list[str]) -> pd.DataFrame:
+    import pandas as pd
+
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _identity(result: Result) -> Row:
+    """The columns that say which cell a row is about."""
     cell = result.cell
     names = (cell.id, cell.repro.name, cell.variant, cell.environment.name)
-    return dict(zip(_WHICH, (*names, cell.backend, cell.device), strict=True))
+    return dict(zip(_IDENTITY, (*names, cell.backend, cell.device), strict=True))
 
 
 def _cell_row(result: Result) -> Row:
@@ -132,7 +162,7 @@ def _cell_row(result: Result) -> Row:
 def _metric_rows(result: Result) -> Iterator[Row]:
     for name, value in result.judgement.metrics.items():
         samples = result.judgement.samples.get(name) or (value,)
-        yield _which(result) | {
+        yield _identity(result) | {
             "verdict": result.verdict,
             "metric": name,
             "value": value,
@@ -148,7 +178,7 @@ def _event_rows(result: Result, limit: int) -> Iterator[Row]:
     for stream, path in (("stdout", result.stdout), ("stderr", result.stderr)):
         if path is None:
             continue
-        log = _which(result) | {"stream": stream}
+        log = _identity(result) | {"stream": stream}
         try:
             kept, left_out = distinct_events(path, limit)
         except OSError as error:
@@ -167,8 +197,10 @@ def _log_name(path: object) -> str | None:
     return stored_path(path) if isinstance(path, str) else None
 
 
-def _as_texts(column: "pd.Series[Any]") -> "pd.Series[Any]":
-    """A column of plain strings mostly repeats itself, so each is treated once."""
+def _as_texts(column: pd.Series[Any]) -> pd.Series[Any]:
+    """A column as CSV fields. Strings mostly repeat, so each distinct one is converted once."""
+    import pandas as pd
+
     if not isinstance(column.dtype, pd.StringDtype):
         return column.map(_as_text)
     return column.map({value: _field(value) for value in column.dropna().unique()})
@@ -184,6 +216,6 @@ def _as_text(value: object) -> object:
 
 @lru_cache(maxsize=8192)
 def _field(value: str) -> str:
-    """A spreadsheet runs a field that starts like a formula, unless a quote comes first."""
+    """A scrubbed CSV field. A leading quote keeps a spreadsheet from running it as a formula."""
     text = scrub(printable(value))
     return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,6 +1,7 @@
-"""Whether the report on disk is the one that some results would give, told without rendering it.
+"""The stamp, which says without rendering anything whether the report on disk is up to date.
 
-OUT/.report-stamp  a digest of the report and of all that it was made from, then its files' names
+`OUT/.report-stamp` holds a digest of the report's files and of all that they were made from,
+followed by the files' names.
 """
 
 import json
@@ -17,15 +18,14 @@ from harness.store.results import Results
 from harness.store.store import Store
 from harness.value import Value
 
-PAGE = "index.html"
 STAMP = ".report-stamp"
 
 
-def sources_of(results: Results, out: Path) -> str:
-    """A digest of all that a report is made from. Whatever else it comes to read belongs here."""
+def sources_digest(results: Results, out: Path) -> str:
+    """A digest of all that a report is made from. Any new input of the report belongs here."""
     cells = (*results.cells, *results.trials)
-    logs = [_content(log) for cell in cells for log in (cell.stdout, cell.stderr) if log]
-    # Whoever read the results has already told of any damaged file.
+    logs = [_file_digest(log) for cell in cells for log in (cell.stdout, cell.stderr) if log]
+    # Damaged files were reported when the results were read.
     moments = read_ledger(Store(out, lambda _: None)).moments
     # These decide which names the report hides.
     user = [os.getuid(), *map(os.environ.get, ("HOME", "LOGNAME", "USER", "LNAME", "USERNAME"))]
@@ -33,24 +33,25 @@ def sources_of(results: Results, out: Path) -> str:
 
 
 def write_stamp(sources: str, folder: Path) -> None:
-    """For a folder that holds a report and nothing else."""
+    """Stamp a folder that holds a report and nothing else. `sources` is its `sources_digest`."""
     names = sorted(path.name for path in folder.iterdir())
     write_atomically(folder / STAMP, "\n".join([_seal(sources, folder, names), *names]))
 
 
 def is_current(results: Results, out: Path) -> bool:
+    """Whether the report in `out` was made from these results, and has not been touched since."""
     try:
         seal, *names = (out / STAMP).read_text("ascii").split("\n")
-        return seal == _seal(sources_of(results, out), out, names)
+        return seal == _seal(sources_digest(results, out), out, names)
     except (OSError, ValueError):
         return False
 
 
 def _seal(sources: str, folder: Path, names: Iterable[str]) -> str:
-    return digest([sources, {name: _content(folder / name) for name in names}])
+    return digest([sources, {name: _file_digest(folder / name) for name in names}])
 
 
-def _content(path: Path) -> str | None:
+def _file_digest(path: Path) -> str | None:
     try:
         return digest(path.read_bytes())
     except OSError:
@@ -58,13 +59,13 @@ def _content(path: Path) -> str | None:
 
 
 def _own_code() -> list[tuple[str, str | None]]:
-    """Templates too. The version number would miss an edit in a checkout."""
+    """A digest of each file of this package. The version would miss an edit in a checkout."""
     paths = sorted(path for path, _ in walk_files(Path(harness.__file__).parent))
-    return [(path, _content(Path(path))) for path in paths if "/__pycache__/" not in path]
+    return [(path, _file_digest(Path(path))) for path in paths if "/__pycache__/" not in path]
 
 
 def _deep_digest(value: object) -> str:
-    """Of every field, so that a new one cannot be forgotten. What cells share is read once."""
+    """A digest of every field, so that none can be forgotten. A shared part is read once."""
     known: dict[int, str] = {}
 
     def of_json(part: object) -> str:
@@ -73,7 +74,7 @@ def _deep_digest(value: object) -> str:
     def of_object(part: Any) -> str:
         if id(part) not in known:
             if isinstance(part, Value):
-                # What is never stored cannot be shown.
+                # A field that is never stored cannot appear in a report.
                 stored = (n for n, field in type(part).model_fields.items() if not field.exclude)
                 known[id(part)] = of_json([getattr(part, name) for name in stored])
             elif is_dataclass(part):

@@ -15,12 +15,12 @@ import harness
 from harness.errors import InputError
 from harness.report.formats.json import run_json
 from harness.report.formats.terminal import print_results
-from harness.report.frames import MOST_EVENT_ROWS, frames_of
+from harness.report.frames import MOST_EVENT_ROWS, Frames
 from harness.report.html.folding import Block, folded_log
 from harness.report.html.layout import layout_of, outcomes_of
-from harness.report.html.page import write_report
 from harness.report.model.command import rerun_command
 from harness.report.model.grid import grids_of
+from harness.report.write import write_report
 from harness.spec.environment import Environment
 
 
@@ -129,14 +129,14 @@ def test_a_folder_without_results_is_an_error(tmp_path):
 def test_a_flood_of_messages_is_cut_counted_and_keeps_its_traceback(run):
     flood = "".join(f"INFO:app:item {n}\n" for n in range(MOST_EVENT_ROWS + 50))
     run.add("3.6.0", ran(stderr=flood + "Traceback (most recent call last):\nKeyError: 1\n"))
-    events = frames_of(run.results()).events
+    events = Frames(run.results()).events
     assert events["kind"].tolist()[-2:] == ["traceback", "cut"]
     assert (len(events), events["count"].iloc[-1]) == (MOST_EVENT_ROWS + 1, 51)
 
 
 def test_logs_are_read_only_when_events_are_asked_for(run):
     results = run.add("3.6.0", BUG).results()
-    frames = frames_of(results)
+    frames = Frames(results)
     assert len(frames.cells) == 1
     results.cells[0].stderr.unlink()
     assert frames.events["message"].tolist() == ["cannot be read: No such file or directory"]

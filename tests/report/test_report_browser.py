@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from support.needs import needs
 from support.stored import CLEAN, CRASH, HEADER, NO_GPU, StoredRun, ran
 
-from harness.report.html.page import write_report
+from harness.report.write import write_report
 
 OFFLINE = [
     "--disable-background-networking",

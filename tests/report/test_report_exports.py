@@ -13,7 +13,7 @@ from support.stored import BUG, CLEAN, HEADER, StoredRun, ran
 from harness.report.formats.answers import answer_text, shared_answer
 from harness.report.formats.markdown import escaped, fenced, report_markdown
 from harness.report.formats.terminal import print_results
-from harness.report.frames import frames_of
+from harness.report.frames import Frames
 from harness.report.privacy import scrub
 from harness.store.answer import Answer
 
@@ -103,7 +103,7 @@ def test_hostile_text_stays_text_in_the_terminal(hostile):
 
 
 def test_hostile_text_stays_text_in_a_spreadsheet(hostile):
-    paths = frames_of(hostile.results()).to_csv(hostile.out)
+    paths = Frames(hostile.results()).to_csv(hostile.out)
     fields = [f for p in paths for row in csv.reader(io.StringIO(p.read_text())) for f in row]
     assert "'=1+1 " + HOSTILE in fields
     assert "'@SUM(1) BUG ~/a " + HOSTILE in fields

@@ -2,7 +2,7 @@ import jinja2
 import pytest
 from support.stored import CLEAN, CRASH, StoredRun, ran
 
-from harness.report.frames import frames_of
+from harness.report.frames import Frames
 from harness.report.html.charts import BOTTOM, MAX_RELEASES, TOP, charts_for
 from harness.report.html.messages import messages_for
 from harness.store.answer import Answer, Blame, Change, Swap
@@ -28,11 +28,11 @@ def timed(ms, crowded=False):
 
 
 def charts(run):
-    return charts_for(frames_of(run.results()), "bug")
+    return charts_for(Frames(run.results()), "bug")
 
 
 def messages(run):
-    return messages_for(frames_of(run.results()), "bug")
+    return messages_for(Frames(run.results()), "bug")
 
 
 def test_empty_sections_render_nothing(run):

@@ -111,7 +111,7 @@ def _confirmed_case(repro: "Repro", store: "Store", variant: str | None) -> "Cas
             _confirm(store, fork, repro)
     finally:
         if tried:
-            from harness.report.html.page import write_report
+            from harness.report.write import write_report
             from harness.store.results import current_results
 
             # A draft can be had from a store that cannot be written to.

@@ -22,7 +22,7 @@ _FILES = {"markdown": "report.md", "json": "report.json", "csv": "cells.csv"}
 )
 def report(out: Path, printed: str | None) -> int:
     """Write the report again, from stored results alone: HTML, Markdown, CSV and JSON."""
-    from harness.report.html.page import write_report
+    from harness.report.write import write_report
     from harness.store.results import current_results
     from harness.store.store import Store
 

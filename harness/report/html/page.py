@@ -14,13 +14,12 @@ import jinja2
 import pandas as pd
 from markupsafe import Markup
 
-from harness.files import draft_path, human_size, remove_tree, write_atomically
+from harness.files import human_size
 from harness.frameworks.packages import HEADLINE
 from harness.history.ledger import read_ledger
-from harness.report.exports import write_exports
 from harness.report.formats.answers import shared_answer
 from harness.report.formats.changes import history_of
-from harness.report.frames import Frames, frames_of
+from harness.report.frames import Frames
 from harness.report.html.charts import charts_for
 from harness.report.html.evidence import Evidence
 from harness.report.html.layout import layout_of, outcomes_of
@@ -30,7 +29,6 @@ from harness.report.model.grid import Grid, grid_of, grids_of
 from harness.report.model.marks import MARKS
 from harness.report.model.writers import crossings_of, without_crossings
 from harness.report.privacy import scrub, without_folders
-from harness.report.stamp import PAGE, sources_of, write_stamp
 from harness.spec.repro import DEFAULT_VARIANT
 from harness.store.results import Results
 from harness.store.store import Store
@@ -39,28 +37,12 @@ from harness.text import counted, printable
 Record = dict[Hashable, Any]
 
 
-def write_report(results: Results, out: Path) -> Path:
-    sources, frames = sources_of(results, out), frames_of(results)
-    page = _render(results, frames, out.absolute())
-    # In a folder of its own, so that the stamp cannot vouch for a file from a run beside this one.
-    draft = draft_path(out / "report")
-    try:
-        write_atomically(draft / PAGE, page)
-        frames.to_csv(draft)
-        write_exports(results, draft)
-        write_stamp(sources, draft)
-        for path in list(draft.iterdir()):
-            path.replace(out / path.name)
-    finally:
-        remove_tree(draft)
-    return out / PAGE
-
-
-def _render(results: Results, frames: Frames, out: Path) -> str:
+def render_page(results: Results, frames: Frames, out: Path) -> str:
+    """The text of index.html. `out` is the absolute output folder, which holds logs and history."""
     grids = sorted(grids_of(results.cells), key=_shows_nothing)
     searched = {result.cell.repro.name: result.cell.repro for result in results.trials}
     grids += [grid_of(searched[name], []) for name in sorted(searched.keys() - results.repros)]
-    trials = frames_of(Results(results.trials, []))
+    trials = Frames(Results(results.trials, []))
     records = [*_records(frames.cells), *_records(trials.cells)]
     cells = {cell["id"]: cell | {"command": without_folders(cell["command"])} for cell in records}
     script = files("harness.report.html").joinpath("templates/page.js").read_text("utf-8")
