@@ -5,10 +5,8 @@ from dataclasses import dataclass, field
 from itertools import chain, pairwise
 
 from harness.errors import InputError, nearest
-from harness.judge.result import Judgement, Result
-from harness.plan.cell import Cell
+from harness.judge.result import Result
 from harness.report.model.grid import grid_of, version_order
-from harness.spec.environment import Environment
 from harness.spec.repro import Repro, Variant
 from harness.store.answer import Change
 from harness.store.results import Results, current_results
@@ -63,10 +61,7 @@ def results_of(repro: Repro, store: Store) -> tuple[Repro, Results]:
     if then := next((r for r in stored if r and r.digest == repro.digest), None):
         variants = {n: _with_flags(v, then.variants.get(n)) for n, v in repro.variants.items()}
         repro = repro.replace(variants=variants)
-    # A known result sets which version of a script counts. This one is dropped with the trials.
-    nowhere = Environment(name="", argument="", trial=True)
-    marker = Result(Cell(repro, "default", nowhere, "", ""), Judgement(verdict="unavailable"))
-    return repro, current_results(store, [marker])
+    return repro, current_results(store, judged_by=repro)
 
 
 def _with_flags(now: Variant, then: Variant | None) -> Variant:

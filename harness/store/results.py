@@ -73,14 +73,19 @@ def _output_lines(result: Result) -> list[str]:
     return [line for log in logs for line in evidence_lines(log, result.cell.repro)]
 
 
-def current_results(store: Store, known: Sequence[Result] = ()) -> Results:
+def current_results(
+    store: Store, known: Sequence[Result] = (), *, judged_by: Repro | None = None
+) -> Results:
     """The newest result of every cell, judged by its repro's newest header.
 
     Cells of a script that has since been edited are left out: they are not about it any more.
     `known` results are those of a run that has just ended, which need no second reading.
+    `judged_by` is a version of one repro that counts in place of the newest stored one.
     """
     results = {result.cell.id: result for result in known}
     repros = {result.cell.repro.name: result.cell.repro for result in known}
+    if judged_by:
+        repros[judged_by.name] = judged_by
     answers: dict[str, Answer] = {}
 
     def adds_something(manifest: Any) -> bool:
