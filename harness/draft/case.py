@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import chain, pairwise
 
 from harness.errors import InputError, nearest
+from harness.judge.outcome import Outcome
 from harness.judge.result import Result
 from harness.report.model.grid import grid_of, version_order
 from harness.spec.repro import Repro, Variant
@@ -117,26 +118,23 @@ def _merit(result: Result, subjects: list[str]) -> tuple[object, ...]:
     )
 
 
-def _outcome(result: Result) -> str:
-    failed = result.verdict == "failed"
-    return f"failed: {result.judgement.signature}" if failed else result.verdict
-
-
 def _changes(results: Results, example: Result) -> list[Change]:
-    """Those about this bug, and that its cells still bear out under the present symptom."""
-    own = {
-        result.cell.id: _outcome(result)
+    """The changes that bisects found in this bug, if their cells still have those outcomes.
+
+    An edited symptom may have given the cells other verdicts since the bisect.
+    """
+    outcomes_now = {
+        result.cell.id: result.outcome.without_flakiness
         for result in [*results.cells, *results.trials]
         if result.cell.repro.name == example.cell.repro.name
         and result.cell.variant == example.cell.variant
         and _lane(result) == _lane(example)
     }
-    bad = _SEEN if example.cell.settings.symptom else (_outcome(example),)
+    clean_and_bug = {Outcome("clean"), example.outcome.without_flakiness}
     found: dict[tuple[str, str, str], Change] = {}
     for change in (change for answer in results.answers for change in answer.changes):
-        outcomes = [change.outcome_before, change.outcome_after]
-        about_it = "clean" in outcomes and any(outcome in bad for outcome in outcomes)
-        if about_it and [own.get(name) for name in change.cells] == outcomes:
+        sides = [Outcome.parse(change.outcome_before), Outcome.parse(change.outcome_after)]
+        if set(sides) == clean_and_bug and list(map(outcomes_now.get, change.cells)) == sides:
             key = (change.package, change.before, change.after)
             if key not in found or (change.blame and not found[key].blame):
                 found[key] = change

@@ -19,7 +19,7 @@ from harness.frameworks import packages as known
 from harness.frameworks.trackers import CUDA_PREFIXES, INDEPENDENT_OF_TENSORFLOW
 from harness.frameworks.variables import backend_variables, framework_variables
 from harness.judge.result import Result
-from harness.plan.cell import Cell
+from harness.plan.cell import Cell, Role
 from harness.report.privacy import scrub
 from harness.spec.header import split_header
 from harness.spec.requirements import parse_requirement
@@ -159,16 +159,15 @@ def setup_command(result: Result) -> str:
 
 
 def run_commands(case: Case) -> list[str]:
-    """One, unless another step writes its files or gives the answers to compare with."""
-    example, steps = case.example, case.example.cell.settings.steps
-    commands = []
-    for earlier in example.cell.earlier:
-        words = (steps.write if earlier.role == "writer" else steps.read) if steps else ()
-        commands.append(_command(case, earlier.cell, words) + f"  # the {earlier.role}")
-    return [*commands, _command(case, example.cell, steps.read if steps else ())]
+    """The shell commands that repeat the example: any writer's and reference's, then its own."""
+    cell = case.example.cell
+    earlier = [
+        f"{_command(case, step.cell, step.role)}  # the {step.role}" for step in cell.earlier
+    ]
+    return [*earlier, _command(case, cell)]
 
 
-def _command(case: Case, cell: Cell, step: Sequence[str]) -> str:
+def _command(case: Case, cell: Cell, role: Role | None = None) -> str:
     variables = backend_variables(cell.backend, cell.device) | _passed(case)
     if _lock(case.example).libraries:
         variables["LD_LIBRARY_PATH"] = f"{CONDA_PREFIX}/lib"
@@ -177,7 +176,7 @@ def _command(case: Case, cell: Cell, step: Sequence[str]) -> str:
         words += [*_elsewhere(case, cell), "python"]
     elif conda_packages(case.example):
         words += ["--python", f"{CONDA_PREFIX}/bin/python"]
-    words += map(scrub, [case.repro.filename, *cell.settings.args, *step])
+    words += map(scrub, [case.repro.filename, *cell.arguments(role)])
     assignments = (scrub(f"{name}={value}").partition("=") for name, value in variables.items())
     return " ".join([*(f"{n}={shlex.quote(v)}" for n, _, v in assignments), shlex.join(words)])
 

@@ -166,25 +166,71 @@ def test_the_evidence_picks_the_repository(tmp_path, code, attempt, repository):
     assert f"\nhttps://github.com/{repository}/issues/new?" in notes[-1]
 
 
-@pytest.mark.parametrize(("good", "counts"), [(CLEAN, True), (BUG, False)])
-def test_blame_picks_the_repository_while_its_cells_bear_it_out(tmp_path, good, counts):
-    run = StoredRun(tmp_path).add("3.5.0", good).add("3.6.0", BUG)
+def drafted_after_a_bisect(run, before, after):
+    """The draft of two cells, between which a bisect found these outcomes and blamed TensorFlow."""
     results = run.results()
     swap = Swap(package="tensorflow", before="2.16.2", after="2.17.0")
     change = Change(
         package="keras",
         before="3.5.0",
         after="3.6.0",
-        outcome_before="clean",
-        outcome_after="reproduced",
+        outcome_before=before,
+        outcome_after=after,
         cells=tuple(result.cell.id for result in results.cells),
         blame=Blame(swaps=(swap,), summary="TensorFlow 2.16.2 → 2.17.0"),
     )
     results.answers.append(Answer(repro="bug", question="", command="", changes=(change,)))
-    draft = draft_of(case_of(run.repro, results))
+    return draft_of(case_of(run.repro, results))
 
-    assert draft.notes[0].startswith("For tensorflow/tensorflow: a bisect blames") == counts
-    assert ("between Keras 3.5.0 and 3.6.0, but not because of Keras" in draft.text) == counts
+
+@pytest.mark.parametrize(
+    ("old", "new", "outcomes"),
+    [
+        pytest.param([CLEAN], [BUG], ("clean", "reproduced"), id="a bug"),
+        pytest.param([CLEAN], [BUG, CLEAN], ("clean", "reproduced"), id="a flaky bug"),
+        pytest.param([BUG, CLEAN], [CLEAN], ("reproduced", "clean"), id="a flaky bug's fix"),
+    ],
+)
+def test_the_blame_of_a_bisect_picks_the_repository(tmp_path, old, new, outcomes):
+    run = StoredRun(tmp_path).add("3.5.0", *old).add("3.6.0", *new)
+
+    draft = drafted_after_a_bisect(run, *outcomes)
+
+    assert draft.notes[0].startswith("For tensorflow/tensorflow: a bisect blames")
+    assert "between Keras 3.5.0 and 3.6.0, but not because of Keras" in draft.text
+    assert "not bisected" not in draft.text
+
+
+@pytest.mark.parametrize("old", [[BUG], [BUG, CLEAN], [CRASH]])
+def test_a_bisect_is_left_out_once_its_clean_side_is_not_clean(tmp_path, old):
+    run = StoredRun(tmp_path).add("3.5.0", *old).add("3.6.0", BUG)
+
+    draft = drafted_after_a_bisect(run, "clean", "reproduced")
+
+    assert draft.notes[0].startswith("For keras-team/keras: ")
+    assert "not because of Keras" not in draft.text
+
+
+@pytest.mark.parametrize(("message", "counts"), [("something else", True), ("another", False)])
+def test_with_no_symptom_a_bisect_counts_only_if_it_found_the_same_failure(
+    tmp_path, message, counts
+):
+    run = StoredRun(tmp_path, header="").add("3.5.0", CLEAN).add("3.6.0", CRASH)
+
+    draft = drafted_after_a_bisect(run, "clean", f"failed: ValueError: {message}")
+
+    assert ("not because of Keras" in draft.text) == counts
+
+
+def test_a_step_s_arguments_come_before_the_script_s_own_as_they_did_in_the_run(tmp_path):
+    steps = 'args = ["m.bin"]\nsteps = { write = ["save"], read = ["load"] }'
+    run = StoredRun(tmp_path, f'[tool.repro]\nsymptom = {{ output = "BUG" }}\n{steps}')
+
+    draft = drafted(run.add("3.6.0", (CLEAN.replace(written=("m.bin",)), BUG)))
+
+    write, read = blocks(draft.text)["shell"].splitlines()
+    assert write.endswith(" uv run bug.py save m.bin  # the writer")
+    assert read.endswith(" uv run bug.py load m.bin")
 
 
 def test_tensorflow_gets_its_form_field_by_field(tmp_path):

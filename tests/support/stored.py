@@ -61,7 +61,10 @@ class StoredRun:
         self._results = []
 
     def add(self, keras, *attempts, variant="default", backend="tensorflow", device="cpu", **more):
-        """A string in place of the attempts is the reason why the cell is unavailable."""
+        """Add a cell. An attempt is an observation, or a tuple with one for each of its steps.
+
+        A string in place of the attempts is the reason why the cell is unavailable.
+        """
         pin = f"keras=={keras}"
         environment = more.pop("environment", None) or Environment(
             name=f"keras-{keras}", argument=pin, requirements=(pin,)
@@ -73,10 +76,11 @@ class StoredRun:
             self._results.append(Result(cell, unavailable(attempts[0]), lock))
             return self
         key, series = f"key{len(self._results)}", new_series()
+        attempts = [steps if isinstance(steps, tuple) else (steps,) for steps in attempts]
         if device == "gpu":
             proved = GpuFacts(model="T4", driver="550", count=1, cuda="12.3", cudnn="8.9")
-            attempts = [step.replace(gpu=proved) for step in attempts]
-        folders = [self._store.add_attempt(self._run, key, series, (step,)) for step in attempts]
+            attempts = [tuple(step.replace(gpu=proved) for step in steps) for steps in attempts]
+        folders = [self._store.add_attempt(self._run, key, series, steps) for steps in attempts]
         self._results.append(judge_stored(self._store, cell, lock, key, folders))
         return self
 
