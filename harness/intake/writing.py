@@ -1,22 +1,16 @@
-"""A repro's text: its header, then its code."""
+"""The text of a new repro: its header, then its code."""
 
-import json
 from collections.abc import Mapping, Sequence
+
+from harness.spec.header_writing import header_text
 
 
 def repro_text(
     code: str, dependencies: Sequence[str], about: Mapping[str, str], symptom: Mapping[str, str]
 ) -> str:
-    lines = ["/// script", f"dependencies = {json.dumps(list(dependencies))}"]
-    for table, values in (("tool.repro", about), ("tool.repro.symptom", symptom)):
-        if entries := [f"{key} = {_string(value)}" for key, value in values.items() if value]:
-            lines += ["", f"[{table}]", *entries]
-    return "".join(f"# {line}".rstrip() + "\n" for line in [*lines, "///"]) + "\n" + code
-
-
-def _string(value: str) -> str:
-    """A TOML string on one line. JSON's escapes are TOML's too."""
-    value = "".join(letter if letter.isprintable() else " " for letter in value)
-    if "\\" in value and "'" not in value:
-        return f"'{value}'"
-    return json.dumps(value, ensure_ascii=False)
+    """A script with a header. `about` fills [tool.repro], and empty values are left out."""
+    tables = {
+        name: {key: value for key, value in table.items() if value}
+        for name, table in (("tool.repro", about), ("tool.repro.symptom", symptom))
+    }
+    return f"{header_text({'dependencies': dependencies}, tables)}\n{code}"
