@@ -8,6 +8,11 @@ _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+def decode(data: bytes) -> str:
+    """A log or a program's output as text. Bytes that are not UTF-8 become U+FFFD."""
+    return data.decode(errors="replace")
+
+
 def plain(text: str) -> str:
     """Text without colour codes, and with each redraw of a progress bar on a line of its own."""
     if "\x1b" in text:

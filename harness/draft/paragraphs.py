@@ -9,13 +9,12 @@ from harness.draft.standalone import line_shift
 from harness.draft.timeline import versions_of
 from harness.frameworks.names import proper_name
 from harness.frameworks.packages import HEADLINE, NO_BACKEND
-from harness.judge.lines import decode
 from harness.judge.result import Result
 from harness.report.formats.markdown import escaped
 from harness.report.model.grid import column_of, version_order
 from harness.report.privacy import scrub
 from harness.spec.comparison import metric_names
-from harness.text import counted, listed, one_line, printable, shortened
+from harness.text import counted, decode, listed, one_line, plain, printable, shortened
 
 MAX_TITLE, MAX_LINE, MAX_MATCHED, MAX_TAIL, MAX_ITEMS = 150, 500, 4, 14, 10
 
@@ -106,7 +105,8 @@ def log(case: Case) -> str:
     lines = list({re.sub(r"\d+", "", line): line for line in lines[::-1]}.values())[::-1]
     lines = lines[:MAX_MATCHED]
     if example.observation and example.observation.ending.status != 0 and example.stderr:
-        stderr = [line for line in decode(example.stderr.read_bytes()).split("\n") if line.strip()]
+        log = plain(decode(example.stderr.read_bytes()))
+        stderr = [line for line in log.split("\n") if line.strip()]
         tail = _last_failure(stderr)
         lines = [line for line in lines if line.split(": ", 1)[-1][:60] not in "\n".join(tail)]
         lines += tail

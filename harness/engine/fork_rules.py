@@ -1,13 +1,14 @@
 """Which cells may be forked, and when the answer of a fork is not taken. Pure."""
 
 from harness.envs.platforms import minor
-from harness.judge.costs import is_cost, is_memory
+from harness.judge.costs import kinds_mentioned
 from harness.judge.lines import metrics_in
 from harness.plan.cell import Cell
 from harness.run.local.forks.imports import imports_to_share
 from harness.run.observation import Observation
 from harness.run.request import Request
 from harness.spec.comparison import metric_names
+from harness.text import decode
 
 # A fresh process may be slower than the parent and its fork together.
 SHARE_OF_THE_TIMEOUT = 0.75
@@ -33,7 +34,7 @@ def forkable_imports(cell: Cell, request: Request) -> str:
     if symptom and (symptom.timeout or symptom.memory or symptom.signal or symptom.during_import):
         return ""
     metrics = tuple(n for text in (symptom.metric if symptom else ()) for n in metric_names(text))
-    if any(is_cost(name, repro.units) or is_memory(name, repro.units) for name in metrics):
+    if any(kinds_mentioned(name, repro.units) for name in metrics):
         return ""
     return imports_to_share(request, by_metric=bool(metrics))
 
@@ -43,10 +44,11 @@ def in_doubt(cell: Cell, step: Observation) -> bool:
     if not step.fork:
         return False
     raised = step.seen.exception
+    metrics = metrics_in(decode(step.stdout), decode(step.stderr))
     return (
         step.ending.how != "exit"
         or step.seconds_with_imports > SHARE_OF_THE_TIMEOUT * step.timeout_seconds
         or step.peak_memory_bytes + step.fork.import_memory_bytes > step.memory_cap_bytes
         or bool(raised and raised.type in _EARLY_ERRORS)
-        or any(is_memory(name, cell.repro.units) for name in metrics_in(step.stdout, step.stderr))
+        or any("memory" in kinds_mentioned(name, cell.repro.units) for name in metrics)
     )

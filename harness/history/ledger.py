@@ -20,7 +20,7 @@ from harness.store.store import Store, manifest_order
 from harness.value import Value
 
 # Raise this when the rules of comparison change.
-RULES_VERSION = 1
+RULES_VERSION = 2
 
 _MALFORMED = (KeyError, TypeError, ValueError, AttributeError)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from harness.history.runs import State
-from harness.judge.costs import is_cost
+from harness.judge.costs import metric_kind
 
 # Fewer samples than this say nothing about noise.
 ENOUGH_SAMPLES = 3
@@ -33,7 +33,7 @@ def shifts_between(before: State, after: State) -> Iterator[Shift]:
         if not (old := before.samples.get(name)):
             continue
         least = LEAST_FOR_A_VALUE
-        if is_cost(name, after.units):
+        if metric_kind(name, after.units):
             rough = before.crowded or after.crowded or len(old) < ENOUGH_SAMPLES
             least = LEAST_FOR_A_ROUGH_TIMING if rough else LEAST_FOR_A_TIMING
         if _apart(old, new, least):

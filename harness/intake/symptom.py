@@ -86,7 +86,7 @@ def _raised(lines: list[str]) -> Iterator[Proposal]:
 
 
 def _logged(lines: list[str]) -> Iterator[Proposal]:
-    for event in parse_events("\n".join(line.strip("` ") for line in lines).encode()):
+    for event in parse_events("\n".join(line.strip("` ") for line in lines)):
         if event.level in ("debug", "info") or event.kind == "traceback":
             continue
         message = re.sub(r"^\w*Warning: ", "", event.message)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from harness.files import human_size
 from harness.judge.arrays import MAX_ARRAY_BYTES
-from harness.judge.costs import is_cost
+from harness.judge.costs import metric_kind
 from harness.spec.comparison import Undecided
 from harness.spec.matrix import matching
 from harness.spec.repro import Settings, Tolerance
@@ -62,7 +62,7 @@ def _chosen(side: Answers, patterns: tuple[str, ...], units: Mapping[str, str]) 
     values = {
         name: np.array(value)
         for name, value in side.metrics.items()
-        if patterns or not is_cost(name, units)
+        if patterns or not metric_kind(name, units)
     }
     for name, data in side.files.items():
         if name.endswith(".npz") or _is_named(patterns, name):

@@ -63,7 +63,7 @@ class Event:
         return _normalise(self.message)
 
 
-def parse_events(log: bytes) -> Iterator[Event]:
+def parse_events(log: str) -> Iterator[Event]:
     """In the order in which they end. Lines of no known form give no event."""
     opened, frame = 0, ""
     for number, text in _lines(log):
@@ -95,8 +95,8 @@ def parse_events(log: bytes) -> Iterator[Event]:
         yield Event("traceback", "error", frame, _TRACEBACK, opened)
 
 
-def _lines(log: bytes) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(log.decode(errors="replace").split("\n"), 1):
+def _lines(log: str) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(log.split("\n"), 1):
         for drawing in line.replace("\b", "").split("\r"):
             if text := plain(drawing).rstrip():
                 yield number, text

@@ -10,10 +10,6 @@ from harness.text import plain
 _CARETS = re.compile(r"[\s^~]+|\s*\.\.\.<\d+ lines>\.\.\.")
 
 
-def decode(log: bytes) -> str:
-    return plain(log.decode("utf-8", errors="replace"))
-
-
 @lru_cache(maxsize=64)
 def _own(filename: str, source: str) -> tuple[re.Pattern[str], frozenset[str]]:
     """A pattern for places in the script, and the script's own lines."""
@@ -31,13 +27,13 @@ def _is_neighbour(place: str, filename: str) -> bool:
     return "<work>/" in place and f"<work>/{filename}" not in place
 
 
-def evidence_lines(log: bytes, repro: Repro) -> list[str]:
+def evidence_lines(log: str, repro: Repro) -> list[str]:
     """A log without what merely quotes the script: its path, its functions and its source."""
     places, source = _own(repro.filename, repro.source)
     lines = []
     # A quote follows its place, though a warning's many-line message may stand between.
     expecting = quoting = in_neighbour = False
-    for line in decode(log).split("\n"):
+    for line in plain(log).split("\n"):
         if line.startswith(OUR_LINE):
             continue
         may_be_place = "<work>" in line or repro.filename in line
@@ -59,11 +55,11 @@ def evidence_lines(log: bytes, repro: Repro) -> list[str]:
     return lines
 
 
-def metrics_in(stdout: bytes, stderr: bytes) -> dict[str, float]:
+def metrics_in(stdout: str, stderr: str) -> dict[str, float]:
     """The last value of each `METRIC name=number`. stdout wins over stderr."""
     metrics = {}
     for log in (stderr, stdout):
-        for name, value in METRIC_LINE.findall(decode(log)) if b"METRIC" in log else ():
+        for name, value in METRIC_LINE.findall(plain(log)) if "METRIC" in log else ():
             try:
                 metrics[name] = float(value)
             except ValueError:

@@ -2,10 +2,11 @@
 
 import re
 
-from harness.judge.lines import decode
 from harness.run.observation import OUR_LINE, Observation, RaisedException
+from harness.text import decode, plain, shortened
 
-MAX_LENGTH = 200
+# The most characters in a signature, or in a failure that a reason quotes.
+MAX_FAILURE_LENGTH = 200
 
 _VARYING = [
     (re.compile(pattern), replacement)
@@ -44,14 +45,10 @@ def normalise(text: str) -> str:
     return text.strip()
 
 
-def shorten(text: str) -> str:
-    return text if len(text) <= MAX_LENGTH else text[: MAX_LENGTH - 1] + "…"
-
-
 def headline(error: RaisedException) -> str:
     """An exception's type, and the line of its message that gives the cause."""
     frame_indent = None
-    for line in decode(error.message.encode(errors="replace")).split("\n"):
+    for line in plain(error.message).split("\n"):
         indent = len(line) - len(line.lstrip())
         if _FRAME.match(line):
             frame_indent = indent
@@ -75,7 +72,7 @@ def failure(observation: Observation) -> str:
         return headline(observation.seen.exception)
     last = [
         line.strip()
-        for line in decode(observation.stderr[-20_000:]).split("\n")
+        for line in plain(decode(observation.stderr[-20_000:])).split("\n")
         if line.strip() and not line.startswith(OUR_LINE)
     ][-10:]
     if ending.how == "signal":
@@ -86,4 +83,4 @@ def failure(observation: Observation) -> str:
 
 
 def signature(observation: Observation) -> str:
-    return shorten(normalise(failure(observation)))
+    return shortened(normalise(failure(observation)), MAX_FAILURE_LENGTH)

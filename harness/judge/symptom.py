@@ -3,11 +3,12 @@
 from itertools import islice
 
 from harness.judge.lines import evidence_lines
-from harness.judge.signature import failure, shorten
+from harness.judge.signature import MAX_FAILURE_LENGTH, failure
 from harness.run.observation import Observation, RaisedException
 from harness.spec.comparison import Undecided, holds, metric_names
 from harness.spec.patterns import PatternTooSlow, found, search
 from harness.spec.repro import LOSS, NAN_LOSS, Repro, Symptom
+from harness.text import decode, shortened
 
 LINES_KEPT = 3
 
@@ -46,19 +47,19 @@ def _ending(symptom: Symptom, repro: Repro, observation: Observation) -> list[st
         seen = ending.how == ("timeout" if symptom.timeout else "memory")
     else:
         return []
-    return [shorten(failure(observation))] if seen else None
+    return [shortened(failure(observation), MAX_FAILURE_LENGTH)] if seen else None
 
 
 def _message(raised: RaisedException | None, repro: Repro) -> str:
     """TensorFlow puts tracebacks inside messages, so these quote the script too."""
-    return "\n".join(evidence_lines(str(raised).encode(errors="replace"), repro))
+    return "\n".join(evidence_lines(str(raised), repro))
 
 
 def _patterns(symptom: Symptom, repro: Repro, observation: Observation) -> list[list[str] | None]:
     if not symptom.patterns:
         return []
-    stdout = evidence_lines(observation.stdout, repro)
-    stderr = evidence_lines(observation.stderr, repro)
+    stdout = evidence_lines(decode(observation.stdout), repro)
+    stderr = evidence_lines(decode(observation.stderr), repro)
     searches = [(pattern, stderr + stdout) for pattern in symptom.output]
     searches += [(pattern, stdout) for pattern in symptom.stdout]
     searches += [(pattern, stderr) for pattern in symptom.stderr]

@@ -9,13 +9,14 @@ from harness.files import human_size
 from harness.frameworks.packages import NO_BACKEND
 from harness.judge.lines import evidence_lines, metrics_in
 from harness.judge.result import Judgement
-from harness.judge.signature import failure, headline, shorten, signature
+from harness.judge.signature import MAX_FAILURE_LENGTH, failure, headline, signature
 from harness.judge.symptom import LINES_KEPT, is_about, sighting
 from harness.plan.cell import Cell, EarlierStep
 from harness.run.observation import Attempt, Observation, RaisedException
 from harness.spec.comparison import Undecided
 from harness.spec.repro import Symptom
 from harness.spec.values import Verdict
+from harness.text import decode, shortened
 
 _NO_NETWORK = re.compile(
     r"name resolution|Name or service not known|Network is unreachable|nodename nor servname"
@@ -106,9 +107,9 @@ def _compare(cell: Cell, attempt: Attempt) -> tuple[float, list[str]]:
 
 def _metrics(cell: Cell, observation: Observation) -> dict[str, float]:
     """A traceback may quote the line that was about to print a metric."""
-    stderr = observation.stderr
-    lines = evidence_lines(stderr, cell.repro) if b"METRIC" in stderr else []
-    return metrics_in(observation.stdout, "\n".join(lines).encode())
+    stderr = decode(observation.stderr)
+    lines = evidence_lines(stderr, cell.repro) if "METRIC" in stderr else []
+    return metrics_in(decode(observation.stdout), "\n".join(lines))
 
 
 def _last_words(observation: Observation) -> RaisedException:
@@ -117,13 +118,13 @@ def _last_words(observation: Observation) -> RaisedException:
 
 def _not_as_asked(cell: Cell, observation: Observation, seen: Symptom | None) -> str:
     if not observation.seen.python and observation.ending.how in ("exit", "signal"):
-        return f"the interpreter did not start: {shorten(failure(observation))}"
+        return f"the interpreter did not start: {_failure_with_limit(observation)}"
     broken = observation.seen.broken_import
     if broken and (broken.error or observation.ending.how in ("exit", "signal")):
         error = broken.error or _last_words(observation)
         if not (seen and (seen.during_import or is_about(seen, error))):
             cause = headline(error) if error.type else error.message or "it exited"
-            return f"{broken.module} does not import: {shorten(cause)}"
+            return f"{broken.module} does not import: {shortened(cause, MAX_FAILURE_LENGTH)}"
     error = _last_words(observation)
     if _DISK_FULL.search(error.message) and not (seen and is_about(seen, error)):
         return "the disk is full"
@@ -170,7 +171,7 @@ def _failure_with_limit(observation: Observation) -> str:
         return f"timed out after {observation.timeout_seconds:g} s"
     if observation.ending.how == "memory":
         return f"out of memory (the cap is {human_size(observation.memory_cap_bytes)})"
-    return shorten(failure(observation))
+    return shortened(failure(observation), MAX_FAILURE_LENGTH)
 
 
 def combine(attempts: Sequence[Judgement]) -> Judgement:

@@ -15,7 +15,6 @@ from harness.engine.job import Job
 from harness.engine.session import Session
 from harness.errors import InputError, Unavailable
 from harness.files import digest, write_atomically
-from harness.judge.lines import decode
 from harness.judge.result import Judgement, Result
 from harness.judge.verdict import judge_attempt, unavailable
 from harness.plan.cell import Cell
@@ -27,6 +26,7 @@ from harness.spec.header import split_header
 from harness.spec.patterns import found
 from harness.spec.repro import Repro, Symptom
 from harness.spec.source import parse
+from harness.text import decode, plain
 
 # A candidate may take so many times as long as the original, and so many seconds more.
 PATIENCE_FACTOR, PATIENCE_SECONDS = 3, 5
@@ -230,7 +230,8 @@ class ShrinkRun:
 
 
 def _last_traceback(observation: Observation) -> str:
-    return re.split(r"(?m)^Traceback \(most recent call last\)", decode(observation.stderr))[-1]
+    log = plain(decode(observation.stderr))
+    return re.split(r"(?m)^Traceback \(most recent call last\)", log)[-1]
 
 
 def _is_the_bug(cell: Cell, trial: Trial) -> bool:
@@ -259,7 +260,8 @@ def _clues(cell: Cell, trial: Trial, *, controlled: bool) -> Clues:
 
     return Clues(
         tells=tells,
-        printed=bool(metrics) or any(line in decode(last.stdout) for line in judgement.matched),
+        printed=bool(metrics)
+        or any(line in plain(decode(last.stdout)) for line in judgement.matched),
         exits=bool(judgement.signature) and not last.seen.exception,
         raised_here=bool(files) and files[-1].removeprefix("<work>/") == cell.repro.filename,
         hangs=last.ending.how in ("timeout", "memory"),

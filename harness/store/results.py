@@ -14,6 +14,7 @@ from harness.plan.cell import Cell
 from harness.spec.repro import Repro
 from harness.store.answer import Answer
 from harness.store.store import Store
+from harness.text import decode
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def with_claims(cells: Sequence[Result]) -> Results:
 
 
 def _output_lines(result: Result) -> list[str]:
-    logs = (path.read_bytes() for path in (result.stdout, result.stderr) if path)
+    logs = (decode(path.read_bytes()) for path in (result.stdout, result.stderr) if path)
     return [line for log in logs for line in evidence_lines(log, result.cell.repro)]
 
 

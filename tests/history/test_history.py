@@ -109,6 +109,8 @@ def test_an_edited_symptom_is_not_a_releases_change(nights):
         ("step_ms", [10, 11, 10], [16, 17, 16], True, False),
         ("step_ms", [10], [16, 17, 16], False, False),
         ("step_ms", [10, 11, 10], [90], False, False),
+        ("peak_memory", [1000] * 3, [1020] * 3, False, False),
+        ("peak_memory", [1000] * 3, [1500] * 3, False, True),
         ("loss", [1, 2, 3], [4, 5, 6], False, False),
         ("loss", [1], [1.1, 1.1, 1.1], True, True),
         ("loss", [1], ["nan"] * 3, False, True),

@@ -38,7 +38,7 @@ def check(tmp_path):
             else:
                 results.append(Result(cell, unavailable("no GPU")))
         [checked] = check_claims(
-            repro, results, lambda result: evidence_lines(result.observation.stdout, repro)
+            repro, results, lambda result: evidence_lines(result.observation.stdout.decode(), repro)
         )
         return checked
 

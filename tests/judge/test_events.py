@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.judge.events import MAX_MESSAGE, Progress, parse_events
+from harness.text import decode
 
 MEMSET = "Fallback to op-by-op mode because memset node breaks graph update"
 ABSL = f"W0000 00:00:1705909028.941317    1643 graph_launch.cc:671] {MEMSET}"
@@ -34,7 +35,7 @@ seeded = settings(derandomize=True, max_examples=60, deadline=None, database=Non
 
 
 def events(text):
-    return list(parse_events(text.encode()))
+    return list(parse_events(text))
 
 
 def told(event):
@@ -117,6 +118,6 @@ def test_every_known_line_is_found_at_its_place(lines):
 @given(st.lists(st.binary() | st.sampled_from([BAR, *FORMS, "\n", "\r"]).map(str.encode)))
 def test_any_bytes_give_events_that_lie_within_the_log(pieces):
     log = b"".join(pieces)
-    for event in parse_events(log):
+    for event in parse_events(decode(log)):
         assert 1 <= event.line <= log.count(b"\n") + 1
         assert "\n" not in event.normalised

@@ -7,6 +7,7 @@ from support.cells import make_repro, really_run
 
 from harness.judge.lines import evidence_lines, metrics_in
 from harness.spec.repro import Repro
+from harness.text import decode
 
 QUOTING = {
     "traceback": "1 / 0 and print('needle')",
@@ -37,8 +38,8 @@ SAYING = {
 def logs(folder, code, name="bug.py"):
     """stderr as it was written, and what counts as evidence in it."""
     repro = make_repro(folder, code=code, name=name)
-    stderr = really_run(folder, repro).stderr
-    return stderr.decode(), "\n".join(evidence_lines(stderr, repro))
+    stderr = really_run(folder, repro).stderr.decode()
+    return stderr, "\n".join(evidence_lines(stderr, repro))
 
 
 @pytest.mark.parametrize("case", QUOTING)
@@ -72,7 +73,7 @@ REPRO = Repro(name="b", filename="b.py", path="", source="x = 1", digest="", tit
 
 
 def test_the_lines_of_the_harness_are_no_evidence():
-    assert evidence_lines(b"a\n[repro-matrix: 5 MB cut]\nb", REPRO) == ["a", "b"]
+    assert evidence_lines("a\n[repro-matrix: 5 MB cut]\nb", REPRO) == ["a", "b"]
 
 
 NOISE = st.lists(
@@ -82,13 +83,13 @@ NOISE = st.lists(
 
 @given(NOISE, NOISE)
 def test_a_line_of_output_survives_any_bytes_around_it(before, after):
-    log = before + b"\nneedle METRIC needle=1.5\n" + after
+    log = decode(before + b"\nneedle METRIC needle=1.5\n" + after)
     assert "needle METRIC needle=1.5" in evidence_lines(log, REPRO)
-    assert metrics_in(log, b"")["needle"] == 1.5
+    assert metrics_in(log, "")["needle"] == 1.5
 
 
 def test_the_last_value_of_a_metric_counts_and_stdout_wins():
-    stdout = b"METRIC a=1\n3/3 [==]METRIC a = 2e3\r\nMETRIC loss=nan\nMETRIC word=high\n"
-    metrics = metrics_in(stdout, b"METRIC a=7\nMETRIC b=-1\n")
+    stdout = "METRIC a=1\n3/3 [==]METRIC a = 2e3\r\nMETRIC loss=nan\nMETRIC word=high\n"
+    metrics = metrics_in(stdout, "METRIC a=7\nMETRIC b=-1\n")
     assert math.isnan(metrics.pop("loss"))
     assert metrics == {"a": 2000, "b": -1}

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.cells import observed
 
-from harness.judge.signature import MAX_LENGTH, signature
+from harness.judge.signature import MAX_FAILURE_LENGTH, signature
 
 
 def of(message):
@@ -53,4 +53,4 @@ def test_each_ending_has_its_signature(ending, stderr, expected):
 @given(st.text(), st.integers(1, 50))
 def test_a_signature_is_one_short_line(text, times):
     found = of(text * times)
-    assert found.startswith("ValueError") and len(found) <= MAX_LENGTH and "\n" not in found
+    assert found.startswith("ValueError") and len(found) <= MAX_FAILURE_LENGTH and "\n" not in found

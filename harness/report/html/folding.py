@@ -114,5 +114,5 @@ def _is_routine(line: str) -> bool:
 
 
 def _only_event(line: str) -> Event | None:
-    events = list(parse_events(line.encode()))
+    events = list(parse_events(line))
     return events[0] if len(events) == 1 else None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.judge.events import Event, parse_events
+from harness.text import decode
 
 
 @dataclass
@@ -20,7 +21,7 @@ def distinct_events(path: Path, limit: int) -> tuple[list[Repeated], int]:
     messages: dict[tuple[str, ...], Repeated] = {}
     bars: list[Repeated] = []
     left_out, last = 0, None
-    for event in parse_events(path.read_bytes()):
+    for event in parse_events(decode(path.read_bytes())):
         if event.progress:
             if last and continues(last.event, event):
                 last.event, last.count = event, last.count + 1
