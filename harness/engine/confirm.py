@@ -1,13 +1,12 @@
 """Reruns that tell a change from a stroke of luck."""
 
-import json
 from collections.abc import Sequence
 
 from harness.engine.job import Job
 from harness.engine.session import Session
 from harness.history.compare import CellChange, Diff, Track
 from harness.history.ledger import read_ledger
-from harness.history.runs import run_of
+from harness.history.runs import run_of_manifest
 from harness.store.store import Store
 
 # A cheap cell is tried more often, which finds a flaky one without being told of it.
@@ -20,9 +19,7 @@ def confirm_run(session: Session, jobs: Sequence[Job], store: Store, selection: 
     track = read_ledger(store).tracks.get(selection, Track())
 
     def compare() -> Diff:
-        manifest = session.manifest(complete=True)
-        as_stored = json.loads(manifest.model_dump_json(exclude_none=True))
-        return track.after(run_of([as_stored], {})).diff
+        return track.after(run_of_manifest(session.manifest(complete=True))).diff
 
     rerun(session, jobs, compare().unconfirmed)
     return compare()

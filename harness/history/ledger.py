@@ -14,15 +14,14 @@ from pydantic import ValidationError
 
 from harness.files import write_atomically
 from harness.history.compare import Moment, Track
-from harness.history.runs import Json, Memo, run_of
-from harness.store.format import FORMAT, Damaged
+from harness.history.runs import Memo, run_of
+from harness.store.format import FORMAT, MALFORMED, Damaged, Json
+from harness.store.shards import has_every_shard, join_shards
 from harness.store.store import Store, manifest_order
 from harness.value import Value
 
 # Raise this when the rules of comparison change.
 RULES_VERSION = 2
-
-_MALFORMED = (KeyError, TypeError, ValueError, AttributeError)
 
 
 class _Saved(Value):
@@ -118,11 +117,13 @@ def _with_manifests(store: Store, saved: _Saved, paths: list[Path]) -> _Saved:
             group = (part["run"], selection, count)
             if part["complete"]:
                 waiting.setdefault(group, {})[index] = path, part
-            if len(waiting.get(group, ())) == count:
-                run = run_of([part for _, part in waiting.pop(group).values()], memo)
+            shards = [shard for _, shard in waiting.get(group, {}).values()]
+            if has_every_shard(shards):
+                del waiting[group]
+                run = run_of(join_shards(shards), memo)
                 tracks[selection] = tracks.get(selection, Track()).after(run)
                 through[selection], unfinished = manifest_order(path), False
-        except _MALFORMED:
+        except MALFORMED:
             store.skip(Damaged(path, "it is not a manifest"))
     left = sorted((p for group in waiting.values() for p, _ in group.values()), key=manifest_order)
     names = [path.relative_to(store.runs).as_posix() for path in left]

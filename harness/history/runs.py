@@ -3,14 +3,13 @@
 A year of manifests is too much to validate in full, so these are made from plain JSON.
 """
 
-from collections.abc import Sequence
+import json
 from dataclasses import dataclass, field
-from typing import Any
 
 from harness.files import digest
 from harness.frameworks.packages import HEADLINE, family
-
-Json = dict[str, Any]
+from harness.store.format import Json
+from harness.store.manifest import Manifest
 
 # The parts of a variant that cannot alter a verdict.
 _WORDING = ("about", "role", "applies")
@@ -51,14 +50,17 @@ class Run:
 Memo = dict[str, tuple[Json, str, State]]
 
 
-def run_of(parts: Sequence[Json], memo: Memo) -> Run:
-    """From its one manifest, or those of its shards. Most records repeat the night before."""
+def run_of(manifest: Json, memo: Memo) -> Run:
+    """The run in a whole manifest. `memo` saves work on records that repeat the last run's."""
     return Run(
-        id=parts[0]["run"],
-        started=min(part["started"] for part in parts),
-        cells={name: state for part in parts for name, state in _states(part, memo).items()},
-        confirms=parts[0].get("confirms"),
+        manifest["run"], manifest["started"], _states(manifest, memo), manifest.get("confirms")
     )
+
+
+def run_of_manifest(manifest: Manifest) -> Run:
+    """The run that history would read from this manifest once it was stored."""
+    # The hash of an experiment is defined on the stored JSON.
+    return run_of(json.loads(manifest.to_json()), {})
 
 
 def _states(manifest: Json, memo: Memo) -> dict[str, State]:

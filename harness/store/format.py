@@ -8,13 +8,18 @@ from harness.errors import InputError
 
 FORMAT = 1
 
+# A stored file's contents, parsed but not validated.
+Json = dict[str, Any]
+# What reading such contents raises when they have the wrong shape.
+MALFORMED = (KeyError, TypeError, ValueError, AttributeError)
+
 
 class Damaged(Exception):
     def __init__(self, path: Path, cause: str) -> None:
         super().__init__(f"skipped the damaged file {path}: {cause}")
 
 
-def read_versioned(path: Path) -> dict[str, Any]:
+def read_versioned(path: Path) -> Json:
     try:
         data = json.loads(path.read_bytes())
     except OSError as error:

@@ -1,6 +1,7 @@
 """A run's manifest: all of its cells, reused ones too, and what they were asked to do."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -13,7 +14,14 @@ from harness.spec.environment import Environment
 from harness.spec.repro import Repro
 from harness.store.answer import Answer
 from harness.store.format import FORMAT
+from harness.text import decode
 from harness.value import Value
+
+# How `Manifest.to_json` writes the start of the cells, the start of each, and a run's lack of
+# searches. They rest on the order of the fields below, and tests/store/ fails if that changes.
+_FIRST_CELL = b'"cells":[{"id":"'
+_CELL_ID = re.compile(rb'\{"id":"([^"]*)"')
+_NO_ANSWERS = b'"answers":[]}'
 
 
 class CellRecord(Value):
@@ -75,6 +83,10 @@ class Manifest(Value):
             raise ValueError("an answer is about a repro that is not there")
         return self
 
+    def to_json(self) -> str:
+        """The text of its file."""
+        return self.model_dump_json(exclude_none=True)
+
     def cell(self, record: CellRecord) -> Cell:
         repro, environment = self.repros[record.repro], self.environments[record.environment]
         writer, reference = (
@@ -103,6 +115,18 @@ class Manifest(Value):
             locks={_lock_name(r.cell, r.lock): r.lock for r in results if r.lock},
             cells=tuple(_record(result, runs_folder) for result in results),
         )
+
+
+def holds_only(stored: bytes, cell_ids: Collection[str]) -> bool:
+    """Whether a manifest's file surely has no cells but these, and no search's answer.
+
+    The file is not parsed, since that would cost each run seconds after a year of nights. A file
+    in another layout gives False, so that the caller parses it.
+    """
+    start = stored.rfind(_FIRST_CELL)
+    if start < 0 or not stored.endswith(_NO_ANSWERS):
+        return False
+    return all(decode(found) in cell_ids for found in _CELL_ID.findall(stored, start))
 
 
 def _lock_name(cell: Cell, lock: Lock) -> str:

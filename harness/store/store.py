@@ -14,7 +14,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from pydantic import ValidationError
 
@@ -23,8 +22,9 @@ from harness.errors import InputError
 from harness.files import write_atomically
 from harness.run.observation import Attempt
 from harness.store.attempts import read_attempt, write_attempt
-from harness.store.format import Damaged, read_versioned
-from harness.store.manifest import Manifest
+from harness.store.format import MALFORMED, Damaged, Json, read_versioned
+from harness.store.manifest import Manifest, holds_only
+from harness.store.shards import has_every_shard, join_shards
 
 
 def new_run_id() -> str:
@@ -46,15 +46,11 @@ def series_of(attempt: Path) -> str:
     return attempt.name.split(".")[1]
 
 
-def _holds_only(manifest: Path, cells: Collection[str]) -> bool:
-    """Told without parsing, which would cost each run seconds after a year of nights."""
+def _holds_only(manifest: Path, cell_ids: Collection[str]) -> bool:
     try:
-        data = manifest.read_bytes()
+        return holds_only(manifest.read_bytes(), cell_ids)
     except OSError:
         return False
-    ids = re.findall(rb'\{"id":"([^"]*)"', data[data.rfind(b'"cells":[') :])
-    no_search = data.endswith(b'"answers":[]}')
-    return bool(ids) and no_search and all(name.decode(errors="replace") in cells for name in ids)
 
 
 class Store:
@@ -81,7 +77,7 @@ class Store:
         return sorted(self.runs.glob("*/manifest*.json"), key=manifest_order)
 
     def manifests(
-        self, wanted: Callable[[Any], bool] = bool, known: Collection[str] = ()
+        self, wanted: Callable[[Json], bool] = bool, known: Collection[str] = ()
     ) -> Iterator[Manifest]:
         """Newest first, but for those that hold only `known` cells.
 
@@ -96,7 +92,21 @@ class Store:
             except (ValidationError, KeyError, TypeError):
                 self.skip(Damaged(path, "it is not a manifest"))
 
-    def read_json(self, path: Path) -> dict[str, Any] | None:
+    def whole_run(self, selection: str, run_id: str) -> Manifest | None:
+        """A complete run, with its shards joined. None if any of it is missing or damaged."""
+        paths = [path for path in self.manifest_paths() if path.parent.name == run_id]
+        parts = [
+            part
+            for part in map(self.read_json, paths)
+            if part and part.get("complete") and part.get("selection") == selection
+        ]
+        try:
+            return Manifest.model_validate(join_shards(parts)) if has_every_shard(parts) else None
+        except MALFORMED:
+            self.skip(Damaged(self.runs / run_id, "it holds a file that is not a manifest"))
+            return None
+
+    def read_json(self, path: Path) -> Json | None:
         try:
             return read_versioned(path)
         except Damaged as error:
@@ -110,7 +120,7 @@ class Store:
         timed = not manifest.shard and re.match(r"\d{8}-\d{6}", manifest.run)
         part = secrets.token_hex(4) if timed else f"at-{new_run_id()}"
         path = self.runs / manifest.run / f"manifest-{part}.json"
-        write_atomically(path, manifest.model_dump_json(exclude_none=True))
+        write_atomically(path, manifest.to_json())
 
     def lock_path(self, lock: Lock) -> Path:
         return self.out / "locks" / f"{lock.digest}.txt"
