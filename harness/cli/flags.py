@@ -133,13 +133,13 @@ choosing = together(
     click.option(
         "--backend",
         multiple=True,
-        type=parsed_by("values.parse_backend", "name"),
+        type=parsed_by("validation.parse_backend", "name"),
         help="tensorflow, jax, torch or numpy. Repeatable.",
     ),
     click.option(
         "--device",
         multiple=True,
-        type=parsed_by("values.parse_device", "cpu|gpu"),
+        type=parsed_by("validation.parse_device", "cpu|gpu"),
         help="Repeatable.",
     ),
     click.option("--variant", multiple=True, metavar="NAME", help="Only these variants."),

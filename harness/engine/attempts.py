@@ -10,7 +10,7 @@ from harness.judge.verdict import judge_attempt
 from harness.plan.cell import Cell
 from harness.run.observation import Attempt
 from harness.run.request import Request
-from harness.spec.values import Verdict
+from harness.spec.verdicts import Verdict
 
 # What a fork saw may be a flaky bug. Fresh processes get so many attempts to see it too.
 DISPUTE_ATTEMPTS = 10

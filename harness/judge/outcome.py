@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Self, cast
 
-from harness.spec.values import Verdict
+from harness.spec.verdicts import Verdict
 
 # The verdicts that mean that the symptom was seen.
 SHOWS_SYMPTOM: tuple[Verdict, ...] = ("reproduced", "flaky")

@@ -9,7 +9,7 @@ from harness.frameworks.packages import with_families
 from harness.judge.outcome import Outcome
 from harness.plan.cell import Cell
 from harness.run.observation import Observation
-from harness.spec.values import Verdict
+from harness.spec.verdicts import Verdict
 from harness.value import Value
 
 

@@ -15,7 +15,7 @@ from harness.plan.cell import Cell, EarlierStep
 from harness.run.observation import Attempt, Observation, RaisedException
 from harness.spec.comparison import Undecided
 from harness.spec.repro import Symptom
-from harness.spec.values import Verdict
+from harness.spec.verdicts import Verdict
 from harness.text import decode, shortened
 
 _NO_NETWORK = re.compile(

@@ -10,7 +10,7 @@ from pydantic import AfterValidator
 
 from harness.errors import InputError
 from harness.spec.requirements import Requirement, parse_requirement, parse_requirements
-from harness.spec.values import read_text
+from harness.spec.user_files import read_text
 from harness.value import Value
 
 TODAY = "today"

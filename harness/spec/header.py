@@ -14,7 +14,7 @@ from harness.errors import InputError, closest, nearest
 from harness.spec.overrides import with_implied_symptom
 from harness.spec.repro import DEFAULT_VARIANT, Claim, Settings, Variant
 from harness.spec.requirements import RequirementTexts
-from harness.spec.values import Many, Mistake, Name, Place, Written, validate
+from harness.spec.validation import Many, Mistake, Name, Place, Written, validate
 from harness.value import Value
 
 _OPENING = re.compile(r"\s*#\s*///\s*script\s*")

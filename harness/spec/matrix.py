@@ -18,7 +18,8 @@ from harness.spec.environment import (
 )
 from harness.spec.repro import Variables
 from harness.spec.requirements import RequirementTexts, parse_requirement
-from harness.spec.values import Backend, Device, Many, Mistake, Name, Written, read_text, validate
+from harness.spec.user_files import read_text
+from harness.spec.validation import Backend, Device, Many, Mistake, Name, Written, validate
 from harness.spec.yaml_text import parse_yaml
 
 DEFAULT_PROFILE = "default"

@@ -10,7 +10,8 @@ from harness.errors import nearest
 from harness.spec.comparison import Comparison, metric_names
 from harness.spec.patterns import MessagePattern, Pattern
 from harness.spec.requirements import RequirementTexts
-from harness.spec.values import Backend, Device, Many, Mistake, Verdict, Written
+from harness.spec.validation import Backend, Device, Many, Mistake, Written
+from harness.spec.verdicts import Verdict
 from harness.value import Value
 
 DEFAULT_VARIANT = "default"

@@ -1,9 +1,8 @@
 """From a script on disk to a repro, with the files beside it that it needs."""
 
-import io
 import os
-import tokenize
 from collections.abc import Iterator
+from importlib.util import decode_source
 from pathlib import Path
 
 from harness.errors import InputError
@@ -12,7 +11,7 @@ from harness.frameworks.packages import PACKAGE_OF_IMPORT
 from harness.spec.header import split_header
 from harness.spec.repro import Repro
 from harness.spec.source import Reading, packages_of, read_code, usable_backends
-from harness.spec.values import read_bytes
+from harness.spec.user_files import read_bytes
 
 MAX_NEIGHBOUR_BYTES = 200_000_000
 
@@ -61,8 +60,7 @@ def _shortest(path: Path) -> str:
 def _decode(data: bytes, path: Path) -> str:
     """Decode as Python would: by the BOM or the coding comment, else as UTF-8."""
     try:
-        encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
-        return io.TextIOWrapper(io.BytesIO(data), encoding).read()
+        return decode_source(data)
     except (SyntaxError, UnicodeError, LookupError):
         raise InputError(f"{path}: Python cannot read this text; save it as UTF-8") from None
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from harness.errors import InputError
-from harness.spec.values import Place
+from harness.spec.validation import Place
 
 # Counted after aliases are expanded.
 MAX_VALUES = 100_000

@@ -1,7 +1,6 @@
 """`repro-matrix new`."""
 
 import os
-import re
 import shlex
 import sys
 from pathlib import Path
@@ -50,16 +49,9 @@ def new(source: str, output: Path, block: int | None, force: bool) -> int:
 
 
 def _read(source: str) -> "Thread":
-    from harness.intake import github, thread
-    from harness.spec.values import read_text
+    from harness.intake.sources import read_thread, thread_of_text
+    from harness.spec.user_files import text_of
 
-    if re.match(r"\w+://", source):
-        api = os.environ.get("GITHUB_API_URL") or github.DEFAULT_API
-        return github.fetch_thread(source, api, os.environ.get("GITHUB_TOKEN", "").strip())
     if source == "-":
-        text = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
-    else:
-        text = read_text(Path(source))
-    if source.endswith(".ipynb") or re.match(r'\s*\{\s*"(?:cells|nbformat|metadata)"', text):
-        return thread.from_notebook(text, source)
-    return thread.from_script(text) if source.endswith(".py") else thread.from_text(text)
+        return thread_of_text(text_of(sys.stdin.buffer.read(), "stdin"), "stdin")
+    return read_thread(source)

@@ -13,7 +13,7 @@ from harness.report.model.findings import finding_of
 from harness.report.model.grid import Column, Grid, grids_of
 from harness.report.model.marks import CLAIM_STATUSES, MARKS
 from harness.report.model.writers import crossings_of, without_crossings
-from harness.spec.values import Verdict
+from harness.spec.verdicts import Verdict
 from harness.store.results import Results
 from harness.text import counted, one_line
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from harness.spec.values import Verdict
+from harness.spec.verdicts import Verdict
 
 
 @dataclass(frozen=True)

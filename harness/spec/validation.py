@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -17,12 +17,10 @@ from harness.errors import InputError, nearest
 from harness.frameworks.packages import BACKENDS, SPELLINGS
 from harness.value import Value
 
-MAX_FILE_BYTES = 1_000_000
 MISTAKES_SHOWN = 10
 
 T = TypeVar("T")
 Place = tuple[str | int, ...]
-Verdict = Literal["reproduced", "flaky", "clean", "failed", "unavailable"]
 
 
 class Mistake(ValueError):
@@ -110,25 +108,3 @@ def _mistakes(error: ValidationError) -> Iterator[tuple[Place, str]]:
             yield place, f"expected keys and values, got {detail['input']!r:.60}"
         else:
             yield place, f"{detail['msg']}, got {detail['input']!r:.60}"
-
-
-def read_bytes(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    if len(data) > MAX_FILE_BYTES:
-        raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES // 1_000_000} MB")
-    return data
-
-
-def read_text(path: Path) -> str:
-    data = read_bytes(path)
-    # PowerShell writes `pip freeze > file` as UTF-16.
-    encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-    try:
-        return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}:{line}: this is not UTF-8 text; save the file as UTF-8") from None
