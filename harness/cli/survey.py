@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 from harness.envs.candidates import candidates
-from harness.envs.release import Releases
+from harness.envs.release import ReleaseLookup
 from harness.errors import Unavailable
 from harness.frameworks.packages import HEADLINE, NO_BACKEND, SURVEY_SERIES
 from harness.judge.result import Result
@@ -26,7 +26,7 @@ def subject_of(repro: Repro) -> str | None:
     return next((name for name in HEADLINE if name in names), names[0])
 
 
-def telling_environments(repro: Repro, subject: str, releases: Releases) -> list[Environment]:
+def telling_environments(repro: Repro, subject: str, releases: ReleaseLookup) -> list[Environment]:
     """Oldest first."""
     versions = []
     with suppress(Unavailable):

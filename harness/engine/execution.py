@@ -18,7 +18,8 @@ from harness.judge.result import Result
 from harness.judge.verdict import unavailable
 from harness.plan.cell import Cell
 from harness.run.observation import Attempt, Observation
-from harness.run.request import Request, Runner
+from harness.run.request import Request
+from harness.run.runner import Runner
 from harness.run.scheduler import OverlapTracker, Task, run_tasks
 from harness.store.results import judge_stored
 from harness.store.store import Store, new_series, series_of
@@ -47,12 +48,15 @@ class Executor:
         if pending := self._reuse(jobs, attempts, fresh=fresh or attempts > 1):
             seconds = expected_seconds(next(self._store.manifests(), None))
             tasks = [self._task(cells, attempts, run_id, seconds) for cells in pending]
-            self._announce(tasks, sum(len(cells.jobs) for cells in pending))
+            self._announce(pending)
+            devices: dict[str, set[str]] = {}
+            for cells in pending:
+                devices.setdefault(cells.request.lock.digest, set()).add(cells.request.device)
             names = {c.request.lock.digest: c.jobs[-1].cell.environment.name for c in pending}
             run_tasks(
                 tasks,
                 self._runner,
-                lambda lock: self.build(names[lock.digest], lock),
+                lambda lock: self.build(names[lock.digest], lock, sorted(devices[lock.digest])),
                 self._options.cells_at_once,
                 0 if self._options.alone else 1,
             )
@@ -67,12 +71,13 @@ class Executor:
         machine = self._runner.identity(job.lock, job.cell.device)
         steps = steps_for(job, options, self._runner.identity)
         key = key_of(job.cell, request, machine, steps)
-        self._images[key] = next((p[7:19] for p in machine if p.startswith("sha256:")), "")
+        self._images[key] = self._runner.image_id(job.lock, job.cell.device)
         return request, key
 
-    def build(self, name: str, lock: Lock) -> None:
+    def build(self, name: str, lock: Lock, devices: Sequence[str]) -> None:
         with activity(self._listener, f"building {name}"), self._overlaps.join():
-            self._runner.prepare(lock)
+            for device in devices:
+                self._runner.prepare(lock, device)
 
     def _reuse(self, jobs: Sequence[Job], attempts: int, *, fresh: bool) -> list[PendingCells]:
         """Settle the jobs that need not or cannot run, and return the others."""
@@ -98,11 +103,11 @@ class Executor:
                 cells.fork_verdict = cells.fork_verdict or stored.verdict
         return list(pending.values())
 
-    def _announce(self, tasks: Sequence[Task], cells: int) -> None:
-        locks = list({task.lock.digest: task.lock for task in tasks}.values())
-        if (size := self._runner.download_size(locks)) > BIG_DOWNLOAD_BYTES:
+    def _announce(self, pending: Sequence[PendingCells]) -> None:
+        builds = [(cells.request.lock, cells.request.device) for cells in pending]
+        if (size := self._runner.download_size(builds)) > BIG_DOWNLOAD_BYTES:
             self._listener.say(f"Downloading up to {human_size(size)} of packages.")
-        self._listener.expect(cells)
+        self._listener.expect(sum(len(cells.jobs) for cells in pending))
 
     def _task(
         self, cells: PendingCells, attempts: int, run_id: str, seconds: Callable[[Cell], float]

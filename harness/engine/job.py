@@ -74,7 +74,7 @@ def key_of(cell: Cell, request: Request, machine: Sequence[str], steps: Sequence
 def can_reuse(stored: Result, request: Request, options: Options) -> bool:
     if stored.verdict == "unavailable" or stored.observation is None:
         return False
-    if stored.forked and not request.imports:
+    if stored.forked and request.is_fresh:
         return False
     searched = stored.observation.cut_after_searching
     if searched is not None and not set(request.watch) <= set(searched):

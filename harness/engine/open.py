@@ -15,9 +15,8 @@ from harness.envs.uv import Uv
 from harness.errors import InputError
 from harness.run.docker.beside import ImagesBeside
 from harness.run.gpu.proof import ProvingRunner
-from harness.run.local.runner import LocalRunner
-from harness.run.local.sandbox import find_sandbox
-from harness.run.request import Runner
+from harness.run.local.runner import local_runner
+from harness.run.runner import Runner
 
 
 @contextmanager
@@ -61,12 +60,4 @@ def _runner(options: Options, uv: Uv, pythons: Pythons, cache: Cache, listener: 
     if options.runner == "docker":
         cache.root.mkdir(parents=True, exist_ok=True)
         return open_docker()
-    return ImagesBeside(_local_runner(uv, pythons, cache, listener), open_docker)
-
-
-def _local_runner(uv: Uv, pythons: Pythons, cache: Cache, listener: Listener) -> Runner:
-    sandbox = find_sandbox(cache / "tools", uv.programs)
-    if isinstance(sandbox, str):
-        listener.say(f"Scripts run without a sandbox, with your files and network: {sandbox}.")
-        return LocalRunner(uv, pythons, cache, None)
-    return LocalRunner(uv, pythons, cache, sandbox)
+    return ImagesBeside(local_runner(uv, pythons, cache, listener.say), open_docker)

@@ -24,7 +24,7 @@ from harness.plan.cell import Cell
 from harness.plan.shards import shared_run_id, split
 from harness.plan.sweep import needs_of
 from harness.run.observation import Attempt
-from harness.run.request import Runner
+from harness.run.runner import Runner
 from harness.store.answer import Answer
 from harness.store.manifest import Manifest
 from harness.store.store import Store, new_run_id
@@ -114,8 +114,10 @@ class Session:
         """Build all of a job's environments now. Raises Unavailable if it cannot run."""
         with self._unless_stopped():
             self.key(job)
-            for lock in filter(None, (*job.earlier_locks, job.lock)):
-                self._executor.build(job.cell.environment.name, lock)
+            cells = (*(earlier.cell for earlier in job.cell.earlier), job.cell)
+            for cell, lock in zip(cells, (*job.earlier_locks, job.lock), strict=True):
+                if lock:
+                    self._executor.build(job.cell.environment.name, lock, [cell.device])
 
     def prefetch(self, cells: Sequence[Cell]) -> None:
         """Build what may be asked for next. A failure is left for `run` to meet and report."""
@@ -126,7 +128,7 @@ class Session:
 
     def can_fork(self, job: Job) -> bool:
         """Whether the job's script may be forked from a process that has done its imports."""
-        return bool(job.lock and request_for(job.cell, job.lock, self.options).imports)
+        return bool(job.lock and not request_for(job.cell, job.lock, self.options).is_fresh)
 
     def try_unstored(self, job: Job, *, fork: bool, patience: float = float("inf")) -> Attempt:
         """One attempt that is a guess and no evidence, so is neither stored nor reused.
@@ -138,7 +140,7 @@ class Session:
             limit = min(patience, request.timeout_seconds)
             options = replace(self.options, timeout_seconds=limit, fresh=not fork)
             # A guess need not wait for the framework's objects to be torn down.
-            runner = StepRunner(lambda step: self._runner.run(replace(step, hasty=True)))
+            runner = StepRunner(lambda step: self._runner.run(replace(step, skip_teardown=True)))
             steps = steps_for(job, options, self._runner.identity)
             return runner.attempt(steps, request_for(job.cell, request.lock, options), 0)
 

@@ -38,7 +38,7 @@ class StepRunner:
         observations: list[Observation] = []
         handed: dict[str, bytes] = {}
         for step in steps:
-            alike = step if request.imports else replace(step, request=step.request.fresh())
+            alike = replace(step, request=step.request.fresh()) if request.is_fresh else step
             observation = self._once(alike, handed, number)
             written = observation.files
             if step.earlier.role == "writer":
@@ -52,7 +52,7 @@ class StepRunner:
         return (*observations, _with_arrays(self._run(_given(request, handed))))
 
     def _once(self, step: Step, handed: dict[str, bytes], number: int) -> Observation:
-        which = step.key, number, bool(step.request.imports)
+        which = step.key, number, step.request.is_fresh
         with self._turns[step.key]:
             if done := self._done.get(which):
                 return done

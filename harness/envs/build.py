@@ -62,7 +62,8 @@ class Builder:
 
     def download_size(self, locks: list[Lock]) -> int:
         """Of the wheels that no built environment has. uv may hold some of them already."""
-        locks = [lock for lock in locks if not read_ready(self._folder(lock, 0))]
+        distinct = {lock.digest: lock for lock in locks}.values()
+        locks = [lock for lock in distinct if not read_ready(self._folder(lock, 0))]
         built = [installed.lock for _, installed in self._cache.built()] if locks else []
         had = {(n, p.version, p.hashes) for lock in built for n, p in lock.packages.items()}
         new = {(n, p.version, p.hashes): p.size for lock in locks for n, p in lock.packages.items()}
@@ -138,7 +139,7 @@ class Builder:
 
     def _install(self, venv: Path, lock: Lock, building: int) -> Installed:
         # uv inherits the lock, so that if we are killed no other run builds here beside it.
-        held, python = [building], venv / "bin" / "python"
+        keep_open, python = [building], venv / "bin" / "python"
         base = self._pythons.get(lock.python)
         with ExitStack() as turns:
             # Two installs at once would each download and keep a copy of a wheel that they share.
@@ -147,7 +148,7 @@ class Builder:
                     turns.enter_context(
                         locked(self._cache / "guards" / f"{name}-{package.version}")
                     )
-            fill = partial(self._fill, venv, base, lock, held)
+            fill = partial(self._fill, venv, base, lock, keep_open)
             # uv would ask the index about each cached wheel. With a hash, the answer cannot matter.
             hashed = all(package.hashes for package in lock.packages.values())
             try:
@@ -159,14 +160,16 @@ class Builder:
         if lock.libraries:
             conda.install(lock.libraries, venv / "cuda", self._uv.programs)
         if not (self._shared and can_pool(lock)):
-            write_in_place(venv, self._uv.programs, held)
+            write_in_place(venv, self._uv.programs, keep_open)
         installed = describe(python, self._uv.programs, lock)
         return installed if self._shared else installed.replace(fingerprint=fingerprint(venv))
 
-    def _fill(self, venv: Path, base: Path, lock: Lock, held: list[int], *, offline: bool) -> None:
+    def _fill(
+        self, venv: Path, base: Path, lock: Lock, keep_open: list[int], *, offline: bool
+    ) -> None:
         # uv would take what a failed try has left for a package that is installed.
         remove_tree(venv)
-        self._uv("venv", "--no-project", "--python", base, venv, keep_open=held)
+        self._uv("venv", "--no-project", "--python", base, venv, keep_open=keep_open)
         own_files = "clone" if sys.platform == "darwin" else "copy"
         self._uv(
             *install_arguments(lock),
@@ -174,5 +177,5 @@ class Builder:
             f"--python={venv / 'bin' / 'python'}",
             f"--link-mode={'hardlink' if self._shared else own_files}",
             files={"lock.txt": lock.text()},
-            keep_open=held,
+            keep_open=keep_open,
         )

@@ -16,7 +16,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from harness.envs.lock import Lock
-from harness.envs.uv import Programs
+from harness.envs.programs import Programs
 from harness.files import walk_files
 from harness.frameworks.packages import FRAMEWORK_MODULES
 
@@ -28,7 +28,7 @@ def can_pool(lock: Lock) -> bool:
     return not lock.taken_as_is and Version(lock.python) >= Version("3.7")
 
 
-def importing(modules: Iterable[str]) -> str:
+def import_statements(modules: Iterable[str]) -> str:
     """An import compiles just the files that a cell will load."""
     return "".join(f"try: import {name}\nexcept BaseException: pass\n" for name in modules)
 
@@ -45,11 +45,11 @@ def write_in_place(environment: Path, programs: Programs, keep_open: Sequence[in
     backend = next((name for name in ("tensorflow", "jax", "torch") if name in modules), "numpy")
     with tempfile.TemporaryDirectory(prefix="repro-matrix-") as home:
         variables = {"HOME": home, "KERAS_BACKEND": backend, "CUDA_VISIBLE_DEVICES": "-1"}
-        command = [str(environment / "bin" / "python"), "-c", importing(modules)]
+        command = [str(environment / "bin" / "python"), "-c", import_statements(modules)]
         programs.run(command, variables, cwd=home, keep_open=keep_open, timeout=COMPILING_SECONDS)
 
 
-class Bytecode:
+class EnvironmentBytecode:
     """That of one environment. Whatever fails here costs only time."""
 
     def __init__(self, environment: Path, pool: Path) -> None:
@@ -58,11 +58,13 @@ class Bytecode:
         self._pool = pool / self._tag
         self._marks = environment.parent / "compiled"
 
-    def lacking(self, modules: Iterable[str]) -> list[str]:
+    def uncompiled(self, modules: Iterable[str]) -> list[str]:
         """Those that are installed, and whose import would have to compile them."""
-        return [n for n in modules if not os.path.exists(self._marks / n) and self._lacks(n)]
+        return [
+            n for n in modules if not os.path.exists(self._marks / n) and self._is_uncompiled(n)
+        ]
 
-    def _lacks(self, module: str) -> bool:
+    def _is_uncompiled(self, module: str) -> bool:
         path = self._site.joinpath(*module.split("."))
         # A sweep changes some of a framework's files, whichever others the pool has.
         if module.partition(".")[0] in FRAMEWORK_MODULES:
@@ -88,7 +90,7 @@ class Bytecode:
                         os.link(bytecode, self._pool / name)
                     self._link(name, source)
 
-    def mark(self, imported: Iterable[str]) -> None:
+    def mark_compiled(self, imported: Iterable[str]) -> None:
         with suppress(OSError):
             self._marks.mkdir(exist_ok=True)
             for name in imported:

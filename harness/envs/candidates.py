@@ -6,13 +6,13 @@ from datetime import date
 
 from packaging.version import InvalidVersion, Version
 
-from harness.envs.release import Release, Releases
+from harness.envs.release import Release, ReleaseLookup
 from harness.errors import Unavailable, nearest
 from harness.frameworks import packages as known
 from harness.spec.requirements import Requirement
 
 
-def listed(name: str, releases: Releases) -> Sequence[Release]:
+def listed_releases(name: str, releases: ReleaseLookup) -> Sequence[Release]:
     found = releases(name) or releases(known.CPU_BUILDS.get(name, name))
     if not found:
         hint = nearest(name, known.KNOWN_PACKAGES - {name})
@@ -21,12 +21,12 @@ def listed(name: str, releases: Releases) -> Sequence[Release]:
 
 
 def candidates(
-    requirement: Requirement, releases: Releases, day: date | None = None
+    requirement: Requirement, releases: ReleaseLookup, day: date | None = None
 ) -> list[Release]:
     """In version order. An exact pin is taken whatever its date, and even if it was yanked."""
     nightly = requirement.channel == "nightly" or ".dev" in (requirement.exact or "")
     name = known.nightly_of(requirement.name) if nightly else requirement.name
-    every = listed(name, releases)
+    every = listed_releases(name, releases)
     # A local build, such as 2.13.0+cpu, is listed under its public version.
     public = replace(requirement, specifier=requirement.specifier.partition("+")[0])
     fitting = [release for release in every if public.allows(release.version)]
@@ -48,7 +48,7 @@ def candidates(
     return fitting
 
 
-def cpu_build(release: Release, releases: Releases) -> Release:
+def cpu_build(release: Release, releases: ReleaseLookup) -> Release:
     """Its smaller twin, where that has the same version and a wheel."""
     twins = releases(known.CPU_BUILDS[release.name]) if release.name in known.CPU_BUILDS else ()
     return next((t for t in twins if t.version == release.version and t.pythons), release)

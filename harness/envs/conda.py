@@ -8,8 +8,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from harness.envs.programs import Programs
 from harness.envs.settings import without_urls
-from harness.envs.uv import Programs
 from harness.errors import Unavailable
 from harness.files import locked, remove_tree
 

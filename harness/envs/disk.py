@@ -18,7 +18,7 @@ BIG_WHEEL_BYTES = 5_000_000
 
 
 @dataclass(frozen=True)
-class Built:
+class BuiltEnvironment:
     folder: Path
     # None if the build never finished.
     lock: Lock | None
@@ -31,30 +31,32 @@ class Built:
         return sum(self.blocks.values())
 
 
-def built_environments(cache: Cache) -> list[Built]:
+def built_environments(cache: Cache) -> list[BuiltEnvironment]:
     """Least recently used first."""
     found = []
     for folder in (cache / "envs").glob("*"):
         installed, guard = read_ready(folder), cache.guard(folder, "use")
         blocks = {stat.st_ino: stat.st_blocks * 512 for _, stat in walk_files(folder)}
         last_used = guard.stat().st_mtime if installed and guard.exists() else 0
-        found.append(Built(folder, installed.lock if installed else None, last_used, blocks))
+        found.append(
+            BuiltEnvironment(folder, installed.lock if installed else None, last_used, blocks)
+        )
     return sorted(found, key=lambda built: built.last_used)
 
 
-def total_size(environments: Sequence[Built]) -> int:
+def total_size(environments: Sequence[BuiltEnvironment]) -> int:
     return sum({inode: n for built in environments for inode, n in built.blocks.items()}.values())
 
 
-def own_sizes(environments: Sequence[Built]) -> list[int]:
+def own_sizes(environments: Sequence[BuiltEnvironment]) -> list[int]:
     """The part of each environment that it shares with no other."""
     users = Counter(inode for built in environments for inode in built.blocks)
     return [sum(n for inode, n in b.blocks.items() if users[inode] == 1) for b in environments]
 
 
 def prune(
-    cache: Cache, uv: Uv, should_go: Callable[[Built, Sequence[Built]], bool]
-) -> tuple[list[Built], list[Built]]:
+    cache: Cache, uv: Uv, should_go: Callable[[BuiltEnvironment, Sequence[BuiltEnvironment]], bool]
+) -> tuple[list[BuiltEnvironment], list[BuiltEnvironment]]:
     """Offer each idle environment, oldest first, with all that remain. Returns (gone, kept)."""
     kept, gone = built_environments(cache), []
     for built in list(kept):
@@ -65,7 +67,7 @@ def prune(
     return gone, kept
 
 
-def _remove_if_idle(cache: Cache, built: Built) -> bool:
+def _remove_if_idle(cache: Cache, built: BuiltEnvironment) -> bool:
     with (
         suppress(BlockingIOError),
         locked(cache.guard(built.folder, "use"), wait=False),
@@ -79,7 +81,9 @@ def _remove_if_idle(cache: Cache, built: Built) -> bool:
     return False
 
 
-def _release_wheels(cache: Cache, uv: Uv, gone: list[Built], kept: list[Built]) -> None:
+def _release_wheels(
+    cache: Cache, uv: Uv, gone: list[BuiltEnvironment], kept: list[BuiltEnvironment]
+) -> None:
     """An environment's files are links into uv's cache, so no space is free until those go too."""
     if gone:
         drop_unused(cache / "bytecode")
@@ -88,7 +92,7 @@ def _release_wheels(cache: Cache, uv: Uv, gone: list[Built], kept: list[Built]) 
             uv("cache", "clean", *big)
 
 
-def _big_wheels(environments: list[Built]) -> set[tuple[str, str, tuple[str, ...]]]:
+def _big_wheels(environments: list[BuiltEnvironment]) -> set[tuple[str, str, tuple[str, ...]]]:
     return {
         (name, f"{package.version} {built.lock.python}", package.hashes)
         for built in environments

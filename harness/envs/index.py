@@ -1,7 +1,6 @@
 """Releases, their dates and their wheels, read from the index."""
 
 import os
-import threading
 from collections import defaultdict
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -23,6 +22,7 @@ from pypi_simple import (
 from requests.exceptions import SSLError
 from urllib3.util import Retry
 
+from harness.envs.once import Once
 from harness.envs.platforms import PYTHONS, pythons_served
 from harness.envs.release import IndexDown, Release, Unreachable
 from harness.envs.settings import IndexSettings
@@ -35,28 +35,22 @@ class Index:
     def __init__(self, settings: IndexSettings, platform: str) -> None:
         self._settings = settings
         self._platform = platform
-        self._known: dict[str, list[Release] | IndexDown] = {}
-        self._reading: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._listings: Once[list[Release]] = Once(remember=IndexDown)
 
     def releases(self, name: str) -> list[Release]:
-        with self._reading[name]:
-            if name not in self._known:
-                self._known[name] = self._read(name)
-        if isinstance(known := self._known[name], IndexDown):
-            raise known
-        return known
+        return self._listings.get(name, lambda: self._read(name))
 
-    def _read(self, name: str) -> list[Release] | IndexDown:
+    def _read(self, name: str) -> list[Release]:
         try:
             return _releases(name, self._files(name), self._platform)
         except requests.HTTPError as error:
             status = error.response.status_code if error.response is not None else "an error"
-            return IndexDown(f"the package index answered {status} when asked for {name}")
+            raise IndexDown(f"the package index answered {status} when asked for {name}") from None
         except (OSError, ValueError) as error:
             # A certificate that is refused here may still satisfy uv.
             silent = isinstance(error, requests.ConnectionError) and not isinstance(error, SSLError)
             kind = Unreachable if silent else IndexDown
-            return kind(f"the package index cannot be reached ({type(error).__name__})")
+            raise kind(f"the package index cannot be reached ({type(error).__name__})") from None
 
     def _files(self, name: str) -> list[DistributionPackage]:
         settings = self._settings

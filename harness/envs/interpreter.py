@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 from harness.envs.cache import Installed
 from harness.envs.lock import Lock, Package
 from harness.envs.platforms import host_platform
-from harness.envs.uv import Programs
+from harness.envs.programs import Programs
 from harness.errors import Unavailable
 from harness.files import digest, walk_files
 

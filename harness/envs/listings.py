@@ -17,13 +17,13 @@ class _Listing(Value):
     releases: list[tuple[str, date | None, bool, frozenset[str]]]
 
 
-def remember(path: Path, releases: list[Release]) -> None:
+def save_listing(path: Path, releases: list[Release]) -> None:
     rows = [(str(r.version), r.uploaded, r.yanked, r.pythons) for r in releases]
     with suppress(OSError):
         write_atomically(path, _Listing(day=date.today(), releases=rows).model_dump_json())
 
 
-def recall(path: Path, name: str) -> tuple[date, list[Release]] | None:
+def load_listing(path: Path, name: str) -> tuple[date, list[Release]] | None:
     """The day of the listing and its releases. None if it is missing or damaged."""
     try:
         listing = _Listing.model_validate_json(path.read_bytes())

@@ -2,13 +2,12 @@
 
 import os
 import sys
-import threading
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from harness.envs import conda
+from harness.envs.once import Once
 from harness.envs.platforms import minor
 from harness.envs.uv import Uv
 from harness.errors import Unavailable
@@ -28,20 +27,11 @@ class Pythons:
         self._uv = uv
         self._folder = folder
         self._say = say
-        self._known: dict[str, Path | Unavailable] = {}
-        self._looking: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._found: Once[Path] = Once(remember=Unavailable)
 
     def get(self, version: str) -> Path:
         """The real path of an interpreter, since uv trips over pyenv's shims."""
-        with self._looking[version]:
-            if version not in self._known:
-                try:
-                    self._known[version] = self.find(version) or self._install(version)
-                except Unavailable as error:
-                    self._known[version] = error
-        if isinstance(known := self._known[version], Unavailable):
-            raise known
-        return known
+        return self._found.get(version, lambda: self.find(version) or self._install(version))
 
     def find(self, version: str) -> Path | None:
         for candidate in self._candidates(version):

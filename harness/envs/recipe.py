@@ -7,10 +7,10 @@ from datetime import date, timedelta
 from packaging.specifiers import SpecifierSet
 
 from harness.envs import companions
-from harness.envs.candidates import candidates, listed
-from harness.envs.choice import Choice
+from harness.envs.candidates import candidates, listed_releases
+from harness.envs.picker import Picker
 from harness.envs.platforms import PYTHONS, minor, preferred_python
-from harness.envs.release import Release, Releases
+from harness.envs.release import Release, ReleaseLookup
 from harness.errors import Unavailable
 from harness.frameworks import packages as known
 from harness.frameworks.cuda import Stack, stack_for
@@ -22,7 +22,7 @@ DAYS_AFTER_RELEASE = 4
 
 
 @dataclass(frozen=True)
-class Needs:
+class LockInputs:
     """All that decides a lock, besides the index."""
 
     environment: Environment
@@ -55,66 +55,66 @@ class Recipe:
     floats: bool = False
 
 
-def make_recipe(needs: Needs, releases: Releases) -> Recipe:
-    environment, today = needs.environment, date.today()
+def make_recipe(inputs: LockInputs, releases: ReleaseLookup) -> Recipe:
+    environment, today = inputs.environment, date.today()
     if environment.is_frozen:
-        return _frozen(needs, releases)
-    own, added = _requirements(needs)
+        return _frozen(inputs, releases)
+    own, added = _requirements(inputs)
     leads = _leads(environment, own, added)
     day = _named_day(environment)
-    on_gpu = needs.backend if needs.device == "gpu" else None
-    choice = Choice(releases, needs.platform, on_gpu, _allowed_pythons(needs))
+    on_gpu = inputs.backend if inputs.device == "gpu" else None
+    picker = Picker(releases, inputs.platform, on_gpu, _allowed_pythons(inputs))
     for requirement in leads:
-        choice.pick(requirement, day)
+        picker.pick(requirement, day)
     # In a requirements file, what is not pinned is left to the resolver, as pip would leave it.
     steered = own + added if environment.names_releases else added
     companions.pick_tensorflow_in_step(
-        choice, steered, today if environment.as_of == TODAY else day
+        picker, steered, today if environment.as_of == TODAY else day
     )
     if environment.names_releases and not (environment.as_of or _moves_on(leads, releases)):
-        day = _day_after(choice.chosen.values())
-        if choice.chosen and day is None:
-            choice.notes.append("the index gives no upload dates, so dependencies are as of today")
-    requirements = companions.without_implied_keras(choice, own + added)
-    companions.pick_followers(choice, steered, day)
+        day = _day_after(picker.chosen.values())
+        if picker.chosen and day is None:
+            picker.notes.append("the index gives no upload dates, so dependencies are as of today")
+    requirements = companions.without_implied_keras(picker, own + added)
+    companions.pick_followers(picker, steered, day)
     # The CUDA stack goes by the backend's release, so that cannot be left to the resolver.
     for requirement in requirements:
-        if requirement.family == on_gpu and on_gpu not in choice.chosen and not requirement.marker:
-            choice.pick(requirement, day)
-    cuda = choice.cuda or Stack("", "")
+        if requirement.family == on_gpu and on_gpu not in picker.chosen and not requirement.marker:
+            picker.pick(requirement, day)
+    cuda = picker.cuda or Stack("", "")
     cutoff = day if day and day < today else None
     return Recipe(
         requirements=(
-            *map(choice.requirement, requirements),
-            *companions.repairs(choice),
+            *map(picker.requirement, requirements),
+            *companions.repairs(picker),
             *cuda.add,
         ),
         libraries=cuda.libraries,
-        python=environment.python or preferred_python(choice.pythons, day or today),
+        python=environment.python or preferred_python(picker.pythons, day or today),
         cutoff=cutoff,
-        pythons=tuple(p for p in PYTHONS if p in choice.pythons and PYTHONS[p] <= (day or today)),
-        pins=tuple(map(choice.requirement, leads)),
-        excludes=companions.displaced_twins(choice),
-        constraints=companions.constraints(choice, requirements),
-        exempt=_later_than(cutoff, choice.chosen.values()),
-        notes=(*choice.notes, *companions.out_of_step(choice)),
+        pythons=tuple(p for p in PYTHONS if p in picker.pythons and PYTHONS[p] <= (day or today)),
+        pins=tuple(map(picker.requirement, leads)),
+        excludes=companions.displaced_twins(picker),
+        constraints=companions.constraints(picker, requirements),
+        exempt=_later_than(cutoff, picker.chosen.values()),
+        notes=(*picker.notes, *companions.out_of_step(picker)),
         floats=cutoff is None,
     )
 
 
-def _frozen(needs: Needs, releases: Releases) -> Recipe:
+def _frozen(inputs: LockInputs, releases: ReleaseLookup) -> Recipe:
     """Exactly the packages listed. Their dates matter only to the tools that build an sdist."""
-    environment, today = needs.environment, date.today()
+    environment, today = inputs.environment, date.today()
     requirements = [
         requirement for requirement in environment.parsed_requirements if not requirement.marker
     ]
     found = [candidates(requirement, releases)[-1] for requirement in requirements]
     day = min(today, _named_day(environment) or _day_after(found) or today)
     # Not every package need have a wheel: the user may have built some from source.
-    wheels = {p: sum(p in r.pythons for r in found) for p in _allowed_pythons(needs)}
+    wheels = {p: sum(p in r.pythons for r in found) for p in _allowed_pythons(inputs)}
     best = [python for python, count in wheels.items() if count == max(wheels.values())]
-    on_gpu = [r for r in found if needs.device == "gpu" and known.family(r.name) == needs.backend]
-    cuda = stack_for(needs.backend, on_gpu[0].version) if on_gpu else None
+    on_gpu = [r for r in found if inputs.device == "gpu" and known.family(r.name) == inputs.backend]
+    cuda = stack_for(inputs.backend, on_gpu[0].version) if on_gpu else None
     return Recipe(
         requirements=environment.requirements,
         libraries=cuda.libraries if cuda else (),
@@ -125,12 +125,12 @@ def _frozen(needs: Needs, releases: Releases) -> Recipe:
     )
 
 
-def _requirements(needs: Needs) -> tuple[list[Requirement], list[Requirement]]:
+def _requirements(inputs: LockInputs) -> tuple[list[Requirement], list[Requirement]]:
     """The environment's own requirements, and what the script and the backend add to them."""
-    own = needs.environment.parsed_requirements
-    backend = (Requirement(name) for name in known.BACKEND_PACKAGES.get(needs.backend, ()))
+    own = inputs.environment.parsed_requirements
+    backend = (Requirement(name) for name in known.BACKEND_PACKAGES.get(inputs.backend, ()))
     added: dict[str, Requirement] = {}
-    for requirement in (*map(parse_requirement, needs.dependencies), *backend):
+    for requirement in (*map(parse_requirement, inputs.dependencies), *backend):
         if all(requirement.family != other.family for other in own):
             added.setdefault(requirement.family, requirement)
     return own, list(added.values())
@@ -158,22 +158,22 @@ def _leads(
     return unmarked[:1] + pins
 
 
-def _moves_on(leads: list[Requirement], releases: Releases) -> bool:
+def _moves_on(leads: list[Requirement], releases: ReleaseLookup) -> bool:
     """Whether a release that came out tomorrow would be taken."""
     return any(requirement.channel for requirement in leads) or any(
-        requirement.allows(listed(requirement.name, releases)[-1].version)
+        requirement.allows(listed_releases(requirement.name, releases)[-1].version)
         for requirement in leads
         if not requirement.exact
     )
 
 
-def _allowed_pythons(needs: Needs) -> set[str]:
-    if needs.environment.python:
-        return {minor(needs.environment.python)}
-    allowed = SpecifierSet(needs.requires_python)
+def _allowed_pythons(inputs: LockInputs) -> set[str]:
+    if inputs.environment.python:
+        return {minor(inputs.environment.python)}
+    allowed = SpecifierSet(inputs.requires_python)
     pythons = {p for p in PYTHONS if f"{p}.0" in allowed or f"{p}.99" in allowed}
     if not pythons:
-        raise Unavailable(f"no Python from 3.6 up fits {needs.requires_python}")
+        raise Unavailable(f"no Python from 3.6 up fits {inputs.requires_python}")
     return pythons
 
 

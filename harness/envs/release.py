@@ -34,4 +34,4 @@ class Release:
 
 
 # A package's releases in version order; none if there is no such package.
-Releases = Callable[[str], Sequence[Release]]
+ReleaseLookup = Callable[[str], Sequence[Release]]

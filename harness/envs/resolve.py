@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Any
 from packaging.version import Version
 from pydantic import ValidationError
 
-from harness.envs.candidates import listed
-from harness.envs.listings import recall, remember
+from harness.envs.candidates import listed_releases
+from harness.envs.listings import load_listing, save_listing
 from harness.envs.lock import Lock, Package
 from harness.envs.platforms import UV_PLATFORMS, host_platform
 from harness.envs.pythons import Pythons
-from harness.envs.recipe import Needs, Recipe, make_recipe
+from harness.envs.recipe import LockInputs, Recipe, make_recipe
 from harness.envs.release import IndexDown, Release, Unreachable
 from harness.envs.uv import NoSolution, Uv
 from harness.errors import Unavailable
@@ -38,7 +38,7 @@ FRESH_SECONDS = 3600
 RECIPE_VERSION = 3
 
 
-class _Remembered(Value):
+class _CachedLock(Value):
     lock: Lock
     floats: bool
     resolved_at: float
@@ -87,15 +87,15 @@ class Resolver:
         if old is None or not self.allow_stale:
             return self._ask(name)
         if name not in old:
-            remembered = recall(self._listing_path(name), name)
+            cached = load_listing(self._listing_path(name), name)
             try:
-                if remembered and self._outage:
+                if cached and self._outage:
                     raise self._outage
                 old[name] = self._ask(name)
             except IndexDown as error:
-                if remembered is None:
+                if cached is None:
                     raise
-                day, old[name] = remembered
+                day, old[name] = cached
                 self._say(f"{name}: {error}. Using its releases as listed on {day}.")
         return old[name]
 
@@ -109,7 +109,7 @@ class Resolver:
             self._listed.add(name)
             # An answer that is not from memory: the index is back.
             self._outage = None
-            remember(self._listing_path(name), releases)
+            save_listing(self._listing_path(name), releases)
         return releases
 
     def _listing_path(self, name: str) -> Path:
@@ -123,40 +123,40 @@ class Resolver:
         if outage := self._outage:
             raise outage
 
-    def resolve(self, needs: Needs) -> Lock:
-        path = self._folder / f"{self._key(needs)}.json"
-        remembered = None
+    def resolve(self, inputs: LockInputs) -> Lock:
+        path = self._folder / f"{self._key(inputs)}.json"
+        cached = None
         with suppress(OSError, ValidationError):
-            remembered = _Remembered.model_validate_json(path.read_bytes())
-        if remembered and not (remembered.floats and remembered.resolved_at < self._fresh_since):
-            return remembered.lock
+            cached = _CachedLock.model_validate_json(path.read_bytes())
+        if cached and not (cached.floats and cached.resolved_at < self._fresh_since):
+            return cached.lock
         try:
-            if remembered and self.allow_stale:
-                self._raise_if_unreachable(remembered.lock)
-            lock, floats = self._resolve(needs)
+            if cached and self.allow_stale:
+                self._raise_if_unreachable(cached.lock)
+            lock, floats = self._resolve(inputs)
         except IndexDown as error:
-            if remembered is None or not self.allow_stale:
+            if cached is None or not self.allow_stale:
                 raise
-            day = date.fromtimestamp(remembered.resolved_at)
-            self._say(f"{needs.environment.name}: {error}. Using its lock of {day}.")
-            return remembered.lock
-        record = _Remembered(lock=lock, floats=floats, resolved_at=time.time())
+            day = date.fromtimestamp(cached.resolved_at)
+            self._say(f"{inputs.environment.name}: {error}. Using its lock of {day}.")
+            return cached.lock
+        record = _CachedLock(lock=lock, floats=floats, resolved_at=time.time())
         with suppress(OSError):
             write_atomically(path, record.model_dump_json())
         return lock
 
-    def _key(self, needs: Needs) -> str:
-        asked = needs.environment.model_dump(exclude={"name", "argument", "backends", "trial"})
-        rest = [needs.platform, needs.backend, needs.device, needs.requires_python]
+    def _key(self, inputs: LockInputs) -> str:
+        asked = inputs.environment.model_dump(exclude={"name", "argument", "backends", "trial"})
+        rest = [inputs.platform, inputs.backend, inputs.device, inputs.requires_python]
         variables = self._uv.variables().get("UV_TORCH_BACKEND")
         sources = [self._uv.settings.digest, variables, RECIPE_VERSION]
-        return digest([asked, sorted(needs.dependencies), rest, sources])
+        return digest([asked, sorted(inputs.dependencies), rest, sources])
 
-    def _resolve(self, needs: Needs) -> tuple[Lock, bool]:
-        recipe = make_recipe(needs, self.releases)
-        frozen = needs.environment.is_frozen
+    def _resolve(self, inputs: LockInputs) -> tuple[Lock, bool]:
+        recipe = make_recipe(inputs, self.releases)
+        frozen = inputs.environment.is_frozen
         packages, overridden = self._compile_with_fewest_overrides(recipe, frozen)
-        for name, hashes in needs.environment.hashes.items():
+        for name, hashes in inputs.environment.hashes.items():
             if name in packages:
                 packages[name] = packages[name].replace(hashes=hashes)
         asked = [parse_requirement(text).name for text in recipe.requirements]
@@ -198,7 +198,7 @@ class Resolver:
             # A misspelt name is better told by us, with the nearest match.
             for requirement in map(parse_requirement, recipe.requirements):
                 if not requirement.marker:
-                    listed(requirement.name, self.releases)
+                    listed_releases(requirement.name, self.releases)
             raise
 
     def _compile(

@@ -2,16 +2,13 @@
 
 import os
 import re
-import signal
-import subprocess
 import tempfile
-import threading
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from uv import find_uv_bin
 
+from harness.envs.programs import Programs
 from harness.envs.release import IndexDown
 from harness.envs.settings import IndexSettings, without_urls
 from harness.errors import Unavailable
@@ -31,62 +28,6 @@ class NoSolution(Unavailable):
     """The requirements contradict each other."""
 
     cause = "no-solution"
-
-
-class Programs:
-    """Runs programs in groups of their own, and can end all that are still running."""
-
-    def __init__(self) -> None:
-        self._running: set[subprocess.Popen[bytes]] = set()
-        self._guard = threading.Lock()
-        self._stopped = False
-
-    def run(
-        self,
-        command: Sequence[str | Path],
-        variables: Mapping[str, str],
-        *,
-        cwd: Path | str = "/",
-        keep_open: Sequence[int] = (),
-        timeout: float | None = None,
-    ) -> subprocess.CompletedProcess[str]:
-        with self._guard:
-            if self._stopped:
-                raise Unavailable("interrupted")
-            process = subprocess.Popen(
-                command,
-                env=variables,
-                cwd=cwd,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                pass_fds=keep_open,
-                start_new_session=True,
-            )
-            self._running.add(process)
-        try:
-            output = process.communicate(timeout=timeout)
-        except subprocess.TimeoutExpired:
-            _kill_group(process)
-            output = process.communicate()
-        except BaseException:
-            _kill_group(process)
-            raise
-        finally:
-            self._running.discard(process)
-        stdout, stderr = (stream.decode(errors="replace") for stream in output)
-        return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
-
-    def stop(self) -> None:
-        with self._guard:
-            self._stopped = True
-            for process in list(self._running):
-                _kill_group(process)
-
-
-def _kill_group(process: subprocess.Popen[bytes]) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
 
 
 class Uv:

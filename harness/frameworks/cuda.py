@@ -95,6 +95,9 @@ print("PROVED cuda=%s cudnn=%s" % (torch.version.cuda, torch.backends.cudnn.vers
 """,
 }
 
+# A repro's own variables may have turned off the loader's messages, or the proof's assertions.
+PROOF_VARIABLES = {"TF_CPP_MIN_LOG_LEVEL": "0", "PYTHONOPTIMIZE": ""}
+
 # Runs before each proof. TensorFlow 2.17 does not say why it found no GPU, so ask the loader too.
 DRIVER_CHECK = """
 import ctypes, sys

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from harness.envs.candidates import candidates
-from harness.envs.recipe import Needs, make_recipe
+from harness.envs.recipe import LockInputs, make_recipe
 from harness.envs.release import IndexDown, Release
 from harness.errors import InputError, Unavailable
 from harness.frameworks.packages import FOLLOWERS
@@ -25,8 +25,8 @@ class Catalog(Protocol):
     def releases(self, name: str) -> Sequence[Release]: ...
 
 
-def needs_of(cell: Cell, platform: str) -> Needs:
-    return Needs(
+def needs_of(cell: Cell, platform: str) -> LockInputs:
+    return LockInputs(
         environment=cell.environment,
         platform=platform,
         backend=cell.backend,

@@ -41,7 +41,7 @@ _NETWORK_VARIABLES = re.compile(r"(?i)(https?|all|no)_proxy|SSL_CERT_(FILE|DIR)|
 
 
 @dataclass(frozen=True)
-class Place:
+class CellLayout:
     """Where things are, as the cell sees them."""
 
     python: str
@@ -53,7 +53,7 @@ class Place:
 
 
 @cache
-def inside(name: str) -> str:
+def inside_source(name: str) -> str:
     return (Path(__file__).parent / "inside" / name).read_text(encoding="utf-8")
 
 
@@ -62,12 +62,12 @@ def network_variables() -> dict[str, str]:
     return {n: v for n, v in os.environ.items() if _NETWORK_VARIABLES.fullmatch(n) and "@" not in v}
 
 
-def _variables(request: Request, place: Place) -> dict[str, str]:
+def _variables(request: Request, layout: CellLayout) -> dict[str, str]:
     """Built up from nothing, so that the user's shell changes no result and leaks no token."""
     variables = {
-        "PATH": f"{os.path.dirname(place.python)}:/usr/local/bin:/usr/bin:/bin",
-        "HOME": f"{place.root}/home",
-        "TMPDIR": f"{place.root}/tmp",
+        "PATH": f"{os.path.dirname(layout.python)}:/usr/local/bin:/usr/bin:/bin",
+        "HOME": f"{layout.root}/home",
+        "TMPDIR": f"{layout.root}/tmp",
         "USER": "cell",
         "LANG": "C.UTF-8",
         # So that an abort loses none of what was printed.
@@ -77,29 +77,29 @@ def _variables(request: Request, place: Place) -> dict[str, str]:
         "PIP_REQUIRE_VIRTUALENV": "1",
         **(network_variables() if request.network else {}),
         **backend_variables(request.backend, request.device),
-        **(_gpu_variables(request, place) if request.device == "gpu" else {}),
-        **place.variables,
+        **(_gpu_variables(request, layout) if request.device == "gpu" else {}),
+        **layout.variables,
         **request.variables,
         "REPRO_MATRIX_FRAMEWORKS": " ".join(FRAMEWORK_MODULES),
     }
-    path = filter(None, [f"{place.root}/probe", variables.get("PYTHONPATH")])
+    path = filter(None, [f"{layout.root}/probe", variables.get("PYTHONPATH")])
     return variables | {"PYTHONPATH": ":".join(path)}
 
 
-def _gpu_variables(request: Request, place: Place) -> dict[str, str]:
+def _gpu_variables(request: Request, layout: CellLayout) -> dict[str, str]:
     return {
-        "CUDA_CACHE_PATH": f"{place.downloads}/cuda",
+        "CUDA_CACHE_PATH": f"{layout.downloads}/cuda",
         "CUDA_CACHE_MAXSIZE": str(4 << 30),
         "REPRO_MATRIX_USES_GPU": cuda.USES_GPU[request.backend],
     }
 
 
 def start_supervisor(
-    prefix: Sequence[str], place: Place, keep_open: Sequence[int] = ()
+    prefix: Sequence[str], layout: CellLayout, keep_open: Sequence[int] = ()
 ) -> "subprocess.Popen[bytes]":
     """On this machine. It waits for its job."""
     return subprocess.Popen(
-        [*prefix, place.python, *SUPERVISOR_ARGUMENTS],
+        [*prefix, layout.python, *SUPERVISOR_ARGUMENTS],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -110,22 +110,24 @@ def start_supervisor(
     )
 
 
-def encode_job(request: Request, place: Place, parent: Mapping[str, str] | None = None) -> bytes:
+def encode_job(
+    request: Request, layout: CellLayout, parent: Mapping[str, str] | None = None
+) -> bytes:
     """`parent` holds the probe's folder for the parent of forks, which has no supervisor."""
     files = {f"work/{name}": data for name, data in request.files.items()}
-    probe = parent or {"sitecustomize.py": inside("probe.py")}
+    probe = parent or {"sitecustomize.py": inside_source("probe.py")}
     files |= {f"probe/{name}": text.encode() for name, text in probe.items()}
     shared = _DOWNLOAD_FOLDERS if request.network else ()
     repaired = request.device == "gpu" and not request.lock.taken_as_is
     # Bytes throughout, since Python 3.6 takes an empty environment to mean ASCII.
     job = {
-        "code": inside("supervisor.py"),
-        "root": place.root,
+        "code": inside_source("supervisor.py"),
+        "root": layout.root,
         "files": {os.fsencode(name): data for name, data in files.items()},
-        "links": {f"home/{name}": f"{place.downloads}/{name}" for name in shared},
+        "links": {f"home/{name}": f"{layout.downloads}/{name}" for name in shared},
         "args": [os.fsencode(argument) for argument in (request.script_path, *request.args)],
         "variables": {
-            os.fsencode(n): os.fsencode(v) for n, v in _variables(request, place).items()
+            os.fsencode(n): os.fsencode(v) for n, v in _variables(request, layout).items()
         },
         "search_paths": cuda.SEARCH_PATHS.get(request.backend, {}) if repaired else {},
         "timeout": request.timeout_seconds,
@@ -135,8 +137,8 @@ def encode_job(request: Request, place: Place, parent: Mapping[str, str] | None 
         "data_limit": 2 * request.memory_bytes + (8 << 30) if request.device == "cpu" else 0,
         "collect": MAX_COLLECTED_BYTES if request.collect else 0,
         "unsupervised": parent is not None,
-        "fresh": not request.imports,
-        "hasty": request.hasty,
+        "fresh": request.is_fresh,
+        "skip_teardown": request.skip_teardown,
     }
     return marshal.dumps(job, 4)
 
@@ -145,7 +147,7 @@ def frame(kind: bytes, data: bytes) -> bytes:
     return kind + len(data).to_bytes(4) + data
 
 
-def listen(pipe: int, seconds: float, stopping: threading.Event) -> Iterator[bytes]:
+def read_chunks(pipe: int, seconds: float, stopping: threading.Event) -> Iterator[bytes]:
     """What comes through a pipe, until it ends, the time is up or the run is stopped."""
     deadline = time.monotonic() + seconds
     watcher = select.poll()
@@ -171,7 +173,9 @@ def _frames(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
             del buffer[:end]
 
 
-def read_answer(chunks: Iterable[bytes], request: Request, place: Place) -> Observation | None:
+def read_answer(
+    chunks: Iterable[bytes], request: Request, layout: CellLayout
+) -> Observation | None:
     """None if the supervisor ended before it said how the script did."""
     streams = {b"o": Capture(request.watch), b"e": Capture(request.watch)}
     notes, ending, files = b"", b"", {}
@@ -190,7 +194,7 @@ def read_answer(chunks: Iterable[bytes], request: Request, place: Place) -> Obse
     facts = ast.literal_eval(ending.decode())
     if facts["disk_full"]:
         raise Unavailable("the disk is full")
-    seen = read_notes(_hide_paths(notes, place).decode(errors="replace"), FRAMEWORK_MODULES)
+    seen = read_notes(_hide_paths(notes, layout).decode(errors="replace"), FRAMEWORK_MODULES)
     if facts["status"] == 0:
         seen = seen.replace(exception=None)
     cut = [capture.searched for capture in streams.values() if capture.dropped]
@@ -205,8 +209,8 @@ def read_answer(chunks: Iterable[bytes], request: Request, place: Place) -> Obse
         memory_cap_bytes=request.memory_bytes,
         platform=request.lock.platform,
         cut_after_searching=searched if cut else None,
-        stdout=_hide_paths(streams[b"o"].kept(), place),
-        stderr=_hide_paths(streams[b"e"].kept(), place),
+        stdout=_hide_paths(streams[b"o"].kept(), layout),
+        stderr=_hide_paths(streams[b"e"].kept(), layout),
         files={n: d for n, d in files.items() if request.files.get(n) != d and ".." not in n},
     )
 
@@ -223,9 +227,9 @@ def _ending(facts: dict[str, Any], seen: Seen, request: Request) -> Ending:
     return Ending(how="exit", status=facts["status"])
 
 
-def _hide_paths(data: bytes, place: Place) -> bytes:
-    folders = {f"{place.root}/{name}": f"<{name}>" for name in ("work", "home", "tmp", "probe")}
-    folders |= {place.root: "<cell>", place.downloads: "<downloads>", **place.folders}
+def _hide_paths(data: bytes, layout: CellLayout) -> bytes:
+    folders = {f"{layout.root}/{name}": f"<{name}>" for name in ("work", "home", "tmp", "probe")}
+    folders |= {layout.root: "<cell>", layout.downloads: "<downloads>", **layout.folders}
     for folder in sorted(folders, key=len, reverse=True):
         # A system Python's prefix is no secret, and is the start of many other paths.
         if folder not in ("/", "/usr", "/usr/local"):

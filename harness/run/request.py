@@ -1,13 +1,9 @@
 """What a runner is asked to do, and what every runner offers."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 from harness.envs.lock import Lock
-from harness.run.gpu.devices import Gpu
-from harness.run.observation import Observation
-from harness.spec.environment import Environment
 
 
 @dataclass(frozen=True)
@@ -34,12 +30,17 @@ class Request:
     # The script's leading imports, if it may be forked from a process that has run them.
     imports: str = ""
     # For a fork whose result is only a guess: the imports' objects are not torn down at its exit.
-    hasty: bool = False
+    skip_teardown: bool = False
+
+    @property
+    def is_fresh(self) -> bool:
+        """Whether the script must start in a new Python, and may not be forked."""
+        return not self.imports
 
     @property
     def fork_group(self) -> Hashable:
         """The same for all requests that one parent can serve. None for a fresh one."""
-        if not self.imports:
+        if self.is_fresh:
             return None
         files = frozenset((name, hash(data)) for name, data in self.data_files.items())
         place = self.lock.digest, self.backend, self.device, self.memory_bytes
@@ -68,36 +69,3 @@ class Request:
     def own_modules(self) -> set[str]:
         """The names under which Python could import its files."""
         return {name.partition("/")[0].partition(".")[0] for name in self.files}
-
-
-class Runner(Protocol):
-    """Every method raises Unavailable for a fault that is not the script's."""
-
-    platform: str
-
-    @property
-    def stopped(self) -> bool: ...
-
-    def inspect(self, environment: Environment) -> Lock:
-        """The lock of an interpreter or image that is taken as it is."""
-
-    def identity(self, lock: Lock, device: str) -> Sequence[str]:
-        """What a result depends on besides its request, such as the image or the driver."""
-
-    def gpus(self) -> Sequence[Gpu]:
-        """At least one."""
-
-    def download_size(self, locks: list[Lock]) -> int: ...
-
-    def prepare(self, lock: Lock) -> None:
-        """Build the environment ahead of its cells."""
-
-    def seats(self, lock: Lock) -> int:
-        """How many cells can use the environment at once."""
-
-    def run(self, request: Request) -> Observation: ...
-
-    def stop(self) -> None:
-        """End all that is running. Called from another thread."""
-
-    def close(self) -> None: ...

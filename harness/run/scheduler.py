@@ -12,7 +12,7 @@ from typing import Any
 
 from harness.envs.lock import Lock
 from harness.errors import Unavailable
-from harness.run.request import Runner
+from harness.run.runner import Runner
 
 # An import takes about as long as so many forked cells.
 WARM_FOR_EACH_JOB = 2
@@ -31,7 +31,7 @@ class Task:
 
 
 @dataclass(eq=False)
-class _Group:
+class _EnvironmentTasks:
     """The tasks of one environment."""
 
     lock: Lock
@@ -50,10 +50,12 @@ class _Group:
         return any(not self.warm or other.fork_group == task.fork_group for other in self.running)
 
 
-def _choose(groups: Sequence[_Group], jobs: int, building: bool) -> tuple[_Group, Task] | None:
+def _choose(
+    groups: Sequence[_EnvironmentTasks], jobs: int, building: bool
+) -> tuple[_EnvironmentTasks, Task] | None:
     """Tasks go in order, but cold ones start early enough that the warm ones do not run out."""
 
-    def waiting() -> Iterator[tuple[_Group, Task]]:
+    def waiting() -> Iterator[tuple[_EnvironmentTasks, Task]]:
         return ((group, task) for group in groups for task in group.waiting)
 
     warm = list(islice(((g, t) for g, t in waiting() if g.is_warm(t)), WARM_FOR_EACH_JOB * jobs))
@@ -75,7 +77,7 @@ def _seconds(tasks: Sequence[Task]) -> float:
     return fsum(task.seconds for task in tasks)
 
 
-def _in_lanes(environments: list[list[Task]], jobs: int) -> Iterator[list[Task]]:
+def _interleaved(environments: list[list[Task]], jobs: int) -> Iterator[list[Task]]:
     """Each job takes its own stretch of a sweep. Neighbours would compile the same files."""
     for _, equals in groupby(environments, _seconds):
         sweep = list(equals)
@@ -84,11 +86,13 @@ def _in_lanes(environments: list[list[Task]], jobs: int) -> Iterator[list[Task]]
             yield from sweep[step::stretch]
 
 
-def _groups(tasks: Sequence[Task], jobs: int) -> Iterator[_Group]:
-    for own in _in_lanes(_longest_first(tasks, lambda task: task.lock.digest), jobs):
+def _groups(tasks: Sequence[Task], jobs: int) -> Iterator[_EnvironmentTasks]:
+    for own in _interleaved(_longest_first(tasks, lambda task: task.lock.digest), jobs):
         own.sort(key=lambda task: -task.seconds)
         fork_groups = _longest_first(own, lambda task: task.fork_group)
-        yield _Group(own[0].lock, deque(task for fork_group in fork_groups for task in fork_group))
+        yield _EnvironmentTasks(
+            own[0].lock, deque(task for fork_group in fork_groups for task in fork_group)
+        )
 
 
 class OverlapTracker:
@@ -117,11 +121,11 @@ def run_tasks(
 ) -> None:
     """`ahead` is how many environments may be built beyond those that `jobs` cells could use."""
     unbuilt = deque(_groups(tasks, jobs))
-    active: list[_Group] = []
-    builds: dict[Future[Any], _Group] = {}
-    cells: dict[Future[Any], tuple[_Group, Task]] = {}
+    active: list[_EnvironmentTasks] = []
+    builds: dict[Future[Any], _EnvironmentTasks] = {}
+    cells: dict[Future[Any], tuple[_EnvironmentTasks, Task]] = {}
 
-    def with_room() -> list[_Group]:
+    def with_room() -> list[_EnvironmentTasks]:
         return [g for g in active if g.built and len(g.running) < runner.seats(g.lock)]
 
     def start_work(pool: ThreadPoolExecutor) -> None:

@@ -18,7 +18,13 @@ from support.waiting import processes_with, wait_until
 
 import harness
 from harness.errors import Unavailable
-from harness.run.cluster.placement import Facts, Worker, able, choose, commonest_platform
+from harness.run.cluster.placement import (
+    Worker,
+    WorkerFacts,
+    choose_worker,
+    commonest_platform,
+    workers_that_can_run,
+)
 from harness.run.gpu.devices import Gpu
 
 LOOPBACK = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard")
@@ -264,20 +270,20 @@ def test_dask_is_not_imported_until_a_cluster_is_named():
 
 
 def test_placement_follows_platform_gpus_environments_and_room():
-    arm = Worker("a:1", 1, Facts("linux-aarch64"))
-    bare = Worker("b:1", 1, Facts("linux-x86_64"))
+    arm = Worker("a:1", 1, WorkerFacts("linux-aarch64"))
+    bare = Worker("b:1", 1, WorkerFacts("linux-x86_64"))
     card = Gpu("0", "GPU-0", "T4", "550")
-    warm = Worker("c:1", 2, Facts("linux-x86_64", gpus=(card,), environments={"built"}))
+    warm = Worker("c:1", 2, WorkerFacts("linux-x86_64", gpus=(card,), environments={"built"}))
 
     assert commonest_platform([arm, bare, warm]) == "linux-x86_64"
-    assert able([arm, bare, warm], "linux-x86_64", 0) == [bare, warm]
+    assert workers_that_can_run([arm, bare, warm], "linux-x86_64", 0) == [bare, warm]
     with pytest.raises(Unavailable, match="no worker is on linux-x86_64"):
-        able([arm], "linux-x86_64", 0)
+        workers_that_can_run([arm], "linux-x86_64", 0)
     with pytest.raises(Unavailable, match="needs 2 GPUs, and no worker has more than 1"):
-        able([bare, warm], "linux-x86_64", 2)
-    assert choose([bare, warm], "built", 0) is warm
-    assert choose([warm, bare], "new", 0) is bare
+        workers_that_can_run([bare, warm], "linux-x86_64", 2)
+    assert choose_worker([bare, warm], "built", 0) is warm
+    assert choose_worker([warm, bare], "new", 0) is bare
     warm.busy_gpus = 1
-    assert choose([bare, warm], "built", 1) is None
+    assert choose_worker([bare, warm], "built", 1) is None
     warm.busy_threads = 2
-    assert choose([bare, warm], "built", 0) is bare
+    assert choose_worker([bare, warm], "built", 0) is bare

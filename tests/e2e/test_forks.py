@@ -20,7 +20,7 @@ from support.standins import module, publish_standins
 from support.waiting import wait_until
 
 from harness.run.local.sandbox import ROOT, Sandbox
-from harness.run.protocol import inside
+from harness.run.protocol import inside_source
 
 # WAY in a cell's variables adds one of the lines below to its import.
 FRAMEWORK = """
@@ -352,7 +352,7 @@ def test_a_parent_without_root_can_make_its_cells_namespaces(monkeypatch):
             Path(scratch, folder).mkdir(parents=True)
         os.chown(scratch, user, -1)
         command = Sandbox(bubblewrap).command_for_parent(Path(scratch), [], forks=True)
-        command += [python, "-c", inside("namespaces.py") + TWO_CELLS]
+        command += [python, "-c", inside_source("namespaces.py") + TWO_CELLS]
         done = subprocess.run(command, user=user, cwd="/", capture_output=True, text=True)
     assert (done.stdout, done.stderr) == (f"1 as {user}\n" * 2, "")
 

@@ -8,7 +8,7 @@ from support.needs import needs
 
 from harness.cli.verbs.init import PLACEHOLDER, WORKFLOW
 from harness.envs import conda
-from harness.envs.uv import Programs
+from harness.envs.programs import Programs
 from harness.errors import Unavailable
 
 ROOT = Path(__file__).resolve().parents[2]

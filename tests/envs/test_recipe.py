@@ -4,7 +4,7 @@ import pytest
 from packaging.version import Version
 
 from harness.envs.platforms import PYTHONS
-from harness.envs.recipe import Needs, make_recipe
+from harness.envs.recipe import LockInputs, make_recipe
 from harness.envs.release import Release
 from harness.errors import Unavailable
 from harness.spec.environment import Environment, from_argument
@@ -47,7 +47,7 @@ def releases(name):
 
 def recipe(text, as_of=None, python=None, kind="releases", **needs):
     environment = from_argument(text).replace(as_of=as_of, python=python, kind=kind)
-    return make_recipe(Needs(environment, "linux-x86_64", **needs), releases)
+    return make_recipe(LockInputs(environment, "linux-x86_64", **needs), releases)
 
 
 @pytest.mark.parametrize(
@@ -177,7 +177,7 @@ def test_a_freeze_gains_and_loses_nothing_though_a_package_lacks_a_wheel():
 
 def test_missing_dates_are_noted_only_where_a_package_lacks_them():
     assert "no upload dates" in recipe("undated==1.0").notes[0]
-    empty = Needs(Environment(name="latest", argument=""), "linux-x86_64")
+    empty = LockInputs(Environment(name="latest", argument=""), "linux-x86_64")
     assert make_recipe(empty, releases).notes == ()
 
 

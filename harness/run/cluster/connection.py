@@ -33,10 +33,10 @@ def connect(address: str) -> Any:
         return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except Exception as error:
         raise Unavailable(
-            f"no Dask scheduler answers at {address} ({in_brief(error)}). "
+            f"no Dask scheduler answers at {address} ({brief_error(error)}). "
             "Check the address and any TLS settings, and that `dask scheduler` is running there"
         ) from None
 
 
-def in_brief(error: BaseException) -> str:
+def brief_error(error: BaseException) -> str:
     return " ".join(f"{type(error).__name__}: {error}".split())[:200].rstrip(": ")

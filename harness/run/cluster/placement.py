@@ -9,7 +9,7 @@ from harness.run.gpu.devices import Gpu
 
 
 @dataclass
-class Facts:
+class WorkerFacts:
     """What a worker says of itself."""
 
     platform: str = ""
@@ -31,7 +31,7 @@ class Facts:
 class Worker:
     address: str
     threads: int
-    facts: Facts
+    facts: WorkerFacts
     # Taken by this run's cells.
     busy_threads: int = 0
     busy_gpus: int = 0
@@ -49,7 +49,7 @@ def commonest_platform(workers: Sequence[Worker]) -> str | None:
     return max(sorted(threads), key=threads.__getitem__, default=None)
 
 
-def able(workers: Sequence[Worker], platform: str, gpus: int) -> list[Worker]:
+def workers_that_can_run(workers: Sequence[Worker], platform: str, gpus: int) -> list[Worker]:
     """At least one."""
     if not workers:
         raise Unavailable("the cluster has no workers: start one with `dask worker ADDRESS`")
@@ -66,7 +66,7 @@ def able(workers: Sequence[Worker], platform: str, gpus: int) -> list[Worker]:
     return [worker for worker in alike if len(worker.facts.gpus) >= gpus]
 
 
-def choose(workers: Sequence[Worker], environment: str, gpus: int) -> Worker | None:
+def choose_worker(workers: Sequence[Worker], environment: str, gpus: int) -> Worker | None:
     """None while all are full. GPUs are kept for the cells that need them, where that is free."""
     free = [
         worker

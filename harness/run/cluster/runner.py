@@ -18,8 +18,14 @@ from harness.envs.lock import Lock
 from harness.envs.platforms import host_platform
 from harness.errors import Unavailable
 from harness.run.cluster import worker as remote
-from harness.run.cluster.connection import CONNECT_SECONDS, connect, in_brief
-from harness.run.cluster.placement import Facts, Worker, able, choose, commonest_platform
+from harness.run.cluster.connection import CONNECT_SECONDS, brief_error, connect
+from harness.run.cluster.placement import (
+    Worker,
+    WorkerFacts,
+    choose_worker,
+    commonest_platform,
+    workers_that_can_run,
+)
 from harness.run.gpu.devices import Gpu
 from harness.run.observation import Observation
 from harness.run.request import Request
@@ -44,19 +50,19 @@ class ClusterRunner:
         self._id = uuid.uuid4().hex
         self._stopping = threading.Event()
         self._guard = threading.Condition()
-        self._known: dict[str, Worker] = {}
+        self._known_workers: dict[str, Worker] = {}
         self._next_look = self._restarting_until = 0.0
-        self._gone = ""
+        self._scheduler_lost = ""
         self._identities: dict[str, list[str]] = {}
-        self._crowds: defaultdict[str, OverlapTracker] = defaultdict(OverlapTracker)
+        self._overlaps: defaultdict[str, OverlapTracker] = defaultdict(OverlapTracker)
         workers = self._workers()
         self.platform = commonest_platform(workers) or host_platform()
         self.threads = sum(w.threads for w in workers if w.facts.platform == self.platform)
         for worker in workers:
             if worker.facts.platform not in ("", self.platform):
-                self._tell(f"Workers on {worker.facts.platform} are left out: most are not.")
+                self._say_once(f"Workers on {worker.facts.platform} are left out: most are not.")
 
-    def _tell(self, words: str) -> None:
+    def _say_once(self, words: str) -> None:
         if words not in self._said:
             self._said.add(words)
             self._say(words)
@@ -64,33 +70,35 @@ class ClusterRunner:
     def _workers(self) -> list[Worker]:
         """Those that the scheduler has now."""
         with self._guard:
-            if not self._gone and time.monotonic() >= self._next_look:
+            if not self._scheduler_lost and time.monotonic() >= self._next_look:
                 try:
-                    self._look()
+                    self._refresh_workers()
                 except Exception as error:
-                    self._gone = f"the cluster's scheduler was lost: {in_brief(error)}"
+                    self._scheduler_lost = f"the cluster's scheduler was lost: {brief_error(error)}"
                 self._next_look = time.monotonic() + POLL_SECONDS
-            if self._gone:
-                raise Unavailable(self._gone)
-            return list(self._known.values())
+            if self._scheduler_lost:
+                raise Unavailable(self._scheduler_lost)
+            return list(self._known_workers.values())
 
-    def _look(self) -> None:
+    def _refresh_workers(self) -> None:
         threads = self._client.nthreads(callback_timeout=12 * CONNECT_SECONDS)
-        for address in self._known.keys() - threads.keys():
-            del self._known[address]
+        for address in self._known_workers.keys() - threads.keys():
+            del self._known_workers[address]
             self._restarting_until = time.monotonic() + RESTART_SECONDS
-        if not (new := sorted(threads.keys() - self._known.keys())):
+        if not (new := sorted(threads.keys() - self._known_workers.keys())):
             return
         answers = self._client.run(
-            remote.describe, self._id, remote.CODE, workers=new, on_error="return"
+            remote.describe, self._id, remote.CODE_DIGEST, workers=new, on_error="return"
         )
         for address in new:
             facts = _read_facts(answers.get(address))
-            self._known[address] = Worker(address, threads[address], facts)
+            self._known_workers[address] = Worker(address, threads[address], facts)
             if facts.fault:
-                self._tell(f"A worker is left out: {facts.fault}.")
+                self._say_once(f"A worker is left out: {facts.fault}.")
             elif not facts.sandboxed:
-                self._tell("A worker runs scripts without a sandbox, with its files and network.")
+                self._say_once(
+                    "A worker runs scripts without a sandbox, with its files and network."
+                )
 
     def inspect(self, environment: Environment) -> Lock:
         raise Unavailable(
@@ -102,20 +110,23 @@ class ClusterRunner:
         """Of every worker that could take the cell. It is settled once, since keys hold it."""
         with self._guard:
             if device not in self._identities:
-                workers = able(self._workers(), self.platform, int(device == "gpu"))
+                workers = workers_that_can_run(self._workers(), self.platform, int(device == "gpu"))
                 kinds = sorted(worker.facts.identity(device) for worker in workers)
                 self._identities[device] = list(dict.fromkeys(w for kind in kinds for w in kind))
             return self._identities[device]
 
+    def image_id(self, lock: Lock, device: str) -> str:
+        return ""
+
     def gpus(self) -> Sequence[Gpu]:
-        workers = able(self._workers(), self.platform, 1)
+        workers = workers_that_can_run(self._workers(), self.platform, 1)
         return max((worker.facts.gpus for worker in workers), key=len)
 
-    def download_size(self, locks: list[Lock]) -> int:
+    def download_size(self, builds: Sequence[tuple[Lock, str]]) -> int:
         """Nothing comes to this machine."""
         return 0
 
-    def prepare(self, lock: Lock) -> None:
+    def prepare(self, lock: Lock, device: str) -> None:
         """A worker builds with its first cell: only then is it known which worker needs to."""
 
     def seats(self, lock: Lock) -> int:
@@ -123,7 +134,10 @@ class ClusterRunner:
 
     def run(self, request: Request) -> Observation:
         for _ in range(MOST_LOSSES):
-            with self._place(request) as worker, self._crowds[worker.host].join() as crowded:
+            with (
+                self._reserve_worker(request) as worker,
+                self._overlaps[worker.host].join() as crowded,
+            ):
                 if observation := self._run_on(worker, request):
                     return observation.replace(crowded=observation.crowded or crowded.is_set())
             self._say("A worker was lost in the middle of a cell.")
@@ -132,7 +146,7 @@ class ClusterRunner:
     def _free_worker(self, request: Request, gpus: int) -> Worker | None:
         workers = self._workers()
         try:
-            workers = able(workers, request.lock.platform, gpus)
+            workers = workers_that_can_run(workers, request.lock.platform, gpus)
             keyed = set(self.identity(request.lock, request.device))
             workers = [w for w in workers if keyed.issuperset(w.facts.identity(request.device))]
             if not workers:
@@ -141,10 +155,10 @@ class ClusterRunner:
             if time.monotonic() < self._restarting_until:
                 return None
             raise
-        return choose(workers, request.lock.digest, gpus)
+        return choose_worker(workers, request.lock.digest, gpus)
 
     @contextmanager
-    def _place(self, request: Request) -> Iterator[Worker]:
+    def _reserve_worker(self, request: Request) -> Iterator[Worker]:
         gpus = max(request.gpus, 1) if request.device == "gpu" else 0
         with self._guard:
             while not self.stopped and not (worker := self._free_worker(request, gpus)):
@@ -182,7 +196,7 @@ class ClusterRunner:
             # Where workers are told to give up at once, Dask reports the loss before we see it.
             if type(error).__name__ == "KilledWorker":
                 return None
-            raise Unavailable(f"the cluster failed: {in_brief(error)}") from None
+            raise Unavailable(f"the cluster failed: {brief_error(error)}") from None
         if isinstance(answer, Unavailable):
             raise answer
         return answer
@@ -212,16 +226,16 @@ class ClusterRunner:
         self.stop()
         # If the scheduler is gone, its workers end with it.
         with suppress(Exception):
-            if not self._gone:
+            if not self._scheduler_lost:
                 self._client.run(remote.end, self._id, on_error="ignore")
         with suppress(Exception):
             self._client.close()
 
 
-def _read_facts(answer: object) -> Facts:
-    if isinstance(answer, Facts):
+def _read_facts(answer: object) -> WorkerFacts:
+    if isinstance(answer, WorkerFacts):
         return answer
     cause = "it has another version of repro-matrix"
     if isinstance(answer, BaseException):
-        cause = f"it cannot load repro-matrix ({in_brief(answer)})"
-    return Facts(fault=f"{cause}. Install this machine's version on it, and restart it")
+        cause = f"it cannot load repro-matrix ({brief_error(answer)})"
+    return WorkerFacts(fault=f"{cause}. Install this machine's version on it, and restart it")

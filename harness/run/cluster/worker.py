@@ -15,10 +15,9 @@ from harness.envs.settings import read_settings
 from harness.envs.uv import Uv
 from harness.errors import InputError, Unavailable
 from harness.files import digest
-from harness.run.cluster.placement import Facts
+from harness.run.cluster.placement import WorkerFacts
 from harness.run.gpu.proof import ProvingRunner
-from harness.run.local.runner import LocalRunner
-from harness.run.local.sandbox import find_sandbox
+from harness.run.local.runner import local_runner
 from harness.run.observation import Observation
 from harness.run.request import Request
 from harness.run.scheduler import OverlapTracker
@@ -32,70 +31,69 @@ def _code_digest() -> str:
     return digest(b"".join(path.read_bytes() for path in paths))
 
 
-CODE = _code_digest()
+CODE_DIGEST = _code_digest()
 
 
-class _Session:
+class _ClientRunner:
     """One client's runner, so that its Ctrl-C stops no other client's cells."""
 
     def __init__(self) -> None:
         self.cache, uv = Cache.of_user(), Uv(read_settings())
-        pythons = Pythons(uv, self.cache / "pythons", logging.getLogger(__name__).info)
-        found = find_sandbox(self.cache / "tools", uv.programs)
-        self.sandbox = None if isinstance(found, str) else found
-        local = LocalRunner(uv, pythons, self.cache, self.sandbox)
+        say = logging.getLogger(__name__).info
+        local = local_runner(uv, Pythons(uv, self.cache / "pythons", say), self.cache, say)
+        self.sandboxed = local.sandboxed
         self.runner = ProvingRunner(local, self.cache / "guards")
         self.users = 0
 
 
-_sessions: dict[str, _Session] = {}
+_client_runners: dict[str, _ClientRunner] = {}
 _guard = threading.Lock()
-_crowd = OverlapTracker()
+_overlaps = OverlapTracker()
 
 
 @contextmanager
-def _session(client: str) -> Iterator[_Session]:
+def _runner_of(client: str) -> Iterator[_ClientRunner]:
     with _guard:
-        session = _sessions[client] = _sessions.get(client) or _Session()
-        session.users += 1
+        own = _client_runners[client] = _client_runners.get(client) or _ClientRunner()
+        own.users += 1
     try:
-        yield session
+        yield own
     finally:
         with _guard:
-            session.users -= 1
-            if session.runner.stopped and not session.users:
-                _sessions.pop(client).runner.close()
+            own.users -= 1
+            if own.runner.stopped and not own.users:
+                _client_runners.pop(client).runner.close()
 
 
-def _trouble(error: Exception) -> str:
+def _describe_failure(error: Exception) -> str:
     cause = (error.strerror or type(error).__name__) if isinstance(error, OSError) else error
     return f"the worker's machine failed: {cause}"
 
 
-def _facts(client: str) -> Facts:
+def _facts(client: str) -> WorkerFacts:
     try:
-        with _session(client) as session:
-            built = {installed.lock.digest for _, installed in session.cache.built()}
-            facts = Facts(session.runner.platform, bool(session.sandbox), environments=built)
+        with _runner_of(client) as own:
+            built = {installed.lock.digest for _, installed in own.cache.built()}
+            facts = WorkerFacts(own.runner.platform, own.sandboxed, environments=built)
             try:
-                facts.gpus = tuple(session.runner.gpus())
+                facts.gpus = tuple(own.runner.gpus())
             except Unavailable as error:
                 facts.no_gpu = str(error)
             return facts
     except (OSError, InputError, Unavailable) as error:
-        return Facts(fault=_trouble(error))
+        return WorkerFacts(fault=_describe_failure(error))
 
 
 def _end(client: str) -> None:
-    if client in _sessions:
-        with _session(client) as session:
-            session.runner.stop()
+    if client in _client_runners:
+        with _runner_of(client) as own:
+            own.runner.stop()
 
 
 # These two are called in the worker's event loop, which must not block.
-async def describe(client: str, code: str) -> Facts | None:
+async def describe(client: str, code: str) -> WorkerFacts | None:
     """None for a client with other code, which may not be able to read our answer."""
-    return await asyncio.to_thread(_facts, client) if code == CODE else None
+    return await asyncio.to_thread(_facts, client) if code == CODE_DIGEST else None
 
 
 async def end(client: str) -> None:
@@ -119,13 +117,13 @@ def _observe(
     client: str, request: Request, unwanted: Callable[[], bool]
 ) -> Observation | Unavailable:
     try:
-        with _session(client) as session, _crowd.join() as crowded, ThreadPoolExecutor(1) as pool:
-            cell = pool.submit(session.runner.run, request)
+        with _runner_of(client) as own, _overlaps.join() as crowded, ThreadPoolExecutor(1) as pool:
+            cell = pool.submit(own.runner.run, request)
             while wait([cell], timeout=0.1).not_done:
                 if unwanted():
-                    session.runner.stop()
+                    own.runner.stop()
             return cell.result().replace(crowded=crowded.is_set())
     except Unavailable as error:
         return error
     except (OSError, InputError) as error:
-        return Unavailable(_trouble(error))
+        return Unavailable(_describe_failure(error))

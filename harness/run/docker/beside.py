@@ -1,61 +1,45 @@
 """Lets an image be a column of a run whose other cells stay on this machine."""
 
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from harness.envs.lock import Lock
-from harness.run.gpu.devices import Gpu
-from harness.run.observation import Observation
-from harness.run.request import Request, Runner
+from harness.envs.once import Once
+from harness.run.runner import ForwardingRunner, Runner
 from harness.spec.environment import Environment
 
 
-class ImagesBeside:
-    def __init__(self, local: Runner, open_docker: Callable[[], Runner]) -> None:
-        self.platform = local.platform
-        self._local = local
-        self._open_docker = open_docker
-        self._docker: Runner | None = None
-        self._guard = threading.Lock()
+class ImagesBeside(ForwardingRunner):
+    """Sends the cells of an image to a Docker runner, and all others to the local one.
 
-    def _runner(self, *, image: bool) -> Runner:
-        if not image:
-            return self._local
-        with self._guard:
-            self._docker = self._docker or self._open_docker()
-            return self._docker
+    The Docker runner is opened only when an image needs it, since its SDK is slow to import.
+    """
+
+    def __init__(self, local: Runner, open_docker: Callable[[], Runner]) -> None:
+        super().__init__(local)
+        self._open_docker = open_docker
+        self._opened: Once[Runner] = Once()
+
+    def _docker(self) -> Runner:
+        docker = self._opened.get("docker", self._open_docker)
+        # A stop that came before it was opened did not reach it.
+        if self.stopped:
+            docker.stop()
+        return docker
+
+    def _runner_for(self, lock: Lock) -> Runner:
+        return self._docker() if lock.image else self._inner
 
     def inspect(self, environment: Environment) -> Lock:
-        return self._runner(image=environment.is_image).inspect(environment)
-
-    def identity(self, lock: Lock, device: str) -> Sequence[str]:
-        return self._runner(image=bool(lock.image)).identity(lock, device)
-
-    def gpus(self) -> Sequence[Gpu]:
-        return self._local.gpus()
-
-    def download_size(self, locks: list[Lock]) -> int:
-        return self._local.download_size([lock for lock in locks if not lock.image])
-
-    def prepare(self, lock: Lock) -> None:
-        self._runner(image=bool(lock.image)).prepare(lock)
-
-    def seats(self, lock: Lock) -> int:
-        return self._runner(image=bool(lock.image)).seats(lock)
-
-    def run(self, request: Request) -> Observation:
-        return self._runner(image=bool(request.lock.image)).run(request)
-
-    @property
-    def stopped(self) -> bool:
-        return self._local.stopped
+        return (self._docker() if environment.is_image else self._inner).inspect(environment)
 
     def stop(self) -> None:
-        self._local.stop()
-        if self._docker:
-            self._docker.stop()
+        super().stop()
+        for docker in self._opened.values():
+            docker.stop()
 
     def close(self) -> None:
-        self._local.close()
-        if self._docker:
-            self._docker.close()
+        try:
+            super().close()
+        finally:
+            for docker in self._opened.values():
+                docker.close()

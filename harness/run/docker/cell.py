@@ -15,7 +15,7 @@ from harness.run.observation import Ending, Observation
 from harness.run.protocol import (
     GRACE_SECONDS,
     SUPERVISOR_ARGUMENTS,
-    Place,
+    CellLayout,
     encode_job,
     network_variables,
     read_answer,
@@ -58,12 +58,12 @@ def run_cell(
         if os.path.isfile(path):
             variables[name] = f"{DOWNLOADS}/.certificates/{name}"
             mounts.append(Mount(variables[name], os.path.realpath(path), "bind", read_only=True))
-    place = Place(installed.python, ROOT, DOWNLOADS, installed.folders, variables)
+    layout = CellLayout(installed.python, ROOT, DOWNLOADS, installed.folders, variables)
     limit = int(request.memory_bytes * 1.1) + HEADROOM_BYTES
     with containers.converse(
         image,
-        [place.python, *SUPERVISOR_ARGUMENTS],
-        encode_job(request, place),
+        [layout.python, *SUPERVISOR_ARGUMENTS],
+        encode_job(request, layout),
         request.timeout_seconds + GRACE_SECONDS,
         mounts=mounts,
         network_mode=open_network(containers.client) if request.network else "none",
@@ -73,7 +73,7 @@ def run_cell(
         pids_limit=MAX_PROCESSES,
         **gpu_options(request.gpu_ids),
     ) as conversation:
-        observation = read_answer(conversation.stdout(), request, place)
+        observation = read_answer(conversation.stdout(), request, layout)
         killed = conversation.ran_out_of_memory()
     if observation is None:
         cause = "the container ran out of memory" if killed else conversation.last_error

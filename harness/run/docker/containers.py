@@ -73,8 +73,8 @@ class Containers:
         self._guards = cache / "containers"
         self._run = uuid.uuid4().hex[:12]
         self._stopping = stopping
-        self._held = ExitStack()
-        self._held.enter_context(locked(self._guards / self._run))
+        self._locks = ExitStack()
+        self._locks.enter_context(locked(self._guards / self._run))
         self._remove_abandoned()
 
     @contextmanager
@@ -142,7 +142,7 @@ class Containers:
 
     def close(self) -> None:
         (self._guards / self._run).unlink(missing_ok=True)
-        self._held.close()
+        self._locks.close()
         # Ctrl-C may have come between the making of a container and our hearing of it.
         with suppress(Unavailable):
             self._remove_abandoned()

@@ -1,4 +1,4 @@
-"""The runner for containers. It meets the engine only when a cell needs it."""
+"""The runner for containers."""
 
 import sys
 import threading
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from harness.envs.cache import Installed
 from harness.envs.lock import Lock
+from harness.envs.once import Once
 from harness.envs.uv import Uv
 from harness.errors import Unavailable
 from harness.run.docker.as_is import describe_image
@@ -24,38 +25,41 @@ from harness.spec.environment import Environment
 
 
 class DockerRunner:
+    """Runs each cell in a container of its own. It connects to the engine on first use.
+
+    `image` takes the place of our own CPU and GPU images.
+    """
+
     def __init__(self, uv: Uv, cache: Path, platform: str, image: str | None) -> None:
         self.platform = platform
         self._uv = uv
         self._cache = cache
         self._image = image
         self._stopping = threading.Event()
-        self._guard = threading.RLock()
-        self._connection: Containers | Unavailable | None = None
-        self._volumes: dict[str, Volume] = {}
+        self._connection: Once[Containers] = Once(remember=Unavailable)
+        # By the name of their image.
+        self._volumes: Once[Volume] = Once()
+        # The images that are taken as they are, by the digest of their lock.
         self._as_is: dict[str, tuple[Image, Installed]] = {}
-        # A lock does not say which device, and so which image, it is for. `identity` is told.
-        self._wanted_in: defaultdict[str, set[Volume]] = defaultdict(set)
 
     @property
     def _containers(self) -> Containers:
-        with self._guard:
-            if self._connection is None:
-                try:
-                    self._connection = Containers(connect(), self._cache, self._stopping)
-                except Unavailable as error:
-                    self._connection = error
-        if isinstance(self._connection, Unavailable):
-            raise self._connection
-        return self._connection
+        # Or a runner that is closed would connect again.
+        if self.stopped:
+            raise Unavailable("interrupted")
+        return self._connection.get(
+            "engine", lambda: Containers(connect(), self._cache, self._stopping)
+        )
 
     def _volume(self, device: str) -> Volume:
+        """The volume that holds the environments of this device's image."""
         name = self._image or OUR_IMAGES[device]
-        with self._guard:
-            if name not in self._volumes:
-                image = our_image(self._containers.client, name, self.platform)
-                self._volumes[name] = Volume(self._containers, image, self._uv.settings)
-        return self._volumes[name]
+
+        def open_volume() -> Volume:
+            image = our_image(self._containers.client, name, self.platform)
+            return Volume(self._containers, image, self._uv.settings)
+
+        return self._volumes.get(name, open_volume)
 
     def inspect(self, environment: Environment) -> Lock:
         if not environment.is_image:
@@ -69,16 +73,18 @@ class DockerRunner:
         return installed.lock
 
     def identity(self, lock: Lock, device: str) -> Sequence[str]:
-        if lock.image:
-            return ["container", lock.contents]
-        volume = self._volume(device)
-        self._wanted_in[lock.digest].add(volume)
-        return ["container", volume.image.id]
+        return ["container", self._full_image_id(lock, device)]
+
+    def image_id(self, lock: Lock, device: str) -> str:
+        return self._full_image_id(lock, device).removeprefix("sha256:")[:12]
+
+    def _full_image_id(self, lock: Lock, device: str) -> str:
+        return lock.contents if lock.image else self._volume(device).image.id
 
     def gpus(self) -> Sequence[Gpu]:
         # The engine adds nvidia-smi to any image, so a run of images alone needs none of ours.
-        images = [image for image, _ in self._as_is.values()]
-        image = images[0] if images else self._volume("gpu").image
+        as_is = list(self._as_is.values())
+        image = as_is[0][0] if as_is else self._volume("gpu").image
         try:
             listing, error = self._containers.ask(image, QUERY, b"", 60, **gpu_options(None))
         except Unavailable as refusal:
@@ -88,18 +94,22 @@ class DockerRunner:
             raise Unavailable(f"no GPU: {said or 'nvidia-smi lists none'}")
         return gpus
 
-    def download_size(self, locks: list[Lock]) -> int:
-        total = 0
-        for volume in list(self._volumes.values()):
-            # What is wrong here is told by the build, in each of its cells.
+    def download_size(self, builds: Sequence[tuple[Lock, str]]) -> int:
+        # An error is left for the build to meet, which reports it in each of its cells.
+        locks: defaultdict[Volume, dict[str, Lock]] = defaultdict(dict)
+        for lock, device in builds:
             with suppress(Unavailable):
-                if wanted := [lock for lock in locks if volume in self._wanted_in[lock.digest]]:
-                    total += volume.download_size(wanted)
+                if not lock.image:
+                    locks[self._volume(device)][lock.digest] = lock
+        total = 0
+        for volume, wanted in locks.items():
+            with suppress(Unavailable):
+                total += volume.download_size(list(wanted.values()))
         return total
 
-    def prepare(self, lock: Lock) -> None:
-        for volume in list(self._wanted_in[lock.digest]):
-            volume.build(lock)
+    def prepare(self, lock: Lock, device: str) -> None:
+        if not lock.image:
+            self._volume(device).build(lock)
 
     def seats(self, lock: Lock) -> int:
         return sys.maxsize
@@ -121,5 +131,6 @@ class DockerRunner:
         self._uv.programs.stop()
 
     def close(self) -> None:
-        if isinstance(self._connection, Containers):
-            self._connection.close()
+        self.stop()
+        for containers in self._connection.values():
+            containers.close()

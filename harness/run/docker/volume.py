@@ -5,8 +5,6 @@ import marshal
 import math
 import os
 import re
-import threading
-from collections import defaultdict
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -16,6 +14,7 @@ from docker.types import Mount
 
 from harness.envs.cache import Installed
 from harness.envs.lock import Lock
+from harness.envs.once import Once
 from harness.envs.settings import IndexSettings, without_urls
 from harness.errors import Unavailable
 from harness.files import digest
@@ -62,8 +61,7 @@ class Volume:
         self.image = image
         self._containers = containers
         self._settings = settings
-        self._built: dict[str, Installed] = {}
-        self._building: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._built: Once[Installed] = Once()
 
     def mount(self, *, read_only: bool) -> Mount:
         # Not by the image's id, or each new build of it would strand gigabytes.
@@ -74,10 +72,9 @@ class Volume:
         return int(self._ask("size", locks))
 
     def build(self, lock: Lock) -> Installed:
-        with self._building[lock.digest]:
-            if lock.digest not in self._built:
-                self._built[lock.digest] = Installed.model_validate_json(self._ask("build", [lock]))
-        return self._built[lock.digest]
+        return self._built.get(
+            lock.digest, lambda: Installed.model_validate_json(self._ask("build", [lock]))
+        )
 
     def _ask(self, task: str, locks: list[Lock]) -> Any:
         shown = [Mount(f, f, "bind", read_only=True) for f in _local_folders(self._settings)]

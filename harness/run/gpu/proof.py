@@ -1,46 +1,41 @@
 """Around any runner: a GPU cell counts only if its framework was seen to compute on a GPU."""
 
 import re
-import threading
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 
 from harness.envs.lock import Lock
+from harness.envs.once import Once
 from harness.errors import Unavailable
 from harness.files import digest
 from harness.frameworks import cuda
 from harness.run.gpu.devices import Gpu, allotted, take_slots
 from harness.run.observation import GpuFacts, Observation
-from harness.run.request import Request, Runner
-from harness.spec.environment import Environment
+from harness.run.request import Request
+from harness.run.runner import ForwardingRunner, Runner
+from harness.text import listed
 
 # An old build on a newer GPU can spend half an hour compiling PTX. It does so here, into a cache
 # that cells share, and not within a cell's time-out.
 PROOF_SECONDS = 2700
 
 
-class ProvingRunner:
-    def __init__(self, inner: Runner, guards: Path) -> None:
-        self.platform = inner.platform
-        self._inner = inner
-        self._guards = guards
-        self._proofs: dict[str, GpuFacts | Unavailable] = {}
-        self._proving: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+class _NotProved(Unavailable):
+    """The proof ran, and the framework did not compute on the GPU."""
 
-    @cached_property
-    def _gpus(self) -> list[Gpu] | Unavailable:
-        try:
-            return allotted(self._inner.gpus())
-        except Unavailable as error:
-            return error
+
+class ProvingRunner(ForwardingRunner):
+    """Gives each GPU cell its GPUs, and first proves that its framework can compute on them."""
+
+    def __init__(self, inner: Runner, guards: Path) -> None:
+        super().__init__(inner)
+        self._guards = guards
+        self._gpus: Once[list[Gpu]] = Once(remember=Unavailable)
+        self._proofs: Once[GpuFacts] = Once(remember=_NotProved)
 
     def gpus(self) -> Sequence[Gpu]:
-        if isinstance(self._gpus, Unavailable):
-            raise self._gpus
-        return self._gpus
+        return self._gpus.get("gpus", lambda: allotted(self._inner.gpus()))
 
     def identity(self, lock: Lock, device: str) -> Sequence[str]:
         gpus = self.gpus() if device == "gpu" else ()
@@ -51,7 +46,8 @@ class ProvingRunner:
         if request.device != "gpu":
             return self._inner.run(request)
         if request.backend not in cuda.PROOFS:
-            raise Unavailable("a GPU can be proved only on the tensorflow, jax and torch backends")
+            backends = listed(list(cuda.PROOFS))
+            raise Unavailable(f"a GPU can be proved only on the {backends} backends")
         if request.gpus > len(self.gpus()):
             raise Unavailable(f"needs {request.gpus} GPUs, and there are {len(self.gpus())}")
         with take_slots(self.gpus(), request.gpus, self._guards, lambda: self.stopped) as taken:
@@ -62,51 +58,28 @@ class ProvingRunner:
     def _proof(self, request: Request, gpu: Gpu) -> GpuFacts:
         # With the cell's own variables, since one of them may be what hides the GPU.
         key = digest([request.lock.digest, request.backend, request.variables, gpu.id])
-        with self._proving[key]:
-            if key not in self._proofs:
-                trial = replace(
-                    request,
-                    script="proof.py",
-                    files={"proof.py": (cuda.DRIVER_CHECK + cuda.PROOFS[request.backend]).encode()},
-                    args=(),
-                    # A repro may have turned off the loader's reasons, or the proof's assertions.
-                    variables=request.variables
-                    | {"TF_CPP_MIN_LOG_LEVEL": "0", "PYTHONOPTIMIZE": ""},
-                    timeout_seconds=PROOF_SECONDS,
-                    collect=False,
-                )
-                self._proofs[key] = read_proof(self._inner.run(trial), request, gpu)
-        if isinstance(proof := self._proofs[key], Unavailable):
-            raise proof
-        return proof
-
-    def inspect(self, environment: Environment) -> Lock:
-        return self._inner.inspect(environment)
-
-    def download_size(self, locks: list[Lock]) -> int:
-        return self._inner.download_size(locks)
-
-    def prepare(self, lock: Lock) -> None:
-        self._inner.prepare(lock)
-
-    def seats(self, lock: Lock) -> int:
-        return self._inner.seats(lock)
-
-    @property
-    def stopped(self) -> bool:
-        return self._inner.stopped
-
-    def stop(self) -> None:
-        self._inner.stop()
-
-    def close(self) -> None:
-        self._inner.close()
+        return self._proofs.get(
+            key, lambda: _read_proof(self._inner.run(_proof_request(request)), request, gpu)
+        )
 
 
-def read_proof(trial: Observation, request: Request, gpu: Gpu) -> GpuFacts | Unavailable:
+def _proof_request(request: Request) -> Request:
+    """The cell's request, with a small computation on the GPU in place of its script."""
+    return replace(
+        request,
+        script="proof.py",
+        files={"proof.py": (cuda.DRIVER_CHECK + cuda.PROOFS[request.backend]).encode()},
+        args=(),
+        variables=request.variables | cuda.PROOF_VARIABLES,
+        timeout_seconds=PROOF_SECONDS,
+        collect=False,
+    )
+
+
+def _read_proof(trial: Observation, request: Request, gpu: Gpu) -> GpuFacts:
     proved = re.search(rb"^PROVED cuda=(\S*) cudnn=(\S*)$", trial.stdout, re.MULTILINE)
     if not proved or trial.ending.status != 0:
-        return Unavailable(f"{request.backend} does not compute on the GPU: {_why_not(trial)}")
+        raise _NotProved(f"{request.backend} does not compute on the GPU: {_why_not(trial)}")
     versions = {"cuda": proved[1].decode(), "cudnn": proved[2].decode()}
     for name, prefix in cuda.VERSION_PACKAGES.items():
         for package, version in trial.seen.packages.items():

@@ -27,7 +27,7 @@ class _Arguments(list):  # type: ignore[type-arg]
         return True
 
 
-def _telling(name: str) -> "Any":
+def _recording_read(name: str) -> "Any":
     def method(self: _Arguments, *given: "Any") -> "Any":
         self.was_read |= sys._getframe(1).f_globals.get("__name__") not in _HARMLESS_READERS
         return getattr(list, name)(self, *given)
@@ -36,9 +36,9 @@ def _telling(name: str) -> "Any":
 
 
 for _name in "getitem iter len contains repr add eq reversed".split():  # noqa: SIM905
-    setattr(_Arguments, "__%s__" % _name, _telling("__%s__" % _name))
+    setattr(_Arguments, "__%s__" % _name, _recording_read("__%s__" % _name))
 for _name in ("copy", "count", "index", "append", "extend", "insert", "pop", "remove"):
-    setattr(_Arguments, _name, _telling(_name))
+    setattr(_Arguments, _name, _recording_read(_name))
 
 
 class _ScriptFolder(_MACHINERY.FileFinder):  # type: ignore[misc, name-defined]
@@ -53,7 +53,7 @@ class _ScriptFolder(_MACHINERY.FileFinder):  # type: ignore[misc, name-defined]
         return super().find_spec(name, target)
 
 
-class Watch:
+class ImportWatch:
     """Made before the imports."""
 
     def __init__(self) -> None:
@@ -64,7 +64,7 @@ class Watch:
         self._arguments = sys.argv = _Arguments(sys.argv)
         self._references = sys.getrefcount(self._arguments)
 
-    def doubt(self, own_descriptor: int) -> str:
+    def reason_not_to_fork(self, own_descriptor: int) -> str:
         """Asked after a first fork, at which OpenBLAS ends its threads until it needs them."""
         if self._arguments.was_read or sys.argv is not self._arguments:
             return "the arguments were read"

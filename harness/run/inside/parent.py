@@ -24,7 +24,7 @@ def serve(channel: int, imports: str, end_of_output: bytes) -> None:
         os.dup2(channel, CHANNEL)
         os.close(channel)
     root, started_with = os.path.dirname(os.getcwd()), sys.argv[0]
-    watch = inheritance.Watch()
+    watch = inheritance.ImportWatch()
     atexit.register(gc.unfreeze)
     with compiling.Recording(os.path.join(root, "bytecode")) as compiled, watch.generators:
         _import_as(started_with, imports)
@@ -51,7 +51,7 @@ def serve(channel: int, imports: str, end_of_output: bytes) -> None:
     except BaseException:
         # With no answer, the cell is run another way.
         os.abort()
-    if job["hasty"]:
+    if job["skip_teardown"]:
         atexit.unregister(gc.unfreeze)
     placeholder.drop_before_the_first_line(started_with, arguments[0])
 

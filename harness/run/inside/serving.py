@@ -13,14 +13,14 @@ if TYPE_CHECKING:
 
 
 def write_facts(
-    path: str, watch: inheritance.Watch, compiled: "dict[str, str]", channel: int
+    path: str, watch: inheritance.ImportWatch, compiled: "dict[str, str]", channel: int
 ) -> None:
     if not namespaces.fork():
         os._exit(0)
     os.wait()
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     facts = {
-        "doubt": watch.doubt(channel),
+        "reason_not_to_fork": watch.reason_not_to_fork(channel),
         "sought": watch.sought,
         "memory": memory,
         "compiled": compiled,

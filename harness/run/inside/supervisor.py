@@ -75,7 +75,7 @@ def adopt_orphans() -> None:
         ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0)
 
 
-def settle(job: "Any") -> None:
+def prepare_process(job: "Any") -> None:
     """In the script's process, before it starts."""
     os.setsid()
     nothing = os.open(os.devnull, os.O_RDONLY)
@@ -95,7 +95,7 @@ def start(job: "Any", fork: "Callable[[], int]") -> "tuple[int, dict[int, bytes]
         os.dup2(err_end, 2)
         os.close(out)
         os.close(err)
-        settle(job)
+        prepare_process(job)
     os.close(out_end)
     os.close(err_end)
     return pid, {out: b"o", err: b"e"}
@@ -293,7 +293,7 @@ def main(job: "Any") -> None:
     lay_out(job)
     extend_search_paths(job)
     if job["unsupervised"]:
-        settle(job)
+        prepare_process(job)
     else:
         adopt_orphans()
         if not run(job, os.fork):

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
@@ -17,15 +17,15 @@ from harness.envs.uv import Uv
 from harness.errors import Unavailable
 from harness.run.gpu.devices import Gpu, device_files, local_gpus
 from harness.run.local import sandbox
-from harness.run.local.forks.pool import Parents
+from harness.run.local.forks.pool import ParentPool
 from harness.run.local.scratch import Scratch
 from harness.run.observation import Observation
 from harness.run.protocol import (
     GRACE_SECONDS,
-    Place,
+    CellLayout,
     encode_job,
-    listen,
     read_answer,
+    read_chunks,
     start_supervisor,
 )
 from harness.run.request import Request
@@ -37,12 +37,13 @@ class LocalRunner:
         self.platform = host_platform()
         self._uv = uv
         self._cache = cache
+        self.sandboxed = box is not None
         self._sandbox = box
-        self._builder = Builder(uv, pythons, cache, shared=box is not None)
+        self._builder = Builder(uv, pythons, cache, shared=self.sandboxed)
         self._scratch = Scratch(cache / "scratch")
         self._as_is: dict[str, Installed] = {}
         self._stopping = threading.Event()
-        self._parents = box and Parents(box, cache, self._scratch, self._stopping)
+        self._parents = box and ParentPool(box, cache, self._scratch, self._stopping)
 
     def inspect(self, environment: Environment) -> Lock:
         if environment.is_image:
@@ -54,13 +55,16 @@ class LocalRunner:
     def identity(self, lock: Lock, device: str) -> Sequence[str]:
         return ["namespaces" if self._sandbox else "none"]
 
+    def image_id(self, lock: Lock, device: str) -> str:
+        return ""
+
     def gpus(self) -> Sequence[Gpu]:
         return local_gpus()
 
-    def download_size(self, locks: list[Lock]) -> int:
-        return self._builder.download_size([lock for lock in locks if not lock.taken_as_is])
+    def download_size(self, builds: Sequence[tuple[Lock, str]]) -> int:
+        return self._builder.download_size([lock for lock, _ in builds if not lock.taken_as_is])
 
-    def prepare(self, lock: Lock) -> None:
+    def prepare(self, lock: Lock, device: str) -> None:
         with self._lend(lock):
             pass
 
@@ -93,24 +97,26 @@ class LocalRunner:
             variables = dict(installed.variables)
             if request.gpu_ids:
                 variables["CUDA_VISIBLE_DEVICES"] = ",".join(request.gpu_ids)
-            place = Place(installed.python, root, str(downloads), installed.folders, variables)
-            return self._converse(prefix, request, place)
+            layout = CellLayout(
+                installed.python, root, str(downloads), installed.folders, variables
+            )
+            return self._converse(prefix, request, layout)
 
-    def _converse(self, prefix: list[str], request: Request, place: Place) -> Observation:
-        with start_supervisor(prefix, place) as supervisor:
+    def _converse(self, prefix: list[str], request: Request, layout: CellLayout) -> Observation:
+        with start_supervisor(prefix, layout) as supervisor:
             assert supervisor.stdin and supervisor.stdout and supervisor.stderr
             observation = None
             try:
                 with suppress(BrokenPipeError):
-                    supervisor.stdin.write(encode_job(request, place))
+                    supervisor.stdin.write(encode_job(request, layout))
                     supervisor.stdin.flush()
                 patience = request.timeout_seconds + GRACE_SECONDS
-                chunks = listen(supervisor.stdout.fileno(), patience, self._stopping)
-                observation = read_answer(chunks, request, place)
+                chunks = read_chunks(supervisor.stdout.fileno(), patience, self._stopping)
+                observation = read_answer(chunks, request, layout)
             finally:
                 _end(supervisor)
                 if observation is None and not self._sandbox:
-                    _kill_strays(f"{place.root}/home")
+                    _kill_strays(f"{layout.root}/home")
             if observation is None:
                 os.set_blocking(supervisor.stderr.fileno(), False)
                 words = (supervisor.stderr.read() or b"").decode(errors="replace").strip()
@@ -130,6 +136,15 @@ class LocalRunner:
         if self._parents:
             self._parents.close()
         self._scratch.close()
+
+
+def local_runner(uv: Uv, pythons: Pythons, cache: Cache, say: Callable[[str], None]) -> LocalRunner:
+    """A runner with the sandbox that works on this machine. If there is none, it says why."""
+    found = sandbox.find_sandbox(cache / "tools", uv.programs)
+    if isinstance(found, str):
+        say(f"Scripts run without a sandbox, with your files and network: {found}.")
+        return LocalRunner(uv, pythons, cache, None)
+    return LocalRunner(uv, pythons, cache, found)
 
 
 def _end(supervisor: "subprocess.Popen[bytes]") -> None:

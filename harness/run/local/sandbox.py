@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from harness.envs import conda
-from harness.envs.uv import Programs
+from harness.envs.programs import Programs
 from harness.errors import InputError, Unavailable
 
 # These are replaced in logs, so no address or tensor name may hold them by chance.

@@ -28,11 +28,11 @@ def temporary_folder(within: Path) -> Iterator[Path]:
 class Scratch:
     def __init__(self, root: Path) -> None:
         self._folder = root / uuid.uuid4().hex[:12]
-        self._held = ExitStack()
+        self._locks = ExitStack()
         # So that no other run takes our guard for abandoned between its making and its locking.
         with locked(root / "tidying"):
             remove_abandoned(root)
-            self._held.enter_context(locked(self._folder.with_suffix(".lock")))
+            self._locks.enter_context(locked(self._folder.with_suffix(".lock")))
 
     @contextmanager
     def folder(self) -> Iterator[Path]:
@@ -45,4 +45,4 @@ class Scratch:
     def close(self) -> None:
         remove_tree(self._folder)
         self._folder.with_suffix(".lock").unlink(missing_ok=True)
-        self._held.close()
+        self._locks.close()

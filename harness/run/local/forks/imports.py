@@ -22,7 +22,7 @@ def imports_to_share(request: Request, by_metric: bool = False) -> str:
     # A parent loads some of the standard library before it sees the script's folder.
     if request.own_modules & (sys.stdlib_module_names | FORKABLE_PACKAGES):
         return ""
-    if any(_could_tell(source, by_metric) for source in request.sources):
+    if any(_could_notice_a_fork(source, by_metric) for source in request.sources):
         return ""
     return _leading_imports(request.files[request.script], request.backend)
 
@@ -61,7 +61,7 @@ def _leading_imports(source: bytes, backend: str) -> str:
     """
     statements: list[str] = []
     shared, loaded = "", set()
-    for module, statement in _opening(parse(source)):
+    for module, statement in _opening_imports(parse(source)):
         if module in INERT_MODULES:
             continue
         if module not in FORKABLE_PACKAGES and module not in sys.stdlib_module_names:
@@ -73,7 +73,7 @@ def _leading_imports(source: bytes, backend: str) -> str:
     return shared
 
 
-def _opening(tree: ast.Module) -> Iterator[tuple[str, str]]:
+def _opening_imports(tree: ast.Module) -> Iterator[tuple[str, str]]:
     """Each import's top-level module and statement, until the script does anything else."""
     for node in tree.body:
         match node:
@@ -89,7 +89,7 @@ def _opening(tree: ast.Module) -> Iterator[tuple[str, str]]:
 
 
 @lru_cache(maxsize=64)
-def _could_tell(source: bytes, by_metric: bool) -> bool:
+def _could_notice_a_fork(source: bytes, by_metric: bool) -> bool:
     """Whether it looks at something that a fork changes: memory, time, or the seed of `hash`."""
     if (nodes := _nodes(source)) is None:
         return True
@@ -109,7 +109,7 @@ def _could_tell(source: bytes, by_metric: bool) -> bool:
         if any(module.partition(".")[0] in MEMORY_MODULES for module, _ in bound):
             return True
         clocks |= {name for module, name in bound if module in _CLOCKS}
-    return bool(clocks) and (by_metric or _checks(nodes, _derived_from(nodes, clocks)))
+    return bool(clocks) and (by_metric or _compares_or_asserts(nodes, _derived_from(nodes, clocks)))
 
 
 def _names(*nodes: ast.AST) -> set[str]:
@@ -150,7 +150,7 @@ def _derived_from(nodes: list[ast.AST], origins: set[str]) -> set[str]:
     return reached
 
 
-def _checks(nodes: list[ast.AST], names: set[str]) -> bool:
+def _compares_or_asserts(nodes: list[ast.AST], names: set[str]) -> bool:
     """As opposed to only printing them."""
     return any(
         _names(node) & names

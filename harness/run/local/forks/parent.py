@@ -25,12 +25,12 @@ from harness.run.notes import read_notes
 from harness.run.observation import Fork, Observation
 from harness.run.protocol import (
     GRACE_SECONDS,
-    Place,
+    CellLayout,
     encode_job,
     frame,
-    inside,
-    listen,
+    inside_source,
     read_answer,
+    read_chunks,
     start_supervisor,
 )
 from harness.run.request import Request
@@ -57,7 +57,7 @@ class Parent:
         self._installed = installed
         self._folder = folder
         self._stopping = stopping
-        self._place = Place(
+        self._layout = CellLayout(
             installed.python,
             sandbox.ROOT,
             sandbox.DOWNLOADS,
@@ -78,16 +78,18 @@ class Parent:
     def start(self, request: Request, prefix: list[str], starter: Executor) -> None:
         """`prefix` is the command of its sandbox."""
         began, channel = time.monotonic(), self._their_channel.fileno()
-        probe = {f"_repro_matrix/{name}.py": inside(f"{name}.py") for name in _MODULES.split()}
+        probe = {
+            f"_repro_matrix/{name}.py": inside_source(f"{name}.py") for name in _MODULES.split()
+        }
         serve = _SERVE.format(channel=channel, imports=request.imports, end=_END_OF_OUTPUT)
-        probe["sitecustomize.py"] = inside("probe.py") + serve
+        probe["sitecustomize.py"] = inside_source("probe.py") + serve
         with self._their_channel:
-            started = starter.submit(start_supervisor, prefix, self._place, [channel])
+            started = starter.submit(start_supervisor, prefix, self._layout, [channel])
             self._process = process = started.result()
         assert process.stdin
         job = replace(request, script=PLACEHOLDER, files=request.data_files, args=())
         with suppress(BrokenPipeError), process.stdin:
-            process.stdin.write(encode_job(job, self._place, probe))
+            process.stdin.write(encode_job(job, self._layout, probe))
         if not (logs := self._wait_for_imports(process, request)):
             _kill(process)
             return
@@ -96,8 +98,8 @@ class Parent:
         self.compiled = [(source, bytecode / name) for name, source in facts["compiled"].items()]
         notes = (self._folder / "probe" / "notes").read_text(encoding="ascii")
         self.loaded = list(read_notes(notes, FRAMEWORK_MODULES).loaded)
-        if doubt := facts["doubt"] or _doubt_about(logs):
-            logging.getLogger(__name__).debug("%s is not forked: %s", request.script, doubt)
+        if reason := facts["reason_not_to_fork"] or _reason_in_output(logs):
+            logging.getLogger(__name__).debug("%s is not forked: %s", request.script, reason)
             return
         stdout, stderr = (log.removesuffix(_END_OF_OUTPUT) for log in logs)
         self._output = frame(b"o", stdout) + frame(b"e", stderr)
@@ -129,7 +131,7 @@ class Parent:
                 return None
         return None
 
-    def suits(self, request: Request) -> bool:
+    def can_serve(self, request: Request) -> bool:
         """Not if the imports would have found one of the cell's files, had it been there."""
         return not (request.own_modules & self._sought)
 
@@ -138,7 +140,7 @@ class Parent:
 
         None if there was no answer, as where a sandbox may not make namespaces.
         """
-        output, fork = (self._output, self.fork) if request.imports else (b"", None)
+        output, fork = (b"", None) if request.is_fresh else (self._output, self.fork)
         with temporary_folder(self._folder) as cell, ExitStack() as pipes:
             try:
                 self._hand_down_files(cell, ("work", "home", "tmp") if fork else ())
@@ -152,16 +154,16 @@ class Parent:
                     socket.send_fds(
                         self._channel, [asked], [their_jobs.fileno(), their_answers.fileno()]
                     )
-                jobs.sendall(encode_job(request, self._place))
+                jobs.sendall(encode_job(request, self._layout))
                 patience = request.timeout_seconds + GRACE_SECONDS
-                chunks = listen(answers.fileno(), patience, self._stopping)
-                observation = read_answer(chain([output], chunks), request, self._place)
+                chunks = read_chunks(answers.fileno(), patience, self._stopping)
+                observation = read_answer(chain([output], chunks), request, self._layout)
             except ConnectionError:
                 return None
             finally:
                 # The supervisor then kills what is left of its script, and exits.
                 jobs.close()
-                for _ in listen(answers.fileno(), STOPPING_SECONDS, threading.Event()):
+                for _ in read_chunks(answers.fileno(), STOPPING_SECONDS, threading.Event()):
                     pass
         if not (observation and fork):
             return observation
@@ -194,7 +196,7 @@ def _kill(process: "subprocess.Popen[bytes]") -> None:
         os.killpg(process.pid, signal.SIGKILL)
 
 
-def _doubt_about(logs: list[bytes]) -> str:
+def _reason_in_output(logs: list[bytes]) -> str:
     if not all(log.endswith(_END_OF_OUTPUT) for log in logs):
         return "the imports print each time that they are run"
     if any(PLACEHOLDER.encode() in log for log in logs):

@@ -8,7 +8,12 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from harness.envs.bytecode import COMPILING_SECONDS, Bytecode, can_pool, importing
+from harness.envs.bytecode import (
+    COMPILING_SECONDS,
+    EnvironmentBytecode,
+    can_pool,
+    import_statements,
+)
 from harness.envs.cache import Cache, Installed
 from harness.envs.lock import Lock
 from harness.files import locked
@@ -26,25 +31,30 @@ COMPILING_MEMORY_BYTES = 8_000_000_000
 
 
 @dataclass
-class _Family:
-    turn: threading.Lock = field(default_factory=threading.Lock)
-    held: ExitStack = field(default_factory=ExitStack)
+class _Slot:
+    starting: threading.Lock = field(default_factory=threading.Lock)
+    resources: ExitStack = field(default_factory=ExitStack)
     parent: Parent | None = None
     users: int = 0
 
 
-class Parents:
+class ParentPool:
     def __init__(
         self,
-        box: Sandbox,
+        sandbox: Sandbox,
         cache: Cache,
         scratch: Scratch,
         stopping: threading.Event,
     ) -> None:
-        self._box, self._cache, self._scratch, self._stopping = box, cache, scratch, stopping
+        self._sandbox, self._cache, self._scratch, self._stopping = (
+            sandbox,
+            cache,
+            scratch,
+            stopping,
+        )
         self._guard = threading.Lock()
         # Least recently used first.
-        self._families: dict[Hashable, _Family] = {}
+        self._slots: dict[Hashable, _Slot] = {}
         self._kept = KEPT_AT_LEAST
         self._cannot_fork: set[Hashable] = set()
         # bubblewrap dies with the thread that started it, and a parent outlives its first cell's.
@@ -52,76 +62,74 @@ class Parents:
 
     def run(self, request: Request, installed: Installed) -> Observation | None:
         """None if the cell needs a bubblewrap of its own, for which its bytecode is in place."""
-        if request.imports and (forked := self._run_in(request, request, installed)):
+        if not request.is_fresh and (forked := self._run_in(request, request, installed)):
             return forked
         self._compile([*FRAMEWORK_MODULES, *modules_named(request)], request, installed)
         if request.network or request.device != "cpu" or self._stopping.is_set():
             return None
-        launcher = _only("pass", request.lock, NO_BACKEND, request.memory_bytes)
+        launcher = _imports_only("pass", request.lock, NO_BACKEND, request.memory_bytes)
         return self._run_in(launcher, request.fresh(), installed)
 
     def _run_in(self, parent: Request, cell: Request, installed: Installed) -> Observation | None:
         # An environment may be pruned and built again while its parent is idle.
         key = parent.fork_group, os.lstat(installed.python).st_ctime_ns
-        with self._family(key) as fork_group:
-            with fork_group.turn:
+        with self._slot(key) as slot:
+            with slot.starting:
                 if key in self._cannot_fork:
                     return None
-                fork_group.parent = fork_group.parent or self._start(
-                    parent, installed, fork_group.held
-                )
-            if cell.imports and fork_group.parent.fork:
-                if not fork_group.parent.suits(cell):
+                slot.parent = slot.parent or self._start(parent, installed, slot.resources)
+            if not cell.is_fresh and slot.parent.fork:
+                if not slot.parent.can_serve(cell):
                     return None
                 # Only now, since the parent has compiled the most of it on its way.
                 self._compile(modules_named(cell), cell, installed)
-            if fork_group.parent.fork and (observation := fork_group.parent.run(cell)):
+            if slot.parent.fork and (observation := slot.parent.run(cell)):
                 return observation
             self._cannot_fork.add(key)
             return None
 
     @contextmanager
-    def _family(self, key: Hashable) -> Iterator[_Family]:
+    def _slot(self, key: Hashable) -> Iterator[_Slot]:
         with self._guard:
-            fork_group = self._families.setdefault(key, _Family())
-            fork_group.users += 1
-            self._kept = max(self._kept, sum(other.users for other in self._families.values()))
+            slot = self._slots.setdefault(key, _Slot())
+            slot.users += 1
+            self._kept = max(self._kept, sum(other.users for other in self._slots.values()))
         try:
-            yield fork_group
+            yield slot
         finally:
             with self._guard:
-                fork_group.users -= 1
-                self._families[key] = self._families.pop(key)
-                idle = [key for key, fork_group in self._families.items() if not fork_group.users]
+                slot.users -= 1
+                self._slots[key] = self._slots.pop(key)
+                idle = [key for key, slot in self._slots.items() if not slot.users]
                 useful = [key for key in idle if key not in self._cannot_fork][-self._kept :]
-                ended = [self._families.pop(key) for key in idle if key not in useful]
+                ended = [self._slots.pop(key) for key in idle if key not in useful]
             for old in ended:
-                old.held.close()
+                old.resources.close()
 
     def _start(
-        self, request: Request, installed: Installed, held: ExitStack, *, forks: bool = True
+        self, request: Request, installed: Installed, resources: ExitStack, *, forks: bool = True
     ) -> Parent:
-        folder = held.enter_context(self._scratch.folder())
-        parent = held.enter_context(closing(Parent(installed, folder, self._stopping)))
+        folder = resources.enter_context(self._scratch.folder())
+        parent = resources.enter_context(closing(Parent(installed, folder, self._stopping)))
         bytecode = self._bytecode(installed)
-        if forks and bytecode and bytecode.lacking(FRAMEWORK_MODULES):
+        if forks and bytecode and bytecode.uncompiled(FRAMEWORK_MODULES):
             bytecode.take_from_pool()
-        prefix = self._box.command_for_parent(folder, installed.folders, forks=forks)
+        prefix = self._sandbox.command_for_parent(folder, installed.folders, forks=forks)
         parent.start(request, prefix, self._starter)
         if bytecode:
             bytecode.add(parent.compiled)
-            bytecode.mark(parent.loaded)
+            bytecode.mark_compiled(parent.loaded)
         return parent
 
-    def _bytecode(self, installed: Installed) -> Bytecode | None:
+    def _bytecode(self, installed: Installed) -> EnvironmentBytecode | None:
         if not can_pool(installed.lock):
             return None
-        return Bytecode(Path(installed.python).parents[1], self._cache / "bytecode")
+        return EnvironmentBytecode(Path(installed.python).parents[1], self._cache / "bytecode")
 
     def _compile(self, modules: list[str], request: Request, installed: Installed) -> None:
         """With parents that only import, for modules that no other has imported."""
         bytecode = self._bytecode(installed)
-        if not (bytecode and bytecode.lacking(modules)):
+        if not (bytecode and bytecode.uncompiled(modules)):
             return
         # The script may never reach another package, so that gets no more than the script would.
         batches = (
@@ -129,25 +137,27 @@ class Parents:
             (modules, request.timeout_seconds, request.memory_bytes),
         )
         with locked(self._cache.guard(Path(installed.python).parents[2], "compile")):
-            if bytecode.lacking(modules):
+            if bytecode.uncompiled(modules):
                 bytecode.take_from_pool()
             for batch, seconds, memory in batches:
-                if lacking := bytecode.lacking(name for name in modules if name in batch):
-                    imports = _only(importing(lacking), request.lock, request.backend, memory)
-                    with ExitStack() as held:
+                if uncompiled := bytecode.uncompiled(name for name in modules if name in batch):
+                    imports = _imports_only(
+                        import_statements(uncompiled), request.lock, request.backend, memory
+                    )
+                    with ExitStack() as resources:
                         limited = replace(imports, timeout_seconds=seconds)
-                        self._start(limited, installed, held, forks=False)
+                        self._start(limited, installed, resources, forks=False)
                     # One that does not import is not tried again for each cell.
                     if not self._stopping.is_set():
-                        bytecode.mark(lacking)
+                        bytecode.mark_compiled(uncompiled)
 
     def close(self) -> None:
-        for fork_group in self._families.values():
-            fork_group.held.close()
+        for slot in self._slots.values():
+            slot.resources.close()
         self._starter.shutdown()
 
 
-def _only(imports: str, lock: Lock, backend: str, memory_bytes: int) -> Request:
+def _imports_only(imports: str, lock: Lock, backend: str, memory_bytes: int) -> Request:
     """For a parent that belongs to no script."""
     return Request(
         lock=lock,

@@ -6,7 +6,7 @@ from datetime import date
 from packaging.version import Version
 
 from harness.envs.candidates import candidates, cpu_build
-from harness.envs.release import Release, Releases
+from harness.envs.release import Release, ReleaseLookup
 from harness.errors import Unavailable
 from harness.frameworks.cuda import Stack, stack_for
 from harness.frameworks.packages import CPU_BUILDS, family
@@ -14,8 +14,8 @@ from harness.spec.requirements import Requirement
 
 
 @dataclass
-class Choice:
-    releases: Releases
+class Picker:
+    releases: ReleaseLookup
     platform: str
     # The backend that is to use a GPU. Every other package is taken in its CPU build.
     on_gpu: str | None
