@@ -9,6 +9,7 @@ from harness.errors import InputError
 from harness.files import digest, human_size, walk_files
 from harness.frameworks.packages import PACKAGE_OF_IMPORT
 from harness.spec.header import split_header
+from harness.spec.output_folder import without_output
 from harness.spec.repro import Repro
 from harness.spec.source import Reading, packages_of, read_code, usable_backends
 from harness.spec.user_files import read_bytes
@@ -101,9 +102,12 @@ def _neighbours(
     return dict(sorted(files.items())), tuple(imports)
 
 
-def _files_at(path: Path) -> list[Path]:
+def _files_at(path: Path, folder: Path) -> list[Path]:
+    """The file at `path`, or all below it, less bytecode and output. `folder` is the script's."""
     paths = [path] if path.is_file() else [Path(name) for name, _ in walk_files(path)]
-    return sorted(p for p in paths if p.is_file() and "__pycache__" not in p.parts)
+    return sorted(
+        p for p in without_output(paths, folder) if p.is_file() and "__pycache__" not in p.parts
+    )
 
 
 def _module_files(folder: Path, name: str) -> list[Path]:
@@ -112,7 +116,7 @@ def _module_files(folder: Path, name: str) -> list[Path]:
     # A plain folder called `keras` does not hide the installed package.
     if name in PACKAGE_OF_IMPORT and not (folder / name / "__init__.py").exists():
         return []
-    files = _files_at(folder / name)
+    files = _files_at(folder / name, folder)
     return files if any(file.suffix == ".py" for file in files) else []
 
 
@@ -123,12 +127,15 @@ def _named(folder: Path, strings: tuple[str, ...] | list[str]) -> Iterator[Path]
         if not parts or len(text) > 200 or "\0" in text or any(p[0] in "./" for p in parts):
             continue
         if os.path.exists(folder / text):
-            yield from (path for path in _files_at(folder / text) if _is_plain(path, folder))
+            yield from _plain_files_at(folder / text, folder)
 
 
-def _is_plain(path: Path, folder: Path) -> bool:
-    hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-    return not hidden and path.resolve() == path
+def _plain_files_at(path: Path, folder: Path) -> Iterator[Path]:
+    """As `_files_at`, less hidden files and those that a link leads to."""
+    for file in _files_at(path, folder):
+        hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
+        if not hidden and file.resolve() == file:
+            yield file
 
 
 def _declared(script: Path, folder: Path, patterns: tuple[str, ...]) -> Iterator[Path]:
@@ -136,9 +143,7 @@ def _declared(script: Path, folder: Path, patterns: tuple[str, ...]) -> Iterator
         parts = Path(pattern).parts
         if not parts or Path(pattern).is_absolute() or ".." in parts:
             raise InputError(f"{script}: files: {pattern!r} must lie below the script's folder")
-        found = [
-            f for path in folder.glob(pattern) for f in _files_at(path) if _is_plain(f, folder)
-        ]
+        found = [file for path in folder.glob(pattern) for file in _plain_files_at(path, folder)]
         if not found:
             raise InputError(f"{script}: files: nothing beside the script matches {pattern!r}")
         yield from found

@@ -1,10 +1,17 @@
+import shutil
+from pathlib import Path
+
 import pytest
 from support.cells import make_repro
+from support.stored import BUG, StoredRun
 
 from harness.errors import InputError
+from harness.report.write import write_report
 from harness.spec import script
 from harness.spec.matrix import bundled_matrix, load_matrix
 from harness.spec.script import load_repro
+
+RELEASED_OUTPUT = Path(__file__).parents[1] / "fixtures" / "d220882" / "reports"
 
 
 def write(folder, files):
@@ -72,6 +79,49 @@ def test_the_digest_follows_code_and_neighbours_but_not_the_header(tmp_path):
     assert make_repro(tmp_path, code="import helper; 1").digest != first
     write(tmp_path, {"helper.py": "a = 2"})
     assert make_repro(tmp_path, code="import helper").digest != first
+
+
+@pytest.mark.parametrize(
+    ("out", "table", "code"),
+    [
+        ("reports", "", '"reports"'),
+        ("reports", "", '"reports/runs", "reports/changes.md"'),
+        ("data/deep/results", "", '"data"'),
+        ("drafts", "", '"drafts"'),
+        ("reports", 'args = "--logs=reports"', "pass"),
+        ("reports", 'files = "**/*"', "pass"),
+        ("reports", "", "import reports"),
+        (".", "", '"runs", "locks", "history", "drafts", "changes.md"'),
+    ],
+)
+def test_an_output_folder_stays_behind_but_the_users_files_in_it_come(tmp_path, out, table, code):
+    own = ["runs/first/manifest.json", "runs/events.log", "drafts/essay.md", "history/fit-1.json"]
+    write(tmp_path / out, dict.fromkeys([*own, "locks/doors.txt", "model.py"], ""))
+    before = make_repro(tmp_path, table, code)
+    assert any(name.endswith("runs/events.log") for name in before.files)
+    shutil.copytree(RELEASED_OUTPUT, tmp_path / out, dirs_exist_ok=True)
+    after = make_repro(tmp_path, table, code)
+    assert list(after.files) == list(before.files)
+    assert after.digest == before.digest
+
+
+def test_the_digest_is_the_same_before_during_and_after_the_first_run(tmp_path):
+    def digest():
+        return make_repro(tmp_path, code='"out"', name="names_it.py").digest
+
+    before = digest()
+    (tmp_path / "out" / "runs").mkdir(parents=True)
+    assert digest() == before
+    run = StoredRun(tmp_path).add("3.6.0", BUG)
+    assert digest() == before
+    write_report(run.results(), run.out)
+    assert digest() == before
+
+
+def test_a_folder_that_merely_looks_like_output_comes_along(tmp_path):
+    names = ["reports/index.html", "reports/metrics.csv", "reports/runs/a/manifest-1.json"]
+    write(tmp_path, dict.fromkeys(names, ""))
+    assert list(make_repro(tmp_path, code='"reports"').files) == ["bug.py", *names]
 
 
 def test_a_script_is_decoded_as_python_decodes_it(tmp_path):

@@ -1,0 +1,59 @@
+"""Telling repro-matrix's own output from a user's files, so that no script takes it along.
+
+Output changes with every run, and would change the digest of a script that took it along. An output
+folder is known by what it holds, since it may have any name and come from an earlier command. It
+may also hold the user's own files, so only those that repro-matrix writes are left out. A new kind
+of file in the output folder must be added here.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+_MANIFEST = re.compile(r"manifest-(?:[0-9a-f]{8}|at-[\w-]+)\.json")
+# Paths below the output folder.
+_OUTPUT_FILE = re.compile(
+    rf"runs/[^/]+/(?:{_MANIFEST.pattern}|pruned|attempts/[^/]+/[^/]+)"
+    r"|locks/[0-9a-f]{20}\.txt"
+    r"|history/[0-9a-f]{20}-[^/]+\.json"
+    r"|index\.html|report\.(?:md|json)|junit\.xml|changes\.md|(?:cells|claims|events|metrics)\.csv"
+    r"|\.report-stamp|\.history-cache\.json"
+    r"|drafts/(?P<drafted>[^/]+?)(?:\.md|\.comment\.md|\.ipynb|\.py)"
+    # What `files.draft_path` names: a file or folder that is still being written.
+    r"|(?:.+/)?\.[^/]+\.[0-9a-f]{8}\.draft(?:/.+)?"
+)
+
+
+def without_output(paths: Iterable[Path], top: Path) -> Iterator[Path]:
+    """These files, less those that repro-matrix wrote into `top` or a folder below it."""
+    is_output_folder = cache(_is_output_folder)
+
+    def is_output(path: Path) -> bool:
+        parts = path.relative_to(top).parts
+        for depth in range(len(parts)):
+            match = _OUTPUT_FILE.fullmatch("/".join(parts[depth:]))
+            if match and is_output_folder(folder := top.joinpath(*parts[:depth])):
+                return not match["drafted"] or _has_run(folder, match["drafted"])
+        return False
+
+    return (path for path in paths if not is_output(path))
+
+
+def _is_output_folder(folder: Path) -> bool:
+    """Whether a run has written here. One that was killed leaves attempts and no manifest."""
+    return any(_manifests(folder)) or any(folder.glob("runs/*/attempts/*.*.*/attempt.json"))
+
+
+def _manifests(folder: Path) -> Iterator[Path]:
+    return (path for path in folder.glob("runs/*/*.json") if _MANIFEST.fullmatch(path.name))
+
+
+def _has_run(folder: Path, repro: str) -> bool:
+    """Whether the folder holds results of a repro of this name, so that it may hold its draft."""
+    for manifest in sorted(_manifests(folder), reverse=True):
+        with suppress(OSError):
+            if f'"repro":"{repro}"' in manifest.read_text("utf-8", errors="replace"):
+                return True
+    return False
