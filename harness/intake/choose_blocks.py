@@ -7,13 +7,13 @@ from harness.frameworks.packages import FRAMEWORK_MODULES
 from harness.intake.blocks import python_blocks
 from harness.intake.code import (
     as_python,
-    only_defines,
     read_leniently,
     syntax_error,
     undefined_names,
     with_customary_imports,
 )
 from harness.intake.thread import Post, Thread
+from harness.spec.definitions import calls_nothing
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def _with_its_parts(main: Block, blocks: list[Block]) -> list[Block]:
     for block in (b for b in siblings if b.number > main.number):
         lacks = set(undefined_names(with_customary_imports(block.code)[0]))
         carries_on = lacks and not lacks & set(undefined_names(joined([*parts, block])))
-        if only_defines(joined(parts)) or (carries_on and not only_defines(block.code)):
+        if calls_nothing(joined(parts)) or (carries_on and not calls_nothing(block.code)):
             parts.append(block)
     return parts
 

@@ -1,6 +1,5 @@
 """Pasted code made into a script, and what stands in the way of running it."""
 
-import ast
 import builtins
 import re
 import symtable
@@ -8,7 +7,8 @@ import warnings
 from collections.abc import Iterator
 
 from harness.intake.blocks import MAGIC
-from harness.spec.source import Reading, parse, read_code
+from harness.spec.definitions import only_defines
+from harness.spec.source import Reading, read_code
 
 _CUSTOMARY_IMPORTS = {
     "os": "import os",
@@ -85,11 +85,6 @@ def undefined_names(code: str) -> list[str]:
     defined = {s.get_name() for s in symbols if s.is_assigned() or s.is_imported()}
     defined |= {*dir(builtins), "__file__"}
     return sorted({s.get_name() for s in symbols if s.is_referenced()} - defined)
-
-
-def only_defines(code: str) -> bool:
-    kinds = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)
-    return not syntax_error(code) and all(isinstance(node, kinds) for node in parse(code).body)
 
 
 def with_customary_imports(code: str) -> tuple[str, list[str]]:

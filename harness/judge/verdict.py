@@ -14,6 +14,7 @@ from harness.judge.symptom import LINES_KEPT, is_about, sighting
 from harness.plan.cell import Cell, EarlierStep
 from harness.run.observation import Attempt, Observation, RaisedException
 from harness.spec.comparison import Undecided
+from harness.spec.definitions import only_defines
 from harness.spec.repro import Symptom
 from harness.spec.verdicts import Verdict
 from harness.text import decode, shortened
@@ -23,6 +24,10 @@ _NO_NETWORK = re.compile(
     r"|Could not resolve host|Couldn't resolve host|NameResolutionError|Connection refused"
 )
 _DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded")
+_NOTHING_CALLED = (
+    "the script only defines functions or tests, and nothing calls them: "
+    "call one at its end, or end it with sys.exit(pytest.main([__file__])) or unittest.main()"
+)
 
 
 def unavailable(reason: str) -> Judgement:
@@ -70,9 +75,11 @@ def judge_attempt(cell: Cell, attempt: Attempt) -> Judgement:
         return conclude("failed", reason)
     if seen:
         return conclude("reproduced")
-    if reason := _failure_with_limit(observation) or doubt:
+    if reason := _failure_with_limit(observation):
         return conclude("failed", reason)
-    return conclude("clean")
+    if only_defines(cell.repro.source):
+        return conclude("unavailable", _NOTHING_CALLED)
+    return conclude("failed", doubt) if doubt else conclude("clean")
 
 
 def judge_earlier(earlier: EarlierStep, observation: Observation) -> Judgement | None:

@@ -15,6 +15,9 @@ from harness.frameworks.packages import (
 # In the standard library of the older Pythons that cells run on.
 _REMOVED_MODULES = {"distutils", "imp", "imghdr", "cgi", "pipes", "asyncore", "lib2to3"}
 
+# What `parse` raises for code that is wrong, too deep, or newer than this Python.
+UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -33,7 +36,7 @@ def parse(source: str | bytes, filename: str = "<script>") -> ast.Module:
 def read_code(source: str | bytes) -> Reading:
     try:
         nodes = list(ast.walk(parse(source)))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except UNPARSABLE:
         return Reading()  # It may be newer Python than ours. If not, its cells will say so.
     imports: list[str] = []
     for node in nodes:

@@ -85,6 +85,23 @@ def test_a_crash_on_the_line_that_would_print_the_symptom_is_a_failure(tmp_path,
     assert (found.verdict, found.metrics) == ("failed", {})
 
 
+@pytest.mark.parametrize(
+    ("table", "observation", "verdict"),
+    [
+        ("", observed(0), "unavailable"),
+        ('symptom = "boom"', observed(0), "unavailable"),
+        ('symptom = { metric = "a > 1" }', observed(0), "unavailable"),
+        ('symptom = "boom"', observed(0, stderr="boom, as keras is imported"), "reproduced"),
+        ('symptom = "boom"', observed(1, raised="KeyError: 'x'"), "failed"),
+    ],
+)
+def test_a_file_of_tests_that_nothing_runs_is_never_clean(tmp_path, table, observation, verdict):
+    repro = make_repro(tmp_path, table, "import keras\ndef test_it():\n    assert False")
+    found = judge(repro, observation)
+    assert found.verdict == verdict
+    assert ("nothing calls them" in found.reason) == (verdict == "unavailable")
+
+
 def test_a_pattern_that_runs_out_of_time_is_not_clean(tmp_path, monkeypatch):
     monkeypatch.setattr(patterns, "SECONDS_PER_SEARCH", 0.05)
     found = judge(make_repro(tmp_path, 'symptom = "^(a|aa)+$"'), observed(0, "a" * 200 + "b"))

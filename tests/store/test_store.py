@@ -7,6 +7,7 @@ from harness.history.ledger import read_ledger
 from harness.history.runs import run_of_manifest
 from harness.store.answer import Answer
 from harness.store.manifest import Manifest, holds_only
+from harness.store.results import current_results
 from harness.store.store import Store
 
 
@@ -63,6 +64,14 @@ def test_the_cells_of_a_stored_manifest_are_told_without_parsing_it(store, metri
     assert holds_only(stored, ids)
     for one in ids:
         assert not holds_only(stored, ids - {one})
+
+
+def test_a_stored_clean_is_judged_again_by_the_script_that_was_stored_with_it(store):
+    manifest = manifest_of(store, {"1": CLEAN})
+    tests = manifest.repros["bug"].replace(source="def test_it():\n    assert False\n")
+    store.add_manifest(manifest.replace(repros={"bug": tests}))
+    assert verdicts(manifest) == {"keras-1": "clean"}
+    assert [result.verdict for result in current_results(store).cells] == ["unavailable"]
 
 
 def test_a_manifest_with_an_answer_or_in_another_layout_must_be_parsed(store):

@@ -1,0 +1,57 @@
+import pytest
+
+from harness.spec.definitions import calls_nothing, only_defines
+
+TEST = "def test_it():\n    assert False\n"
+CASE = "class Case(unittest.TestCase):\n    size = 3\n    def test_it(self):\n        self.fail()\n"
+MAIN = "def main():\n    fit()\n"
+
+NOTHING_RUNS = {
+    "a test": TEST,
+    "an async test": "async " + TEST,
+    "a class of tests": "import unittest\n" + CASE,
+    "a main that nothing calls": '"""About it."""\nimport keras\n' + MAIN,
+    "a layer": "class L(keras.Layer):\n    @property\n    def size(self):\n        return 1",
+    "marks": "@pytest.mark.parametrize('x', [np.ones(2)])\n@mock.patch('a.b')\n" + TEST,
+    "a marked class": "@test_util.run_all_in_graph_and_eager_modes\n" + CASE,
+    "a fixture": "@pytest.fixture(scope='module')\ndef model():\n    pass\n" + TEST,
+    "constants": "SIZES = [1, 2 * 3]\nlayers = tf.keras.layers\nf = lambda: g()\n" + TEST,
+    "settings": "os.environ['A'] = '1'\nos.environ.setdefault('B', '2')\n" + TEST,
+    "a module's marks": "jax = pytest.importorskip('jax')\npytestmark = pytest.mark.slow\n" + TEST,
+    "an optional import": "try:\n    import jax\nexcept ImportError:\n    jax = None\n" + TEST,
+    "an empty guard": MAIN + "if __name__ == '__main__':\n    pass",
+    "a function that is never traced": "@tf.function\n" + MAIN,
+}
+SOMETHING_RUNS = {
+    "an import alone": "import keras",
+    "a class without methods": "class Both(keras.Model, dict):\n    pass",
+    "a call": TEST + "test_it()",
+    "a guarded call": CASE + "if __name__ == '__main__':\n    unittest.main()",
+    "work beside an unused function": TEST + "history = model.fit(x)",
+    "work inside a preparing call": MAIN + "logging.info(main())",
+    "a lookup": MAIN + "tf.contrib",
+    "an assertion": MAIN + "assert keras.a == 1",
+    "a loop": MAIN + "for _ in dataset:\n    pass",
+    "a decorator that registers": "@keras.saving.register_keras_serializable()\n" + MAIN,
+    "a decorator that checks its arguments": "@tf.function(input_signature=[1])\n" + MAIN,
+    "the script's own decorator": "def run(f):\n    f()\n@run\n" + TEST,
+    "a default": "def f(x=keras.ops.ones(2)):\n    pass",
+    "a class body": "class A:\n    layer = keras.layers.Dense(1)\n    def f(self):\n        pass",
+    "a metaclass": "class A(metaclass=M):\n    def f(self):\n        pass",
+    "a hook": "class A:\n    def __init_subclass__(cls):\n        fit()\nclass B(A):\n    pass",
+    "code that does not parse": "def f(:",
+}
+
+
+@pytest.mark.parametrize("case", NOTHING_RUNS)
+def test_a_script_that_never_calls_its_functions_only_defines(case):
+    assert only_defines(NOTHING_RUNS[case])
+
+
+@pytest.mark.parametrize("case", SOMETHING_RUNS)
+def test_a_script_that_may_do_real_work_gets_the_benefit_of_the_doubt(case):
+    assert not only_defines(SOMETHING_RUNS[case])
+
+
+def test_imports_alone_call_nothing():
+    assert calls_nothing("import keras\nfrom os import path")
