@@ -11,9 +11,8 @@ from typing import Any
 from measuring import Bench, ratios, spread, timed
 from uv import find_uv_bin
 
-from harness.cli.choosing import choose_cells, choose_repros
-from harness.cli.running import options_from
-from harness.cli.verbs.run import run
+from harness.api.operations.recording import read_matrix
+from harness.api.operations.run import RunRequest
 from harness.engine.job import request_for
 from harness.engine.open import open_session
 from harness.engine.progress import Listener
@@ -24,18 +23,21 @@ from harness.envs.settings import read_settings
 from harness.envs.uv import Uv
 from harness.errors import Unavailable
 from harness.frameworks.variables import backend_variables
+from harness.plan.planner import plan_cells
+from harness.plan.scripts import load_scripts
 from harness.run.request import Request
-from harness.spec.matrix import find_matrix, load_matrix
 
 
 def prepare(arguments: Sequence[str]) -> dict[str, tuple[str, Request]]:
     """Each distinct cell that can run here, by its key. This caches their locks and wheels."""
-    given = run.make_context("run", list(arguments)).params
-    matrix = load_matrix(find_matrix(given["matrix"]))
-    repros = choose_repros(given["scripts"], matrix, given)
+    names = [word for word in arguments if not word.startswith("--")]
+    words = [part for word in arguments if word not in names for part in word.split("=", 1)]
+    request = RunRequest.from_words(words, scripts=names)
+    matrix, options = read_matrix(request.options)
+    scripts = load_scripts(request.scripts, matrix, request.overrides)
     cells = {}
-    with open_session(options_from(given, matrix), Listener()) as session:
-        for job in session.resolve(choose_cells(repros, matrix, given, session)):
+    with open_session(options, Listener()) as session:
+        for job in session.resolve(plan_cells(scripts, matrix, request.plan, session)):
             with suppress(Unavailable):
                 key = session.key(job)
                 assert job.lock

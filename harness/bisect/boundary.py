@@ -52,8 +52,7 @@ class Bisection:
 
     @property
     def _width(self) -> int:
-        options = self.trials.session.options
-        return 1 if options.alone else min(options.jobs, MOST_AT_ONCE)
+        return min(self.trials.session.cells_at_once, MOST_AT_ONCE)
 
     def _outcome(self, index: int) -> Outcome:
         return self.trials.outcome(self.results[index])

@@ -1,4 +1,4 @@
-"""The attempts at one cell, in which a fresh process has the last word over a fork."""
+"""Makes the attempts at one cell. Where a fork and a fresh process disagree, the fresh one wins."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -29,6 +29,7 @@ class PendingCells:
     fork_verdict: Verdict | None = None
 
     def add(self, job: Job, request: Request, *, reuses: bool) -> None:
+        """Take in a job with this key. `reuses` is whether the stored attempts count for it."""
         watch = tuple(dict.fromkeys(self.request.watch + request.watch))
         self.request = replace(
             self.request, watch=watch, imports=self.request.imports and request.imports
@@ -43,7 +44,11 @@ def attempts_at(
     numbers: range,
     fork_verdict: Verdict | None = None,
 ) -> Iterator[Attempt]:
-    """`attempt` takes a number, and whether it must be fresh. A doubted fork is left out."""
+    """Make the attempts with these numbers, and more while a fork's verdict is in dispute.
+
+    `attempt` takes a number, and whether the process must be fresh. A fork whose result is in doubt
+    is not yielded: fresh attempts take its place.
+    """
     number, fresh = numbers.start, False
     while number < numbers.stop or (fork_verdict and number < DISPUTE_ATTEMPTS):
         steps = attempt(number, fresh)

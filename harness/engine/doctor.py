@@ -19,6 +19,7 @@ from harness.envs.settings import read_settings
 from harness.envs.uv import Uv
 from harness.errors import Unavailable
 from harness.files import human_size
+from harness.frameworks.defaults import PROBE_PACKAGE
 from harness.frameworks.variables import framework_variables
 from harness.run.docker.engine import connect, engine_errors, native_platform
 from harness.run.docker.image import OUR_IMAGES, our_image
@@ -29,6 +30,8 @@ DEFAULT_PROFILE_BYTES = 10_000_000_000
 
 @dataclass(frozen=True)
 class Check:
+    """One thing that was tried, with what was found and how to mend it."""
+
     name: str
     ok: bool
     found: str
@@ -38,6 +41,7 @@ class Check:
 
 
 def check_machine() -> Iterator[Check]:
+    """Each check as soon as it is done."""
     cache, uv = Cache.of_user(), Uv(read_settings())
     yield (room := _cache(cache, uv))
     yield _index(uv)
@@ -69,7 +73,7 @@ def _cache(cache: Cache, uv: Uv) -> Check:
 
 def _index(uv: Uv) -> Check:
     try:
-        releases = Index(uv.settings, host_platform()).releases("tensorflow")
+        releases = Index(uv.settings, host_platform()).releases(PROBE_PACKAGE)
     except Unavailable as error:
         remedy = "Check the network, and the index and certificates in your uv or pip settings."
         return Check("index", False, str(error), remedy, essential=True)

@@ -9,7 +9,10 @@ from harness.store.manifest import Manifest
 
 
 def expected_seconds(last_run: Manifest | None) -> Callable[[Cell], float]:
-    """By variant and not by environment, so that neighbouring releases stay together."""
+    """A function that guesses a cell's seconds from the last run.
+
+    The guess goes by variant and not by environment, so that neighbouring releases stay together.
+    """
     took = defaultdict(list)
     for record in last_run.cells if last_run else ():
         if record.seconds:

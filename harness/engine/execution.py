@@ -81,7 +81,7 @@ class Executor:
 
     def _reuse(self, jobs: Sequence[Job], attempts: int, *, fresh: bool) -> list[PendingCells]:
         """Settle the jobs that need not or cannot run, and return the others."""
-        options = replace(self._options, fresh=self._options.fresh or fresh)
+        options = self._options.replace(fresh=self._options.fresh or fresh)
         # Cells with one key, such as `latest` and the same release by number, run once.
         pending: dict[str, PendingCells] = {}
         for job in jobs:

@@ -23,7 +23,7 @@ _EARLY_ERRORS = (
 
 
 def forkable_imports(cell: Cell, request: Request) -> str:
-    """Empty if the cell must run fresh."""
+    """The imports that a parent process may run for this cell. Empty if it must run fresh."""
     repro, symptom = cell.repro, cell.settings.symptom
     # Python 3.6 sets sys.argv only after the point at which a cell is forked.
     if request.device != "cpu" or minor(request.lock.python) == "3.6":
@@ -40,7 +40,7 @@ def forkable_imports(cell: Cell, request: Request) -> str:
 
 
 def in_doubt(cell: Cell, step: Observation) -> bool:
-    """Whether it is a fork, and a fresh process might have done otherwise."""
+    """Whether this step was forked, and a fresh process might have ended another way."""
     if not step.fork:
         return False
     raised = step.seen.exception

@@ -28,6 +28,7 @@ class Job:
 
 
 def request_for(cell: Cell, lock: Lock, options: Options) -> Request:
+    """What a runner is asked to do for the cell's own step."""
     settings = cell.settings
     claimed = [claim.output for claim in cell.repro.claims if claim.output]
     request = Request(
@@ -38,7 +39,7 @@ def request_for(cell: Cell, lock: Lock, options: Options) -> Request:
         variables=options.matrix_variables | settings.env | options.variables,
         backend=cell.backend,
         device=cell.device,
-        timeout_seconds=options.timeout_seconds or settings.timeout or DEFAULT_TIMEOUT_SECONDS,
+        timeout_seconds=options.timeout or settings.timeout or DEFAULT_TIMEOUT_SECONDS,
         memory_bytes=options.memory_bytes,
         network=options.network or settings.network,
         gpus=max(settings.gpus, 1) if cell.device == "gpu" else 0,
@@ -53,6 +54,7 @@ def request_for(cell: Cell, lock: Lock, options: Options) -> Request:
 def steps_for(
     job: Job, options: Options, identity: Callable[[Lock, str], Sequence[str]]
 ) -> list[Step]:
+    """The requests for the job's writer and reference, where it has them."""
     steps: list[Step] = []
     for earlier, lock in zip(job.cell.earlier, job.earlier_locks, strict=True):
         cell = earlier.cell
@@ -64,7 +66,10 @@ def steps_for(
 
 
 def key_of(cell: Cell, request: Request, machine: Sequence[str], steps: Sequence[Step] = ()) -> str:
-    """Not the symptom, nor the rest of the header: editing those re-judges and reruns nothing."""
+    """The hash of all that decides what a cell does, under which its attempts are stored.
+
+    The symptom and the claims are left out, so editing them judges again and runs nothing.
+    """
     script = [cell.repro.digest, request.args, request.variables]
     place = [request.lock.digest, request.backend, request.device, request.gpus, list(machine)]
     limits = [float(request.timeout_seconds), request.memory_bytes, request.network]
@@ -72,6 +77,7 @@ def key_of(cell: Cell, request: Request, machine: Sequence[str], steps: Sequence
 
 
 def can_reuse(stored: Result, request: Request, options: Options) -> bool:
+    """Whether a stored result with the request's key is as good as running it again."""
     if stored.verdict == "unavailable" or stored.observation is None:
         return False
     if stored.forked and request.is_fresh:

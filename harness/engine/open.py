@@ -1,8 +1,8 @@
 """Puts a lab together from the user's settings."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
 
 from harness.engine.options import Options
 from harness.engine.progress import Listener
@@ -17,37 +17,60 @@ from harness.run.docker.beside import ImagesBeside
 from harness.run.gpu.proof import ProvingRunner
 from harness.run.local.runner import local_runner
 from harness.run.runner import Runner
+from harness.store.store import Store
+
+# How long a cancel may go unnoticed.
+CANCEL_POLL_SECONDS = 0.05
 
 
 @contextmanager
-def open_session(options: Options, listener: Listener) -> Iterator[Session]:
+def open_session(
+    options: Options, listener: Listener, store: Store | None = None
+) -> Iterator[Session]:
+    """A session with the runner that the options name. It stops when the listener wants it to."""
+    options.check_runner()
     cache, uv = Cache.of_user(), Uv(read_settings())
     pythons = Pythons(uv, cache / "pythons", listener.say)
-
-    def resolver_for(runner: Runner) -> Resolver:
-        resolver = Resolver(uv, pythons, cache / "locks", runner.platform, listener.say)
-        if options.refresh:
-            resolver.refresh()
-        return resolver
-
     if options.cluster is not None:
         from harness.run.cluster.runner import ClusterRunner
 
-        if options.runner != "local":
-            raise InputError("--cluster runs cells with each worker's own runner: drop --runner")
-        with closing(ClusterRunner(options.cluster, listener.say, uv.programs.stop)) as cluster:
-            jobs = options.jobs if options.jobs_given else max(cluster.threads, 1)
-            yield Session(replace(options, jobs=jobs), resolver_for(cluster), cluster, listener)
-        return
-    try:
-        runner = _runner(options, uv, pythons, cache, listener)
-    except OSError as error:
-        cause = f"the cache {cache.root} cannot be used: {error.strerror}"
-        raise InputError(f"{cause}. Set REPRO_MATRIX_CACHE to move it") from None
-    with closing(runner):
+        cluster = ClusterRunner(options.cluster, listener.say, uv.programs.stop)
+        options = options.replace(jobs=options.jobs or max(cluster.threads, 1))
+        runner: Runner = cluster
+    else:
+        try:
+            runner = ProvingRunner(_runner(options, uv, pythons, cache, listener), cache / "guards")
+        except OSError as error:
+            cause = f"the cache {cache.root} cannot be used: {error.strerror}"
+            raise InputError(f"{cause}. Set REPRO_MATRIX_CACHE to move it") from None
+    with closing(runner), _stopping_when_asked(runner, listener):
+        resolver = Resolver(uv, pythons, cache / "locks", runner.platform, listener.say)
+        resolver.allow_stale = not options.strict
+        if options.refresh:
+            resolver.refresh()
         yield Session(
-            options, resolver_for(runner), ProvingRunner(runner, cache / "guards"), listener
+            options, resolver, runner, store or Store(options.out, listener.say), listener
         )
+
+
+@contextmanager
+def _stopping_when_asked(runner: Runner, listener: Listener) -> Iterator[None]:
+    """Watch the listener from a thread, since the session's own may be waiting for a cell."""
+    over = threading.Event()
+
+    def watch() -> None:
+        while not over.wait(CANCEL_POLL_SECONDS):
+            if listener.wants_to_stop():
+                runner.stop()
+                return
+
+    watcher = threading.Thread(target=watch, name="repro-matrix-cancel", daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        over.set()
+        watcher.join()
 
 
 def _runner(options: Options, uv: Uv, pythons: Pythons, cache: Cache, listener: Listener) -> Runner:

@@ -1,51 +1,90 @@
-"""How cells are to be run, as opposed to which."""
+"""The flags that say how cells are run, as opposed to which."""
 
 import os
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from harness.errors import InputError
+from harness.spec.flag_types import Bytes, Platform, RunId, Seconds, Shard, UserPath, Variables
+from harness.spec.inputs import Inputs
 
 DEFAULT_TIMEOUT_SECONDS = 300.0
 DEFAULT_MEMORY_BYTES = 8_000_000_000
+DEFAULT_OUT = Path("reports")
+
+# A search takes none of these.
+ONLY_FOR_A_RUN = ("strict", "shard", "run_id")
+_BEARING_ON_RESULTS = (
+    "matrix",
+    "timeout",
+    "image",
+    "platform",
+    "memory",
+    "runner",
+    "network",
+    "set",
+)
 
 
-def default_jobs() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    # A small TensorFlow script takes up to a gigabyte.
-    return max(1, min(cores or 1, memory // 2_000_000_000))
+class Options(Inputs):
+    """How a session runs its cells, and where it keeps the results."""
 
-
-@dataclass(frozen=True)
-class Options:
-    out: Path = Path("reports")
-    jobs: int = field(default_factory=default_jobs)
+    matrix: UserPath | None = None
     # In place of each repro's own.
-    timeout_seconds: float | None = None
-    memory_bytes: int = DEFAULT_MEMORY_BYTES
+    timeout: Seconds | None = None
+    # For the docker runner, in place of our own images and of this machine's processor.
+    image: str | None = None
+    platform: Platform | None = None
+    memory: Bytes | None = None
+    runner: Literal["local", "docker"] = "local"
     network: bool = False
-    # From the matrix and from flags. A repro's own come between the two.
-    matrix_variables: dict[str, str] = field(default_factory=dict)
-    variables: dict[str, str] = field(default_factory=dict)
-    # These options as flags, with no secret in them.
-    flags: tuple[str, ...] = ()
-    rerun: bool = False
+    variables: Variables = Field(default={}, alias="set")
+    # A Dask scheduler's address. Its threads are the default for `jobs`.
+    cluster: str | None = None
+    jobs: Annotated[int, Field(ge=1, le=1024)] | None = None
     # Fork no cell, and reuse no result of a fork.
     fresh: bool = False
     # One cell at a time and no build beside it, for timings.
     alone: bool = False
+    rerun: bool = False
     # Resolve `latest`, `nightly` and `today` anew, however recently that was done.
     refresh: bool = False
+    # If the index is down, do not fall back on what it said before.
+    strict: bool = False
     # Which part of the cells to run, counted from 1, and of how many.
-    shard: tuple[int, int] | None = None
-    run_id: str | None = None
-    runner: str = "local"
-    # A Dask scheduler's address. Its threads take the place of `jobs`, unless that was given.
-    cluster: str | None = None
-    jobs_given: bool = False
-    # For the docker runner, in place of our own images and of this machine's processor.
-    image: str | None = None
-    platform: str | None = None
+    shard: Shard | None = None
+    run_id: RunId | None = None
+    out: UserPath = DEFAULT_OUT
+    # Not a flag: the matrix's `env`. A repro's own variables win over these, and --set over both.
+    matrix_variables: dict[str, str] = Field(default={}, exclude=True)
+
+    def check_runner(self) -> None:
+        """Refuse flags that do not fit the runner. Not a validator: a nightly chooses it later."""
+        for name in ("image", "platform"):
+            if getattr(self, name) and self.runner != "docker":
+                raise InputError(f"--{name} is for containers: add --runner docker")
+        if self.cluster is not None and self.runner != "local":
+            raise InputError("--cluster runs cells with each worker's own runner: drop --runner")
+
+    @property
+    def stored_flags(self) -> tuple[str, ...]:
+        """The flags that bear on a result, which are stored with each cell. They hold no secret."""
+        return tuple(self.to_words(only=_BEARING_ON_RESULTS))
+
+    @property
+    def memory_bytes(self) -> int:
+        return self.memory or DEFAULT_MEMORY_BYTES
 
     @property
     def cells_at_once(self) -> int:
-        return 1 if self.alone else self.jobs
+        return 1 if self.alone else self.jobs or default_jobs()
+
+
+def default_jobs() -> int:
+    """How many cells this machine's cores and memory can take at once."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    # A small TensorFlow script takes up to a gigabyte.
+    return max(1, min(cores or 1, memory // 2_000_000_000))

@@ -25,6 +25,10 @@ class Listener:
     def judged(self, result: Result) -> None:
         """One of the expected cells has its verdict."""
 
+    def wants_to_stop(self) -> bool:
+        """Whether the work should be cancelled. It is asked many times a second."""
+        return False
+
 
 @contextmanager
 def activity(listener: Listener, words: str) -> Iterator[None]:

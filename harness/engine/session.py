@@ -42,13 +42,13 @@ class Session:
     """
 
     def __init__(
-        self, options: Options, resolver: Resolver, runner: Runner, listener: Listener
+        self, options: Options, resolver: Resolver, runner: Runner, store: Store, listener: Listener
     ) -> None:
         self.options = options
         self._resolver = resolver
         self._runner = runner
         self._listener = listener
-        self._store = Store(options.out, listener.say)
+        self._store = store
         self._manifest = Manifest(
             run=options.run_id or new_run_id(),
             started=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -95,8 +95,9 @@ class Session:
 
     def resolve(self, cells: Sequence[Cell]) -> list[Job]:
         """The cells that apply, each with its lock or with the reason that it has none."""
+        flags = self.options.stored_flags
         with self._unless_stopped():
-            return self._locks.jobs([replace(cell, flags=self.options.flags) for cell in cells])
+            return self._locks.jobs([replace(cell, flags=flags) for cell in cells])
 
     def run(self, jobs: Sequence[Job], attempts: int = 1, *, fresh: bool = False) -> list[Result]:
         """Bring each cell up to so many attempts, reusing the stored ones that still hold.
@@ -138,7 +139,7 @@ class Session:
         with self._unless_stopped():
             request, _ = self._executor.request_and_key(job, self.options)
             limit = min(patience, request.timeout_seconds)
-            options = replace(self.options, timeout_seconds=limit, fresh=not fork)
+            options = self.options.replace(timeout=limit, fresh=not fork)
             # A guess need not wait for the framework's objects to be torn down.
             runner = StepRunner(lambda step: self._runner.run(replace(step, skip_teardown=True)))
             steps = steps_for(job, options, self._runner.identity)
@@ -205,5 +206,7 @@ class Session:
         self._raise_if_stopped()
 
     def _raise_if_stopped(self) -> None:
+        if self._listener.wants_to_stop():
+            self.stop()
         if self._runner.stopped:
             raise Cancelled("cancelled") from None

@@ -18,14 +18,16 @@ MAX_REMEMBERED_BYTES = 500_000_000
 
 @dataclass(frozen=True, eq=False)
 class Step:
+    """A writer or a reference, ready to be run."""
+
     earlier: EarlierStep
     request: Request
-    # Of this step and those before it.
+    # A hash of this step and of those before it.
     key: str
 
 
 class StepRunner:
-    """Cells with the same writer or reference share one run of it for each of their attempts."""
+    """Runs attempts. Cells with the same writer or reference share one run of it per attempt."""
 
     def __init__(self, run: Callable[[Request], Observation]) -> None:
         self._run = run
@@ -34,10 +36,11 @@ class StepRunner:
         self._room = MAX_REMEMBERED_BYTES
 
     def attempt(self, steps: Sequence[Step], request: Request, number: int) -> Attempt:
-        """It ends at the first step that goes wrong. The steps of a fresh cell are fresh too."""
+        """Run the steps and then the request, up to the first step that goes wrong."""
         observations: list[Observation] = []
         handed: dict[str, bytes] = {}
         for step in steps:
+            # The steps of a fresh cell are fresh too.
             alike = replace(step, request=step.request.fresh()) if request.is_fresh else step
             observation = self._once(alike, handed, number)
             written = observation.files
@@ -49,7 +52,7 @@ class StepRunner:
                 observations.append(_with_arrays(observation))
             if judge_earlier(step.earlier, observations[-1]):
                 return tuple(observations)
-        return (*observations, _with_arrays(self._run(_given(request, handed))))
+        return (*observations, _with_arrays(self._run(_with_files(request, handed))))
 
     def _once(self, step: Step, handed: dict[str, bytes], number: int) -> Observation:
         which = step.key, number, step.request.is_fresh
@@ -57,7 +60,7 @@ class StepRunner:
             if done := self._done.get(which):
                 return done
             try:
-                observation = self._run(_given(step.request, handed))
+                observation = self._run(_with_files(step.request, handed))
             except Unavailable as error:
                 raise error.within(step.earlier) from None
             size = sum(map(len, observation.files.values()))
@@ -68,7 +71,7 @@ class StepRunner:
             return observation
 
 
-def _given(request: Request, handed: dict[str, bytes]) -> Request:
+def _with_files(request: Request, handed: dict[str, bytes]) -> Request:
     script = {request.script: request.files[request.script]}
     return replace(request, files=request.files | handed | script)
 

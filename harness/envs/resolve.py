@@ -146,7 +146,8 @@ class Resolver:
         return lock
 
     def _key(self, inputs: LockInputs) -> str:
-        asked = inputs.environment.model_dump(exclude={"name", "argument", "backends", "trial"})
+        labels = {"name", "argument", "backends", "trial", "sweep"}
+        asked = inputs.environment.model_dump(exclude=labels)
         rest = [inputs.platform, inputs.backend, inputs.device, inputs.requires_python]
         variables = self._uv.variables().get("UV_TORCH_BACKEND")
         sources = [self._uv.settings.digest, variables, RECIPE_VERSION]

@@ -1,12 +1,14 @@
-"""From repros, environments and a selection to cells."""
+"""Multiplies repros, variants, environments, backends and devices out into cells."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from itertools import islice
 
 from harness.errors import InputError, nearest
-from harness.frameworks.packages import MULTI_BACKEND_PACKAGES, NO_BACKEND
+from harness.frameworks.defaults import default_backend
+from harness.frameworks.packages import FRAMEWORK_BACKENDS
 from harness.plan.cell import WRITER_MARK, Cell
+from harness.plan.environments import distinct
 from harness.spec.environment import Environment
 from harness.spec.matrix import Profile, matching
 from harness.spec.repro import Repro, Variant
@@ -14,11 +16,11 @@ from harness.spec.requirements import parse_requirement
 
 MAX_CELLS = 20_000
 
-_Named = TypeVar("_Named", Repro, Environment)
-
 
 @dataclass(frozen=True)
 class Selection:
+    """Which of the possible cells to make. Names are shell patterns, and none means all."""
+
     profile: Profile = field(default_factory=Profile)
     variants: tuple[str, ...] = ()
     # In place of each environment's own.
@@ -33,59 +35,74 @@ class Selection:
             and not any(rule.picks(*names) for rule in self.profile.exclude)
             and matching(self.profile.backends, cell.backend)
             and matching(self.variants, cell.variant)
-            and matching(self.cells, cell.id)
+            and id_matches(self.cells, cell)
         )
 
 
 def plan(
     repros: Sequence[Repro], environments: Sequence[Environment], selection: Selection
 ) -> list[Cell]:
-    """The cells that may apply. Those that depend on unpinned versions are settled by locks."""
-    repros, environments = _distinct("script", repros), _distinct("environment", environments)
-    variants = {name for repro in repros for name in repro.variants}
-    for pattern in selection.variants:
-        if not any(matching((pattern,), name) for name in variants):
+    """The cells of these repros in these environments, without writers or references.
+
+    This is for noxfiles, which name their sessions from it. A run uses `planner.plan_cells`.
+    """
+    repros = distinct_repros(repros)
+    check_variants(repros, selection.variants)
+    return within_limit(expand(repros, distinct(environments), selection))
+
+
+def expand(
+    repros: Sequence[Repro], environments: Sequence[Environment], selection: Selection
+) -> Iterator[Cell]:
+    """The selected cells that may apply. Bounds on unpinned packages are checked once resolved."""
+    for repro in repros:
+        for name, variant in repro.variants.items():
+            devices = _devices(variant, selection)
+            for environment in environments:
+                for backend in _backends(repro, variant, environment, selection):
+                    cells = (Cell(repro, name, environment, backend, d) for d in devices)
+                    yield from (c for c in cells if selection.picks(c) and c.may_apply())
+
+
+def id_matches(patterns: tuple[str, ...], cell: Cell) -> bool:
+    """Whether any pattern fits the cell's id. One that names no writer fits every writer."""
+    if not patterns:
+        return True
+    return matching(patterns, cell.id) or matching(patterns, cell.id.partition(WRITER_MARK)[0])
+
+
+def within_limit(cells: Iterable[Cell]) -> list[Cell]:
+    """The cells as a list. Too many are refused without making them all."""
+    found = list(islice(cells, MAX_CELLS + 1))
+    if len(found) > MAX_CELLS:
+        raise InputError(f"this selection passes the limit of {MAX_CELLS:,} cells in one run")
+    return found
+
+
+def distinct_repros(repros: Iterable[Repro]) -> list[Repro]:
+    """Each repro once. Ids are made of names, so two of one name would share results."""
+    by_name: dict[str, Repro] = {}
+    for repro in repros:
+        if by_name.setdefault(repro.name, repro) != repro:
             raise InputError(
-                f"--variant: no variant is named {pattern!r}.{nearest(pattern, variants)}"
+                f"two scripts are named {repro.name!r}, so their cells would share ids: rename one"
             )
-    cells = []
-    for cell in _candidates(repros, environments, selection):
-        if selection.picks(cell) and cell.may_apply():
-            cells.append(cell)
-        if len(cells) > MAX_CELLS:
-            raise InputError(f"this selection passes the limit of {MAX_CELLS:,} cells in one run")
-    return cells
-
-
-def with_any_writer(patterns: Sequence[str]) -> tuple[str, ...]:
-    """Patterns for ids, widened for cells that have not been given their writers yet."""
-    readers = [pattern.partition(WRITER_MARK)[0] for pattern in patterns]
-    return (*readers, *(f"{reader}{WRITER_MARK}*" for reader in readers))
-
-
-def _distinct(kind: str, values: Sequence[_Named]) -> list[_Named]:
-    """Cell ids are made of names, so two things of one name would share their results."""
-    by_name: dict[str, _Named] = {}
-    for value in values:
-        if by_name.setdefault(value.name, value) != value:
-            raise InputError(f"two different {kind}s are named {value.name!r}: rename one")
     return list(by_name.values())
 
 
-def _candidates(
-    repros: Sequence[Repro], environments: Sequence[Environment], selection: Selection
-) -> Iterator[Cell]:
-    for repro in repros:
-        for name, variant in repro.variants.items():
-            devices = [
-                d for d in dict.fromkeys(selection.devices) if matching(variant.applies.devices, d)
-            ]
-            # Without a GPU in the selection, the cell is still planned, to show as unavailable.
-            if variant.gpus and "gpu" in devices:
-                devices = ["gpu"]
-            for environment in environments:
-                for backend in _backends(repro, variant, environment, selection):
-                    yield from (Cell(repro, name, environment, backend, d) for d in devices)
+def check_variants(repros: Iterable[Repro], patterns: Iterable[str]) -> None:
+    """Refuse a --variant that none of the repros has."""
+    names = {name for repro in repros for name in repro.variants}
+    for pattern in patterns:
+        if not any(matching((pattern,), name) for name in names):
+            hint = nearest(pattern, names)
+            raise InputError(f"--variant: no variant is named {pattern!r}.{hint}")
+
+
+def _devices(variant: Variant, selection: Selection) -> list[str]:
+    devices = [d for d in dict.fromkeys(selection.devices) if matching(variant.applies.devices, d)]
+    # With no GPU in the selection, a cell that needs one is still planned, to show as unavailable.
+    return ["gpu"] if variant.gpus and "gpu" in devices else devices
 
 
 def _backends(
@@ -104,10 +121,7 @@ def _usual_backend(repro: Repro, allowed: tuple[str, ...], environment: Environm
     installed = [requirement.family for requirement in environment.parsed_requirements]
     declared = [parse_requirement(text).family for text in repro.dependencies]
     for names in (installed, declared):
-        for backend in ("tensorflow", "jax", "torch"):
+        for backend in FRAMEWORK_BACKENDS:
             if backend in names and matching(allowed, backend):
                 return backend
-    if allowed:
-        return allowed[0]
-    uses_keras = any(name in (*MULTI_BACKEND_PACKAGES, "tf-keras") for name in installed + declared)
-    return "tensorflow" if uses_keras else NO_BACKEND
+    return allowed[0] if allowed else default_backend(installed + declared)

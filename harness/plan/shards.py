@@ -1,4 +1,4 @@
-"""One run on several machines. The split follows from the plan alone, so all of them agree."""
+"""Splits one run among machines. The split follows from the plan alone, so they all agree."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -9,12 +9,13 @@ from harness.plan.cell import Cell
 # Which one, counted from 1, and of how many.
 Shard = tuple[int, int]
 
-# In cells. Measured times would differ from one machine to the next, and so would the split.
+# A build costs as much as so many cells.
+# Measured times would differ from one machine to the next, and so would the split.
 BUILD_COST = 5
 
 
 def split(cells: Sequence[Cell], count: int) -> list[list[Cell]]:
-    """The costliest environment goes first, each to the shard that has least so far."""
+    """The cells of each shard. The costliest environments go first, each to the emptiest shard."""
     groups: dict[str, list[Cell]] = defaultdict(list)
     for cell in cells:
         groups[cell.environment.name].append(cell)
@@ -30,7 +31,8 @@ def split(cells: Sequence[Cell], count: int) -> list[list[Cell]]:
 
 
 def cost(cells: Sequence[Cell]) -> int:
-    """A cell that needs a GPU, and was planned without one, is neither built nor run."""
+    """A guess at the work in these cells, counted in runs of a script."""
+    # A cell that needs a GPU, and was planned without one, is neither built nor run.
     runnable = [cell for cell in cells if cell.device == "gpu" or not cell.settings.gpus]
     steps = [*runnable, *(earlier.cell for cell in runnable for earlier in cell.earlier)]
     builds = {
@@ -42,7 +44,7 @@ def cost(cells: Sequence[Cell]) -> int:
 
 
 def shared_run_id(selection: str, count: int, environ: Mapping[str, str], today: date) -> str:
-    """An id that each shard arrives at by itself."""
+    """The run id that all shards of a run share. Each works it out without asking the others."""
     job, attempt = environ.get("GITHUB_RUN_ID", ""), environ.get("GITHUB_RUN_ATTEMPT", "1")
     when = f"github-{job}-{attempt}" if job.isdigit() and attempt.isdigit() else f"{today:%Y%m%d}"
     return f"{when}-in-{count}-{selection[:8]}"

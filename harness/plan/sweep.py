@@ -1,4 +1,4 @@
-"""A range of releases → one environment for each."""
+"""A sweep: one environment for each release in a range."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +12,10 @@ from harness.envs.release import IndexDown, Release
 from harness.errors import InputError, Unavailable
 from harness.frameworks.packages import FOLLOWERS
 from harness.plan.cell import Cell
+from harness.plan.environments import as_requested, distinct, find_environment
+from harness.plan.request import CellRequest
 from harness.spec.environment import Environment, from_requirements
+from harness.spec.matrix import Matrix
 from harness.spec.requirements import Requirement
 
 
@@ -26,6 +29,7 @@ class Catalog(Protocol):
 
 
 def needs_of(cell: Cell, platform: str) -> LockInputs:
+    """All that the resolver must know to lock a cell's environment."""
     return LockInputs(
         environment=cell.environment,
         platform=platform,
@@ -46,33 +50,59 @@ def releases_in(span: Requirement, catalog: Catalog) -> list[Release]:
         raise InputError(f"{span}: {error}") from None
 
 
-def with_release(held: Environment | None, span: Requirement, version: str) -> Environment:
-    """The swept package at one version, and the packages of `held` as they are."""
-    pin = replace(span, specifier=f"=={version}", channel="")
-    if held is None:
-        return from_requirements([pin])
-    if held.taken_as_is:
-        raise InputError(f"--env {held.argument} is taken as it is, so no release can be put in it")
-    others = [
-        requirement for requirement in held.parsed_requirements if requirement.family != span.family
+def sweep_environments(
+    span: Requirement, releases: Sequence[Release], matrix: Matrix, request: CellRequest
+) -> list[Environment]:
+    """One environment for each release and each --env, whose other packages are held still."""
+    bases: list[Environment | None] = [find_environment(text, matrix) for text in request.env]
+    flags = ("--sweep", str(span), *request.to_words(only=("env", "as_of", "python", "profile")))
+    made = [
+        (base, release, as_requested(_with_release(base, span, release), request))
+        for base in bases or [None]
+        for release in releases
     ]
-    if held.names_releases:
+    # Two of the matrix's environments may have the same packages, and another day or Python.
+    forms: dict[str, set[str]] = {}
+    for _, _, environment in made:
+        forms.setdefault(environment.name, set()).add(environment.model_dump_json())
+    environments = []
+    for base, release, environment in made:
+        if base and len(forms[environment.name]) > 1:
+            renamed = _with_release(base, span, release).replace(name=_name(span, release, base))
+            environment = as_requested(renamed, request)
+        environments.append(environment.replace(sweep=flags))
+    return distinct(environments)
+
+
+def _with_release(base: Environment | None, span: Requirement, release: Release) -> Environment:
+    """The swept package at one version, and the other packages of `base` as they are."""
+    pin = replace(span, specifier=f"=={release.version}", channel="")
+    if base is None:
+        return from_requirements([pin])
+    if base.taken_as_is:
+        raise InputError(f"--env {base.argument} is taken as it is, so no release can be put in it")
+    others = [other for other in base.parsed_requirements if other.family != span.family]
+    if base.names_releases:
         environment = from_requirements([pin, *others])
     else:
         # A file's jaxlib fits only the file's jax.
-        texts = tuple(str(w) for w in (pin, *others) if w.family != FOLLOWERS.get(span.family))
+        texts = tuple(str(r) for r in (pin, *others) if r.family != FOLLOWERS.get(span.family))
         environment = Environment(
-            name=f"{pin.name}-{version}+{held.name}",
+            name=_name(span, release, base),
             argument=" ".join(texts),
             # Resolved, not frozen: another release may need a package that the file lacks.
             kind="requirements",
             requirements=texts,
         )
-    return environment.replace(as_of=held.as_of, python=held.python, backends=held.backends)
+    return environment.replace(as_of=base.as_of, python=base.python, backends=base.backends)
+
+
+def _name(span: Requirement, release: Release, base: Environment) -> str:
+    return f"{span.name}-{release.version}+{base.name}"
 
 
 def on_one_python(cells: Sequence[Cell], catalog: Catalog) -> list[Cell]:
-    """As many cells as can share a Python do, so that it is not what differs between them."""
+    """The cells, with as many as can on one Python, so that it is not what differs among them."""
     options: dict[tuple[str, str], set[str]] = {}
     order: dict[str, None] = {}
     for cell in cells:

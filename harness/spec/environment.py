@@ -60,6 +60,8 @@ class Environment(Value):
     backends: tuple[str, ...] = ()
     # Made up by a search, to swap a package. It is no release, so has no column in a grid.
     trial: bool = False
+    # If a sweep made it, the flags of that sweep, for commands that `argument` is not enough for.
+    sweep: tuple[str, ...] | None = None
 
     @property
     def parsed_requirements(self) -> list[Requirement]:
@@ -88,6 +90,11 @@ class Environment(Value):
     def names_releases(self) -> bool:
         """Whether it names releases, whose other packages are resolved as of their day."""
         return self.kind == "releases"
+
+    @property
+    def is_spelled_out(self) -> bool:
+        """Whether its argument is its requirements, and not a name or a path."""
+        return self.argument == " ".join(self.requirements) != self.name
 
     def thawed(self) -> "Environment":
         """A freeze as plain requirements, to which the resolver may add. Others are unchanged."""

@@ -28,11 +28,17 @@ _SOURCES = ("packages", "requirements", "lock", "interpreter", "image")
 
 
 def matching(patterns: tuple[str, ...], name: str) -> bool:
-    """Whether a name fits any of some shell patterns. With none, every name does."""
-    return not patterns or any(name == p or fnmatchcase(name, p) for p in patterns)
+    """Whether a name fits any of some shell patterns. With none, every name does.
+
+    Brackets are also tried as plain text, since names hold extras: `tensorflow[and-cuda]`.
+    """
+    readings = (reading for p in patterns for reading in (p, p.replace("[", "[[]")))
+    return not patterns or any(fnmatchcase(name, reading) for reading in readings)
 
 
 class _Entry(Written):
+    """One item under `environments`."""
+
     packages: RequirementTexts = ()
     requirements: str = ""
     lock: str = ""
@@ -93,12 +99,16 @@ class Filter(Written):
 
 
 class Profile(Filter):
+    """A named part of the matrix, which --profile runs."""
+
     backends: Many[Backend] = ()
     devices: Many[Device] = ()
     exclude: tuple[Filter, ...] = ()
 
 
 class _File(Written):
+    """matrix.yaml as it is written."""
+
     environments: dict[Name, _Entry]
     profiles: dict[Name, Profile] = {}
     backends: Many[Backend] = ()
@@ -122,6 +132,8 @@ class _File(Written):
 
 @dataclass(frozen=True)
 class Matrix:
+    """A matrix.yaml that has been read and checked."""
+
     path: Path
     environments: dict[str, Environment]
     profiles: dict[str, Profile]
@@ -136,11 +148,13 @@ class Matrix:
         return self.profiles[name]
 
     def scripts(self) -> dict[str, Path]:
+        """The files of its repros, by name."""
         paths = sorted(self.repro_folder.glob("*.py"))
         return {path.stem: path for path in paths if not path.name.startswith(("_", "."))}
 
 
 def load_matrix(path: Path) -> Matrix:
+    """Read a matrix.yaml. Raises InputError with the line of each mistake."""
     document = parse_yaml(read_text(path), path)
     file = validate(_File, document.data, path, document.line_of)
     environments = {}
@@ -178,6 +192,7 @@ def find_matrix(given: Path | None) -> Path:
 
 
 def bundled_matrix() -> Path:
+    """The matrix.yaml that we ship: in the wheel, or else at the root of a checkout."""
     package = Path(__file__).resolve().parent.parent
     in_wheel = package / "bundled" / "matrix.yaml"
     return in_wheel if in_wheel.exists() else package.parent / "matrix.yaml"

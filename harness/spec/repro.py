@@ -181,8 +181,10 @@ class Claim(Written):
 class Repro(Value):
     name: str
     filename: str
-    # How to name the script on a command line, to run it again.
+    # How a report names the script in a command. It gives away no folder outside the project.
     path: str
+    # How the user named it, for commands on their own terminal. It is not stored.
+    typed_path: str = Field(default="", exclude=True)
     source: str
     # Of the script without its header, and of the files beside it.
     digest: str

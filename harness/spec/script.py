@@ -33,6 +33,7 @@ def load_repro(path: Path, shown_as: str | None = None) -> Repro:
         name=path.stem,
         filename=path.name,
         path=shown_as or _shortest(path),
+        typed_path=shown_as or str(path),
         source=source,
         digest=digest([path.name, code, {name: digest(d) for name, d in neighbours.items()}]),
         has_header=code != source,

@@ -265,7 +265,7 @@ def test_a_scheduler_that_does_not_answer_gets_one_line_of_advice(monkeypatch):
 
 
 def test_dask_is_not_imported_until_a_cluster_is_named():
-    code = "import sys, harness.cli.main, harness.cli.running; sys.exit('dask' in sys.modules)"
+    code = "import sys, harness.cli.main, harness.api.functions; sys.exit('dask' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

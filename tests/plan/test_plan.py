@@ -61,7 +61,7 @@ def test_no_two_cells_share_an_id(tmp_path):
     repro = make_repro(tmp_path)
     assert ids(repro, ["six", "six"], devices=("cpu", "cpu")) == ["default/six/none/cpu"]
     other = make_repro(tmp_path, code="print()")
-    with pytest.raises(InputError, match="two different scripts are named 'bug'"):
+    with pytest.raises(InputError, match="two scripts are named 'bug'"):
         plan([repro, other], [from_argument("six")], Selection())
 
 

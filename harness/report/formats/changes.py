@@ -48,10 +48,10 @@ def write_changes(diff: Diff, out: Path) -> None:
     write_atomically(out / "changes.md", diff_markdown(diff))
 
 
-def diff_json(diff: Diff) -> dict[str, Any]:
+def diff_json(diff: Diff, *, unfinished: bool = False) -> dict[str, Any]:
     lists = ("changes", "unconfirmed", "flaky", "missing", "edited")
     found = {name: [_change_json(change) for change in getattr(diff, name)] for name in lists}
-    return {"format": 1, "run": diff.run, "since": diff.since, **found}
+    return {"format": 1, "run": diff.run, "since": diff.since, **found, "unfinished": unfinished}
 
 
 def history_of(moments: Sequence[Moment], repro: str) -> list[dict[str, Any]]:

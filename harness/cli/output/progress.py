@@ -1,8 +1,8 @@
 """Live progress on stderr: a bar on a terminal, and a line for each cell in a log."""
 
 import threading
-from types import TracebackType
-from typing import Self
+from collections.abc import Callable
+from typing import TypeVar
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -14,12 +14,17 @@ from harness.judge.result import Result
 
 SHOWN_ACTIVITIES = 8
 
+R = TypeVar("R")
+T = TypeVar("T")
+
 
 def _printable(text: str) -> Text:
     return Text("".join(letter if letter.isprintable() else " " for letter in text))
 
 
 class LiveProgress(Listener):
+    """The command line's listener."""
+
     def __init__(self) -> None:
         self._console = Console(stderr=True, highlight=False, soft_wrap=True)
         self._bar = Progress(BarColumn(), MofNCompleteColumn(), "cells", TimeElapsedColumn())
@@ -35,13 +40,14 @@ class LiveProgress(Listener):
             redirect_stdout=False,
         )
 
-    def __enter__(self) -> Self:
+    def call(self, operation: Callable[[R, Listener], T], request: R) -> T:
+        """Call an operation with this as its listener, and clear the bar away afterwards."""
         if self._console.is_terminal:
             self._live.start()
-        return self
-
-    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
-        self._live.stop()
+        try:
+            return operation(request, self)
+        finally:
+            self._live.stop()
 
     def _render(self) -> Group:
         lines = [_printable(f"  {words}") for words in self._activities[:SHOWN_ACTIVITIES]]

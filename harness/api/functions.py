@@ -1,0 +1,187 @@
+"""The public functions. Each parses its keywords, calls one operation and narrows the outcome.
+
+All but `new` take `progress`, a function that gets each `Progress` event, and `cancel`, an event
+that stops the call from another thread, after which it raises Cancelled.
+"""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Unpack
+
+from harness.api.keywords import BisectKeywords, DraftKeywords, RunKeywords, ShrinkKeywords, StrPath
+from harness.api.operations.bisect import BisectRequest, bisect_script
+from harness.api.operations.diff import DiffRequest, diff_runs
+from harness.api.operations.draft import DraftRequest, draft_script
+from harness.api.operations.new import NewRequest, write_repro
+from harness.api.operations.run import RunRequest, run_cells
+from harness.api.operations.shrink import ShrinkRequest, shrink_script
+from harness.api.progress import CallbackListener, Progress
+from harness.api.results import (
+    BisectResult,
+    DiffResult,
+    DraftResult,
+    NewResult,
+    ShrinkResult,
+    bisect_result,
+    diff_result,
+    shrink_result,
+)
+from harness.errors import Cancelled, InputError, Unavailable
+from harness.report.formats.answers import answer_json
+from harness.report.formats.changes import diff_json
+from harness.report.frames import Frames
+
+OnProgress = Callable[[Progress], object] | None
+
+
+def run(
+    *scripts: StrPath | Sequence[StrPath],
+    progress: OnProgress = None,
+    cancel: threading.Event | None = None,
+    **flags: Unpack[RunKeywords],
+) -> Frames:
+    """Run scripts across environments, and return their cells' results as pandas frames.
+
+    A script is a file, a folder of them, or the name of one of the matrix's repros. With none, all
+    of those run. The keywords are the flags of `repro-matrix run`, such as `env`, `sweep`,
+    `backend`, `symptom` and `out`. Stored results are reused, and the report in `out` is updated.
+
+    A cell that cannot be tried has the verdict `unavailable`. With `strict`, that raises instead.
+    """
+    request = RunRequest.parse(**flags, scripts=_flattened(scripts))
+    with _listening(progress, cancel) as listener:
+        outcome = run_cells(request, listener)
+        if outcome.interruption:
+            raise outcome.interruption
+    if request.options.strict and (missing := outcome.missing):
+        raise Unavailable(missing[0].judgement.reason).within(missing[0].cell.id)
+    return Frames(outcome.results)
+
+
+def bisect(
+    script: StrPath,
+    range: str | None = None,
+    *,
+    progress: OnProgress = None,
+    cancel: threading.Event | None = None,
+    **flags: Unpack[BisectKeywords],
+) -> BisectResult:
+    """Find the release that broke or fixed a script, and the package to blame.
+
+    Give a range such as "keras>=3.4", or else `good` and `bad`. The keywords are the flags of
+    `repro-matrix bisect`. Raises Unavailable if nothing could be tried or the index went down,
+    since an answer would then have gaps.
+    """
+    request = BisectRequest.parse(**flags, script=script, range=range)
+    with _listening(progress, cancel) as listener:
+        outcome = bisect_script(request, listener)
+        if outcome.interruption:
+            raise outcome.interruption
+    if outcome.gap:
+        raise Unavailable(outcome.gap)
+    return bisect_result(answer_json(outcome.answer, outcome.results))
+
+
+def shrink(
+    script: StrPath,
+    output: StrPath,
+    *,
+    progress: OnProgress = None,
+    cancel: threading.Event | None = None,
+    **flags: Unpack[ShrinkKeywords],
+) -> ShrinkResult:
+    """Write to `output` a smaller script that still shows the bug.
+
+    The keywords are the flags of `repro-matrix shrink`. If the call is cancelled, `output` holds
+    the best script so far, which has not been confirmed.
+    """
+    request = ShrinkRequest.parse(**flags, script=script, output=output)
+    with _listening(progress, cancel) as listener:
+        outcome = shrink_script(request, listener)
+        if outcome.interruption:
+            raise outcome.interruption
+    return shrink_result(outcome.as_json())
+
+
+def new(
+    source: StrPath | None = None,
+    output: StrPath | None = None,
+    *,
+    text: str | None = None,
+    block: int | None = None,
+    force: bool = False,
+) -> NewResult:
+    """Write a repro to `output` from a file, a GitHub issue's URL, or pasted `text`.
+
+    Nothing is run. Read the repro before you run it, as it is a stranger's code.
+    """
+    request = NewRequest.parse(source=source, output=output, text=text, block=block, force=force)
+    with _listening(None, None):
+        intake = write_repro(request)
+    return NewResult(
+        output=request.output,
+        text=intake.text,
+        notes=tuple(intake.notes),
+        obstacles=tuple(intake.obstacles),
+    )
+
+
+def draft(
+    script: StrPath,
+    *,
+    progress: OnProgress = None,
+    cancel: threading.Event | None = None,
+    **flags: Unpack[DraftKeywords],
+) -> DraftResult:
+    """Return a bug report for the maintainers, made from the script's stored results.
+
+    The keywords are the flags of `repro-matrix draft`. Raises InputError if no result has the bug.
+    """
+    request = DraftRequest.parse(**flags, script=script)
+    with _listening(progress, cancel) as listener:
+        written = draft_script(request, listener)
+    return DraftResult(text=written.text, notes=tuple(written.notes))
+
+
+def diff(
+    *scripts: StrPath | Sequence[StrPath],
+    out: StrPath = "reports",
+    progress: OnProgress = None,
+    cancel: threading.Event | None = None,
+) -> DiffResult:
+    """Say what the newest complete run changed, against earlier runs of the same selection.
+
+    A change is confirmed by a rerun. Name a script only if it is no longer where it was run, or is
+    outside the working folder.
+    """
+    request = DiffRequest.parse(scripts=_flattened(scripts), out=out)
+    with _listening(progress, cancel) as listener:
+        outcome = diff_runs(request, listener)
+    return diff_result(diff_json(outcome.diff, unfinished=outcome.unfinished))
+
+
+def _flattened(scripts: Sequence[object]) -> list[object]:
+    """Scripts may be given one by one or in a list."""
+    groups = [group if isinstance(group, list | tuple) else [group] for group in scripts]
+    # No script means all of the matrix's, which is hours of work that an empty glob never meant.
+    if groups and not any(groups):
+        raise InputError("the list of scripts is empty")
+    return [script for group in groups for script in group]
+
+
+@contextmanager
+def _listening(progress: OnProgress, cancel: threading.Event | None) -> Iterator[CallbackListener]:
+    """A listener for one call, in a block that raises only what the caller has been told of."""
+    listener = CallbackListener(progress, cancel)
+    try:
+        if listener.wants_to_stop():
+            raise Cancelled("cancelled")
+        yield listener
+    except Cancelled:
+        if listener.failure is None:
+            raise
+    except OSError as error:
+        raise Unavailable(str(error)) from error
+    if listener.failure:
+        raise listener.failure

@@ -1,0 +1,85 @@
+"""The keywords of the public functions, for editors and type checkers.
+
+Each is the flag of that name (docs/reference.md). The operations' requests check the values.
+"""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Literal, TypedDict
+
+StrPath = str | PathLike[str]
+# A flag that may be repeated takes one value or several.
+Names = str | Sequence[str]
+Environments = StrPath | Sequence[StrPath]
+
+
+class CellKeywords(TypedDict, total=False):
+    """Those of every function that runs cells."""
+
+    env: Environments
+    backend: Names
+    variant: Names
+    as_of: str
+    python: str
+    device: Names
+    writer: Environments
+
+    symptom: str
+    nan_loss: bool
+    # One text that is split as a shell would, or the words.
+    write: Names
+    read: Names
+    reference: Environments
+    tolerance: str | float | tuple[float, float]
+    compare: Names
+
+    matrix: StrPath
+    timeout: float
+    image: str
+    platform: str
+    # Such as "4GB", or a number of bytes.
+    memory: str | int
+    runner: Literal["local", "docker"]
+    network: bool
+    set: Mapping[str, StrPath | float] | Names
+    cluster: str
+    jobs: int
+    fresh: bool
+    alone: bool
+    rerun: bool
+    refresh: bool
+    out: StrPath
+
+
+class RunKeywords(CellKeywords, total=False):
+    profile: str
+    sweep: str
+    cell: Names
+    repeat: int
+    strict: bool
+    shard: str | tuple[int, int]
+    run_id: str
+
+
+class BisectKeywords(CellKeywords, total=False):
+    all: bool
+    good: StrPath
+    bad: StrPath
+    blame: bool
+    nightlies: bool
+    metric: str
+    factor: float
+    repeat: int
+
+
+class ShrinkKeywords(CellKeywords, total=False):
+    good: StrPath
+    budget: float
+
+
+class DraftKeywords(TypedDict, total=False):
+    to: str
+    format: Literal["issue", "comment", "notebook", "script"]
+    variant: str
+    matrix: StrPath
+    out: StrPath

@@ -1,0 +1,85 @@
+"""`bisect`: find where a script's outcome changes, and keep the answer for the report."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from harness.api.operations.recording import Interruption, Report, read_matrix, recording
+from harness.bisect.question import Question, search_for
+from harness.engine.options import ONLY_FOR_A_RUN, Options
+from harness.engine.progress import Listener
+from harness.errors import InputError
+from harness.judge.result import Result
+from harness.plan.scripts import load_one_script
+from harness.report.formats.answers import outage_note
+from harness.report.model.command import command_line
+from harness.spec.flag_types import abbreviate_home
+from harness.spec.inputs import Inputs, Text
+from harness.spec.overrides import Overrides
+from harness.store.answer import Answer
+
+
+class BisectRequest(Inputs):
+    """The arguments and flags of `bisect`."""
+
+    positional = ("script",)
+    not_taken = ONLY_FOR_A_RUN
+
+    script: Text
+    question: Question
+    overrides: Overrides = Field(default_factory=Overrides)
+    options: Options = Field(default_factory=Options)
+
+    @model_validator(mode="after")
+    def _one_thing_to_follow(self) -> Self:
+        if self.question.metric and self.overrides.symptom:
+            raise InputError("give --metric or --symptom, not both")
+        return self
+
+    def command(self, script: str) -> str:
+        """The command that repeats this search, with the script named so. It holds no secret."""
+        span = [self.question.range] if self.question.range else []
+        words = [abbreviate_home(w) if w.startswith("/") else w for w in self.to_words()]
+        return command_line("bisect", script, [*span, *words])
+
+
+@dataclass(frozen=True)
+class BisectOutcome:
+    """What a bisect found."""
+
+    # None after an interruption.
+    answer: Answer | None
+    # Of every cell that the search tried.
+    results: list[Result]
+    report: Report | None
+    interruption: Interruption | None
+
+    @property
+    def gap(self) -> str:
+        """Why the answer is incomplete, if the index went down or nothing could be tried."""
+        if lost := [result for result in self.results if result.lost_to_index]:
+            return outage_note(lost)
+        if any(result.verdict != "unavailable" for result in self.results):
+            return ""
+        reasons = [result.judgement.reason for result in self.results] or ["no cell applies"]
+        return f"nothing could be tested: {reasons[-1]}"
+
+
+def bisect_script(request: BisectRequest, listener: Listener) -> BisectOutcome:
+    """Run the search that the request asks for."""
+    matrix, options = read_matrix(request.options)
+    script = load_one_script(request.script, matrix, request.overrides, "a bisect")
+    search = search_for(request.question, script, matrix)
+    if request.question.metric:
+        # A metric is often a timing, which a cell or a build beside it would disturb.
+        options = options.replace(alone=True)
+    answer = None
+    with recording(options, [script.repro], listener) as current:
+        found = search(current.session)
+        if lost := [r for r in current.session.results.values() if r.lost_to_index]:
+            found = found.replace(notes=(*found.notes, outage_note(lost)))
+        current.session.record(found.replace(command=request.command(script.repro.path)))
+        answer = found.replace(command=request.command(script.repro.typed_path))
+    results = list(current.session.results.values())
+    return BisectOutcome(answer, results, current.update_report(), current.interruption)

@@ -1,0 +1,79 @@
+"""`prune`: free disk space, by removing built environments or else old runs."""
+
+import time
+from dataclasses import dataclass
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from harness.engine.options import DEFAULT_OUT
+from harness.engine.progress import Listener
+from harness.envs import disk
+from harness.envs.cache import Cache
+from harness.envs.settings import read_settings
+from harness.envs.uv import Uv
+from harness.errors import InputError
+from harness.files import remove_tree
+from harness.history.pruning import prune_runs
+from harness.run.local.scratch import remove_abandoned
+from harness.spec.flag_types import Bytes, UserPath
+from harness.spec.inputs import Inputs
+from harness.store.store import Store
+
+SECONDS_PER_DAY = 86400
+
+
+class PruneRequest(Inputs):
+    """The flags of `prune`."""
+
+    keep: Bytes | None = None
+    # In days.
+    older_than: Annotated[int, Field(ge=0)] | None = None
+    # How many runs of each selection to keep. With it, environments are left alone.
+    runs: Annotated[int, Field(ge=1)] | None = None
+    out: UserPath | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if self.runs is None and self.out:
+            raise InputError("--out is for pruning runs: add --runs KEEP")
+        if self.runs and (self.keep is not None or self.older_than is not None):
+            raise InputError(
+                "--keep and --older-than are for environments, which --runs leaves alone"
+            )
+        return self
+
+
+@dataclass(frozen=True)
+class Pruned:
+    """How many environments or runs went and stayed. Sizes are known for environments only."""
+
+    removed: int
+    kept: int
+    removed_bytes: int = 0
+    kept_bytes: int = 0
+
+
+def prune_disk(request: PruneRequest, listener: Listener) -> Pruned:
+    if request.runs is None:
+        return _prune_environments(request)
+    out = request.out or DEFAULT_OUT
+    store = Store(out, listener.say)
+    if not store.runs.is_dir():
+        raise InputError(f"--out {out}: there are no runs here")
+    return Pruned(*prune_runs(store, request.runs))
+
+
+def _prune_environments(request: PruneRequest) -> Pruned:
+    cache, keep = Cache.of_user(), request.keep or 0
+    latest_use = time.time() - (request.older_than or 0) * SECONDS_PER_DAY
+    gone, kept = disk.prune(
+        cache,
+        Uv(read_settings()),
+        lambda built, rest: built.last_used <= latest_use and disk.total_size(rest) >= keep,
+    )
+    remove_abandoned(cache / "scratch")
+    if not kept:
+        remove_tree(cache / "downloads")
+    left = disk.total_size(kept)
+    return Pruned(len(gone), len(kept), disk.total_size(gone + kept) - left, left)

@@ -1,0 +1,133 @@
+"""`run`: plan the cells, run those that are new, and update the report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from harness.api.operations.recording import Interruption, Report, read_matrix, recording
+from harness.engine.confirm import confirm_against
+from harness.engine.job import Job
+from harness.engine.open import open_session
+from harness.engine.options import Options
+from harness.engine.progress import Listener
+from harness.engine.session import Session
+from harness.history.compare import Diff, Track
+from harness.history.ledger import read_ledger
+from harness.judge.result import Result
+from harness.plan.cell import Cell
+from harness.plan.planner import nothing_selected, plan_cells
+from harness.plan.request import PlanRequest
+from harness.plan.scripts import Script, load_scripts
+from harness.plan.survey import package_to_survey
+from harness.spec.inputs import Inputs, Repeat, Text
+from harness.spec.matrix import Matrix
+from harness.spec.overrides import Overrides
+from harness.spec.validation import Many
+from harness.store.results import Results, with_claims
+
+
+class RunRequest(Inputs):
+    """The arguments and flags of `run` and `nightly`."""
+
+    positional = ("scripts",)
+
+    scripts: Many[Text] = ()
+    plan: PlanRequest = Field(default_factory=PlanRequest)
+    overrides: Overrides = Field(default_factory=Overrides)
+    repeat: Repeat = 1
+    options: Options = Field(default_factory=Options)
+
+    @property
+    def selection(self) -> str:
+        """The hash under which this run is compared with earlier ones."""
+        return self.plan.selection(self.scripts, self.overrides.reference)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The results of a first look at a script with no header, oldest release first."""
+
+    package: str
+    results: list[Result]
+
+
+@dataclass(frozen=True)
+class RunOutcome:
+    """What a run found."""
+
+    # Of this run's own cells, in the order of the plan.
+    results: Results
+    surveys: list[Survey]
+    # What changed since the selection's earlier runs, if the run was asked to confirm that.
+    diff: Diff | None
+    report: Report | None
+    interruption: Interruption | None
+
+    @property
+    def missing(self) -> list[Result]:
+        """The cells that were unavailable, but for variants that need more GPUs than were asked."""
+        unavailable = (result for result in self.results.cells if result.verdict == "unavailable")
+        return [
+            result
+            for result in unavailable
+            if result.lock is None or result.cell.settings.gpus <= (result.cell.device == "gpu")
+        ]
+
+
+def run_cells(request: RunRequest, listener: Listener, *, confirm: bool = False) -> RunOutcome:
+    """Run what the request selects. With `confirm`, each change since the last run is rerun."""
+    matrix, options = read_matrix(request.options)
+    scripts = load_scripts(request.scripts, matrix, request.overrides)
+    cells: list[Cell] = []
+    diff = None
+    with recording(options, [script.repro for script in scripts], listener) as current:
+        session = current.session
+        cells = _plan(request, scripts, matrix, session)
+        jobs = _resolve(request, scripts, cells, session)
+        session.run(jobs, request.repeat)
+        if confirm:
+            track = read_ledger(current.store).tracks.get(request.selection, Track())
+            diff = confirm_against(track, session, jobs)
+    judged = [session.results[cell.id] for cell in cells if cell.id in session.results]
+    return RunOutcome(
+        results=with_claims(judged),
+        surveys=_surveys(scripts, request.plan, judged),
+        diff=diff,
+        report=current.update_report(),
+        interruption=current.interruption,
+    )
+
+
+def list_jobs(request: RunRequest, listener: Listener) -> list[Job]:
+    """The cells that the run would have. They are resolved, to see which apply, and not built."""
+    matrix, options = read_matrix(request.options)
+    scripts = load_scripts(request.scripts, matrix, request.overrides)
+    with open_session(options, listener) as session:
+        return _resolve(request, scripts, _plan(request, scripts, matrix, session), session)
+
+
+def _plan(
+    request: RunRequest, scripts: list[Script], matrix: Matrix, session: Session
+) -> list[Cell]:
+    with session.allowing_old_listings():
+        return plan_cells(scripts, matrix, request.plan, session)
+
+
+def _resolve(
+    request: RunRequest, scripts: list[Script], cells: list[Cell], session: Session
+) -> list[Job]:
+    jobs = session.resolve(session.own_share(cells, request.selection))
+    # A shard may have no cell of its own.
+    if not (jobs or (cells and request.options.shard)):
+        raise nothing_selected([script.repro for script in scripts])
+    return jobs
+
+
+def _surveys(scripts: list[Script], plan: PlanRequest, judged: Sequence[Result]) -> list[Survey]:
+    surveys = []
+    for script in scripts:
+        if package := package_to_survey(script, plan):
+            own = [result for result in judged if result.cell.repro is script.repro]
+            surveys += [Survey(package, own)] if own else []
+    return surveys

@@ -1,0 +1,191 @@
+"""The values that the public functions return. Each field is the key of that name in `--json`.
+
+They are made from that JSON, so the two cannot drift apart, and show nothing that it does not.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+Json = Mapping[str, Any]
+T = TypeVar("T", bound="DataclassInstance")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CellResult:
+    """One cell and its verdict."""
+
+    id: str
+    repro: str
+    variant: str
+    environment: str
+    backend: str
+    device: str
+    # `reproduced`, `flaky`, `clean`, `failed` or `unavailable`.
+    verdict: str
+    reason: str
+    # How it failed, without the details that differ from one run to the next.
+    signature: str
+    # The lines and comparisons that made the symptom hold.
+    matched: tuple[str, ...]
+    attempts: int
+    # In how many of the attempts the symptom showed.
+    reproduced: int
+    python: str | None
+    packages: dict[str, str] = field(repr=False)
+    # A value that is not finite is None.
+    metrics: dict[str, float | None]
+    # The files that hold its output. None if nothing ran.
+    stdout: Path | None = field(repr=False)
+    stderr: Path | None = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReleaseChange:
+    """Two neighbouring releases of a package on which a script ends differently."""
+
+    package: str
+    before: str
+    after: str
+    # The verdicts on the two releases, and the signatures of those that are `failed`.
+    from_: str
+    to: str
+    signatures: tuple[str, ...]
+    # Releases between the two that could not be tested, so the change may lie in one of them.
+    untestable: tuple[str, ...]
+    # YYYY-MM-DD, where the index says.
+    released_before: str | None
+    released_after: str | None
+    link: str
+    # The ids of the two cells, and how many attempts each had.
+    cells: tuple[str, ...]
+    attempts: tuple[int, ...]
+    # The packages that were seen to cause it, and the same in a sentence.
+    blame: tuple[str, ...]
+    explanation: str
+    # The smallest change of pins that was seen to mend the bad environment.
+    repair: tuple[str, ...]
+    nightlies: "ReleaseChange | None"
+
+
+@dataclass(frozen=True, kw_only=True)
+class BisectResult:
+    """What a bisect found. With no changes, `notes` says what was seen instead."""
+
+    changes: tuple[ReleaseChange, ...]
+    notes: tuple[str, ...]
+    not_run: tuple[str, ...]
+    # By release, with the reason.
+    untestable: dict[str, str]
+    # The command that repeats the search.
+    command: str
+    cells: tuple[CellResult, ...] = field(repr=False)
+    # Cells in environments that the search made up, to swap packages.
+    trials: tuple[CellResult, ...] = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShrinkResult:
+    """A smaller script, which has shown the bug again in a fresh run."""
+
+    output: Path
+    lines_before: int
+    lines_after: int
+    # How many scripts were tried, and in how long.
+    candidates: int
+    seconds: float
+    # Whether the budget ended it, so that it could go on.
+    out_of_time: bool
+    confirmed: bool
+    cells: tuple[CellResult, ...] = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CellChange:
+    """How one cell differs from its earlier runs."""
+
+    id: str
+    kind: str
+    # Verdicts. There is none before a cell's first evidence.
+    from_: str | None
+    to: str
+    reason: str
+    # By name, each with `from` and `to`: the packages and facts of the machine that moved, and the
+    # metrics that changed.
+    moved: dict[str, dict[str, str | None]]
+    metrics: dict[str, dict[str, float | None]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiffResult:
+    """What the newest complete run changed. Only `changes` have been confirmed by a rerun."""
+
+    run: str
+    # When the run before it started. None if there was none.
+    since: str | None
+    changes: tuple[CellChange, ...]
+    unconfirmed: tuple[CellChange, ...]
+    flaky: tuple[CellChange, ...]
+    missing: tuple[CellChange, ...]
+    edited: tuple[CellChange, ...]
+    # Whether a still newer run was left out, because it was interrupted or lacks a shard.
+    unfinished: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewResult:
+    """A repro that was written from somebody's report. It has not been run."""
+
+    output: Path
+    text: str = field(repr=False)
+    # How it was made, and what may keep it from running.
+    notes: tuple[str, ...]
+    obstacles: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DraftResult:
+    """A report for the maintainers, and notes for whoever sends it. It has not been posted."""
+
+    text: str
+    notes: tuple[str, ...]
+
+
+def cell_result(data: Json) -> CellResult:
+    logs = {name: data[name] and Path(data[name]) for name in ("stdout", "stderr")}
+    return _mirror(CellResult, {**data, **logs})
+
+
+def bisect_result(data: Json) -> BisectResult:
+    cells = {name: list(map(cell_result, data[name])) for name in ("cells", "trials")}
+    changes = list(map(_release_change, data["changes"]))
+    return _mirror(BisectResult, {**data, **cells, "changes": changes})
+
+
+def shrink_result(data: Json) -> ShrinkResult:
+    cells = list(map(cell_result, data["cells"]))
+    return _mirror(ShrinkResult, {**data, "output": Path(data["output"]), "cells": cells})
+
+
+def diff_result(data: Json) -> DiffResult:
+    lists = {
+        name: [_mirror(CellChange, change) for change in changes]
+        for name, changes in data.items()
+        if isinstance(changes, list)
+    }
+    return _mirror(DiffResult, {**data, **lists})
+
+
+def _release_change(data: Json) -> ReleaseChange:
+    nightlies = data["nightlies"] and _release_change(data["nightlies"])
+    return _mirror(ReleaseChange, {**data, "nightlies": nightlies})
+
+
+def _mirror(kind: type[T], data: Json) -> T:
+    """An instance with the value of each field's key. Lists become tuples."""
+    values = {one.name: data[one.name.removesuffix("_")] for one in fields(kind)}
+    return kind(**{n: tuple(v) if isinstance(v, list) else v for n, v in values.items()})

@@ -1,0 +1,111 @@
+"""What a bisect is asked, and the search that answers it. Mistakes are found before any build."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from harness.bisect.releases import SearchOptions, search_range
+from harness.bisect.trials import Trials
+from harness.bisect.upgrade import explain_upgrade
+from harness.engine.session import Session
+from harness.errors import InputError
+from harness.frameworks.packages import NO_BACKEND
+from harness.plan.environments import find_environment, named_environments, own_environment
+from harness.plan.planner import plan_one_cell
+from harness.plan.request import CellRequest, Range
+from harness.plan.scripts import Script
+from harness.plan.sweep import on_one_python, releases_in, sweep_environments
+from harness.spec.environment import Environment, parse_as_of
+from harness.spec.inputs import Inputs, Repeat, Text
+from harness.spec.matrix import Matrix
+from harness.spec.requirements import parse_range
+from harness.store.answer import Answer
+
+Search = Callable[[Session], Answer]
+
+
+class Question(Inputs):
+    """A range of releases to search, or else a good and a bad environment to compare."""
+
+    positional = ("range",)
+
+    range: Range | None = None
+    every: bool = Field(default=False, alias="all")
+    # Environments, or two dates for one --env.
+    good: Text | None = None
+    bad: Text | None = None
+    blame: bool = True
+    nightlies: bool = False
+    # A metric to follow in place of a symptom, and by how many times it must grow.
+    metric: str | None = None
+    factor: Annotated[float, Field(gt=1)] | None = None
+    repeat: Repeat = 1
+    cell_request: CellRequest = Field(default_factory=CellRequest)
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if self.factor and not self.metric:
+            raise InputError("--factor needs --metric")
+        if (self.good or self.bad) if self.range else not (self.good and self.bad):
+            raise InputError('give a RANGE, such as "keras>=3.4", or else both --good and --bad')
+        if not self.range and (self.metric or self.nightlies or self.every):
+            raise InputError("--metric, --nightlies and --all need a RANGE")
+        return self
+
+
+def search_for(question: Question, script: Script, matrix: Matrix) -> Search:
+    """The search that answers the question, to be called with an open session."""
+    request = question.cell_request.for_one_cell("a bisect")
+    if question.range:
+        return partial(_along_releases, question, script, matrix, request)
+    good, bad = (
+        _side(text or "", script, matrix, request) for text in (question.good, question.bad)
+    )
+    if good.name == bad.name:
+        good, bad = good.replace(name=f"good-{good.name}"), bad.replace(name=f"bad-{bad.name}")
+    cell = plan_one_cell(script.repro, [bad], matrix, request)
+    return lambda session: explain_upgrade(Trials(session, cell, question.repeat), good, bad)
+
+
+def _side(text: str, script: Script, matrix: Matrix, request: CellRequest) -> Environment:
+    """The environment that --good or --bad names, by itself or by a date."""
+    try:
+        day = parse_as_of(text)
+    except ValueError:
+        if request.env:
+            raise InputError("--env goes with dates in --good and --bad") from None
+        return named_environments([text], matrix, request)[0]
+    base = (
+        find_environment(request.env[0], matrix) if request.env else own_environment(script.repro)
+    )
+    if base.taken_as_is:
+        raise InputError(f"--env {base.argument} is taken as it is, so it has no dates")
+    if script.in_matrix and not base.argument:
+        # With no --env, the command to run such a cell again would run a whole profile.
+        base = base.replace(argument=" ".join(base.requirements))
+    # Pinned lines are not a freeze here: what they leave open is what the dates decide.
+    return base.thawed().with_date_and_python(day, request.python)
+
+
+def _along_releases(
+    question: Question, script: Script, matrix: Matrix, request: CellRequest, session: Session
+) -> Answer:
+    span = parse_range(question.range or "")
+    releases = releases_in(span, session)
+    if len(releases) < 2:
+        raise InputError(f"{span} holds only {releases[0]}, and a bisect needs two releases")
+    environments = sweep_environments(span, releases, matrix, request)
+    cell = plan_one_cell(script.repro, environments, matrix, request)
+    trials = Trials(session, cell, question.repeat)
+    row = on_one_python([trials.cell_in(environment) for environment in environments], session)
+    options = SearchOptions(
+        every=question.every,
+        blame=question.blame,
+        nightlies=question.nightlies,
+        metric=question.metric,
+        factor=question.factor,
+    )
+    words = str(span) + ("" if cell.backend == NO_BACKEND else f" on {cell.backend}")
+    return search_range(trials, releases, [cell.environment for cell in row], options, words)

@@ -1,0 +1,30 @@
+"""Output that several verbs share: JSON, the report's place, and GitHub's step summary."""
+
+import json
+import os
+
+import click
+
+from harness.api.operations.recording import Report
+from harness.history.compare import Diff
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=1, allow_nan=False))
+
+
+def print_report(report: Report | None, *, to_stderr: bool, diff: Diff | None = None) -> None:
+    """Say where the report is. In GitHub Actions, also put it and the diff in the step summary."""
+    if report is None:
+        return
+    click.echo(f"Report: {report.page}", err=to_stderr)
+    if target := os.environ.get("GITHUB_STEP_SUMMARY"):
+        from harness.report.formats.changes import diff_markdown
+        from harness.report.formats.summary import LIMIT_BYTES, step_summary
+
+        try:
+            with open(target, "ab") as file:
+                room = LIMIT_BYTES - os.fstat(file.fileno()).st_size
+                file.write(step_summary(report.results, diff_markdown(diff) if diff else "", room))
+        except OSError as error:
+            click.echo(f"GITHUB_STEP_SUMMARY could not be written: {error.strerror}", err=True)

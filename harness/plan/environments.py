@@ -1,0 +1,61 @@
+"""The environments that flags name, and the one that a script gets when they name none."""
+
+from collections.abc import Iterable, Sequence
+
+from harness.errors import InputError, closest, nearest
+from harness.frameworks.defaults import LEADING_PACKAGE
+from harness.plan.request import CellRequest
+from harness.spec.environment import Environment, from_argument
+from harness.spec.matrix import Matrix
+from harness.spec.repro import Repro
+from harness.spec.requirements import parse_requirement
+
+
+def find_environment(text: str, matrix: Matrix) -> Environment:
+    """What one `--env` means: a name from the matrix, else requirements, a path or an image."""
+    if text in matrix.environments:
+        return matrix.environments[text]
+    environment = from_argument(text)
+    # `tf-2.1` reads as a package too, but nobody means that.
+    looks_named = environment.names_releases and environment.requirements == (environment.name,)
+    if looks_named and "." in text and closest(text, matrix.environments):
+        hint = nearest(text, matrix.environments)
+        raise InputError(f"--env: {matrix.path} has no environment {text!r}.{hint}")
+    return environment
+
+
+def named_environments(
+    texts: Sequence[str], matrix: Matrix, request: CellRequest
+) -> list[Environment]:
+    """The environments that these texts name, each once, with the request's date and Python."""
+    return distinct(as_requested(find_environment(text, matrix), request) for text in texts)
+
+
+def as_requested(environment: Environment, request: CellRequest) -> Environment:
+    """The environment with the date of --as-of and the Python of --python, if it can take them."""
+    if environment.taken_as_is:
+        return environment
+    return environment.with_date_and_python(request.as_of, request.python)
+
+
+def distinct(environments: Iterable[Environment]) -> list[Environment]:
+    """Each environment once. Ids are made of names, so two of one name would share results."""
+    by_name: dict[str, Environment] = {}
+    for environment in environments:
+        if by_name.setdefault(environment.name, environment) != environment:
+            raise InputError(
+                f"two environments are named {environment.name!r}, "
+                "so their cells would share ids: rename one"
+            )
+    return list(by_name.values())
+
+
+def own_environment(repro: Repro) -> Environment:
+    """A script's own dependencies, at their newest unless it pins them."""
+    pinned = any(parse_requirement(text).specifier for text in repro.dependencies)
+    first = [text for text in repro.dependencies if pinned or text == LEADING_PACKAGE]
+    return Environment(
+        name="declared" if pinned else "latest",
+        argument="",
+        requirements=tuple(first or repro.dependencies[:1]),
+    )

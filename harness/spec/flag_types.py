@@ -1,0 +1,124 @@
+"""The types of flags' values. Each reads what users type, and writes it back the same way."""
+
+import math
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
+
+from harness.files import parse_size
+from harness.frameworks.variables import framework_variables
+from harness.spec.repro import Word
+
+# Stands for a variable's value that may be a secret, wherever a command is stored or shown.
+HIDDEN_VALUE = "..."
+
+# Docker's names for platforms, and ours.
+_PLATFORMS = {"linux/amd64": "linux-x86_64", "linux/arm64": "linux-aarch64"}
+# Where a path can start within a variable's value, as in `a:b` or `--flag=path`.
+_PATH_START = r"(?<![^\s:=,])"
+
+
+def _parse_seconds(value: object) -> float:
+    text = str(value)
+    number = re.fullmatch(r"(\d*\.?\d+(?:e[-+]?\d+)?)s?", text)
+    if not (number and 0 < float(number[1]) < math.inf):
+        raise ValueError(f"{text!r} is not a number of seconds above 0")
+    return float(number[1])
+
+
+def _parse_bytes(value: object) -> object:
+    return parse_size(value) if isinstance(value, str) else value
+
+
+def _spell_bytes(size: int) -> str:
+    """A size as text that parses back to the very same number, which is part of a result's key."""
+    megabytes = f"{size / 1e6:f}".rstrip("0").rstrip(".")
+    # Sizes are parsed as floats and rounded down, so half a byte more makes up for what is lost.
+    spellings = (f"{megabytes}MB", f"{size / 1e9:.3f}GB", f"{(size + 0.5) / 1e6:.7f}MB")
+    return next((text for text in spellings if parse_size(text) == size), spellings[-1])
+
+
+def _parse_platform(text: str) -> str:
+    if text not in (*_PLATFORMS, *_PLATFORMS.values()):
+        raise ValueError(f"{text!r} is not {' or '.join(_PLATFORMS)}")
+    return _PLATFORMS.get(text, text)
+
+
+def _spell_platform(platform: str) -> str:
+    return next(text for text, ours in _PLATFORMS.items() if ours == platform)
+
+
+def _parse_shard(value: Any) -> tuple[int, int]:
+    text = "/".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
+    match = re.fullmatch(r"(\d{1,4})/(\d{1,4})", text)
+    if not (match and 1 <= int(match[1]) <= int(match[2])):
+        raise ValueError(f"{text!r} is not I/N with I from 1 to N, such as 2/3")
+    return int(match[1]), int(match[2])
+
+
+def _check_run_id(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", text, re.ASCII) or ".." in text:
+        raise ValueError(f"{text!r} is not a name of up to 100 letters, digits, - _ and single .")
+    return text
+
+
+def _parse_variables(value: Any) -> dict[str, object]:
+    """From a mapping, or from `NAME=VALUE` texts."""
+    if isinstance(value, Mapping):
+        assignments = [(str(name), "=", setting) for name, setting in value.items()]
+    else:
+        texts = value if isinstance(value, tuple | list) else [value]
+        assignments = [str(text).partition("=") for text in texts]
+    variables: dict[str, object] = {}
+    for name, equals, setting in assignments:
+        if not (equals and name.isidentifier()):
+            raise ValueError(f"{name!r} is not NAME=VALUE")
+        text = os.fspath(setting) if isinstance(setting, os.PathLike) else setting
+        expand = isinstance(text, str) and framework_variables([name])
+        variables[name] = _expand_home(text) if expand else text
+    return variables
+
+
+def _spell_variables(variables: Mapping[str, str]) -> list[str]:
+    return [f"{name}={shown_value(name, value)}" for name, value in variables.items()]
+
+
+def shown_value(name: str, value: str) -> str:
+    """A variable's value as it may be shown. Only a framework's own are known to hold no token."""
+    return abbreviate_home(value) if framework_variables([name]) else HIDDEN_VALUE
+
+
+def abbreviate_home(text: str) -> str:
+    """The text with `~/` for this user's home folder, wherever a path starts with it."""
+    return re.sub(_PATH_START + re.escape(f"{Path.home()}/"), "~/", text)
+
+
+def _expand_home(text: str) -> str:
+    # A shell leaves `~` alone inside quotes, which is how a printed command has it.
+    return re.sub(_PATH_START + "~/", lambda _: f"{Path.home()}/", text)
+
+
+Seconds = Annotated[float, BeforeValidator(_parse_seconds)]
+Bytes = Annotated[
+    int, Field(ge=0), BeforeValidator(_parse_bytes), PlainSerializer(_spell_bytes, str)
+]
+UserPath = Annotated[
+    Path,
+    AfterValidator(lambda path: Path(os.path.expanduser(path))),
+    PlainSerializer(lambda path: abbreviate_home(str(path)), str),
+]
+Platform = Annotated[str, AfterValidator(_parse_platform), PlainSerializer(_spell_platform, str)]
+Shard = Annotated[
+    tuple[int, int],
+    BeforeValidator(_parse_shard),
+    PlainSerializer(lambda shard: f"{shard[0]}/{shard[1]}", str),
+]
+Variables = Annotated[
+    dict[str, Word], BeforeValidator(_parse_variables), PlainSerializer(_spell_variables, list[str])
+]
+
+RunId = Annotated[str, AfterValidator(_check_run_id)]
