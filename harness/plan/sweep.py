@@ -56,27 +56,24 @@ def sweep_environments(
     """One environment for each release and each --env, whose other packages are held still."""
     bases: list[Environment | None] = [find_environment(text, matrix) for text in request.env]
     flags = ("--sweep", str(span), *request.to_words(only=("env", "as_of", "python", "profile")))
-    made = [
-        (base, release, as_requested(_with_release(base, span, release), request))
-        for base in bases or [None]
-        for release in releases
-    ]
+    pairs = [(base, str(release.version)) for base in bases or [None] for release in releases]
+    made = [with_release(base, span, version) for base, version in pairs]
     # Two of the matrix's environments may have the same packages, and another day or Python.
+    # Each is then named for its base, so that neither is taken for the other.
     forms: dict[str, set[str]] = {}
-    for _, _, environment in made:
+    for environment in made:
         forms.setdefault(environment.name, set()).add(environment.model_dump_json())
     environments = []
-    for base, release, environment in made:
+    for (base, version), environment in zip(pairs, made, strict=True):
         if base and len(forms[environment.name]) > 1:
-            renamed = _with_release(base, span, release).replace(name=_name(span, release, base))
-            environment = as_requested(renamed, request)
-        environments.append(environment.replace(sweep=flags))
+            environment = environment.replace(name=_name(span, version, base))
+        environments.append(as_requested(environment, request).replace(sweep=flags))
     return distinct(environments)
 
 
-def _with_release(base: Environment | None, span: Requirement, release: Release) -> Environment:
+def with_release(base: Environment | None, span: Requirement, version: str) -> Environment:
     """The swept package at one version, and the other packages of `base` as they are."""
-    pin = replace(span, specifier=f"=={release.version}", channel="")
+    pin = replace(span, specifier=f"=={version}", channel="")
     if base is None:
         return from_requirements([pin])
     if base.taken_as_is:
@@ -88,7 +85,7 @@ def _with_release(base: Environment | None, span: Requirement, release: Release)
         # A file's jaxlib fits only the file's jax.
         texts = tuple(str(r) for r in (pin, *others) if r.family != FOLLOWERS.get(span.family))
         environment = Environment(
-            name=_name(span, release, base),
+            name=_name(span, version, base),
             argument=" ".join(texts),
             # Resolved, not frozen: another release may need a package that the file lacks.
             kind="requirements",
@@ -97,8 +94,8 @@ def _with_release(base: Environment | None, span: Requirement, release: Release)
     return environment.replace(as_of=base.as_of, python=base.python, backends=base.backends)
 
 
-def _name(span: Requirement, release: Release, base: Environment) -> str:
-    return f"{span.name}-{release.version}+{base.name}"
+def _name(span: Requirement, version: str, base: Environment) -> str:
+    return f"{span.name}-{version}+{base.name}"
 
 
 def on_one_python(cells: Sequence[Cell], catalog: Catalog) -> list[Cell]:

@@ -8,6 +8,7 @@ from typing import Self
 from pydantic import model_validator
 
 from harness.envs.lock import Lock
+from harness.files import digest
 from harness.judge.result import Judgement, Result
 from harness.plan.cell import Cell
 from harness.spec.environment import Environment
@@ -104,16 +105,13 @@ class Manifest(Value):
         )
 
     def with_results(self, results: Sequence[Result], runs_folder: Path) -> "Manifest":
+        environments: dict[str, Environment] = {}
+        cells = tuple(_record(result, runs_folder, environments) for result in results)
         return self.replace(
             repros={r.cell.repro.name: r.cell.repro for r in results},
-            environments={
-                environment.name: environment
-                for r in results
-                for environment in (r.cell.writer, r.cell.reference, r.cell.environment)
-                if environment
-            },
+            environments=environments,
             locks={_lock_name(r.cell, r.lock): r.lock for r in results if r.lock},
-            cells=tuple(_record(result, runs_folder) for result in results),
+            cells=cells,
         )
 
 
@@ -133,17 +131,29 @@ def _lock_name(cell: Cell, lock: Lock) -> str:
     return f"{cell.environment.name}/{lock.digest}"
 
 
-def _record(result: Result, runs_folder: Path) -> CellRecord:
+def _filed(environment: Environment, environments: dict[str, Environment]) -> str:
+    """Add an environment to a manifest's, and return the key that it is under.
+
+    That is its name, unless another has it: each script has its own `latest`.
+    """
+    key = environment.name
+    if environments.setdefault(key, environment) != environment:
+        key += "#" + digest(environment.model_dump(mode="json"))[:8]
+        environments[key] = environment
+    return key
+
+
+def _record(result: Result, runs_folder: Path, environments: dict[str, Environment]) -> CellRecord:
     cell = result.cell
     return CellRecord(
         id=cell.id,
         repro=cell.repro.name,
         variant=cell.variant,
-        environment=cell.environment.name,
+        environment=_filed(cell.environment, environments),
         backend=cell.backend,
         device=cell.device,
-        writer=cell.writer.name if cell.writer else None,
-        reference=cell.reference.name if cell.reference else None,
+        writer=cell.writer and _filed(cell.writer, environments),
+        reference=cell.reference and _filed(cell.reference, environments),
         lock=_lock_name(cell, result.lock) if result.lock else None,
         flags=cell.flags,
         key=result.key,
