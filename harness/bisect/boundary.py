@@ -7,8 +7,8 @@ from functools import partial
 from harness.bisect.search import bisect, boundaries, next_to_try
 from harness.bisect.trials import Trials
 from harness.envs.release import Release
-from harness.frameworks.links import compare_link
 from harness.frameworks.packages import family
+from harness.frameworks.trackers import compare_link
 from harness.judge.result import Result
 from harness.spec.environment import Environment
 from harness.store.answer import Change, Outcome

@@ -7,7 +7,7 @@ from packaging.version import Version
 from harness.bisect.blame.pins import PYTHON, Mix
 from harness.bisect.blame.swaps import Swaps, with_followers
 from harness.bisect.search import bisect, boundaries
-from harness.frameworks.links import compare_link
+from harness.frameworks.trackers import compare_link
 from harness.judge.result import Result
 from harness.store.answer import Change, Outcome
 

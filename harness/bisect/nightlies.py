@@ -7,8 +7,8 @@ from packaging.version import Version
 from harness.bisect.boundary import Bisection
 from harness.bisect.trials import Trials
 from harness.envs.release import IndexDown, Release
-from harness.frameworks.links import commits_link
 from harness.frameworks.packages import NEVER_STEPPED_BACK, nightly_of
+from harness.frameworks.trackers import commits_link
 from harness.judge.result import Result
 from harness.spec.environment import Environment, from_requirements
 from harness.spec.requirements import Requirement

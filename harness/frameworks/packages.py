@@ -129,9 +129,6 @@ PACKAGE_OF_IMPORT = {
 # These run on whichever backend Keras is given.
 MULTI_BACKEND_PACKAGES = ("keras", "keras-cv", "keras-hub", "keras-nlp", "keras-tuner")
 
-# Without arguments, these only wrap a function. Nothing is traced or compiled until it is called.
-DEFERRING_DECORATORS = ("tf.function", "tensorflow.function", "jax.jit")
-
 KNOWN_PACKAGES = frozenset({*PACKAGE_OF_IMPORT.values(), *_FAMILY, "jaxlib"})
 
 

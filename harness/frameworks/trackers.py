@@ -40,3 +40,31 @@ INDEPENDENT_OF_TENSORFLOW = ("keras", "tensorflow", "jax", "jaxlib", "numpy", "s
 
 # CUDA comes through extras, which a lock does not record, so these are pinned by name.
 CUDA_PREFIXES = ("nvidia-", "jax-cuda")
+
+# By package: the repository of its source, and what that repository's tags put before a version.
+_SOURCES = {
+    "keras": ("keras-team/keras", "v"),
+    "tf-keras": ("keras-team/tf-keras", "v"),
+    "keras-hub": ("keras-team/keras-hub", "v"),
+    "tensorflow": ("tensorflow/tensorflow", "v"),
+    "jax": ("jax-ml/jax", "jax-v"),
+    "torch": ("pytorch/pytorch", "v"),
+    "numpy": ("numpy/numpy", "v"),
+    "scipy": ("scipy/scipy", "v"),
+    "h5py": ("h5py/h5py", ""),
+}
+
+
+def compare_link(package: str, before: str, after: str) -> str:
+    if package not in _SOURCES:
+        return ""
+    repository, prefix = _SOURCES[package]
+    tags = (prefix + version.partition(".post")[0] for version in (before, after))
+    return f"https://github.com/{repository}/compare/{'...'.join(tags)}"
+
+
+def commits_link(package: str, since: str, until: str) -> str:
+    """For nightlies, which carry a day but no commit."""
+    if package not in _SOURCES:
+        return ""
+    return f"https://github.com/{_SOURCES[package][0]}/commits?since={since}&until={until}"

@@ -4,6 +4,9 @@ from collections.abc import Iterable
 
 from harness.frameworks.packages import NO_BACKEND
 
+# Keras reads this as it is imported.
+BACKEND_VARIABLE = "KERAS_BACKEND"
+
 _FRAMEWORK_PREFIXES = (
     "TF_CPP_",
     "TF_CUDNN_",
@@ -48,5 +51,5 @@ def framework_variables(names: Iterable[str]) -> list[str]:
 
 def backend_variables(backend: str, device: str) -> dict[str, str]:
     """The variables that put a cell on its backend, and keep a CPU cell off the GPUs."""
-    variables = {} if backend == NO_BACKEND else {"KERAS_BACKEND": backend}
+    variables = {} if backend == NO_BACKEND else {BACKEND_VARIABLE: backend}
     return variables | ({"CUDA_VISIBLE_DEVICES": "-1"} if device == "cpu" else {})

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from harness.history.metrics import ENOUGH_SAMPLES, Shift, shifts_between
-from harness.history.runs import Moved, Run, State, moved_between
+from harness.history.runs import Run, State, VersionChange, version_changes
 from harness.judge.noise import attempts_needed
 
 Kind = Literal["fixed", "reproduced", "failing", "recovered", "metric", "edited", "no evidence"]
@@ -18,7 +18,7 @@ class CellChange:
     before: str | None
     after: str
     reason: str = ""
-    moved: tuple[Moved, ...] = ()
+    moved: tuple[VersionChange, ...] = ()
     metrics: tuple[Shift, ...] = ()
     # The attempts that it takes to confirm it.
     needs: int = 0
@@ -81,7 +81,7 @@ def _compare(name: str, known: Known | None, now: State, diff: Diff) -> Known | 
 
     def change(kind: Kind, reason: str = now.reason) -> CellChange:
         before = known.state.verdict if known else None
-        moved = moved_between(known.state, now) if known and now.key else ()
+        moved = version_changes(known.state, now) if known and now.key else ()
         return CellChange(name, kind, before, now.verdict, reason, moved)
 
     if now.verdict == "unavailable":
@@ -94,18 +94,18 @@ def _compare(name: str, known: Known | None, now: State, diff: Diff) -> Known | 
             return replace(known, attempts_for_clean=needed)
         return Known(now, None, needed)
     if known is None:
-        return _settled(None, now)
+        return _known_after(None, now)
     then = known.state
     if then is now:
         return known
-    differs = _outcome(then) != _outcome(now)
+    differs = then.outcome != now.outcome
     if then.experiment != now.experiment:
         if differs:
             diff.edited.append(change("edited"))
-        return _settled(None, now)
+        return _known_after(None, now)
     if then.key == now.key:
         if not differs:
-            return _settled(known, now)
+            return _known_after(known, now)
         diff.flaky.append(change("no evidence", "it ended another way, though nothing moved"))
         return replace(known, attempts_for_clean=attempts_needed(1, 2))
     if differs:
@@ -114,7 +114,7 @@ def _compare(name: str, known: Known | None, now: State, diff: Diff) -> Known | 
     elif shifts := tuple(shifts_between(then, now)):
         found = replace(change("metric", ""), metrics=shifts, needs=ENOUGH_SAMPLES)
     else:
-        return _settled(known, now)
+        return _known_after(known, now)
     if now.attempts < found.needs:
         diff.unconfirmed.append(found)
         return known
@@ -122,20 +122,16 @@ def _compare(name: str, known: Known | None, now: State, diff: Diff) -> Known | 
         diff.flaky.append(change("no evidence", "some attempts failed in another way"))
         return known
     (diff.flaky if _is_flaky(then) else diff.changes).append(found)
-    return _settled(known, now)
+    return _known_after(known, now)
 
 
-def _settled(known: Known | None, now: State) -> Known:
+def _known_after(known: Known | None, now: State) -> Known:
     decided = (known.decided if known else None) if now.verdict == "failed" else now.verdict
     return Known(now, decided, known.attempts_for_clean if known else 2)
 
 
 def _is_flaky(state: State) -> bool:
     return state.verdict == "flaky" or 0 < state.clean < state.attempts
-
-
-def _outcome(state: State) -> tuple[str, str]:
-    return state.verdict, state.signature if state.verdict == "failed" else ""
 
 
 def _kind(known: Known, now: State) -> Kind:

@@ -24,7 +24,7 @@ from harness.value import Value
 RULES_VERSION = 2
 
 
-class _Saved(Value):
+class _HistoryFile(Value):
     format: int = FORMAT
     rules: int = RULES_VERSION
     # By selection: the track, and the place in time of the last manifest that it holds.
@@ -58,29 +58,29 @@ class Ledger:
 
 
 def read_ledger(store: Store) -> Ledger:
-    saved = _up_to_date(store)
+    saved = _current_history(store)
     newest = max(saved.through, key=saved.through.__getitem__, default=None)
     return Ledger(saved.tracks, newest, saved.unfinished)
 
 
 def write_checkpoints(store: Store) -> None:
     """From here on, no track needs the runs that it came from."""
-    folder, saved = store.out / "history", _up_to_date(store)
+    folder, saved = store.out / "history", _current_history(store)
     for selection, track in saved.tracks.items():
         through = saved.through[selection]
         path = folder / f"{selection}-{through.partition('/')[0]}.json"
-        _write(path, _Saved(tracks={selection: track}, through={selection: through}))
+        _write(path, _HistoryFile(tracks={selection: track}, through={selection: through}))
         for older in folder.glob(f"{selection}-*.json"):
             if older < path:
                 older.unlink()
 
 
-def _up_to_date(store: Store) -> _Saved:
+def _current_history(store: Store) -> _HistoryFile:
     checkpoints = sorted((store.out / "history").glob("*.json"))
     files = checkpoints + store.manifest_paths()
     sources = [f"{path.parent.name}/{path.name} {path.stat().st_size}" for path in files]
     cache = store.out / ".history-cache.json"
-    saved = _cached(cache, sources) or _from_checkpoints(store, checkpoints)
+    saved = _read_cache(cache, sources) or _from_checkpoints(store, checkpoints)
     if new := files[max(len(saved.sources), len(checkpoints)) :]:
         saved = _with_manifests(store, saved, new).replace(sources=sources)
         with suppress(OSError):
@@ -101,7 +101,7 @@ def _collector_paused() -> Iterator[None]:
 
 
 @_collector_paused()
-def _with_manifests(store: Store, saved: _Saved, paths: list[Path]) -> _Saved:
+def _with_manifests(store: Store, saved: _HistoryFile, paths: list[Path]) -> _HistoryFile:
     tracks, through, unfinished = dict(saved.tracks), dict(saved.through), saved.unfinished
     waiting: dict[tuple[str, str, int], dict[int, tuple[Path, Json]]] = {}
     memo: Memo = {}
@@ -127,32 +127,32 @@ def _with_manifests(store: Store, saved: _Saved, paths: list[Path]) -> _Saved:
             store.skip(Damaged(path, "it is not a manifest"))
     left = sorted((p for group in waiting.values() for p, _ in group.values()), key=manifest_order)
     names = [path.relative_to(store.runs).as_posix() for path in left]
-    return _Saved(tracks=tracks, through=through, waiting=names, unfinished=unfinished)
+    return _HistoryFile(tracks=tracks, through=through, waiting=names, unfinished=unfinished)
 
 
-def _cached(path: Path, sources: list[str]) -> _Saved | None:
+def _read_cache(path: Path, sources: list[str]) -> _HistoryFile | None:
     """It holds only if all that has been added since is later runs."""
     try:
-        saved = _Saved.model_validate_json(path.read_bytes())
+        saved = _HistoryFile.model_validate_json(path.read_bytes())
     except (OSError, ValidationError):
         return None
     holds = saved.sources == sources[: len(saved.sources)] and saved.rules == RULES_VERSION
     return saved if holds else None
 
 
-def _from_checkpoints(store: Store, paths: list[Path]) -> _Saved:
+def _from_checkpoints(store: Store, paths: list[Path]) -> _HistoryFile:
     tracks: dict[str, Track] = {}
     through: dict[str, str] = {}
     for path in paths:
         try:
-            saved = _Saved.model_validate(store.read_json(path) or {})
+            saved = _HistoryFile.model_validate(store.read_json(path) or {})
         except ValidationError:
             store.skip(Damaged(path, "it is not a history"))
             continue
         tracks |= saved.tracks
         through |= saved.through
-    return _Saved(tracks=tracks, through=through)
+    return _HistoryFile(tracks=tracks, through=through)
 
 
-def _write(path: Path, saved: _Saved) -> None:
+def _write(path: Path, saved: _HistoryFile) -> None:
     write_atomically(path, saved.model_dump_json())

@@ -36,11 +36,11 @@ def shifts_between(before: State, after: State) -> Iterator[Shift]:
         if metric_kind(name, after.units):
             rough = before.crowded or after.crowded or len(old) < ENOUGH_SAMPLES
             least = LEAST_FOR_A_ROUGH_TIMING if rough else LEAST_FOR_A_TIMING
-        if _apart(old, new, least):
+        if _clearly_differ(old, new, least):
             yield Shift(name, statistics.median(old), statistics.median(new))
 
 
-def _apart(old: list[float], new: list[float], least: float) -> bool:
+def _clearly_differ(old: list[float], new: list[float], least: float) -> bool:
     finite_before, finite_after = ({math.isfinite(v) for v in side} for side in (old, new))
     if finite_before | finite_after != {True}:
         return finite_before.isdisjoint(finite_after)

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 
 from harness.files import digest
 from harness.frameworks.packages import HEADLINE, family
+from harness.judge.outcome import Outcome
+from harness.spec.verdicts import Verdict
 from harness.store.format import Json
 from harness.store.manifest import Manifest
 
@@ -19,7 +21,7 @@ _WORDING = ("about", "role", "applies")
 class State:
     """One cell in one run."""
 
-    verdict: str
+    verdict: Verdict
     key: str = ""
     # A hash of the script, its arguments and its symptom.
     experiment: str = ""
@@ -35,6 +37,10 @@ class State:
     # Versions of packages, and Python, the driver, the image and flags.
     packages: dict[str, str] = field(default_factory=dict)
     machine: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome.of(self.verdict, self.signature, self.reason)
 
 
 @dataclass(frozen=True)
@@ -65,7 +71,7 @@ def run_of_manifest(manifest: Manifest) -> Run:
 
 def _states(manifest: Json, memo: Memo) -> dict[str, State]:
     experiments = {
-        (name, variant): digest([repro["digest"], _what_is_set(settings)])
+        (name, variant): digest([repro["digest"], _without_empty_fields(settings)])
         for name, repro in manifest["repros"].items()
         for variant, settings in repro["variants"].items()
     }
@@ -105,17 +111,17 @@ def _state(manifest: Json, cell: Json, experiment: str) -> State:
     )
 
 
-def _what_is_set(settings: Json) -> Json:
+def _without_empty_fields(settings: Json) -> Json:
     """Empty fields are left out, since older manifests lack some."""
     return {
-        name: _what_is_set(value) if name == "symptom" else value
+        name: _without_empty_fields(value) if name == "symptom" else value
         for name, value in settings.items()
         if value and name not in _WORDING
     }
 
 
 @dataclass(frozen=True)
-class Moved:
+class VersionChange:
     name: str
     before: str | None
     after: str | None
@@ -124,9 +130,9 @@ class Moved:
         return f"{self.name} {self.before or 'none'} → {self.after or 'none'}"
 
 
-def moved_between(before: State, after: State) -> tuple[Moved, ...]:
+def version_changes(before: State, after: State) -> tuple[VersionChange, ...]:
     """Frameworks first."""
     old, new = before.packages | before.machine, after.packages | after.machine
     names = sorted(old.keys() | new.keys(), key=lambda name: (family(name) not in HEADLINE, name))
     pairs = ((name, old.get(name) or None, new.get(name) or None) for name in names)
-    return tuple(Moved(name, was, now) for name, was, now in pairs if was != now)
+    return tuple(VersionChange(name, was, now) for name, was, now in pairs if was != now)

@@ -33,26 +33,26 @@ def python_blocks(text: str) -> list[str]:
     done = 0
     for token in MarkdownIt().disable("code").parse(text):
         if token.type == "fence" and token.map:
-            blocks += _runs(lines[done : token.map[0]])
-            blocks += _fenced(token.content)
+            blocks += _code_runs(lines[done : token.map[0]])
+            blocks += _code_in_fence(token.content)
             done = token.map[1]
-    blocks += _runs(lines[done:])
+    blocks += _code_runs(lines[done:])
     return [textwrap.dedent(block).strip("\n") for block in blocks]
 
 
-def _fenced(content: str) -> list[str]:
+def _code_in_fence(content: str) -> list[str]:
     """A fence's language says little: TensorFlow's form marks scripts and logs alike as shell."""
     lines = content.split("\n")
-    runs = list(_runs(lines))
-    if not runs or _is_session(lines) or any(map(_QUOTES_SOURCE.match, _unquoted(lines, runs))):
+    runs = list(_code_runs(lines))
+    if not runs or _is_session(lines) or any(map(_QUOTES_SOURCE.match, _other_lines(lines, runs))):
         return runs
     # A line or two of something else is a slip in the script, and cutting there would hide it.
-    strays = [line for line in _unquoted(lines, runs) if not line.lstrip().startswith("#")]
+    strays = [line for line in _other_lines(lines, runs) if not line.lstrip().startswith("#")]
     inner = len(runs) > 1 and len(strays) <= 2
     return [content] if inner or not strays else runs
 
 
-def _unquoted(lines: list[str], runs: list[str]) -> list[str]:
+def _other_lines(lines: list[str], runs: list[str]) -> list[str]:
     code = {line for run in runs for line in run.split("\n")}
     return [line for line in lines if line.strip() and line not in code]
 
@@ -63,7 +63,7 @@ def _is_session(lines: list[str]) -> bool:
     )
 
 
-def _runs(lines: list[str]) -> Iterator[str]:
+def _code_runs(lines: list[str]) -> Iterator[str]:
     """Judged a statement at a time, so that code which lost its indentation is still found."""
     if _is_session(lines):
         yield "\n".join(line[p.end() :] for line in lines if (p := _PROMPT.match(line)))

@@ -57,10 +57,10 @@ def choose(thread: Thread, blocks: list[Block], number: int | None) -> list[Bloc
         for b in blocks
         if b.post.author == report.author and b.uses_framework and not syntax_error(b.code)
     ]
-    return _with_its_parts(max(candidates, key=_promise), blocks) if candidates else []
+    return _with_its_parts(max(candidates, key=_rank), blocks) if candidates else []
 
 
-def _promise(block: Block) -> tuple[bool, bool, int]:
+def _rank(block: Block) -> tuple[bool, bool, int]:
     """Of whole scripts the first wins, as workarounds follow the bug. Of pieces, the longest."""
     whole = block.uses_framework and len(block.lines) > 2 and not undefined_names(block.code)
     return whole, block.uses_framework, 0 if whole else len(block.lines)
@@ -71,15 +71,15 @@ def _with_its_parts(main: Block, blocks: list[Block]) -> list[Block]:
     parts = [main]
     siblings = [b for b in blocks if b.post is main.post and not syntax_error(b.code)]
     for block in reversed([b for b in siblings if b.number < main.number]):
-        if set(undefined_names(joined(parts))) - set(undefined_names(joined([block, *parts]))):
+        if set(undefined_names(code_of(parts))) - set(undefined_names(code_of([block, *parts]))):
             parts.insert(0, block)
     for block in (b for b in siblings if b.number > main.number):
         lacks = set(undefined_names(with_customary_imports(block.code)[0]))
-        carries_on = lacks and not lacks & set(undefined_names(joined([*parts, block])))
-        if calls_nothing(joined(parts)) or (carries_on and not calls_nothing(block.code)):
+        carries_on = lacks and not lacks & set(undefined_names(code_of([*parts, block])))
+        if calls_nothing(code_of(parts)) or (carries_on and not calls_nothing(block.code)):
             parts.append(block)
     return parts
 
 
-def joined(blocks: list[Block]) -> str:
+def code_of(blocks: list[Block]) -> str:
     return "\n".join(block.code for block in blocks)

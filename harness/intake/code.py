@@ -6,29 +6,16 @@ import symtable
 import warnings
 from collections.abc import Iterator
 
+from harness.frameworks.downloads import download_in
+from harness.frameworks.idioms import BACKEND_READING_IMPORT, CUSTOMARY_IMPORTS, FILE_READ
+from harness.frameworks.variables import BACKEND_VARIABLE
 from harness.intake.blocks import MAGIC
 from harness.spec.definitions import only_defines
-from harness.spec.source import Reading, read_code
+from harness.spec.source import UNPARSABLE, CodeFacts, read_code
 
-_CUSTOMARY_IMPORTS = {
-    "os": "import os",
-    "np": "import numpy as np",
-    "tf": "import tensorflow as tf",
-    "jax": "import jax",
-    "jnp": "import jax.numpy as jnp",
-    "torch": "import torch",
-    "keras": "import keras",
-}
+_SETS_BACKEND = re.compile(rf"os\.env.*{BACKEND_VARIABLE}")
 _HEADER = re.compile(r"(?m)^[ \t]*#\s*///\s*script\s*\n(?:[ \t]*(?:#.*)?\n)*?[ \t]*#\s*/// *$\n?")
 _HEADER_LINE = re.compile(r"(?m)^[^\S\n]*#[^\S\n]*(?:///|\[+tool\.repro\b).*\n?")
-_DOWNLOAD = re.compile(
-    r"\bload_data\(|\btfds\.load\(|\bget_file\(|\bfrom_pre(?:set|trained)\(|\burlretrieve\("
-    r"|\bhub\.(?:load|KerasLayer)\(|weights *= *.imagenet|\brequests\.get\(|\bload_dataset\("
-)
-_LOCAL_FILE = re.compile(
-    r"""(?:read_csv|load_model|load_weights|load_img|from_directory|np\.load|\bopen)\(r?["']"""
-    r"""([^"'\n]+)["'](?!, *["'][wa])"""
-)
 
 
 def as_python(code: str) -> tuple[str, list[str]]:
@@ -61,7 +48,7 @@ def syntax_error(code: str) -> SyntaxError | None:
         _symbols(code)
     except SyntaxError as error:
         return error
-    except (ValueError, RecursionError, MemoryError):
+    except UNPARSABLE:
         return SyntaxError("it is nested too deeply")
     return None
 
@@ -89,30 +76,26 @@ def undefined_names(code: str) -> list[str]:
 
 def with_customary_imports(code: str) -> tuple[str, list[str]]:
     missing = undefined_names(code)
-    added = [line for name, line in _CUSTOMARY_IMPORTS.items() if name in missing]
+    added = [line for name, line in CUSTOMARY_IMPORTS.items() if name in missing]
     if not added:
         return code, []
     lines = code.split("\n")
     future = max((n for n, line in enumerate(lines, 1) if "from __future__" in line), default=0)
-    # Keras reads the variable as it is imported.
-    chosen = [n for n, line in enumerate(lines, 1) if re.match(r"os\.env.*KERAS_BACKEND", line)]
-    if "keras" in missing and chosen:
-        lines.insert(chosen[0], "import keras")
+    setting = [n for n, line in enumerate(lines, 1) if _SETS_BACKEND.match(line)]
+    if BACKEND_READING_IMPORT in added and setting:
+        lines.insert(setting[0], BACKEND_READING_IMPORT)
     lines[future:future] = [line for line in added if line not in lines]
     return "\n".join(lines), [f"Added what the script lacks: {'; '.join(added)}"]
 
 
-def read_leniently(code: str) -> Reading:
+def read_leniently(code: str) -> CodeFacts:
     """Code that does not parse still shows its imports and its backend, a line at a time."""
     if not syntax_error(code):
         return read_code(code)
-    lines = [line.strip() for line in code.split("\n") if re.search("import |KERAS_BACKEND", line)]
+    lines = [
+        line.strip() for line in code.split("\n") if "import " in line or BACKEND_VARIABLE in line
+    ]
     return read_code("\n".join(line for line in lines if not syntax_error(line)))
-
-
-def download_in(code: str) -> str | None:
-    match = _DOWNLOAD.search(re.sub(r"(?m)^\s*#.*", "", code))
-    return match[0].rstrip("(") if match else None
 
 
 def obstacles_in(code: str) -> Iterator[str]:
@@ -129,6 +112,6 @@ def obstacles_in(code: str) -> Iterator[str]:
             f"The script downloads ({call}). Put random data in its place, "
             "or allow it with `network = true` in [tool.repro]."
         )
-    for name in dict.fromkeys(_LOCAL_FILE.findall(code)):
+    for name in dict.fromkeys(FILE_READ.findall(code)):
         if code.count(name) == 1:
             yield f"The script reads {name}, which did not come with it."

@@ -4,18 +4,19 @@ import re
 from dataclasses import dataclass
 
 from harness.errors import InputError
-from harness.intake.choose_blocks import Block, blocks_of, choose, joined
+from harness.frameworks.idioms import GPU_MENTION
+from harness.intake.choose_blocks import Block, blocks_of, choose, code_of
 from harness.intake.code import obstacles_in, read_leniently, with_customary_imports
 from harness.intake.dependencies import dependencies_of
-from harness.intake.symptom import is_about, proposals
+from harness.intake.symptom import fits_title, proposals
 from harness.intake.thread import Thread
 from harness.intake.writing import repro_text
+from harness.text import counted
 
 MAX_LISTED = 8
 
 _LINK = re.compile(r"https?://[^\s<>)\]`\"']{1,200}")
 _NOTEBOOK_LINK = re.compile(r"colab\.|gist\.github|kaggle\.com")
-_NEEDS_A_GPU = re.compile(r"\b(?:CUDA|cuDNN|NVIDIA|Jetson)\b|MirroredStrategy|\.cuda\(")
 
 
 @dataclass(frozen=True)
@@ -30,33 +31,33 @@ def take_in(thread: Thread, block: int | None = None) -> Intake:
     parts = choose(thread, blocks, block)
     if not parts:
         raise InputError(_no_script(thread, blocks))
-    code, imported = with_customary_imports(joined(parts))
+    code, import_notes = with_customary_imports(code_of(parts))
     post = parts[0].post
     # The script's own post speaks first, then the rest of what its author wrote.
     posts = [post, *(p for p in thread.posts if p.author == post.author and p is not post)]
-    said = "\n\n".join(f"{p.text}\n{p.code or ''}" for p in posts)
-    reading = read_leniently(code)
-    dependencies, on_versions, obstacles = dependencies_of(reading, said)
+    reporters_text = "\n\n".join(f"{p.text}\n{p.code or ''}" for p in posts)
+    facts = read_leniently(code)
+    dependencies, version_notes, obstacles = dependencies_of(facts, reporters_text)
     symptoms = next(filter(None, (proposals(p.text, thread.title, code) for p in posts)), [])
-    borrowed = not symptoms
-    if borrowed:
+    from_comment = not symptoms
+    if from_comment:
         others = (s for p in thread.posts for s in proposals(p.text, thread.title, code))
-        symptoms = [s for s in others if is_about(s, thread.title)][:1]
+        symptoms = [s for s in others if fits_title(s, thread.title)][:1]
 
-    notes = [f"Script: {' + '.join(_described(part) for part in parts)}"]
-    notes += [f"Not taken: {_described(b)}" for b in blocks if b not in parts][:MAX_LISTED]
-    notes += [*(note for part in parts for note in part.notes), *imported]
-    notes += [f"Dependencies: {', '.join(dependencies) or 'none'}", *on_versions]
+    notes = [f"Script: {' + '.join(_description(part) for part in parts)}"]
+    notes += [f"Not taken: {_description(b)}" for b in blocks if b not in parts][:MAX_LISTED]
+    notes += [*(note for part in parts for note in part.notes), *import_notes]
+    notes += [f"Dependencies: {', '.join(dependencies) or 'none'}", *version_notes]
     notes += [f"Symptom: {s.key} = {s.value}" for s in symptoms[:1]]
-    if borrowed and symptoms:
+    if from_comment and symptoms:
         notes.append("The reporter pasted no log: that is from a comment, and fits the title.")
     notes += [f"Also in the log: {s.line}" for s in symptoms[1:MAX_LISTED]]
-    if _NEEDS_A_GPU.search(said):
+    if GPU_MENTION.search(reporters_text):
         notes.append("The report mentions a GPU, so the bug may not show on a CPU.")
     obstacles = [*obstacles_in(code), *obstacles]
-    if reading.own_backend:
+    if facts.own_backend:
         obstacles.append(
-            f"The script sets its backend to {reading.own_backend}. Remove that to try others."
+            f"The script sets its backend to {facts.own_backend}. Remove that to try others."
         )
     if not symptoms:
         obstacles.append(
@@ -67,9 +68,9 @@ def take_in(thread: Thread, block: int | None = None) -> Intake:
     return Intake(repro_text(code, dependencies, about, symptom), notes, obstacles)
 
 
-def _described(block: Block) -> str:
+def _description(block: Block) -> str:
     author = f" by {block.post.author}" if block.post.author else ""
-    size = "1 line" if len(block.lines) == 1 else f"{len(block.lines)} lines"
+    size = counted(len(block.lines), "line")
     return f"block {block.number}{author} ({size}, `{block.lines[0][:40]}`)"
 
 
@@ -82,6 +83,6 @@ def _no_script(thread: Thread, blocks: list[Block]) -> str:
     elif links:
         message += f" It may be behind <{links[0]}>."
     if blocks:
-        choices = "; ".join(_described(block) for block in blocks[:MAX_LISTED])
+        choices = "; ".join(_description(block) for block in blocks[:MAX_LISTED])
         message += f" To take code from a comment, pass --block N: {choices}"
     return message

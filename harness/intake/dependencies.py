@@ -5,16 +5,15 @@ from collections.abc import Iterator
 
 from packaging.version import InvalidVersion, Version
 
+from harness.frameworks.backends import implied_packages
 from harness.frameworks.packages import (
-    BACKEND_PACKAGES,
     KNOWN_PACKAGES,
-    MULTI_BACKEND_PACKAGES,
     PACKAGE_OF_IMPORT,
     SPELLINGS,
     family,
 )
 from harness.spec.requirements import Requirement, parse_requirement
-from harness.spec.source import Reading, packages_of
+from harness.spec.source import CodeFacts, packages_of
 
 _NAMES = "|".join(
     name.replace("-", "[-_]")
@@ -31,12 +30,12 @@ _PIP = re.compile(r"(?m)^[\s!%$#`]{0,9}(?:python3? -m |uv )?pip3? install +([^\n
 _TAKES_A_VALUE = re.compile(r"-[ifrec]|--(?:(?:extra-)?index-url|find-links|requirement|editable)")
 
 
-def dependencies_of(reading: Reading, text: str) -> tuple[list[str], list[str], list[str]]:
+def dependencies_of(facts: CodeFacts, text: str) -> tuple[list[str], list[str], list[str]]:
     """The requirements, notes on how they were chosen, and what stands in the way."""
     installed, obstacles = _pip_installs(text)
-    reported = _reported(text)
-    names = [*packages_of(reading.imports), *(requirement.family for requirement in installed)]
-    names += _implied(names, reading.own_backend, reported)
+    reported = _reported_versions(text)
+    names = [*packages_of(facts.imports), *(requirement.family for requirement in installed)]
+    names += implied_packages(names, facts.own_backend, reported)
     asked = {
         requirement.family: requirement
         for requirement in installed
@@ -67,7 +66,7 @@ def dependencies_of(reading: Reading, text: str) -> tuple[list[str], list[str], 
         notes.append(f"Python {reported['python'][0]} was reported. It is not pinned.")
     if _FROM_SOURCE.search(text):
         obstacles.append("The reporter built from source, and the released wheel may differ.")
-    if unknown := [name for name in reading.imports if name not in PACKAGE_OF_IMPORT]:
+    if unknown := [name for name in facts.imports if name not in PACKAGE_OF_IMPORT]:
         obstacles.append(
             f"No known package gives these imports: {', '.join(unknown)}. "
             "Add those that you trust to `dependencies`."
@@ -75,21 +74,7 @@ def dependencies_of(reading: Reading, text: str) -> tuple[list[str], list[str], 
     return requirements, notes, obstacles
 
 
-def _implied(names: list[str], backend: str | None, reported: dict[str, list[str]]) -> list[str]:
-    """Packages that the script runs on without importing them."""
-    implied: list[str] = []
-    if any(name in MULTI_BACKEND_PACKAGES for name in names):
-        named = [name for name in ("tensorflow", "jax", "torch") if name in reported]
-        if backend:
-            implied += BACKEND_PACKAGES[backend][:1]
-        elif not {"tensorflow", "jax", "torch"} & set(names):
-            implied += named[:1]
-    if "keras" in reported and {"tensorflow", *MULTI_BACKEND_PACKAGES} & set(names):
-        implied.append("keras")
-    return implied
-
-
-def _reported(text: str) -> dict[str, list[str]]:
+def _reported_versions(text: str) -> dict[str, list[str]]:
     """A version on a line of its own, as in a list of the environment, outranks one in prose."""
 
     def in_prose(match: re.Match[str]) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from harness.frameworks.logs import START_UP_NOISE
 from harness.judge.events import parse_events
 from harness.judge.signature import headline
 from harness.run.observation import RaisedException
@@ -22,10 +23,6 @@ _VARIES_BUT_NAMES = re.compile(_NUMBERS_AND_PATHS)
 _NAMES_AN_API = re.compile(r"^(?:Import|ModuleNotFound|Attribute|Name|Key)Error|keyword argument")
 # As a symptom, this would let an environment that lacks a package read as reproduced.
 _NOT_INSTALLED = re.compile(r"No module named '?\w+'?$")
-_START_UP_NOISE = re.compile(
-    r"Unable to register cu|Could not (?:load dynamic library|find cuda)|TF-TRT|cuInit"
-    r"|All log messages before|computation placer already|dlopen some GPU|Your CPU supports"
-)
 _SIGNALS = {
     "SIGSEGV": r"Segmentation fault",
     "SIGABRT": r"Aborted \(core dumped\)|Fatal Python error: Aborted",
@@ -45,8 +42,8 @@ def proposals(text: str, title: str, code: str) -> list[Proposal]:
     """Best first: how the script ended, then a warning that the title quotes, then the last."""
     own = set(code.split("\n"))
     lines = [line[:2000] for line in text.split("\n") if not line.strip() or line not in own]
-    logged = [p for p in _logged(lines) if not any(found(p.value, line) for line in own)]
-    logged.sort(key=lambda p: is_about(p, title))
+    logged = [p for p in _warnings(lines) if not any(found(p.value, line) for line in own)]
+    logged.sort(key=lambda p: fits_title(p, title))
     crashes = [
         Proposal("signal", name, line)
         for name, pattern in _SIGNALS.items()
@@ -54,12 +51,12 @@ def proposals(text: str, title: str, code: str) -> list[Proposal]:
         if re.search(rf"(?:^|: |\d )\s*(?:{pattern})(?: \(core dumped\)|\s*$|  )", line)
     ]
     unique: dict[str, Proposal] = {}
-    for proposal in (*_raised(lines), *crashes, *reversed(logged)):
+    for proposal in (*_exceptions(lines), *crashes, *reversed(logged)):
         unique.setdefault(proposal.value, proposal)
     return list(unique.values())
 
 
-def is_about(proposal: Proposal, title: str) -> bool:
+def fits_title(proposal: Proposal, title: str) -> bool:
     return len(_words(title) & _words(proposal.value)) >= 3
 
 
@@ -67,7 +64,7 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"[a-z]{5,}", text.lower()))
 
 
-def _raised(lines: list[str]) -> Iterator[Proposal]:
+def _exceptions(lines: list[str]) -> Iterator[Proposal]:
     for number, line in enumerate(lines):
         if not (match := _RAISED.match(line)):
             continue
@@ -80,22 +77,22 @@ def _raised(lines: list[str]) -> Iterator[Proposal]:
         whole = f"{message}\n{rest}" if message else ""
         cause = headline(RaisedException(type=kind, message=whole)).removeprefix(kind).lstrip(": ")
         keeps_names = _NAMES_AN_API.search(f"{kind}: {cause}")
-        pattern = _steady(cause, _VARIES_BUT_NAMES if keeps_names else _VARIES)
+        pattern = _stable_pattern(cause, _VARIES_BUT_NAMES if keeps_names else _VARIES)
         if pattern and not _NOT_INSTALLED.match(cause):
             yield Proposal("exception", rf"{kind}: [\s\S]*{pattern}", f"{kind}: {cause}")
 
 
-def _logged(lines: list[str]) -> Iterator[Proposal]:
+def _warnings(lines: list[str]) -> Iterator[Proposal]:
     for event in parse_events("\n".join(line.strip("` ") for line in lines)):
         if event.level in ("debug", "info") or event.kind == "traceback":
             continue
         message = re.sub(r"^\w*Warning: ", "", event.message)
-        pattern = _steady(message, _VARIES)
-        if len(pattern.split()) >= 3 and not _START_UP_NOISE.search(message):
+        pattern = _stable_pattern(message, _VARIES)
+        if len(pattern.split()) >= 3 and not START_UP_NOISE.search(message):
             yield Proposal("output", pattern, event.message)
 
 
-def _steady(message: str, varies: re.Pattern[str]) -> str:
+def _stable_pattern(message: str, varies: re.Pattern[str]) -> str:
     """A pattern for the start of a message, with a gap for each name, number and path."""
     words: list[str] = []
     for word in varies.sub("\0", message).split():

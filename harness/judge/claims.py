@@ -7,9 +7,15 @@ from typing import Literal
 from packaging.version import InvalidVersion, Version
 
 from harness.judge.result import Result
-from harness.spec.comparison import Undecided, holds, metric_names
+from harness.spec.comparison import (
+    OTHER_CELL,
+    Undecided,
+    holds,
+    metric_names,
+    metrics_of_other_cell,
+)
 from harness.spec.patterns import PatternTooSlow, search
-from harness.spec.repro import DEFAULT_VARIANT, Cells, Claim, Repro
+from harness.spec.repro import DEFAULT_VARIANT, CellFilter, Claim, Repro
 from harness.spec.requirements import parse_requirement, satisfied
 
 Status = Literal["confirmed", "refuted", "untested"]
@@ -47,13 +53,13 @@ def _check(
     if claim.untestable:
         return "untested", claim.untestable, ()
     several = len(claim.on.variant) > 1
-    named = [result for result in results if _is_named(claim.on, result)]
-    evidence = [item for result in named for item in _weigh(claim, result, results, read)]
+    named = [result for result in results if _matches(claim.on, result)]
+    evidence = [item for result in named for item in _evidence_from(claim, result, results, read)]
     if against := [item for item in evidence if item.agrees is False]:
         return "refuted", _summary(against, several), _ids(against)
     agreeing = [item for item in evidence if item.agrees]
     silent = [item for item in evidence if item.agrees is None]
-    gaps = _gaps(claim.on, [item.result for item in agreeing], named)
+    gaps = _uncovered(claim.on, [item.result for item in agreeing], named)
     if agreeing and not gaps:
         untried = f". No evidence from {_summary(silent, several)}" if silent else ""
         return "confirmed", _summary(agreeing, several) + untried, _ids(agreeing)
@@ -63,11 +69,11 @@ def _check(
     nearest = _nearest(claim.on, results)
     if nearest is None:
         return "untested", why, _ids(silent)
-    shown = f"{nearest.verdict} on {_column(nearest)}"
+    shown = f"{nearest.verdict} on {_place(nearest)}"
     return "untested", f"{why}. Nearest result: {shown}", (nearest.cell.id,)
 
 
-def _is_named(cells: Cells, result: Result) -> bool:
+def _matches(cells: CellFilter, result: Result) -> bool:
     platform = result.lock.platform if result.lock else ""
     return (
         result.cell.variant in (cells.variant or (DEFAULT_VARIANT,))
@@ -78,35 +84,37 @@ def _is_named(cells: Cells, result: Result) -> bool:
     )
 
 
-def _weigh(
+def _evidence_from(
     claim: Claim, result: Result, results: Sequence[Result], read: ReadLines
 ) -> Iterator[_Evidence]:
     verdict, reason = result.verdict, result.judgement.reason
-    told = f"{verdict} ({reason})" if reason else verdict
+    saw = f"{verdict} ({reason})" if reason else verdict
     if verdict == "unavailable":
-        yield _Evidence(result, None, told)
+        yield _Evidence(result, None, saw)
         return
     if claim.expect and verdict != claim.expect:
         if verdict == "flaky" and claim.expect == "reproduced":
-            yield _Evidence(result, True, told)
+            yield _Evidence(result, True, saw)
             return
         decisive = verdict != "failed" or _workaround_broke_it(result, results)
-        yield _Evidence(result, False if decisive else None, told)
+        yield _Evidence(result, False if decisive else None, saw)
         return
-    if claim.output and (absence := _absence(claim.output, result, read)):
+    if claim.output and (absence := _missing_line(claim.output, result, read)):
         yield absence
         return
     if not claim.metric:
-        yield _Evidence(result, True, told if claim.expect else "the line is in the output")
+        yield _Evidence(result, True, saw if claim.expect else "the line is in the output")
         return
-    others = [other for other in results if claim.versus and _pairs(claim.versus, result, other)]
+    others = [
+        other for other in results if claim.versus and _is_partner(claim.versus, result, other)
+    ]
     if not others:
         yield _compare(claim.metric, result, None)
     for other in others:
         yield _compare(claim.metric, result, other)
 
 
-def _absence(pattern: str, result: Result, read: ReadLines) -> _Evidence | None:
+def _missing_line(pattern: str, result: Result, read: ReadLines) -> _Evidence | None:
     """What it means that no line matches, or None if one does."""
     try:
         if next(search(pattern, read(result)), None):
@@ -127,12 +135,13 @@ def _workaround_broke_it(result: Result, results: Sequence[Result]) -> bool:
     return bool(raised and result.cell.settings.role == "workaround") and any(
         other.cell.variant == DEFAULT_VARIANT
         and other.verdict in ("reproduced", "clean", "flaky")
-        and _column(other) == _column(result)
+        and other.cell.environment.name == result.cell.environment.name
+        and other.cell.lane == result.cell.lane
         for other in results
     )
 
 
-def _pairs(versus: Cells, result: Result, other: Result) -> bool:
+def _is_partner(versus: CellFilter, result: Result, other: Result) -> bool:
     """Whatever `versus` leaves open is the same as in the cell that it is compared with."""
     cell = result.cell
     filled = versus.replace(
@@ -144,7 +153,7 @@ def _pairs(versus: Cells, result: Result, other: Result) -> bool:
     return (
         other is not result
         and other.verdict != "unavailable"
-        and _is_named(filled, other)
+        and _matches(filled, other)
         and bool(versus.releases or same_environment)
     )
 
@@ -152,26 +161,29 @@ def _pairs(versus: Cells, result: Result, other: Result) -> bool:
 def _compare(comparison: str, result: Result, other: Result | None) -> _Evidence:
     metrics = dict(result.judgement.metrics)
     if other:
-        metrics |= {f"versus.{name}": value for name, value in other.judgement.metrics.items()}
+        metrics |= {OTHER_CELL + name: value for name, value in other.judgement.metrics.items()}
+    names = metric_names(comparison)
+    missing = [name for name in names if name not in metrics]
+    if other is None and missing and missing == metrics_of_other_cell(comparison):
+        return _Evidence(result, None, "nothing to compare with")
     try:
         agrees = holds(comparison, metrics)
     except Undecided as error:
-        lacks_partner = other is None and "versus." in str(error)
-        return _Evidence(result, None, "nothing to compare with" if lacks_partner else str(error))
-    values = ", ".join(f"{name} = {metrics[name]:.6g}" for name in metric_names(comparison))
-    return _Evidence(result, agrees, values.replace("versus.", "the other cell's "))
+        return _Evidence(result, None, str(error))
+    labels = {name: name.replace(OTHER_CELL, "the other cell's ") for name in names}
+    return _Evidence(result, agrees, ", ".join(f"{labels[n]} = {metrics[n]:.6g}" for n in names))
 
 
-def _gaps(cells: Cells, agreeing: Sequence[Result], named: Sequence[Result]) -> list[str]:
+def _uncovered(cells: CellFilter, agreeing: Sequence[Result], named: Sequence[Result]) -> list[str]:
     """Each variant and release that a claim names needs a cell of its own."""
     releases = [r for r in cells.releases if not any(satisfied([r], a.packages) for a in agreeing)]
     variants = [v for v in cells.variant if all(a.cell.variant != v for a in agreeing)]
     if not agreeing:
         return []
-    return releases + [v for v in variants if not _out_of_reach(v, agreeing, named)]
+    return releases + [v for v in variants if not _cannot_run_here(v, agreeing, named)]
 
 
-def _out_of_reach(variant: str, agreeing: Sequence[Result], named: Sequence[Result]) -> bool:
+def _cannot_run_here(variant: str, agreeing: Sequence[Result], named: Sequence[Result]) -> bool:
     """A claim may list a GPU variant beside its CPU twin, and a machine runs the one it can."""
     if verdicts := {result.verdict for result in named if result.cell.variant == variant}:
         return verdicts == {"unavailable"}
@@ -179,18 +191,18 @@ def _out_of_reach(variant: str, agreeing: Sequence[Result], named: Sequence[Resu
     return bool(devices) and all(result.cell.device not in devices for result in agreeing)
 
 
-def _describe(cells: Cells) -> str:
+def _describe(cells: CellFilter) -> str:
     parts = (*cells.variant, *cells.releases, cells.backend, cells.device, cells.platform)
     return ", ".join(part for part in parts if part) or DEFAULT_VARIANT
 
 
-def _nearest(cells: Cells, results: Sequence[Result]) -> Result | None:
+def _nearest(cells: CellFilter, results: Sequence[Result]) -> Result | None:
     variants = cells.variant or (DEFAULT_VARIANT,)
     tried = [r for r in results if r.cell.variant in variants and r.verdict != "unavailable"]
     return min(tried, key=lambda result: _distance(cells, result), default=None)
 
 
-def _distance(cells: Cells, result: Result) -> tuple[float, bool]:
+def _distance(cells: CellFilter, result: Result) -> tuple[float, bool]:
     distances = [0.0] if satisfied(cells.releases, result.packages) else []
     for requirement in map(parse_requirement, cells.releases):
         named = requirement.specifier.split(",")[0].lstrip("<>=!~").removesuffix(".*")
@@ -206,22 +218,17 @@ def _position(text: str) -> float:
     return version.major * 1e6 + version.minor * 1e3 + version.micro
 
 
-def _column(result: Result) -> str:
-    cell = result.cell
-    extras = [
-        part for part in (cell.backend, cell.device) if part not in ("tensorflow", "cpu", "none")
-    ]
-    return cell.environment.name + (f" ({', '.join(extras)})" if extras else "")
+def _place(result: Result) -> str:
+    unusual = ", ".join(result.cell.lane.unusual)
+    return result.cell.environment.name + (f" ({unusual})" if unusual else "")
 
 
 def _summary(evidence: Sequence[_Evidence], name_variants: bool) -> str:
-    columns: dict[str, dict[str, None]] = {}
+    places: dict[str, list[str]] = {}
     for item in evidence:
-        variant, column = item.result.cell.variant, _column(item.result)
-        columns.setdefault(item.saw, {})[f"{variant} on {column}" if name_variants else column] = (
-            None
-        )
-    parts = [f"{', '.join(names)}: {saw}" for saw, names in columns.items()]
+        variant = f"{item.result.cell.variant} on " if name_variants else ""
+        places.setdefault(item.saw, []).append(variant + _place(item.result))
+    parts = [f"{', '.join(dict.fromkeys(names))}: {saw}" for saw, names in places.items()]
     return "; ".join(parts[:3]) + (f"; and {len(parts) - 3} more" if len(parts) > 3 else "")
 
 

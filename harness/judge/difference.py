@@ -20,7 +20,7 @@ Array = NDArray[Any]
 
 
 @dataclass(frozen=True)
-class Answers:
+class Outputs:
     files: Mapping[str, bytes]
     metrics: Mapping[str, float]
 
@@ -34,10 +34,10 @@ class Difference:
 
 
 def compare(
-    own: Answers, reference: Answers, settings: Settings, units: Mapping[str, str]
+    own: Outputs, reference: Outputs, settings: Settings, units: Mapping[str, str]
 ) -> Difference:
     """Undecided unless both sides gave all that is to be compared."""
-    ours, theirs = (_chosen(side, settings.compare, units) for side in (own, reference))
+    ours, theirs = (_values_to_compare(side, settings.compare, units) for side in (own, reference))
     for who, side, other in (("the script", ours, theirs), ("the reference", theirs, ours)):
         if missing := sorted(other.keys() - side.keys()):
             raise Undecided(f"{who} did not give {', '.join(missing[:3])}, which is to be compared")
@@ -58,7 +58,9 @@ def _is_named(patterns: tuple[str, ...], name: str) -> bool:
     return any(matching(patterns, spelling) for spelling in spellings)
 
 
-def _chosen(side: Answers, patterns: tuple[str, ...], units: Mapping[str, str]) -> dict[str, Array]:
+def _values_to_compare(
+    side: Outputs, patterns: tuple[str, ...], units: Mapping[str, str]
+) -> dict[str, Array]:
     values = {
         name: np.array(value)
         for name, value in side.metrics.items()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal
 
+from harness.frameworks.logs import BAR_PACE, BAR_SOURCE, BAR_START, BAR_VALUE, MESSAGE_PREFIX
 from harness.judge.signature import normalise
 from harness.text import plain
 
@@ -16,21 +17,10 @@ MAX_MESSAGE = 2000
 _LEVELS = {"D": "debug", "I": "info", "W": "warning", "E": "error", "F": "fatal", "C": "fatal"}
 
 # Every repeat is bounded, or is tried from one place only, so that time stays linear.
-_FRAMEWORK = re.compile(
-    r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{1,9}: (?P<old>[IWEF]) (?P<path>[^\s\]]{1,300}:\d{1,7})\] ?"
-    r"|(?P<absl>[IWEF])\d{4} \d\d:\d\d:\d{1,12}\.\d{1,9} {1,20}-?\d{1,20} "
-    r"(?P<file>[^\s\]]{1,300}:\d{1,7})\] ?"
-    r"|(?P<level>DEBUG|INFO|WARNING|ERROR|CRITICAL):"
-    r"(?:[\d-]{10} [\d:,]{12}:)?(?P<logger>[A-Za-z_][\w.]{0,100}):"
-    r"|WARNING: (?=All log messages before absl|Logging before flag parsing)"
-)
 _WARNING = re.compile(r"(?:(?P<place>.{1,500}?:\d{1,7}): )?(?P<type>\w{0,80}Warning): ")
 _TRACEBACK = "Traceback (most recent call last):"
 _FRAME = re.compile(r'\s+File "([^"]{1,500})", line (\d{1,7})')
-_BAR = re.compile(r" *(\d{1,12})/(?:(\d{1,12}) (?:\[[=>.]+\]|━+|(?=- \d))|Unknown\b)")
-_PACE = re.compile(r" (\d{1,12}(?:\.\d{1,12})?)(s|ms|us|µs)/step")
 _MILLISECONDS = {"s": 1000, "ms": 1, "us": 0.001, "µs": 0.001}
-_VALUE = re.compile(r" - ([\w/.@]{1,100}): (-?(?:\d{1,30}(?:\.\d{1,30})?(?:e[-+]?\d+)?|nan|inf))")
 
 _normalise = lru_cache(maxsize=1024)(normalise)
 
@@ -65,34 +55,34 @@ class Event:
 
 def parse_events(log: str) -> Iterator[Event]:
     """In the order in which they end. Lines of no known form give no event."""
-    opened, frame = 0, ""
+    traceback_line, frame = 0, ""
     for number, text in _lines(log):
-        mark = _FRAMEWORK.search(text)
-        if opened and not (mark and mark.start() == 0) and text != _TRACEBACK:
+        prefix = MESSAGE_PREFIX.search(text)
+        if traceback_line and not (prefix and prefix.start() == 0) and text != _TRACEBACK:
             if not text[0].isspace():
-                yield Event("traceback", "error", frame, text[:MAX_MESSAGE], opened)
-                opened = 0
+                yield Event("traceback", "error", frame, text[:MAX_MESSAGE], traceback_line)
+                traceback_line = 0
             elif place := _FRAME.match(text):
                 frame = f"{place[1]}:{place[2]}"
             continue
         # Whatever interrupts a progress bar is written straight after it.
         starts_traceback = text.endswith(_TRACEBACK) and (
-            text == _TRACEBACK or bool(_BAR.match(text))
+            text == _TRACEBACK or bool(BAR_START.match(text))
         )
         before = text.removesuffix(_TRACEBACK) if starts_traceback else text
-        if _BAR.match(before):
-            yield from _bar(before[: mark.start()] if mark else before, number)
-        elif (warning := _warning(text, number)) and not (mark and mark.start() == 0):
+        if BAR_START.match(before):
+            yield from _bar(before[: prefix.start()] if prefix else before, number)
+        elif (warning := _warning(text, number)) and not (prefix and prefix.start() == 0):
             yield warning
             continue
-        if mark:
-            yield _framework(mark, text, number)
+        if prefix:
+            yield _logged_message(prefix, text, number)
         elif starts_traceback:
-            if opened:
-                yield Event("traceback", "error", frame, _TRACEBACK, opened)
-            opened, frame = number, ""
-    if opened:
-        yield Event("traceback", "error", frame, _TRACEBACK, opened)
+            if traceback_line:
+                yield Event("traceback", "error", frame, _TRACEBACK, traceback_line)
+            traceback_line, frame = number, ""
+    if traceback_line:
+        yield Event("traceback", "error", frame, _TRACEBACK, traceback_line)
 
 
 def _lines(log: str) -> Iterator[tuple[int, str]]:
@@ -102,11 +92,11 @@ def _lines(log: str) -> Iterator[tuple[int, str]]:
                 yield number, text
 
 
-def _framework(mark: re.Match[str], text: str, number: int) -> Event:
-    source = mark["path"] or mark["file"] or mark["logger"] or "absl"
-    letter = (mark["old"] or mark["absl"] or mark["level"] or "W")[0]
-    native = bool(mark["path"] or mark["file"]) and ".py:" not in source
-    message = text[mark.end() :].strip()[:MAX_MESSAGE]
+def _logged_message(prefix: re.Match[str], text: str, number: int) -> Event:
+    source = prefix["path"] or prefix["file"] or prefix["logger"] or "absl"
+    letter = (prefix["old"] or prefix["absl"] or prefix["level"] or "W")[0]
+    native = bool(prefix["path"] or prefix["file"]) and ".py:" not in source
+    message = text[prefix.end() :].strip()[:MAX_MESSAGE]
     return Event("native" if native else "logging", _LEVELS[letter], source, message, number)
 
 
@@ -118,20 +108,20 @@ def _warning(text: str, number: int) -> Event | None:
 
 
 def _bar(text: str, number: int) -> Iterator[Event]:
-    start = _BAR.match(text)
+    start = BAR_START.match(text)
     if start is None:
         return
     warning = None
     # A warning starts with its file, whose path has been replaced by a name such as <env>.
     if (split := text.find("<")) > 0 and (warning := _warning(text[split:], number)):
         text = text[:split]
-    pace = _PACE.search(text)
+    pace = BAR_PACE.search(text)
     progress = Progress(
         step=int(start[1]),
         total=int(start[2]) if start[2] else None,
         ms_per_step=float(pace[1]) * _MILLISECONDS[pace[2]] if pace else None,
-        values={name: float(value) for name, value in _VALUE.findall(text) if name != "ETA"},
+        values={name: float(value) for name, value in BAR_VALUE.findall(text)},
     )
-    yield Event("progress", "info", "keras", text.strip()[:MAX_MESSAGE], number, progress)
+    yield Event("progress", "info", BAR_SOURCE, text.strip()[:MAX_MESSAGE], number, progress)
     if warning:
         yield warning

@@ -11,7 +11,7 @@ _CARETS = re.compile(r"[\s^~]+|\s*\.\.\.<\d+ lines>\.\.\.")
 
 
 @lru_cache(maxsize=64)
-def _own(filename: str, source: str) -> tuple[re.Pattern[str], frozenset[str]]:
+def _script_patterns(filename: str, source: str) -> tuple[re.Pattern[str], frozenset[str]]:
     """A pattern for places in the script, and the script's own lines."""
     path = rf"(?:<work>/[^\s\"':]+\.py|(?:<work>/|(?<![\w./-])){re.escape(filename)})"
     place = rf'File "{path}", line \d+.*|{path}:\d+(?: \S+  \*+$|:)?|<work>/{re.escape(filename)}'
@@ -29,7 +29,7 @@ def _is_neighbour(place: str, filename: str) -> bool:
 
 def evidence_lines(log: str, repro: Repro) -> list[str]:
     """A log without what merely quotes the script: its path, its functions and its source."""
-    places, source = _own(repro.filename, repro.source)
+    places, source = _script_patterns(repro.filename, repro.source)
     lines = []
     # A quote follows its place, though a warning's many-line message may stand between.
     expecting = quoting = in_neighbour = False

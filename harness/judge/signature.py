@@ -2,6 +2,7 @@
 
 import re
 
+from harness.frameworks.logs import ERROR_WRAPPER, FATAL_LINE
 from harness.run.observation import OUR_LINE, Observation, RaisedException
 from harness.text import decode, plain, shortened
 
@@ -28,13 +29,7 @@ _VARYING = [
     )
 ]
 
-# Keras and TensorFlow wrap an error in these, and put the cause further down.
-_WRAPPER = re.compile(
-    r"Exception encountered when calling|Graph execution error|in (user|converted) code"
-    r"|Detected at node|<stack traces unavailable>|Traceback \(most recent|\d+ root error"
-)
 _FRAME = re.compile(r'\s*File "|\s*\S+\.py:\d+ ')
-_FATAL = re.compile(r"\bF\d{4} |: F |ERROR|[Ff]atal|terminate called|what\(\)|Check failed|Assert")
 
 
 def normalise(text: str) -> str:
@@ -54,7 +49,7 @@ def headline(error: RaisedException) -> str:
             frame_indent = indent
         elif frame_indent is not None and indent > frame_indent:
             continue
-        elif line.strip() and not _WRAPPER.search(line):
+        elif line.strip() and not ERROR_WRAPPER.search(line):
             return f"{error.type}: {line.strip().removeprefix(error.type + ': ')}"
     return " ".join(str(error).split())
 
@@ -77,7 +72,7 @@ def failure(observation: Observation) -> str:
     ][-10:]
     if ending.how == "signal":
         # Only a line that announces the crash: any other is just what was logged last.
-        fatal = [line for line in last if _FATAL.search(line)]
+        fatal = [line for line in last if FATAL_LINE.search(line)]
         return f"killed by {ending.signal}" + (f": {fatal[-1]}" if fatal else "")
     return f"exit status {ending.status}" + (f": {last[-1]}" if last else "")
 

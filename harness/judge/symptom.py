@@ -2,18 +2,19 @@
 
 from itertools import islice
 
+from harness.frameworks.logs import LOSS, NAN_LOSS
 from harness.judge.lines import evidence_lines
 from harness.judge.signature import MAX_FAILURE_LENGTH, failure
 from harness.run.observation import Observation, RaisedException
 from harness.spec.comparison import Undecided, holds, metric_names
 from harness.spec.patterns import PatternTooSlow, found, search
-from harness.spec.repro import LOSS, NAN_LOSS, Repro, Symptom
+from harness.spec.repro import Repro, Symptom
 from harness.text import decode, shortened
 
 LINES_KEPT = 3
 
 
-def sighting(
+def evidence_of(
     symptom: Symptom, repro: Repro, observation: Observation, metrics: dict[str, float]
 ) -> list[str] | None:
     """What shows the symptom, or None if it is absent. Undecided if that cannot be told."""
@@ -78,7 +79,7 @@ def _patterns(symptom: Symptom, repro: Repro, observation: Observation) -> list[
     return parts
 
 
-def is_about(symptom: Symptom, error: RaisedException) -> bool:
+def names_this_error(symptom: Symptom, error: RaisedException) -> bool:
     """Whether a symptom names this very error, and not just any error of its type.
 
     `TypeError` must not turn a framework that cannot import into a reproduction.

@@ -6,11 +6,12 @@ import statistics
 from collections.abc import Sequence
 
 from harness.files import human_size
+from harness.frameworks.backends import frameworks_among
 from harness.frameworks.packages import NO_BACKEND
 from harness.judge.lines import evidence_lines, metrics_in
 from harness.judge.result import Judgement
 from harness.judge.signature import MAX_FAILURE_LENGTH, failure, headline, signature
-from harness.judge.symptom import LINES_KEPT, is_about, sighting
+from harness.judge.symptom import LINES_KEPT, evidence_of, names_this_error
 from harness.plan.cell import Cell, EarlierStep
 from harness.run.observation import Attempt, Observation, RaisedException
 from harness.spec.comparison import Undecided
@@ -37,8 +38,8 @@ def unavailable(reason: str) -> Judgement:
 def judge_attempt(cell: Cell, attempt: Attempt) -> Judgement:
     """The first row that fits wins: unavailable, reproduced, failed, clean."""
     for earlier, step in zip(cell.earlier, attempt, strict=False):
-        if setback := judge_earlier(earlier, step):
-            return setback
+        if problem := judge_earlier(earlier, step):
+            return problem
     if len(attempt) <= len(cell.earlier):
         return unavailable("its last step did not run")
     observation, symptom = attempt[-1], cell.settings.symptom
@@ -52,13 +53,13 @@ def judge_attempt(cell: Cell, attempt: Attempt) -> Judgement:
             doubt = str(error)
     if symptom and (differences or not symptom.differs):
         try:
-            matched = sighting(symptom, cell.repro, observation, metrics)
+            matched = evidence_of(symptom, cell.repro, observation, metrics)
         except Undecided as error:
             doubt = doubt or str(error)
         if symptom.differs and matched is not None:
             matched += differences[:LINES_KEPT]
     # Only a symptom that was seen can make an obstacle the point of the repro.
-    seen = symptom if matched is not None else None
+    shown = symptom if matched is not None else None
 
     def conclude(verdict: Verdict, reason: str = "") -> Judgement:
         return Judgement(
@@ -69,13 +70,13 @@ def judge_attempt(cell: Cell, attempt: Attempt) -> Judgement:
             matched=tuple(matched or ()) if verdict == "reproduced" else (),
         )
 
-    if reason := _not_as_asked(cell, observation, seen):
+    if reason := _why_unavailable(cell, observation, shown):
         return conclude("unavailable", reason)
-    if reason := _stopped_short(observation, seen):
+    if reason := _why_cut_short(observation, shown):
         return conclude("failed", reason)
-    if seen:
+    if shown:
         return conclude("reproduced")
-    if reason := _failure_with_limit(observation):
+    if reason := _failure_reason(observation):
         return conclude("failed", reason)
     if only_defines(cell.repro.source):
         return conclude("unavailable", _NOTHING_CALLED)
@@ -84,9 +85,9 @@ def judge_attempt(cell: Cell, attempt: Attempt) -> Judgement:
 
 def judge_earlier(earlier: EarlierStep, observation: Observation) -> Judgement | None:
     """What went wrong in a step before the cell's own, which is never evidence of the bug."""
-    if reason := _not_as_asked(earlier.cell, observation, None):
+    if reason := _why_unavailable(earlier.cell, observation, None):
         return unavailable(f"{earlier}: {reason}")
-    reason = _stopped_short(observation, None) or _failure_with_limit(observation)
+    reason = _why_cut_short(observation, None) or _failure_reason(observation)
     if not reason and earlier.role == "writer" and not observation.written:
         reason = "it wrote no new file in its working folder"
     if not reason:
@@ -100,14 +101,14 @@ def judge_earlier(earlier: EarlierStep, observation: Observation) -> Judgement |
 
 def _compare(cell: Cell, attempt: Attempt) -> tuple[float, list[str]]:
     # NumPy is slow to import, and most runs compare nothing.
-    from harness.judge.difference import Answers, compare
+    from harness.judge.difference import Outputs, compare
 
     reference = cell.settings.reference
     if not reference or (reference.environment and not cell.reference):
         raise Undecided("there is no reference to compare with")
     if failure(attempt[-1]):
         raise Undecided("the script stopped early, so its answers may not be final")
-    theirs, ours = (Answers(step.files, _metrics(cell, step)) for step in attempt[-2:])
+    theirs, ours = (Outputs(step.files, _metrics(cell, step)) for step in attempt[-2:])
     difference = compare(ours, theirs, cell.settings, cell.repro.units)
     return difference.largest, difference.lines
 
@@ -119,21 +120,21 @@ def _metrics(cell: Cell, observation: Observation) -> dict[str, float]:
     return metrics_in(decode(observation.stdout), "\n".join(lines))
 
 
-def _last_words(observation: Observation) -> RaisedException:
+def _final_error(observation: Observation) -> RaisedException:
     return observation.seen.exception or RaisedException(type="", message=failure(observation))
 
 
-def _not_as_asked(cell: Cell, observation: Observation, seen: Symptom | None) -> str:
+def _why_unavailable(cell: Cell, observation: Observation, shown: Symptom | None) -> str:
     if not observation.seen.python and observation.ending.how in ("exit", "signal"):
-        return f"the interpreter did not start: {_failure_with_limit(observation)}"
+        return f"the interpreter did not start: {_failure_reason(observation)}"
     broken = observation.seen.broken_import
     if broken and (broken.error or observation.ending.how in ("exit", "signal")):
-        error = broken.error or _last_words(observation)
-        if not (seen and (seen.during_import or is_about(seen, error))):
+        error = broken.error or _final_error(observation)
+        if not (shown and (shown.during_import or names_this_error(shown, error))):
             cause = headline(error) if error.type else error.message or "it exited"
             return f"{broken.module} does not import: {shortened(cause, MAX_FAILURE_LENGTH)}"
-    error = _last_words(observation)
-    if _DISK_FULL.search(error.message) and not (seen and is_about(seen, error)):
+    error = _final_error(observation)
+    if _DISK_FULL.search(error.message) and not (shown and names_this_error(shown, error)):
         return "the disk is full"
     if other := _other_backend(cell.backend, observation):
         return f"it ran on the {other} backend, not on {cell.backend}"
@@ -149,31 +150,30 @@ def _not_as_asked(cell: Cell, observation: Observation, seen: Symptom | None) ->
 def _other_backend(asked: str, observation: Observation) -> str | None:
     if asked == NO_BACKEND:
         return None
-    loaded = observation.seen.loaded
     # Without Keras, a script runs on whichever framework it imports.
-    used = observation.seen.backends or [n for n in ("tensorflow", "jax", "torch") if n in loaded]
+    used = observation.seen.backends or frameworks_among(observation.seen.loaded)
     if not observation.seen.backends and asked in used:
         return None
     return next((backend for backend in used if backend != asked), None)
 
 
-def _stopped_short(observation: Observation, seen: Symptom | None) -> str:
+def _why_cut_short(observation: Observation, shown: Symptom | None) -> str:
     """Failures that a broad symptom could be mistaken for."""
     if not observation.seen.python:
-        return f"{_failure_with_limit(observation)}, before the script started"
+        return f"{_failure_reason(observation)}, before the script started"
     broken = observation.seen.broken_import
     at_limit = observation.ending.how in ("timeout", "memory")
-    shown_anyway = seen and (seen.during_import or not (seen.timeout or seen.memory))
+    shown_anyway = shown and (shown.during_import or not (shown.timeout or shown.memory))
     if broken and not broken.error and at_limit and not shown_anyway:
-        return f"{_failure_with_limit(observation)}, while importing {broken.module}"
-    error = _last_words(observation)
+        return f"{_failure_reason(observation)}, while importing {broken.module}"
+    error = _final_error(observation)
     offline = not observation.network and _NO_NETWORK.search(error.message)
-    if offline and not (seen and is_about(seen, error)):
+    if offline and not (shown and names_this_error(shown, error)):
         return "it needs the network, which a cell does not have: pass --network"
     return ""
 
 
-def _failure_with_limit(observation: Observation) -> str:
+def _failure_reason(observation: Observation) -> str:
     if observation.ending.how == "timeout":
         return f"timed out after {observation.timeout_seconds:g} s"
     if observation.ending.how == "memory":
@@ -186,15 +186,15 @@ def combine(attempts: Sequence[Judgement]) -> Judgement:
     verdicts = [attempt.verdict for attempt in attempts]
     order: tuple[Verdict, ...] = ("unavailable", "reproduced", "failed", "clean")
     verdict = next(verdict for verdict in order if verdict in verdicts)
-    telling = verdicts.index(verdict)
-    reason, count = attempts[telling].reason, f"{verdicts.count(verdict)} of {len(attempts)}"
+    best = verdicts.index(verdict)
+    reason, count = attempts[best].reason, f"{verdicts.count(verdict)} of {len(attempts)}"
     if verdict == "reproduced" and "clean" in verdicts:
         verdict, reason = "flaky", f"reproduced in {count} attempts"
     elif verdict == "failed" and "clean" in verdicts:
         reason += f" (in {count} attempts)"
     names = dict.fromkeys(name for attempt in attempts for name in attempt.metrics)
     samples = {n: tuple(a.metrics[n] for a in attempts if n in a.metrics) for n in names}
-    return attempts[telling].replace(
+    return attempts[best].replace(
         verdict=verdict,
         reason=reason,
         metrics={name: _median(values) for name, values in samples.items()},
@@ -202,7 +202,7 @@ def combine(attempts: Sequence[Judgement]) -> Judgement:
         attempts=len(attempts),
         reproduced=verdicts.count("reproduced"),
         clean=verdicts.count("clean"),
-        telling=telling,
+        telling=best,
     )
 
 

@@ -10,6 +10,8 @@ from typing import Annotated, Any
 from pydantic import AfterValidator
 
 MAX_LENGTH = 500
+# In a claim, this before a metric's name reads it from the cell that the claim compares with.
+OTHER_CELL = "versus."
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -93,6 +95,11 @@ def metric_names(text: str) -> list[str]:
     nodes = [n for n in ast.walk(_tree(text)) if isinstance(n, ast.Name | ast.Attribute)]
     names = (ast.unparse(node) for node in sorted(nodes, key=lambda node: node.col_offset))
     return [name for name in dict.fromkeys(names) if name not in _RESERVED]
+
+
+def metrics_of_other_cell(text: str) -> list[str]:
+    """The `versus.NAME` metrics that a comparison reads."""
+    return [name for name in metric_names(text) if name.startswith(OTHER_CELL)]
 
 
 def holds(text: str, metrics: Mapping[str, float]) -> bool:

@@ -8,7 +8,7 @@ import ast
 from collections.abc import Iterable
 from functools import lru_cache
 
-from harness.frameworks.packages import DEFERRING_DECORATORS
+from harness.frameworks.idioms import DEFERRING_DECORATORS
 from harness.spec.source import UNPARSABLE, parse
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef

@@ -14,7 +14,7 @@ from harness.errors import InputError, closest, nearest
 from harness.spec.overrides import with_implied_symptom
 from harness.spec.repro import DEFAULT_VARIANT, Claim, Settings, Variant
 from harness.spec.requirements import RequirementTexts
-from harness.spec.validation import Many, Mistake, Name, Place, Written, validate
+from harness.spec.validation import KeyPath, Many, Mistake, Name, UserTable, validate
 from harness.value import Value
 
 _OPENING = re.compile(r"\s*#\s*///\s*script\s*")
@@ -68,7 +68,7 @@ class _Tools(Value):
         return data
 
 
-class Header(Written):
+class Header(UserTable):
     dependencies: RequirementTexts | None = None
     requires_python: Annotated[str, AfterValidator(lambda text: str(SpecifierSet(text)))] = ""
     tool: _Tools = _Tools()
@@ -81,7 +81,7 @@ class _Block:
     start: int
     lines: list[str]
 
-    def line_of(self, place: Place) -> int:
+    def line_of(self, place: KeyPath) -> int:
         """tomllib keeps no positions, so find the shortest prefix that holds the key."""
         best, best_depth, statement_start = self.start, 0, 0
         for end in range(1, min(len(self.lines), 1000) + 1):
@@ -93,7 +93,7 @@ class _Block:
         return best
 
 
-def _depth(data: Any, place: Place) -> int:
+def _depth(data: Any, place: KeyPath) -> int:
     for depth, part in enumerate(place):
         if isinstance(data, dict) and isinstance(part, str):
             data = data.get(part, data.get(part.replace("_", "-")))

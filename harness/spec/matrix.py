@@ -19,7 +19,7 @@ from harness.spec.environment import (
 from harness.spec.repro import Variables
 from harness.spec.requirements import RequirementTexts, parse_requirement
 from harness.spec.user_files import read_text
-from harness.spec.validation import Backend, Device, Many, Mistake, Name, Written, validate
+from harness.spec.validation import Backend, Device, Many, Mistake, Name, UserTable, validate
 from harness.spec.yaml_text import parse_yaml
 
 DEFAULT_PROFILE = "default"
@@ -36,7 +36,7 @@ def matching(patterns: tuple[str, ...], name: str) -> bool:
     return not patterns or any(fnmatchcase(name, reading) for reading in readings)
 
 
-class _Entry(Written):
+class _Entry(UserTable):
     """One item under `environments`."""
 
     packages: RequirementTexts = ()
@@ -83,7 +83,7 @@ class _Entry(Written):
         )
 
 
-class Filter(Written):
+class Filter(UserTable):
     """Cells picked by shell patterns. An empty field picks all."""
 
     repros: Many[str] = ()
@@ -106,7 +106,7 @@ class Profile(Filter):
     exclude: tuple[Filter, ...] = ()
 
 
-class _File(Written):
+class _File(UserTable):
     """matrix.yaml as it is written."""
 
     environments: dict[Name, _Entry]

@@ -31,7 +31,7 @@ def _compiled(pattern: str) -> regex.Pattern[str]:
     return regex.compile(pattern, regex.MULTILINE)
 
 
-def _unrolled(pattern: str) -> float:
+def _unrolled_size(pattern: str) -> float:
     """An upper bound. The regex package unrolls counted repeats, so nested ones fill the memory."""
     repeats = [(group, max(1.0, float(count))) for group, count in _COUNTED_REPEAT.findall(pattern)]
     longest = max((count for group, count in repeats if not group), default=1.0)
@@ -48,7 +48,7 @@ def parse_pattern(pattern: str) -> str:
 
 
 def _parse_message_pattern(pattern: str) -> str:
-    if _unrolled(pattern) > MAX_REPEAT:
+    if _unrolled_size(pattern) > MAX_REPEAT:
         raise ValueError(f"bad pattern {pattern!r}: it passes the limit of {MAX_REPEAT:,} repeats")
     try:
         matches_nothing = _compiled(pattern).search("") and _compiled(pattern).search("\0")

@@ -7,18 +7,15 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from harness.errors import nearest
-from harness.spec.comparison import Comparison, metric_names
+from harness.frameworks.logs import NAN_LOSS
+from harness.spec.comparison import Comparison, metrics_of_other_cell
 from harness.spec.patterns import MessagePattern, Pattern
 from harness.spec.requirements import RequirementTexts
-from harness.spec.validation import Backend, Device, Many, Mistake, Written
+from harness.spec.validation import Backend, Device, Many, Mistake, UserTable
 from harness.spec.verdicts import Verdict
 from harness.value import Value
 
 DEFAULT_VARIANT = "default"
-
-# A loss in one of Keras's progress lines, or in a metric, up to its value.
-LOSS = r"(?i)(?: - [\w/.]{0,100}loss: |METRIC +\w{0,100}loss\w{0,100} *= *)[-+]?"
-NAN_LOSS = LOSS + r"(?:nan|inf|infinity)(?![a-z_])"
 
 _SIGNAL_SPELLINGS = {"SIGSEGFAULT": "SIGSEGV", "SIGABORT": "SIGABRT", "SIGIOT": "SIGABRT"}
 
@@ -44,16 +41,12 @@ def parse_variable_name(name: str) -> str:
     return name
 
 
-def _reads_another_cell(comparison: str) -> bool:
-    return any(name.startswith("versus.") for name in metric_names(comparison))
-
-
 Word = Annotated[str, BeforeValidator(_word)]
 Variables = dict[Annotated[str, AfterValidator(parse_variable_name)], Word]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
-class Symptom(Written):
+class Symptom(UserTable):
     """How the bug shows. Every part that is given must hold."""
 
     output: Many[Pattern] = ()
@@ -83,7 +76,7 @@ class Symptom(Written):
             )
         if not (endings or self.patterns or self.metric or self.differs):
             raise ValueError("an empty symptom would match anything: give a pattern or an ending")
-        if any(map(_reads_another_cell, self.metric)):
+        if any(map(metrics_of_other_cell, self.metric)):
             raise Mistake("a symptom sees one cell: only a claim can read versus.NAME", "metric")
         return self
 
@@ -92,7 +85,7 @@ class Symptom(Written):
         return self.output + self.stdout + self.stderr + (NAN_LOSS,) * self.nan_loss
 
 
-class Applies(Written):
+class Applies(UserTable):
     """Where a repro means something. An empty field sets no bound."""
 
     backends: Many[Backend] = ()
@@ -100,14 +93,14 @@ class Applies(Written):
     releases: RequirementTexts = ()
 
 
-class Steps(Written):
+class Steps(UserTable):
     """The script's arguments for each step. The reader gets the files that the writer wrote."""
 
     write: Many[Word]
     read: Many[Word]
 
 
-class Reference(Written):
+class Reference(UserTable):
     """Where the right answers come from. A part that is left out is the cell's own."""
 
     environment: str | None = None
@@ -121,12 +114,12 @@ class Reference(Written):
         return self
 
 
-class Tolerance(Written):
+class Tolerance(UserTable):
     rtol: float = Field(default=1e-4, ge=0, allow_inf_nan=False)
     atol: float = Field(default=1e-5, ge=0, allow_inf_nan=False)
 
 
-class Settings(Written):
+class Settings(UserTable):
     """What a repro sets for all of its variants, and a variant may set again."""
 
     args: Many[Word] = ()
@@ -148,7 +141,7 @@ class Variant(Settings):
     about: str = ""
 
 
-class Cells(Written):
+class CellFilter(UserTable):
     """The cells that a claim is about."""
 
     variant: Many[str] = ()
@@ -158,13 +151,13 @@ class Cells(Written):
     platform: str | None = None
 
 
-class Claim(Written):
+class Claim(UserTable):
     says: str
-    on: Cells = Cells()
+    on: CellFilter = CellFilter()
     expect: Verdict | None = None
     output: Pattern | None = None
     metric: Comparison | None = None
-    versus: Cells | None = None
+    versus: CellFilter | None = None
     untestable: str | None = None
 
     @model_validator(mode="after")
@@ -173,7 +166,7 @@ class Claim(Written):
             raise ValueError("a claim needs expect, output or metric, or else untestable")
         if self.expect == "unavailable":
             raise Mistake("an unavailable cell is no evidence, so it cannot be expected", "expect")
-        if _reads_another_cell(self.metric or "0") != (self.versus is not None):
+        if bool(metrics_of_other_cell(self.metric or "0")) != (self.versus is not None):
             raise ValueError("`versus` and a metric that reads versus.NAME go together")
         return self
 

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from harness.errors import InputError
 from harness.files import digest, human_size, walk_files
+from harness.frameworks.backends import usable_backends
 from harness.frameworks.packages import PACKAGE_OF_IMPORT
 from harness.spec.header import split_header
 from harness.spec.output_folder import without_output
 from harness.spec.repro import Repro
-from harness.spec.source import Reading, packages_of, read_code, usable_backends
+from harness.spec.source import CodeFacts, packages_of, read_code
 from harness.spec.user_files import read_bytes
 
 MAX_NEIGHBOUR_BYTES = 200_000_000
@@ -25,9 +26,9 @@ def load_repro(path: Path, shown_as: str | None = None) -> Repro:
         raise InputError(f"{path}: there is no code in this script, so it would always be clean")
     table = header.tool.repro
     variants = table.whole_variants()
-    reading = read_code(source)
+    facts = read_code(source)
     arguments = [part for v in variants.values() for arg in v.args for part in arg.split("=")]
-    neighbours, imports = _neighbours(path, reading, arguments, table.files)
+    neighbours, imports = _neighbours(path, facts, arguments, table.files)
     declared = header.dependencies
     return Repro(
         name=path.stem,
@@ -41,8 +42,8 @@ def load_repro(path: Path, shown_as: str | None = None) -> Repro:
         upstream=table.upstream,
         dependencies=packages_of(imports) if declared is None else declared,
         requires_python=header.requires_python,
-        backends=usable_backends(imports),
-        own_backend=reading.own_backend,
+        backends=usable_backends(packages_of(imports)),
+        own_backend=facts.own_backend,
         unknown_imports=tuple(
             n for n in imports if declared is None and n not in PACKAGE_OF_IMPORT
         ),
@@ -68,22 +69,22 @@ def _decode(data: bytes, path: Path) -> str:
 
 
 def _neighbours(
-    script: Path, reading: Reading, arguments: list[str], patterns: tuple[str, ...]
+    script: Path, facts: CodeFacts, arguments: list[str], patterns: tuple[str, ...]
 ) -> tuple[dict[str, bytes], tuple[str, ...]]:
     """The files that the script imports, names or declares, and all their outside imports."""
     folder = script.resolve().parent
-    queue = [*_declared(script, folder, patterns), *_named(folder, arguments)]
+    queue = [*_declared_files(script, folder, patterns), *_named_files(folder, arguments)]
     imports: dict[str, None] = {}
 
-    def follow(code: Reading) -> None:
-        queue.extend(_named(folder, code.strings))
+    def follow(code: CodeFacts) -> None:
+        queue.extend(_named_files(folder, code.strings))
         for name in code.imports:
             if local := _module_files(folder, name):
                 queue.extend(local)
             else:
                 imports[name] = None
 
-    follow(reading)
+    follow(facts)
     files: dict[str, bytes] = {}
     size = 0
     for path in queue:
@@ -121,7 +122,7 @@ def _module_files(folder: Path, name: str) -> list[Path]:
     return files if any(file.suffix == ".py" for file in files) else []
 
 
-def _named(folder: Path, strings: tuple[str, ...] | list[str]) -> Iterator[Path]:
+def _named_files(folder: Path, strings: tuple[str, ...] | list[str]) -> Iterator[Path]:
     """Files that a string names. Hidden ones and links stay out: a stranger wrote the string."""
     for text in strings:
         parts = Path(text).parts
@@ -139,7 +140,7 @@ def _plain_files_at(path: Path, folder: Path) -> Iterator[Path]:
             yield file
 
 
-def _declared(script: Path, folder: Path, patterns: tuple[str, ...]) -> Iterator[Path]:
+def _declared_files(script: Path, folder: Path, patterns: tuple[str, ...]) -> Iterator[Path]:
     for pattern in patterns:
         parts = Path(pattern).parts
         if not parts or Path(pattern).is_absolute() or ".." in parts:

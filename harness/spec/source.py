@@ -5,11 +5,9 @@ import sys
 import warnings
 from dataclasses import dataclass
 
+from harness.frameworks.backends import backend_set_by
 from harness.frameworks.packages import (
-    BACKENDS,
-    MULTI_BACKEND_PACKAGES,
     PACKAGE_OF_IMPORT,
-    SPELLINGS,
 )
 
 # In the standard library of the older Pythons that cells run on.
@@ -20,7 +18,7 @@ UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
 @dataclass(frozen=True)
-class Reading:
+class CodeFacts:
     # Top-level names, without the standard library, in order of appearance.
     imports: tuple[str, ...] = ()
     strings: tuple[str, ...] = ()
@@ -33,11 +31,11 @@ def parse(source: str | bytes, filename: str = "<script>") -> ast.Module:
         return ast.parse(source, filename)
 
 
-def read_code(source: str | bytes) -> Reading:
+def read_code(source: str | bytes) -> CodeFacts:
     try:
         nodes = list(ast.walk(parse(source)))
     except UNPARSABLE:
-        return Reading()  # It may be newer Python than ours. If not, its cells will say so.
+        return CodeFacts()  # It may be newer Python than ours. If not, its cells will say so.
     imports: list[str] = []
     for node in nodes:
         if isinstance(node, ast.Import):
@@ -45,8 +43,8 @@ def read_code(source: str | bytes) -> Reading:
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
             imports.append(node.module.partition(".")[0])
     standard = sys.stdlib_module_names | _REMOVED_MODULES
-    backends = {backend for node in nodes if (backend := _backend_set_by(node))}
-    return Reading(
+    backends = {backend for node in nodes if (backend := backend_set_by(node))}
+    return CodeFacts(
         imports=tuple(name for name in dict.fromkeys(imports) if name not in standard),
         strings=tuple(
             n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)
@@ -55,31 +53,5 @@ def read_code(source: str | bytes) -> Reading:
     )
 
 
-def _backend_set_by(node: ast.AST) -> str | None:
-    match node:
-        case (
-            ast.Assign(
-                targets=[ast.Subscript(slice=ast.Constant(value="KERAS_BACKEND"))],
-                value=ast.Constant(value=str(backend)),
-            )
-            | ast.Call(
-                func=ast.Attribute(attr="set_backend"), args=[ast.Constant(value=str(backend))]
-            )
-        ):
-            backend = SPELLINGS.get(backend, backend)
-            return backend if backend in BACKENDS else None
-    return None
-
-
 def packages_of(imports: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(PACKAGE_OF_IMPORT[name] for name in imports if name in PACKAGE_OF_IMPORT)
-
-
-def usable_backends(imports: tuple[str, ...]) -> tuple[str, ...]:
-    """Keras runs on any backend; a script without Keras only on what it imports. Empty is any."""
-    packages = packages_of(imports)
-    if any(name in MULTI_BACKEND_PACKAGES for name in packages):
-        return ()
-    if "tf-keras" in packages:
-        return ("tensorflow",)
-    return tuple(name for name in ("tensorflow", "jax", "torch") if name in packages)

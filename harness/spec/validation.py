@@ -20,7 +20,7 @@ from harness.value import Value
 MISTAKES_SHOWN = 10
 
 T = TypeVar("T")
-Place = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 
 
 class Mistake(ValueError):
@@ -31,7 +31,7 @@ class Mistake(ValueError):
         self.place = place
 
 
-class Written(Value):
+class UserTable(Value):
     """A value that users write. Dashes in keys stand for underscores; unknown keys are errors."""
 
     @model_validator(mode="before")
@@ -79,7 +79,7 @@ Name = Annotated[str, AfterValidator(_name)]
 V = TypeVar("V", bound=Value)
 
 
-def validate(model: type[V], data: object, path: Path, line_of: Callable[[Place], int]) -> V:
+def validate(model: type[V], data: object, path: Path, line_of: Callable[[KeyPath], int]) -> V:
     """Turn parsed YAML or TOML into a value, or name each mistake with its file and line."""
     try:
         return model.model_validate(data)
@@ -91,12 +91,12 @@ def validate(model: type[V], data: object, path: Path, line_of: Callable[[Place]
         raise InputError("\n".join(lines)) from None
 
 
-def _dotted(place: Place) -> str:
+def _dotted(place: KeyPath) -> str:
     names = [str(part).replace("\n", " ") for part in place if isinstance(part, str)]
     return ".".join(names) + ": " if names else ""
 
 
-def _mistakes(error: ValidationError) -> Iterator[tuple[Place, str]]:
+def _mistakes(error: ValidationError) -> Iterator[tuple[KeyPath, str]]:
     for detail in error.errors():
         place = tuple(part for part in detail["loc"] if part != "[key]")
         cause = detail.get("ctx", {}).get("error")

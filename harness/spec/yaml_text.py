@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from harness.errors import InputError
-from harness.spec.validation import Place
+from harness.spec.validation import KeyPath
 
 # Counted after aliases are expanded.
 MAX_VALUES = 100_000
@@ -20,10 +20,10 @@ MAX_DEPTH = 20
 class Document:
     path: Path
     data: object = None
-    lines: dict[Place, int] = field(default_factory=dict)
+    lines: dict[KeyPath, int] = field(default_factory=dict)
     values: int = 0
 
-    def line_of(self, place: Place) -> int:
+    def line_of(self, place: KeyPath) -> int:
         spellings = (place, tuple(p.replace("_", "-") if isinstance(p, str) else p for p in place))
         for spelling in spellings:
             if spelling in self.lines:
@@ -33,7 +33,7 @@ class Document:
     def mistake(self, node: yaml.Node, message: str) -> InputError:
         return InputError(f"{self.path}:{node.start_mark.line + 1}: {message}")
 
-    def convert(self, node: yaml.Node, place: Place) -> object:
+    def convert(self, node: yaml.Node, place: KeyPath) -> object:
         self.values += 1
         if self.values > MAX_VALUES or len(place) > MAX_DEPTH:
             limits = f"{MAX_VALUES:,} values or {MAX_DEPTH} levels"
@@ -47,7 +47,7 @@ class Document:
             return self._mapping(node, place)
         return node.value
 
-    def _mapping(self, node: yaml.MappingNode, place: Place) -> dict[str, object]:
+    def _mapping(self, node: yaml.MappingNode, place: KeyPath) -> dict[str, object]:
         own: dict[str, object] = {}
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):

@@ -49,7 +49,7 @@ def judge_stored(
     if not readable:
         return None
     judgement = combine(judgements)
-    telling = readable[judgement.telling]
+    best_attempt = readable[judgement.telling]
     return Result(
         cell=cell,
         judgement=judgement,
@@ -57,8 +57,8 @@ def judge_stored(
         key=key,
         attempts=tuple(readable),
         observation=observations[judgement.telling],
-        stdout=telling / "stdout.txt",
-        stderr=telling / "stderr.txt",
+        stdout=best_attempt / "stdout.txt",
+        stderr=best_attempt / "stderr.txt",
         forked=forked,
     )
 
