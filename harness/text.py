@@ -1,4 +1,4 @@
-"""Text from scripts and logs, made harmless to show."""
+"""Small helpers for text: decoding logs, making them harmless to show, and wording sentences."""
 
 import re
 from collections.abc import Sequence
@@ -21,24 +21,30 @@ def plain(text: str) -> str:
 
 
 def printable(text: str) -> str:
+    """`plain` text, also without the control codes and marks that could mislead a terminal."""
     return _UNPRINTABLE.sub("", plain(text))
 
 
 def one_line(text: str) -> str:
+    """`printable` text, with each run of spaces and newlines as one space."""
     return " ".join(printable(text).split())
 
 
 def listed(words: Sequence[str]) -> str:
+    """Words as a list in a sentence: `a, b and c`."""
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def counted(count: int, noun: str) -> str:
+    """A count with its noun: `1 cell`, `2 cells`."""
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def shortened(text: str, limit: int) -> str:
+    """Text of at most `limit` characters, which ends in an ellipsis if it was cut."""
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def number(value: float, digits: int = 4) -> str:
+    """A number to about `digits` significant digits. Thousands get commas, not an exponent."""
     return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e6 else f"{value:.{digits}g}"

@@ -1,1 +1,4 @@
-"""All that is particular to TensorFlow, Keras, JAX and torch. Data, with no I/O."""
+"""Facts and rules that are particular to TensorFlow, Keras, JAX and torch. No I/O.
+
+Elsewhere only `run/inside/`, which cannot import this, and `draft/` name a framework in code.
+"""

@@ -8,17 +8,20 @@ from packaging.version import Version
 
 @dataclass(frozen=True)
 class Stack:
+    """What to install so that some releases of a package can use a GPU."""
+
     package: str
     releases: str
     # What to install in place of the release that was asked for.
     distribution: str | None = None
     version: str | None = None
     extra: str | None = None
-    # From the package index, and from conda-forge.
+    # More to install: `add` from the package index, and `libraries` from conda-forge.
     add: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()
+    # A version of Python on which this stack cannot be installed.
     without_python: str | None = None
-    # Not a local build, such as 2.13.0+cpu, that find-links may offer under the same number.
+    # Whether to refuse a local build, such as 2.13.0+cpu, that find-links offers for the release.
     public_build: bool = False
 
 
@@ -53,7 +56,7 @@ STACKS = (
 )
 
 # Several TensorFlow releases cannot find the CUDA that was installed beside them, and fall back to
-# the CPU without failing. Paths are below the environment. JAX is harmed by the same repair.
+# the CPU without failing. These paths, below the environment, mend that. They would harm JAX.
 SEARCH_PATHS = {
     "tensorflow": {
         "LD_LIBRARY_PATH": ("lib/python*/site-packages/nvidia/*/lib", "cuda/lib"),
@@ -110,14 +113,14 @@ except OSError as error:
     print("The driver does not load: %s" % error, file=sys.stderr)
 """
 
-# Asked in the cell's own process as it exits, since a script can put itself on the CPU.
+# Evaluated in the cell's own process as it exits, since a script can put itself on the CPU.
 USES_GPU = {
     "tensorflow": "tensorflow.config.experimental.get_visible_devices('GPU')",
     "jax": "jax.default_backend() == 'gpu'",
     "torch": "torch.cuda.is_initialized()",
 }
 
-# The lines in which a loader says why it fell back to the CPU, most telling first.
+# The lines in which a loader says why it fell back to the CPU, most specific first.
 LOADER_COMPLAINTS = (
     r"Could not (?:load|dlopen) (?:dynamic )?library '(?!libnvinfer).*",
     r"(?:failed call to cuInit|Loaded runtime CuDNN|Unable to initialize backend).*",
@@ -131,5 +134,6 @@ VERSION_PACKAGES = {"cuda": "nvidia-cuda-runtime", "cudnn": "nvidia-cudnn"}
 
 
 def stack_for(package: str, version: Version) -> Stack | None:
+    """The CUDA stack of a release, or None if none is known."""
     fitting = (s for s in STACKS if SpecifierSet(s.releases).contains(version, prereleases=True))
     return next((stack for stack in fitting if stack.package == package), None)

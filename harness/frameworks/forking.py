@@ -1,4 +1,4 @@
-"""What we know about modules when it comes to forking a cell after its imports."""
+"""Which imports a parent process may run for the cells that are forked from it."""
 
 from harness.frameworks.packages import FRAMEWORK_MODULES
 
@@ -15,13 +15,14 @@ INERT_MODULES = frozenset(
     """.split()  # noqa: SIM905
 )
 
-# A fork's peak memory reads low, and its collector passes over what the imports made.
+# A script that imports one of these is not forked. A fork's peak memory reads low, and its garbage
+# collector passes over what the imports made.
 MEMORY_MODULES = frozenset(
     "gc guppy memory_profiler objgraph psutil pympler resource tracemalloc weakref".split()  # noqa: SIM905
 )
 
 
 def loaded_with(framework: str, backend: str) -> set[str]:
-    """The frameworks that its import loads. To be wrong here costs only time."""
+    """The frameworks that importing this one loads. A wrong answer costs only time."""
     others = {"keras": backend, "tf_keras": "tensorflow", "tensorflow": "keras"}
     return {framework, others.get(framework, framework)}

@@ -12,4 +12,5 @@ _PROPER_NAMES = {
 
 
 def proper_name(package: str) -> str:
+    """A package's name as its makers spell it: `TensorFlow` for `tensorflow`."""
     return _PROPER_NAMES.get(package, package)

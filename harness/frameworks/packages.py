@@ -1,10 +1,11 @@
-"""What we know about particular packages and releases. Each entry has its reason."""
+"""The frameworks' packages: their names, which go together, and the quirks of some releases."""
 
 from dataclasses import dataclass
 
 from packaging.version import Version
 
 BACKENDS = ("tensorflow", "jax", "torch", "numpy")
+# The backend of a cell whose script uses no framework.
 NO_BACKEND = "none"
 # What Keras runs on unless it is told otherwise, and all that Keras 2 runs on.
 DEFAULT_BACKEND = "tensorflow"
@@ -14,9 +15,10 @@ FRAMEWORK_BACKENDS = ("tensorflow", "jax", "torch")
 # Import names. A failure to import one of these is the environment's, not the script's.
 FRAMEWORK_MODULES = ("keras", "tf_keras", "tensorflow", "jax", "torch")
 
-# The packages that a column is named for, most telling first.
+# The packages that a column is named for, most important first.
 HEADLINE = ("keras", "tensorflow", "jax", "torch")
 
+# What to install for each backend, its own package first.
 BACKEND_PACKAGES = {
     "tensorflow": ("tensorflow",),
     "jax": ("jax", "jaxlib"),
@@ -28,8 +30,8 @@ BACKEND_PACKAGES = {
 # Left unpinned, a resolver would step these back by years to satisfy a bound, and say nothing.
 NEVER_STEPPED_BACK = ("tensorflow", "jax", "jaxlib", "torch")
 
-# For a first look at a script, beside the latest: the last before Keras 3 became TensorFlow's
-# default, the first after it, and one from the middle of the years since.
+# The release series that a survey tries beside the latest: the last before Keras 3 became
+# TensorFlow's default, the first after it, and one from the middle of the years since.
 SURVEY_SERIES = {
     "keras": ((2, 15), (3, 0), (3, 6)),
     "tensorflow": ((2, 15), (2, 16), (2, 18)),
@@ -40,6 +42,7 @@ FOLLOWERS = {"jax": "jaxlib"}
 # The frameworks are compiled against these, and often import only with those of their own time.
 TIED = ("ml-dtypes", "protobuf", "h5py", "scipy")
 
+# What people type, and the name that they mean.
 SPELLINGS = {"tf": "tensorflow", "pytorch": "torch", "sklearn": "scikit-learn"}
 
 # Distributions that unpack into the same import package. An environment holds one of each.
@@ -60,7 +63,8 @@ TWINS = {
 }
 _FAMILY = {twin: name for name, twins in TWINS.items() for twin in twins}
 
-# A third of the download, with the same CPU kernels. Taken where it has the release and a wheel.
+# CPU builds have the same CPU kernels in a third of the download. One is installed in place of the
+# full build wherever it has a wheel for the release.
 CPU_BUILDS = {"tensorflow": "tensorflow-cpu", "tf-nightly": "tf-nightly-cpu"}
 
 # From this release TensorFlow depends on the Keras that it needs; before it, Keras is tf.keras.
@@ -129,6 +133,7 @@ PACKAGE_OF_IMPORT = {
 # These run on whichever backend Keras is given.
 MULTI_BACKEND_PACKAGES = ("keras", "keras-cv", "keras-hub", "keras-nlp", "keras-tuner")
 
+# The distributions that a stranger's `pip install` line may name.
 KNOWN_PACKAGES = frozenset({*PACKAGE_OF_IMPORT.values(), *_FAMILY, "jaxlib"})
 
 

@@ -1,18 +1,19 @@
-"""The repositories that take bug reports, and what they ask for."""
+"""The projects on GitHub: which take bug reports, what they ask for, and links to changes."""
 
-# By the package whose bugs they take. Keras 2 lives on as tf-keras.
+# The repository that takes each package's bugs. Keras 2 lives on as tf-keras.
 REPOSITORIES = {
     "keras": "keras-team/keras",
     "tf-keras": "keras-team/tf-keras",
     "tensorflow": "tensorflow/tensorflow",
 }
 
-# GitHub's limits. The one on a link is about 8,000 bytes, and signing in lengthens it.
+# GitHub's limits on an issue's body and on a link. A link may have about 8,000 bytes, but signing
+# in makes it longer.
 MAX_BODY, MAX_LINK = 65_536, 7_000
 
 TENSORFLOW_TEMPLATE = "tensorflow_issue_template.yaml"
 
-# The id and label of each field, in the form's order.
+# The id and label of each field of TensorFlow's issue form, in order.
 TENSORFLOW_FORM = {
     "issue-type": "Issue type",
     "tf-nightly": "Have you reproduced the bug with TensorFlow Nightly?",
@@ -30,9 +31,9 @@ TENSORFLOW_FORM = {
     "code-to-reproduce": "Standalone code to reproduce the issue",
     "logs": "Relevant log output",
 }
-# A link cannot be counted on to fill these.
+# A link cannot be counted on to fill these fields.
 DROP_DOWNS = ("issue-type", "tf-nightly", "source", "Code")
-# The form puts these in a fence itself.
+# The form itself puts these fields in a code fence. Each is given with its language.
 FENCED_FIELDS = {"code-to-reproduce": "python", "logs": "text"}
 
 # None of these requires `tensorflow` by that name, so its CPU build needs no exclusion.
@@ -56,6 +57,7 @@ _SOURCES = {
 
 
 def compare_link(package: str, before: str, after: str) -> str:
+    """A link to the commits between two releases. Empty if the repository is not known."""
     if package not in _SOURCES:
         return ""
     repository, prefix = _SOURCES[package]
@@ -64,7 +66,7 @@ def compare_link(package: str, before: str, after: str) -> str:
 
 
 def commits_link(package: str, since: str, until: str) -> str:
-    """For nightlies, which carry a day but no commit."""
+    """A link to the commits between two days, for nightlies, which carry a day but no commit."""
     if package not in _SOURCES:
         return ""
     return f"https://github.com/{_SOURCES[package][0]}/commits?since={since}&until={until}"

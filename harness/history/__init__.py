@@ -1,1 +1,1 @@
-"""What changed from one run to the next, and the moments when it did."""
+"""What changed from one run to the next, and when: the data behind `diff` and `nightly`."""

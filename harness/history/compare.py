@@ -1,4 +1,7 @@
-"""One run against what was last known of each of its cells. Pure."""
+"""Comparing one run with what was last known of each of its cells. Pure.
+
+The fields of these classes are stored in `OUT/history/`, so their names must not change.
+"""
 
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -12,44 +15,56 @@ Kind = Literal["fixed", "reproduced", "failing", "recovered", "metric", "edited"
 
 @dataclass(frozen=True)
 class CellChange:
+    """How one cell differs from what was last known of it."""
+
     id: str
     kind: Kind
-    # Verdicts. There is none before a cell's first evidence.
+    # The two verdicts. `before` is None if the cell had given no evidence yet.
     before: str | None
     after: str
     reason: str = ""
+    # The packages and parts of the machine that differ between the two.
     moved: tuple[VersionChange, ...] = ()
     metrics: tuple[Shift, ...] = ()
-    # The attempts that it takes to confirm it.
+    # How many attempts it takes to confirm the change.
     needs: int = 0
 
 
 @dataclass
 class Diff:
+    """What one run changed, sorted by how far each change can be trusted."""
+
     run: str = ""
     started: str = ""
     # When the run before it started. None if there was none.
     since: str | None = None
+    # Confirmed by enough attempts.
     changes: list[CellChange] = field(default_factory=list)
+    # Seen in too few attempts, so worth a rerun.
     unconfirmed: list[CellChange] = field(default_factory=list)
+    # Cells whose attempts disagree, with each other or with an identical earlier run.
     flaky: list[CellChange] = field(default_factory=list)
+    # Cells that were unavailable.
     missing: list[CellChange] = field(default_factory=list)
+    # Cells that ended another way after their script or its settings were edited.
     edited: list[CellChange] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Known:
-    """A cell's last evidence that was not in doubt."""
+    """What is known of a cell: its last state that was not in doubt."""
 
     state: State
-    # Its last verdict that was `reproduced` or `clean`. A crash in between hides no fix.
+    # Its last verdict that was `reproduced` or `clean`. A crash since then must not hide a fix.
     decided: str | None = None
-    # It takes more than a rerun to call a cell clean once it has been flaky.
+    # How many clean attempts it takes to call it clean. More, once it has been flaky.
     attempts_for_clean: int = 2
 
 
 @dataclass(frozen=True)
 class Moment:
+    """A confirmed change or an edit, with the run that showed it."""
+
     run: str
     started: str
     change: CellChange
@@ -57,19 +72,22 @@ class Moment:
 
 @dataclass(frozen=True)
 class Track:
-    """All that the complete runs of one selection add up to."""
+    """The history of one selection: all that its complete runs add up to."""
 
+    # By cell id.
     known: dict[str, Known] = field(default_factory=dict)
     moments: tuple[Moment, ...] = ()
-    # Of the newest of them.
+    # What the newest run changed.
     diff: Diff = field(default_factory=Diff)
 
     def after(self, run: Run) -> "Track":
+        """This history with one more run. Its `diff` is what that run changed."""
         diff, known = Diff(run.id, run.started, self.diff.started or None), dict(self.known)
         for name, state in run.cells.items():
             if now := _compare(name, known.get(name), state, diff):
                 known[name] = now
         new = [Moment(run.id, run.started, change) for change in diff.changes + diff.edited]
+        # A rerun stands in for the run that it confirms, so it reports that run's changes too.
         if run.confirms == self.diff.run:
             diff.since = self.diff.since
             diff.changes[:0], diff.edited[:0] = self.diff.changes, self.diff.edited
@@ -77,7 +95,7 @@ class Track:
 
 
 def _compare(name: str, known: Known | None, now: State, diff: Diff) -> Known | None:
-    """Adds the cell to the list that it belongs in, and returns what is known of it now."""
+    """Add the cell to the list of `diff` that it belongs in, and return what is now known of it."""
 
     def change(kind: Kind, reason: str = now.reason) -> CellChange:
         before = known.state.verdict if known else None
@@ -96,6 +114,7 @@ def _compare(name: str, known: Known | None, now: State, diff: Diff) -> Known | 
     if known is None:
         return _known_after(None, now)
     then = known.state
+    # `run_of` gives the same object again for a record that has not changed.
     if then is now:
         return known
     differs = then.outcome != now.outcome
@@ -126,6 +145,7 @@ def _compare(name: str, known: Known | None, now: State, diff: Diff) -> Known | 
 
 
 def _known_after(known: Known | None, now: State) -> Known:
+    """What is known of a cell once its new state is accepted."""
     decided = (known.decided if known else None) if now.verdict == "failed" else now.verdict
     return Known(now, decided, known.attempts_for_clean if known else 2)
 

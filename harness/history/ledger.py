@@ -1,6 +1,6 @@
-"""Each selection's track, worked out from an output folder.
+"""Reading an output folder's history: a `Track` for each selection, kept in two kinds of file.
 
-OUT/history/SELECTION-TIME.json  a track up to that time, left by `prune --runs`
+OUT/history/SELECTION-TIME.json  a checkpoint: a track up to that time, left by `prune --runs`
 OUT/.history-cache.json          all tracks, with the files that they came from; safe to delete
 """
 
@@ -20,18 +20,21 @@ from harness.store.shards import has_every_shard, join_shards
 from harness.store.store import Store, manifest_order
 from harness.value import Value
 
-# Raise this when the rules of comparison change.
+# Raise this when the rules of comparison change, so that cached tracks are worked out again.
 RULES_VERSION = 2
 
 
 class _HistoryFile(Value):
+    """The contents of a checkpoint, or of the cache."""
+
     format: int = FORMAT
     rules: int = RULES_VERSION
     # By selection: the track, and the place in time of the last manifest that it holds.
     tracks: dict[str, Track] = {}
     through: dict[str, str] = {}
+    # The name and size of each file that the tracks were made from.
     sources: list[str] = []
-    # Manifests of shards whose run lacks others, relative to `runs/`.
+    # Manifests of shards whose run still lacks another shard, relative to `runs/`.
     waiting: list[str] = []
     # Whether the newest run was interrupted or lacks a shard.
     unfinished: bool = False
@@ -39,15 +42,18 @@ class _HistoryFile(Value):
 
 @dataclass(frozen=True)
 class Ledger:
+    """The history of a whole output folder."""
+
     # By selection.
     tracks: dict[str, Track]
     # The selection of the newest complete run.
     newest: str | None
+    # Whether the newest run was interrupted or lacks a shard.
     unfinished: bool
 
     @property
     def moments(self) -> list[Moment]:
-        """Newest first. Two selections that share a cell may both have seen one change."""
+        """Every change, newest first. One that two selections both saw is given once."""
         found = [moment for track in self.tracks.values() for moment in track.moments]
         first_seen: dict[object, Moment] = {}
         for moment in sorted(found, key=lambda moment: moment.run):
@@ -58,13 +64,14 @@ class Ledger:
 
 
 def read_ledger(store: Store) -> Ledger:
+    """The history of a store. Only the runs that are not cached yet are read."""
     saved = _current_history(store)
     newest = max(saved.through, key=saved.through.__getitem__, default=None)
     return Ledger(saved.tracks, newest, saved.unfinished)
 
 
 def write_checkpoints(store: Store) -> None:
-    """From here on, no track needs the runs that it came from."""
+    """Store each track as it stands, so that the runs which it came from can be removed."""
     folder, saved = store.out / "history", _current_history(store)
     for selection, track in saved.tracks.items():
         through = saved.through[selection]
@@ -90,7 +97,10 @@ def _current_history(store: Store) -> _HistoryFile:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Parsed JSON has no cycles, and looking for them takes a third of the time."""
+    """Pause the garbage collector.
+
+    Parsed JSON has no cycles, and seeking them takes a third of the time.
+    """
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -102,6 +112,7 @@ def _collector_paused() -> Iterator[None]:
 
 @_collector_paused()
 def _with_manifests(store: Store, saved: _HistoryFile, paths: list[Path]) -> _HistoryFile:
+    """The history after these manifests. A run counts once all of its shards are complete."""
     tracks, through, unfinished = dict(saved.tracks), dict(saved.through), saved.unfinished
     waiting: dict[tuple[str, str, int], dict[int, tuple[Path, Json]]] = {}
     memo: Memo = {}
@@ -131,7 +142,7 @@ def _with_manifests(store: Store, saved: _HistoryFile, paths: list[Path]) -> _Hi
 
 
 def _read_cache(path: Path, sources: list[str]) -> _HistoryFile | None:
-    """It holds only if all that has been added since is later runs."""
+    """The cached history, if it has the present rules and only later runs were added since."""
     try:
         saved = _HistoryFile.model_validate_json(path.read_bytes())
     except (OSError, ValidationError):

@@ -1,4 +1,4 @@
-"""Removing old runs, but not their moments, nor attempts that newer runs reuse."""
+"""Removing old runs, while keeping their history and the attempts that newer runs reuse."""
 
 from collections import Counter
 
@@ -6,12 +6,13 @@ from harness.files import remove_tree
 from harness.history.ledger import read_ledger, write_checkpoints
 from harness.store.store import Store
 
-# In a run's folder that is left only for its attempts. One without it may be under way.
+# This file marks a run's folder that is left only for its attempts. A folder with neither it nor a
+# manifest may belong to a run that is under way.
 _MARK = "pruned"
 
 
 def prune_runs(store: Store, keep: int) -> tuple[int, int]:
-    """Keeps the newest runs of each selection. Returns how many were removed and kept."""
+    """Remove all but each selection's `keep` newest runs. Returns how many went and stayed."""
     write_checkpoints(store)
     compared = {track.diff.run for track in read_ledger(store).tracks.values()}
     seen: Counter[str] = Counter()
@@ -32,7 +33,7 @@ def prune_runs(store: Store, keep: int) -> tuple[int, int]:
         for manifest in folder.glob("manifest*.json"):
             manifest.unlink()
     for folder in [mark.parent for mark in store.runs.glob(f"*/{_MARK}")]:
-        # A merge may have brought its manifest back.
+        # Copying in another output folder may have brought its manifest back.
         if any(folder.glob("manifest*.json")):
             continue
         attempts = set(folder.glob("attempts/*"))

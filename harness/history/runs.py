@@ -19,9 +19,10 @@ _WORDING = ("about", "role", "applies")
 
 @dataclass(frozen=True)
 class State:
-    """One cell in one run."""
+    """One cell in one run. Its fields are stored in `OUT/history/`, so must keep their names."""
 
     verdict: Verdict
+    # Equal for two runs with the same script, packages and machine.
     key: str = ""
     # A hash of the script, its arguments and its symptom.
     experiment: str = ""
@@ -34,8 +35,9 @@ class State:
     samples: dict[str, list[float]] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
     crowded: bool = False
-    # Versions of packages, and Python, the driver, the image and flags.
+    # Versions, by package.
     packages: dict[str, str] = field(default_factory=dict)
+    # The rest of what it ran on: Python, the GPU's driver, the image, and flags.
     machine: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -45,6 +47,8 @@ class State:
 
 @dataclass(frozen=True)
 class Run:
+    """One complete run: the state of each of its cells, by id."""
+
     id: str
     started: str
     cells: dict[str, State]
@@ -52,7 +56,7 @@ class Run:
     confirms: str | None = None
 
 
-# By cell id: a record, the hash of its experiment, and the state that they came to.
+# By cell id: its last record, the hash of its experiment, and the state made from those two.
 Memo = dict[str, tuple[Json, str, State]]
 
 
@@ -71,7 +75,7 @@ def run_of_manifest(manifest: Manifest) -> Run:
 
 def _states(manifest: Json, memo: Memo) -> dict[str, State]:
     experiments = {
-        (name, variant): digest([repro["digest"], _without_empty_fields(settings)])
+        (name, variant): digest([repro["digest"], _deciding_settings(settings)])
         for name, repro in manifest["repros"].items()
         for variant, settings in repro["variants"].items()
     }
@@ -111,10 +115,13 @@ def _state(manifest: Json, cell: Json, experiment: str) -> State:
     )
 
 
-def _without_empty_fields(settings: Json) -> Json:
-    """Empty fields are left out, since older manifests lack some."""
+def _deciding_settings(settings: Json) -> Json:
+    """The settings of a variant that can alter a verdict.
+
+    Empty ones are left out, since older manifests lack some.
+    """
     return {
-        name: _without_empty_fields(value) if name == "symptom" else value
+        name: _deciding_settings(value) if name == "symptom" else value
         for name, value in settings.items()
         if value and name not in _WORDING
     }
@@ -122,6 +129,8 @@ def _without_empty_fields(settings: Json) -> Json:
 
 @dataclass(frozen=True)
 class VersionChange:
+    """A package, or a part of the machine, that differs between two runs of a cell."""
+
     name: str
     before: str | None
     after: str | None
@@ -131,7 +140,7 @@ class VersionChange:
 
 
 def version_changes(before: State, after: State) -> tuple[VersionChange, ...]:
-    """Frameworks first."""
+    """The packages and parts of the machine that differ between two states, frameworks first."""
     old, new = before.packages | before.machine, after.packages | after.machine
     names = sorted(old.keys() | new.keys(), key=lambda name: (family(name) not in HEADLINE, name))
     pairs = ((name, old.get(name) or None, new.get(name) or None) for name in names)

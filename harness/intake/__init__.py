@@ -1,1 +1,4 @@
-"""What reporters paste, read as data: nothing here runs or installs any of it."""
+"""Turning what reporters paste into a repro. Nothing here runs or installs any of it.
+
+`sources.py` reads a thread, and `convert.py` makes the repro.
+"""

@@ -7,17 +7,18 @@ from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
 
-from harness.spec.source import parse
+from harness.spec.source import UNPARSABLE, parse
 
 MAX_STATEMENT_LINES = 100
 
+# A notebook's or a shell's command.
 MAGIC = re.compile(r"\s*(?:!|%%?(?=[a-z])|(?:\$ )?(?:python3? -m )?pip3? install )(?!=|\[)")
 _PROMPT = re.compile(r"\s*(?:>>>|\.\.\.)(?: |$)")
 _TICKS = re.compile(r"(?ms)^ *`{1,2}(?!`)(?:python\n)?([^`]*\n[^`]*)`{1,2} *$")
 _WRAPPING_TAG = re.compile(r"(?im)^ *(?:</?details>|<summary>.*</summary>|</?p>| )+$")
 _QUOTES_SOURCE = re.compile(r'\s*File "|.*Warning: |.*\.py:\d+|Traceback \(most')
 _PRINTED = r"(?:tf\.Tensor|[aA]rray|tensor)\("
-# A line with a slip in it stays in the script, where it is reported and not silently cut.
+# A line with a typo in it stays in the script, where it is reported and not silently cut.
 _MEANT_AS_CODE = re.compile(
     rf"\s*(?!{_PRINTED})(?:[a-z_][\w.]*(?: = |\()|(?:def|class|for|if|with) .*\(.*:$)"
 )
@@ -26,6 +27,7 @@ _CLAUSE = re.compile(r"(?:else|try|finally|except\b.*|case .+) *:|@[\w.]+\s*(?:#
 
 
 def python_blocks(text: str) -> list[str]:
+    """Each stretch of Python in a post's Markdown, in order."""
     # Markdown takes a fence straight after an HTML tag for more HTML.
     text = _TICKS.sub(r"```\n\1\n```", _WRAPPING_TAG.sub("", text))
     lines = text.split("\n")
@@ -41,30 +43,38 @@ def python_blocks(text: str) -> list[str]:
 
 
 def _code_in_fence(content: str) -> list[str]:
-    """A fence's language says little: TensorFlow's form marks scripts and logs alike as shell."""
+    """The code in one fence, whatever language the fence names.
+
+    TensorFlow's form marks scripts and logs alike as shell.
+    """
     lines = content.split("\n")
     runs = list(_code_runs(lines))
     if not runs or _is_session(lines) or any(map(_QUOTES_SOURCE.match, _other_lines(lines, runs))):
         return runs
-    # A line or two of something else is a slip in the script, and cutting there would hide it.
+    # A line or two of something else is a typo in the script, and cutting there would hide it.
     strays = [line for line in _other_lines(lines, runs) if not line.lstrip().startswith("#")]
     inner = len(runs) > 1 and len(strays) <= 2
     return [content] if inner or not strays else runs
 
 
 def _other_lines(lines: list[str], runs: list[str]) -> list[str]:
+    """The lines that are neither blank nor in a run of code."""
     code = {line for run in runs for line in run.split("\n")}
     return [line for line in lines if line.strip() and line not in code]
 
 
 def _is_session(lines: list[str]) -> bool:
+    """Whether the lines are from an interactive prompt, and not a script with a doctest."""
     return any(re.match(r"\s*>>> \w", line) for line in lines) and not any(
         '"""' in line for line in lines
     )
 
 
 def _code_runs(lines: list[str]) -> Iterator[str]:
-    """Judged a statement at a time, so that code which lost its indentation is still found."""
+    """Each unbroken run of code among these lines.
+
+    They are parsed a statement at a time, so that code which lost its indentation is still found.
+    """
     if _is_session(lines):
         yield "\n".join(line[p.end() :] for line in lines if (p := _PROMPT.match(line)))
         return
@@ -108,14 +118,14 @@ def _statement_length(lines: list[str]) -> int:
             if text.endswith("\\") or any(words in error.msg for words in _UNFINISHED):
                 continue
             return 0
-        except (ValueError, RecursionError, MemoryError, IndexError):
+        except (*UNPARSABLE, IndexError):
             return 0
         return length if _does_something(node, lines[0]) else 0
     return 0
 
 
 def _does_something(node: ast.stmt, line: str) -> bool:
-    """`Description`, `State: closed` and `Keras (latest)` are valid Python too."""
+    """Whether a statement is code, and not prose that parses, such as `Keras (latest)`."""
     match node:
         case ast.AnnAssign(value=None):
             return False

@@ -18,13 +18,17 @@ from harness.spec.definitions import calls_nothing
 
 @dataclass(frozen=True)
 class Block:
+    """One stretch of code in a thread. `number`, from 1, is what `--block` takes."""
+
     number: int
     post: Post
     code: str
+    # What was changed to make it plain Python.
     notes: tuple[str, ...]
 
     @property
     def lines(self) -> list[str]:
+        """Its lines of code, without blank lines and comments."""
         return [line for line in self.code.split("\n") if line.strip()[:1] not in ("", "#")]
 
     @property
@@ -34,6 +38,7 @@ class Block:
 
 
 def blocks_of(thread: Thread) -> list[Block]:
+    """Every block of code in a thread, in order."""
     blocks: list[Block] = []
     for post in thread.posts:
         for text in python_blocks(post.text) if post.code is None else [post.code]:
@@ -61,13 +66,16 @@ def choose(thread: Thread, blocks: list[Block], number: int | None) -> list[Bloc
 
 
 def _rank(block: Block) -> tuple[bool, bool, int]:
-    """Of whole scripts the first wins, as workarounds follow the bug. Of pieces, the longest."""
+    """A key that is greatest for the block most likely to be the script.
+
+    Of whole scripts the first wins, as workarounds follow the bug. Of fragments, the longest wins.
+    """
     whole = block.uses_framework and len(block.lines) > 2 and not undefined_names(block.code)
     return whole, block.uses_framework, 0 if whole else len(block.lines)
 
 
 def _with_its_parts(main: Block, blocks: list[Block]) -> list[Block]:
-    """With earlier blocks that define what it lacks, and later ones that carry on from it."""
+    """A block, with earlier ones that define what it lacks and later ones that carry on from it."""
     parts = [main]
     siblings = [b for b in blocks if b.post is main.post and not syntax_error(b.code)]
     for block in reversed([b for b in siblings if b.number < main.number]):

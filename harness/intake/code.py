@@ -44,6 +44,7 @@ def as_python(code: str) -> tuple[str, list[str]]:
 
 
 def syntax_error(code: str) -> SyntaxError | None:
+    """The error that compiling this code would give, if any."""
     try:
         _symbols(code)
     except SyntaxError as error:
@@ -66,6 +67,7 @@ def _global_symbols(table: symtable.SymbolTable) -> Iterator[symtable.Symbol]:
 
 
 def undefined_names(code: str) -> list[str]:
+    """The global names that the code reads and never defines. Empty if that cannot be told."""
     if syntax_error(code) or re.search(r"import +\*", code):
         return []
     symbols = list(_global_symbols(_symbols(code)))
@@ -75,6 +77,7 @@ def undefined_names(code: str) -> list[str]:
 
 
 def with_customary_imports(code: str) -> tuple[str, list[str]]:
+    """The code with usual imports that it lacks, such as numpy's, and a note if any were added."""
     missing = undefined_names(code)
     added = [line for name, line in CUSTOMARY_IMPORTS.items() if name in missing]
     if not added:
@@ -89,7 +92,7 @@ def with_customary_imports(code: str) -> tuple[str, list[str]]:
 
 
 def read_leniently(code: str) -> CodeFacts:
-    """Code that does not parse still shows its imports and its backend, a line at a time."""
+    """The facts of a script. One that does not parse is read a line at a time."""
     if not syntax_error(code):
         return read_code(code)
     lines = [
@@ -99,6 +102,7 @@ def read_leniently(code: str) -> CodeFacts:
 
 
 def obstacles_in(code: str) -> Iterator[str]:
+    """A sentence for each thing that will keep this code from running as it is."""
     if error := syntax_error(code):
         place = code.split("\n")[(error.lineno or 1) - 1 :][:1]
         cause = "lost its indentation" if isinstance(error, IndentationError) else "does not parse"

@@ -21,19 +21,25 @@ _NOTEBOOK_LINK = re.compile(r"colab\.|gist\.github|kaggle\.com")
 
 @dataclass(frozen=True)
 class Intake:
+    """A new repro's text, notes on what was chosen, and what the user must mend to run it."""
+
     text: str
     notes: list[str]
     obstacles: list[str]
 
 
 def take_in(thread: Thread, block: int | None = None) -> Intake:
+    """The repro in a thread. `block` is the number of the block to take, if the user chose one.
+
+    Raises InputError if the thread has no script.
+    """
     blocks = blocks_of(thread)
     parts = choose(thread, blocks, block)
     if not parts:
         raise InputError(_no_script(thread, blocks))
     code, import_notes = with_customary_imports(code_of(parts))
     post = parts[0].post
-    # The script's own post speaks first, then the rest of what its author wrote.
+    # Versions and errors are sought in the script's own post first, then in its author's others.
     posts = [post, *(p for p in thread.posts if p.author == post.author and p is not post)]
     reporters_text = "\n\n".join(f"{p.text}\n{p.code or ''}" for p in posts)
     facts = read_leniently(code)
@@ -75,6 +81,7 @@ def _description(block: Block) -> str:
 
 
 def _no_script(thread: Thread, blocks: list[Block]) -> str:
+    """The message for a thread without a script, which says where one might be found."""
     text = "\n".join(post.text for post in thread.reporters_posts)
     links = [link.rstrip(".,") for link in _LINK.findall(text)]
     message = "the reporter gave no script."

@@ -31,7 +31,10 @@ _TAKES_A_VALUE = re.compile(r"-[ifrec]|--(?:(?:extra-)?index-url|find-links|requ
 
 
 def dependencies_of(facts: CodeFacts, text: str) -> tuple[list[str], list[str], list[str]]:
-    """The requirements, notes on how they were chosen, and what stands in the way."""
+    """A script's requirements, notes on how they were chosen, and what the user must mend.
+
+    `text` is what its reporter wrote.
+    """
     installed, obstacles = _pip_installs(text)
     reported = _reported_versions(text)
     names = [*packages_of(facts.imports), *(requirement.family for requirement in installed)]
@@ -75,7 +78,10 @@ def dependencies_of(facts: CodeFacts, text: str) -> tuple[list[str], list[str], 
 
 
 def _reported_versions(text: str) -> dict[str, list[str]]:
-    """A version on a line of its own, as in a list of the environment, outranks one in prose."""
+    """The versions that the text gives for each package, likeliest first.
+
+    One on a line of its own, as in a list of the environment, outranks one in prose.
+    """
 
     def in_prose(match: re.Match[str]) -> bool:
         before = text[max(0, match.start() - 40) : match.start()].rpartition("\n")[2]
@@ -92,6 +98,7 @@ def _reported_versions(text: str) -> dict[str, list[str]]:
 
 
 def _pin(text: str) -> str:
+    """A specifier for a reported version: `==2.15.*` for `2.15`. Empty if it is no release."""
     try:
         version = Version(text.removesuffix(".x"))
     except InvalidVersion:
@@ -103,7 +110,10 @@ def _pin(text: str) -> str:
 
 
 def _pip_installs(text: str) -> tuple[list[Requirement], list[str]]:
-    """Only a known name and its version are taken: no option, URL, extra or marker."""
+    """The requirements in the text's `pip install` commands, and a sentence on any left out.
+
+    Only a known name and its version are taken: no option, URL, extra or marker.
+    """
     requirements, left_out = [], []
     for word in _pip_words(text):
         try:
@@ -122,6 +132,7 @@ def _pip_installs(text: str) -> tuple[list[Requirement], list[str]]:
 
 
 def _pip_words(text: str) -> Iterator[str]:
+    """The arguments of each `pip install`, with an option and its value as one."""
     for command in _PIP.findall(text):
         words = iter(word.strip("'\"") for word in re.split(r"&&|\|| > ", command)[0].split())
         for word in words:

@@ -22,6 +22,8 @@ class _User(BaseModel):
 
 
 class _Entry(BaseModel):
+    """An issue or a comment, as the API gives it."""
+
     title: str = ""
     body: str | None
     user: _User | None = None
@@ -31,6 +33,7 @@ class _Entry(BaseModel):
 
 
 def fetch_thread(url: str, api: str, token: str) -> Thread:
+    """The thread at an issue's or a pull request's URL, from the API whose root is `api`."""
     match = _ISSUE.fullmatch(url)
     if not match:
         raise InputError(
@@ -56,7 +59,10 @@ def fetch_thread(url: str, api: str, token: str) -> Thread:
 
 
 def _get(address: str, api: str, token: str, url: str) -> requests.Response:
-    """Redirects, which a moved issue gives, are followed here so that none leaves the API."""
+    """The API's answer at `address`. `url` is the issue's, for errors.
+
+    Redirects, which a moved issue gives, are followed here so that none leaves the API.
+    """
     headers = {"Accept": "application/vnd.github+json"}
     if token:
         headers["Authorization"] = f"Bearer {token}"
@@ -77,6 +83,7 @@ def _get(address: str, api: str, token: str, url: str) -> requests.Response:
 
 
 def _check(response: requests.Response, url: str) -> None:
+    """Raise an error that says what to do, unless the answer is a success."""
     status, headers = response.status_code, response.headers
     if status in (404, 410):
         raise InputError(f"{url}: there is no such issue. If it is private, set GITHUB_TOKEN")

@@ -10,6 +10,7 @@ from harness.judge.signature import headline
 from harness.run.observation import RaisedException
 from harness.spec.patterns import found
 
+# A pattern takes at most this many words of a message.
 ENOUGH_WORDS = 14
 
 _RAISED = re.compile(r"[\s>`]{0,20}(?:E +)?(?:\w+\.){0,9}([A-Z]\w*(?:Error|Exception)) ?: *(.*)")
@@ -19,7 +20,7 @@ _NUMBERS_AND_PATHS = (
 )
 _VARIES = re.compile(rf"""(?<!\w)'[^']*'|"[^"]*"|{_NUMBERS_AND_PATHS}""")
 _VARIES_BUT_NAMES = re.compile(_NUMBERS_AND_PATHS)
-# In these the quoted name is the point: without it, any slip or broken install would match.
+# These errors keep their quoted name, or else any typo or broken install would match.
 _NAMES_AN_API = re.compile(r"^(?:Import|ModuleNotFound|Attribute|Name|Key)Error|keyword argument")
 # As a symptom, this would let an environment that lacks a package read as reproduced.
 _NOT_INSTALLED = re.compile(r"No module named '?\w+'?$")
@@ -32,14 +33,20 @@ _SIGNALS = {
 
 @dataclass(frozen=True)
 class Proposal:
-    # The key in [tool.repro.symptom], its value, and the pasted line that it came from.
+    """A possible symptom, and the pasted line that suggests it."""
+
+    # The key in [tool.repro.symptom], and its value.
     key: str
     value: str
     line: str
 
 
 def proposals(text: str, title: str, code: str) -> list[Proposal]:
-    """Best first: how the script ended, then a warning that the title quotes, then the last."""
+    """The symptoms that a post's text suggests, best first.
+
+    First comes how the script ended, then a warning that the title quotes, then the other warnings
+    from the last to the first.
+    """
     own = set(code.split("\n"))
     lines = [line[:2000] for line in text.split("\n") if not line.strip() or line not in own]
     logged = [p for p in _warnings(lines) if not any(found(p.value, line) for line in own)]
@@ -57,6 +64,7 @@ def proposals(text: str, title: str, code: str) -> list[Proposal]:
 
 
 def fits_title(proposal: Proposal, title: str) -> bool:
+    """Whether a symptom has at least three long words in common with the issue's title."""
     return len(_words(title) & _words(proposal.value)) >= 3
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pydantic import BaseModel, ValidationError
 
 from harness.errors import InputError
-from harness.text import plain
+from harness.text import printable
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff]")
+_ODD_SPACES = str.maketrans({"\xa0": " ", "\u200b": None, "\ufeff": None})
 _AUTHOR = re.compile(r"(?m)(?:(?<=\n\n)|\A)\[([A-Za-z][A-Za-z0-9-]{1,38})\] *$(?=\n *\n)")
 # Sites that mirror issues put this between the report and the comments.
 _END_OF_REPORT = re.compile(r"(?m)^About this issue *$")
@@ -16,6 +16,8 @@ _END_OF_REPORT = re.compile(r"(?m)^About this issue *$")
 
 @dataclass(frozen=True)
 class Post:
+    """An issue's report, or one comment on it."""
+
     author: str
     text: str
     # Set where the code is already apart from the text, as in a script or a notebook.
@@ -24,6 +26,8 @@ class Post:
 
 @dataclass(frozen=True)
 class Thread:
+    """An issue: its title, its report and its comments."""
+
     title: str
     # The report comes first.
     posts: tuple[Post, ...]
@@ -35,12 +39,12 @@ class Thread:
 
 
 def tidy(text: str) -> str:
-    """Without control codes, and without the odd spaces that a web page leaves in code."""
-    text = text.encode(errors="replace").decode()
-    return _CONTROL.sub("", plain(text)).replace("\xa0", " ")
+    """Text without control codes, or the odd spaces that a web page leaves in code."""
+    return printable(text).translate(_ODD_SPACES)
 
 
 def from_text(text: str) -> Thread:
+    """The thread in an issue's pasted text. A line such as `[name]` starts a comment."""
     text, *rest = _END_OF_REPORT.split(tidy(text), maxsplit=1)
     opening, *marked = _AUTHOR.split(text)
     posts = [Post(name, body) for name, body in zip(marked[::2], marked[1::2], strict=True)]
@@ -53,7 +57,7 @@ def from_text(text: str) -> Thread:
 
 
 def from_script(text: str) -> Thread:
-    """People paste the versions and the error into a script's comments."""
+    """A thread of one script. Its comments, where people paste errors, are the text."""
     code = tidy(text)
     comments = re.findall(r"(?m)^\s*# ?(.*)", code)
     return Thread("", (Post("", "\n".join(comments), code),))
@@ -76,6 +80,7 @@ class _Notebook(BaseModel):
 
 
 def from_notebook(text: str, name: str) -> Thread:
+    """A thread of one notebook: its code cells are the script, and all the rest is the text."""
     try:
         cells = _Notebook.model_validate_json(text).cells
     except ValidationError as error:

@@ -1,4 +1,4 @@
-"""Whether the cells bear out what a thread says."""
+"""Whether the cells bear out the claims in a repro's header, such as "3.7 fixes it"."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -25,17 +25,22 @@ ReadLines = Callable[[Result], Sequence[str]]
 
 @dataclass(frozen=True)
 class CheckedClaim:
+    """A claim from a header, and what the results say about it."""
+
     repro: str
+    # The claim in the header's own words.
     says: str
     status: Status
     # What we saw, or why it is untested, in a sentence.
     saw: str
-    # The ids of the cells that show it. For an untested claim, of the nearest result.
+    # The ids of the cells that show it. For an untested claim, the id of the nearest result.
     cells: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class _Evidence:
+    """What one cell says about a claim."""
+
     result: Result
     # None if the cell says nothing either way.
     agrees: bool | None
@@ -43,6 +48,7 @@ class _Evidence:
 
 
 def check_claims(repro: Repro, results: Sequence[Result], read: ReadLines) -> list[CheckedClaim]:
+    """Each of a repro's claims, checked against those of the results that belong to it."""
     own = [result for result in results if result.cell.repro.name == repro.name]
     return [CheckedClaim(repro.name, c.says, *_check(c, own, read)) for c in repro.claims]
 
@@ -50,6 +56,7 @@ def check_claims(repro: Repro, results: Sequence[Result], read: ReadLines) -> li
 def _check(
     claim: Claim, results: Sequence[Result], read: ReadLines
 ) -> tuple[Status, str, tuple[str, ...]]:
+    """A claim's status, the sentence that explains it, and the ids of the cells that show it."""
     if claim.untestable:
         return "untested", claim.untestable, ()
     several = len(claim.on.variant) > 1
@@ -87,6 +94,7 @@ def _matches(cells: CellFilter, result: Result) -> bool:
 def _evidence_from(
     claim: Claim, result: Result, results: Sequence[Result], read: ReadLines
 ) -> Iterator[_Evidence]:
+    """What one result says about a claim. With `versus`, there is an item for each partner."""
     verdict, reason = result.verdict, result.judgement.reason
     saw = f"{verdict} ({reason})" if reason else verdict
     if verdict == "unavailable":
@@ -115,7 +123,7 @@ def _evidence_from(
 
 
 def _missing_line(pattern: str, result: Result, read: ReadLines) -> _Evidence | None:
-    """What it means that no line matches, or None if one does."""
+    """The evidence if no line of the output matches the pattern, and None if one does."""
     try:
         if next(search(pattern, read(result)), None):
             return None
@@ -130,7 +138,7 @@ def _missing_line(pattern: str, result: Result, read: ReadLines) -> _Evidence | 
 
 
 def _workaround_broke_it(result: Result, results: Sequence[Result]) -> bool:
-    """A workaround that raises, where the script without it runs, does not work."""
+    """Whether this is a workaround that raises where the script without it runs."""
     raised = result.observation and result.observation.seen.exception
     return bool(raised and result.cell.settings.role == "workaround") and any(
         other.cell.variant == DEFAULT_VARIANT
@@ -142,7 +150,7 @@ def _workaround_broke_it(result: Result, results: Sequence[Result]) -> bool:
 
 
 def _is_partner(versus: CellFilter, result: Result, other: Result) -> bool:
-    """Whatever `versus` leaves open is the same as in the cell that it is compared with."""
+    """Whether `versus` names `other`. What it leaves open must be the same as in `result`."""
     cell = result.cell
     filled = versus.replace(
         variant=versus.variant or (cell.variant,),
@@ -175,7 +183,7 @@ def _compare(comparison: str, result: Result, other: Result | None) -> _Evidence
 
 
 def _uncovered(cells: CellFilter, agreeing: Sequence[Result], named: Sequence[Result]) -> list[str]:
-    """Each variant and release that a claim names needs a cell of its own."""
+    """The releases and variants that a claim names and that no agreeing cell covers."""
     releases = [r for r in cells.releases if not any(satisfied([r], a.packages) for a in agreeing)]
     variants = [v for v in cells.variant if all(a.cell.variant != v for a in agreeing)]
     if not agreeing:
@@ -184,7 +192,7 @@ def _uncovered(cells: CellFilter, agreeing: Sequence[Result], named: Sequence[Re
 
 
 def _cannot_run_here(variant: str, agreeing: Sequence[Result], named: Sequence[Result]) -> bool:
-    """A claim may list a GPU variant beside its CPU twin, and a machine runs the one it can."""
+    """Whether this machine could not run a variant, such as the GPU twin of a CPU one."""
     if verdicts := {result.verdict for result in named if result.cell.variant == variant}:
         return verdicts == {"unavailable"}
     devices = agreeing[0].cell.repro.variants[variant].applies.devices
@@ -197,6 +205,7 @@ def _describe(cells: CellFilter) -> str:
 
 
 def _nearest(cells: CellFilter, results: Sequence[Result]) -> Result | None:
+    """The result whose release is closest to those that an untested claim names."""
     variants = cells.variant or (DEFAULT_VARIANT,)
     tried = [r for r in results if r.cell.variant in variants and r.verdict != "unavailable"]
     return min(tried, key=lambda result: _distance(cells, result), default=None)
@@ -219,11 +228,13 @@ def _position(text: str) -> float:
 
 
 def _place(result: Result) -> str:
+    """A cell's environment, with its backend and device unless they go without saying."""
     unusual = ", ".join(result.cell.lane.unusual)
     return result.cell.environment.name + (f" ({unusual})" if unusual else "")
 
 
 def _summary(evidence: Sequence[_Evidence], name_variants: bool) -> str:
+    """What was seen and where, with cells that saw the same thing named together."""
     places: dict[str, list[str]] = {}
     for item in evidence:
         variant = f"{item.result.cell.variant} on " if name_variants else ""

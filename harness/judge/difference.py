@@ -21,22 +21,29 @@ Array = NDArray[Any]
 
 @dataclass(frozen=True)
 class Outputs:
+    """What one run of a script gave to be compared: its array files and its metrics."""
+
     files: Mapping[str, bytes]
     metrics: Mapping[str, float]
 
 
 @dataclass(frozen=True)
 class Difference:
-    # Infinite for another shape, or for a NaN on one side.
+    """How far a cell's outputs are from its reference's."""
+
+    # The largest absolute difference. Infinite for another shape, or for a NaN on one side.
     largest: float
-    # One for each array or metric that is outside the tolerance, the largest first.
+    # A line for each array or metric that is outside the tolerance, the largest first.
     lines: list[str]
 
 
 def compare(
     own: Outputs, reference: Outputs, settings: Settings, units: Mapping[str, str]
 ) -> Difference:
-    """Undecided unless both sides gave all that is to be compared."""
+    """The difference between a cell's outputs and its reference's.
+
+    Raises Undecided unless both sides gave all that is to be compared.
+    """
     ours, theirs = (_values_to_compare(side, settings.compare, units) for side in (own, reference))
     for who, side, other in (("the script", ours, theirs), ("the reference", theirs, ours)):
         if missing := sorted(other.keys() - side.keys()):
@@ -52,7 +59,7 @@ def compare(
 
 
 def _is_named(patterns: tuple[str, ...], name: str) -> bool:
-    """`out.npz:logits` also goes by `out.npz`, `out` and `logits`."""
+    """Whether a pattern names this value. `out.npz:key` is also `out.npz`, `out` and `key`."""
     file, _, member = name.partition(":")
     spellings = {name, file, member, file.removesuffix(".npy").removesuffix(".npz")} - {""}
     return any(matching(patterns, spelling) for spelling in spellings)
@@ -61,6 +68,7 @@ def _is_named(patterns: tuple[str, ...], name: str) -> bool:
 def _values_to_compare(
     side: Outputs, patterns: tuple[str, ...], units: Mapping[str, str]
 ) -> dict[str, Array]:
+    """The arrays and metrics that the patterns name. With no patterns, all but the costs."""
     values = {
         name: np.array(value)
         for name, value in side.metrics.items()
@@ -73,6 +81,7 @@ def _values_to_compare(
 
 
 def _load(name: str, data: bytes) -> Iterator[tuple[str, Array]]:
+    """The arrays in one `.npy` or `.npz` file, by name."""
     too_large = Undecided(f"{name} is empty, or past the limit of {human_size(MAX_ARRAY_BYTES)}")
     if not data:
         raise too_large
@@ -92,6 +101,7 @@ def _load(name: str, data: bytes) -> Iterator[tuple[str, Array]]:
 
 
 def _difference(name: str, ours: Array, theirs: Array, tolerance: Tolerance) -> tuple[float, str]:
+    """The largest gap between two arrays, and a line about it if any is outside the tolerance."""
     for array in (ours, theirs):
         if array.dtype.kind not in "biufc":
             raise Undecided(f"{name} holds {array.dtype}, not numbers: save it as float32")

@@ -27,6 +27,8 @@ _normalise = lru_cache(maxsize=1024)(normalise)
 
 @dataclass(frozen=True)
 class Progress:
+    """One drawing of a Keras progress bar."""
+
     step: int
     # None while Keras does not know the length of the data.
     total: int | None
@@ -36,25 +38,28 @@ class Progress:
 
 @dataclass(frozen=True)
 class Event:
+    """One message, warning, traceback or drawing of a progress bar in a log."""
+
     kind: Kind
     level: str
     # A file and line, or a logger's name.
     source: str
     message: str
-    # Where it starts, from 1. A bar that is redrawn in place stays on one line.
+    # The line on which it starts, from 1. A bar that is redrawn in place stays on one line.
     line: int
     progress: Progress | None = None
 
     @property
     def normalised(self) -> str:
-        """The same for two events that differ only in paths, addresses, times and ids."""
+        """Its message, less the paths, addresses, times and ids that differ between runs."""
         if self.progress:
             return " ".join(["progress", *self.progress.values])
         return _normalise(self.message)
 
 
 def parse_events(log: str) -> Iterator[Event]:
-    """In the order in which they end. Lines of no known form give no event."""
+    """A log's events, in the order in which they end. A line of no known form gives none."""
+    # Where the traceback that is being read began, or 0 outside one, and its last frame so far.
     traceback_line, frame = 0, ""
     for number, text in _lines(log):
         prefix = MESSAGE_PREFIX.search(text)
@@ -86,6 +91,7 @@ def parse_events(log: str) -> Iterator[Event]:
 
 
 def _lines(log: str) -> Iterator[tuple[int, str]]:
+    """Each line that is not blank, with its number. Redraws of one line share that number."""
     for number, line in enumerate(log.split("\n"), 1):
         for drawing in line.replace("\b", "").split("\r"):
             if text := plain(drawing).rstrip():
@@ -108,6 +114,7 @@ def _warning(text: str, number: int) -> Event | None:
 
 
 def _bar(text: str, number: int) -> Iterator[Event]:
+    """The event of a progress bar, and that of a warning which interrupted it."""
     start = BAR_START.match(text)
     if start is None:
         return

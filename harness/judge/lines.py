@@ -1,4 +1,4 @@
-"""The lines of a log that count as evidence."""
+"""The lines of a log that count as evidence, and the metrics in a log."""
 
 import re
 from functools import lru_cache
@@ -19,37 +19,42 @@ def _script_patterns(filename: str, source: str) -> tuple[re.Pattern[str], froze
 
 
 def _without_margin(line: str) -> str:
-    """Exception groups draw a margin of bars."""
+    """A line without its indent, or the bars that an exception group draws before it."""
     return line.lstrip(" \t|").rstrip()
 
 
 def _is_neighbour(place: str, filename: str) -> bool:
+    """Whether a traceback's place is in a file beside the script, whose source is not at hand."""
     return "<work>/" in place and f"<work>/{filename}" not in place
 
 
 def evidence_lines(log: str, repro: Repro) -> list[str]:
-    """A log without what merely quotes the script: its path, its functions and its source."""
+    """A log's lines, less what merely quotes the script: its path, its functions and its source.
+
+    Otherwise a crash on the line that would print the symptom would read as the symptom.
+    """
     places, source = _script_patterns(repro.filename, repro.source)
     lines = []
-    # A quote follows its place, though a warning's many-line message may stand between.
-    expecting = quoting = in_neighbour = False
+    # A traceback or warning gives a place in the script and then quotes that line, though a
+    # warning's many-line message may stand between the two.
+    quote_due = quoting = in_neighbour = False
     for line in plain(log).split("\n"):
         if line.startswith(OUR_LINE):
             continue
         may_be_place = "<work>" in line or repro.filename in line
-        if not (expecting or may_be_place):
+        if not (quote_due or may_be_place):
             lines.append(line)
             continue
         indented, text = line[:1] in (" ", "\t"), _without_margin(line)
         is_code = text in source or in_neighbour or _CARETS.fullmatch(line)
-        if expecting and indented and is_code and not text.startswith('File "'):
+        if quote_due and indented and is_code and not text.startswith('File "'):
             quoting, in_neighbour = True, False
             continue
         if quoting:
-            expecting = quoting = False
+            quote_due = quoting = False
         in_neighbour = False
         if may_be_place and (place := places.search(line)):
-            expecting, in_neighbour = True, _is_neighbour(place[0], repro.filename)
+            quote_due, in_neighbour = True, _is_neighbour(place[0], repro.filename)
             line = places.sub("", line)
         lines.append(line)
     return lines

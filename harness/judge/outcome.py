@@ -17,6 +17,7 @@ class Outcome(NamedTuple):
 
     @classmethod
     def of(cls, verdict: Verdict, signature: str, reason: str) -> Self:
+        """The outcome of a judgement with this verdict, signature and reason."""
         if verdict == "failed":
             return cls(verdict, signature or reason)
         # An unavailable cell's signature may be that of a script that ran well elsewhere.

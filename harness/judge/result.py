@@ -14,31 +14,40 @@ from harness.value import Value
 
 
 class Judgement(Value):
+    """The verdict on one attempt or on all of a cell's attempts, with the evidence for it."""
+
     verdict: Verdict
+    # Why it failed, was unavailable or was flaky, in words for people.
     reason: str = ""
+    # The failure without paths, addresses, times and ids, so that two runs can be compared.
     signature: str = ""
     # The median over attempts, and each attempt's own value.
     metrics: dict[str, float] = {}
     samples: dict[str, tuple[float, ...]] = {}
     # The lines and comparisons that made the symptom hold.
     matched: tuple[str, ...] = ()
+    # How many attempts there were, and how many of them had each of these two verdicts.
     attempts: int = 0
     reproduced: int = 0
     clean: int = 0
-    # The attempt that best shows the verdict.
+    # The index of the attempt that best shows the verdict. The store fixes this field's name.
     telling: int = 0
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
+    """A cell, its judgement, and the lock and stored attempts that the judgement rests on."""
+
     cell: Cell
     judgement: Judgement
     # None if the environment could not be resolved.
     lock: Lock | None = None
+    # The hash under which its attempts are stored and reused.
     key: str | None = None
     # The folder of each attempt in the store.
     attempts: tuple[Path, ...] = ()
-    # The telling attempt, without its output, and the files that hold that. None if nothing ran.
+    # The attempt that best shows the verdict, without its logs, and the files that hold those
+    # logs. None if nothing ran.
     observation: Observation | None = None
     stdout: Path | None = None
     stderr: Path | None = None
@@ -64,7 +73,7 @@ class Result:
 
     @property
     def packages(self) -> dict[str, str]:
-        """Read back from the process, else as locked, else as pinned."""
+        """Versions by package: as read back from the process, else as locked, else as pinned."""
         if self.observation and self.observation.seen.packages:
             return with_families(self.observation.seen.packages)
         if self.lock:
@@ -73,6 +82,7 @@ class Result:
 
     @property
     def python(self) -> str | None:
+        """Python's version: as read back from the process, else as locked, else as asked for."""
         if self.observation and self.observation.seen.python:
             return self.observation.seen.python
         return self.lock.python if self.lock else self.cell.environment.python

@@ -1,4 +1,4 @@
-"""A failure in one line, and the same with all that differs between two runs removed."""
+"""A failure in one line, and its signature: that line without what differs between runs."""
 
 import re
 
@@ -33,7 +33,7 @@ _FRAME = re.compile(r'\s*File "|\s*\S+\.py:\d+ ')
 
 
 def normalise(text: str) -> str:
-    """Without paths, addresses, times and ids."""
+    """Text without the paths, addresses, times and ids that differ between runs."""
     text = text[:2000]
     for pattern, replacement in _VARYING:
         text = pattern.sub(replacement, text)
@@ -55,7 +55,7 @@ def headline(error: RaisedException) -> str:
 
 
 def failure(observation: Observation) -> str:
-    """How a step went wrong, or nothing if it exited 0."""
+    """How a step went wrong, in one line. Empty if it exited 0."""
     ending = observation.ending
     if ending.how == "timeout":
         return "timed out"
@@ -71,11 +71,12 @@ def failure(observation: Observation) -> str:
         if line.strip() and not line.startswith(OUR_LINE)
     ][-10:]
     if ending.how == "signal":
-        # Only a line that announces the crash: any other is just what was logged last.
+        # Only a line that announces the crash is quoted. Any other is just what was logged last.
         fatal = [line for line in last if FATAL_LINE.search(line)]
         return f"killed by {ending.signal}" + (f": {fatal[-1]}" if fatal else "")
     return f"exit status {ending.status}" + (f": {last[-1]}" if last else "")
 
 
 def signature(observation: Observation) -> str:
+    """A step's failure in a form that is equal for two runs which failed in the same way."""
     return shortened(normalise(failure(observation)), MAX_FAILURE_LENGTH)

@@ -11,13 +11,18 @@ from harness.spec.patterns import PatternTooSlow, found, search
 from harness.spec.repro import Repro, Symptom
 from harness.text import decode, shortened
 
+# How many matching lines a judgement keeps for each part of a symptom.
 LINES_KEPT = 3
 
 
 def evidence_of(
     symptom: Symptom, repro: Repro, observation: Observation, metrics: dict[str, float]
 ) -> list[str] | None:
-    """What shows the symptom, or None if it is absent. Undecided if that cannot be told."""
+    """The lines that show the symptom, or None if it is absent.
+
+    Raises Undecided if that cannot be told. Each part of a symptom below answers in the same way,
+    and every part must hold.
+    """
     try:
         parts = [
             *_comparisons(symptom, metrics),
@@ -39,6 +44,7 @@ def _comparisons(symptom: Symptom, metrics: dict[str, float]) -> list[list[str] 
 
 
 def _ending(symptom: Symptom, repro: Repro, observation: Observation) -> list[str] | None:
+    """The failure, if the script ended as the symptom says. Empty if it says nothing of that."""
     ending, raised = observation.ending, observation.seen.exception
     if symptom.exception:
         seen = bool(raised) and found(symptom.exception, _message(raised, repro))
@@ -52,7 +58,7 @@ def _ending(symptom: Symptom, repro: Repro, observation: Observation) -> list[st
 
 
 def _message(raised: RaisedException | None, repro: Repro) -> str:
-    """TensorFlow puts tracebacks inside messages, so these quote the script too."""
+    """An exception's text less quotes of the script, which TensorFlow puts inside messages."""
     return "\n".join(evidence_lines(str(raised), repro))
 
 

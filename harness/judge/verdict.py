@@ -1,4 +1,8 @@
-"""The verdict: a pure function of a cell's observations and its symptom."""
+"""The rules that choose a verdict: a pure function of a cell's observations and its symptom.
+
+A new rule goes into `judge_attempt`. Stored attempts are judged again whenever they are read, so it
+then holds for old results too.
+"""
 
 import math
 import re
@@ -32,11 +36,12 @@ _NOTHING_CALLED = (
 
 
 def unavailable(reason: str) -> Judgement:
+    """The judgement of a cell that could not be tried."""
     return Judgement(verdict="unavailable", reason=reason)
 
 
 def judge_attempt(cell: Cell, attempt: Attempt) -> Judgement:
-    """The first row that fits wins: unavailable, reproduced, failed, clean."""
+    """The verdict on one attempt. The first rule that fits wins, and `clean` comes last."""
     for earlier, step in zip(cell.earlier, attempt, strict=False):
         if problem := judge_earlier(earlier, step):
             return problem
@@ -58,7 +63,7 @@ def judge_attempt(cell: Cell, attempt: Attempt) -> Judgement:
             doubt = doubt or str(error)
         if symptom.differs and matched is not None:
             matched += differences[:LINES_KEPT]
-    # Only a symptom that was seen can make an obstacle the point of the repro.
+    # A broken import or a full disk may be the bug itself, but only if the symptom was seen.
     shown = symptom if matched is not None else None
 
     def conclude(verdict: Verdict, reason: str = "") -> Judgement:
@@ -84,7 +89,10 @@ def judge_attempt(cell: Cell, attempt: Attempt) -> Judgement:
 
 
 def judge_earlier(earlier: EarlierStep, observation: Observation) -> Judgement | None:
-    """What went wrong in a step before the cell's own, which is never evidence of the bug."""
+    """The cell's judgement if its writer or reference went wrong, and None if that step ran well.
+
+    What such a step does is never evidence of the bug.
+    """
     if reason := _why_unavailable(earlier.cell, observation, None):
         return unavailable(f"{earlier}: {reason}")
     reason = _why_cut_short(observation, None) or _failure_reason(observation)
@@ -100,6 +108,7 @@ def judge_earlier(earlier: EarlierStep, observation: Observation) -> Judgement |
 
 
 def _compare(cell: Cell, attempt: Attempt) -> tuple[float, list[str]]:
+    """The largest difference from the reference, and a line for each that is out of tolerance."""
     # NumPy is slow to import, and most runs compare nothing.
     from harness.judge.difference import Outputs, compare
 
@@ -114,17 +123,19 @@ def _compare(cell: Cell, attempt: Attempt) -> tuple[float, list[str]]:
 
 
 def _metrics(cell: Cell, observation: Observation) -> dict[str, float]:
-    """A traceback may quote the line that was about to print a metric."""
+    """A step's metrics, less any in a traceback that quotes the line which would print one."""
     stderr = decode(observation.stderr)
     lines = evidence_lines(stderr, cell.repro) if "METRIC" in stderr else []
     return metrics_in(decode(observation.stdout), "\n".join(lines))
 
 
 def _final_error(observation: Observation) -> RaisedException:
+    """The exception that ended the script, or else a stand-in that holds its failure."""
     return observation.seen.exception or RaisedException(type="", message=failure(observation))
 
 
 def _why_unavailable(cell: Cell, observation: Observation, shown: Symptom | None) -> str:
+    """Why the script was not tried as asked, or else nothing. `shown` is the symptom, if seen."""
     if not observation.seen.python and observation.ending.how in ("exit", "signal"):
         return f"the interpreter did not start: {_failure_reason(observation)}"
     broken = observation.seen.broken_import
@@ -148,6 +159,7 @@ def _why_unavailable(cell: Cell, observation: Observation, shown: Symptom | None
 
 
 def _other_backend(asked: str, observation: Observation) -> str | None:
+    """A backend that the script ran on in place of the one that was asked for."""
     if asked == NO_BACKEND:
         return None
     # Without Keras, a script runs on whichever framework it imports.
@@ -158,7 +170,7 @@ def _other_backend(asked: str, observation: Observation) -> str | None:
 
 
 def _why_cut_short(observation: Observation, shown: Symptom | None) -> str:
-    """Failures that a broad symptom could be mistaken for."""
+    """A failure that a broad symptom could be mistaken for, such as a time-out in an import."""
     if not observation.seen.python:
         return f"{_failure_reason(observation)}, before the script started"
     broken = observation.seen.broken_import
@@ -174,6 +186,7 @@ def _why_cut_short(observation: Observation, shown: Symptom | None) -> str:
 
 
 def _failure_reason(observation: Observation) -> str:
+    """How a step went wrong, with the limit that it hit, if any. Empty if it exited 0."""
     if observation.ending.how == "timeout":
         return f"timed out after {observation.timeout_seconds:g} s"
     if observation.ending.how == "memory":
@@ -182,7 +195,7 @@ def _failure_reason(observation: Observation) -> str:
 
 
 def combine(attempts: Sequence[Judgement]) -> Judgement:
-    """One judgement from those of a cell's attempts."""
+    """A cell's judgement from those of its attempts. It is `clean` only if all of them are."""
     verdicts = [attempt.verdict for attempt in attempts]
     order: tuple[Verdict, ...] = ("unavailable", "reproduced", "failed", "clean")
     verdict = next(verdict for verdict in order if verdict in verdicts)

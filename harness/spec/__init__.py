@@ -1,1 +1,1 @@
-"""What users write, turned into typed, frozen values."""
+"""What users write (scripts, headers, matrix.yaml, requirements), as typed, frozen values."""

@@ -31,7 +31,7 @@ _RESERVED = ("abs", "versus", *_TESTS)
 
 
 class Undecided(Exception):
-    """The metrics do not say whether the comparison holds."""
+    """The evidence does not say whether something holds. The message says what is lacking."""
 
 
 @lru_cache(maxsize=1024)
@@ -40,6 +40,7 @@ def _tree(text: str) -> ast.expr:
 
 
 def _check_condition(node: ast.expr) -> None:
+    """Raise ValueError unless this is a comparison, or several joined by and, or and not."""
     match node:
         case ast.BoolOp(values=values):
             for value in values:
@@ -56,6 +57,7 @@ def _check_condition(node: ast.expr) -> None:
 
 
 def _check_number(node: ast.expr) -> None:
+    """Raise ValueError unless this is arithmetic on metrics and numbers."""
     match node:
         case ast.Name(id=name) if name not in _RESERVED:
             pass
@@ -76,6 +78,7 @@ def _check_number(node: ast.expr) -> None:
 
 
 def parse_comparison(text: str) -> str:
+    """The text itself, if it is a valid comparison. Otherwise raises ValueError."""
     if len(text) > MAX_LENGTH:
         raise ValueError(f"a comparison can be {MAX_LENGTH} characters long at most")
     try:
@@ -103,13 +106,17 @@ def metrics_of_other_cell(text: str) -> list[str]:
 
 
 def holds(text: str, metrics: Mapping[str, float]) -> bool:
+    """Whether a comparison is true of these metrics. Raises Undecided if they do not say."""
     if missing := [name for name in metric_names(text) if name not in metrics]:
         raise Undecided(f"the metric {missing[0]} was not reported")
     return bool(_evaluate(_tree(text), metrics))
 
 
 def _any_is(decisive: bool, conditions: list[ast.expr], metrics: Mapping[str, float]) -> bool:
-    """`loss > 1 or isnan(loss)` holds of a NaN, though its first half is undecided."""
+    """Whether any condition has the value `decisive`, which settles an `or` or an `and`.
+
+    `loss > 1 or isnan(loss)` holds of a NaN, though its first half is undecided.
+    """
     doubts = []
     for condition in conditions:
         try:

@@ -1,4 +1,4 @@
-"""The PEP 723 header of a repro."""
+"""Reading the PEP 723 header of a repro. `header_writing.py` writes one."""
 
 import re
 import tomllib
@@ -23,6 +23,8 @@ _TABLE = re.compile(r"#\s*\[+tool\.repro\b[^]]*\]+\s*$")
 
 
 class ReproTable(Settings):
+    """The [tool.repro] table."""
+
     title: str = ""
     upstream: str = ""
     files: Many[str] = ()
@@ -55,7 +57,7 @@ class ReproTable(Settings):
 
 
 class _Tools(Value):
-    """Other tools' tables are theirs, but a near miss of ours would drop the symptom unseen."""
+    """The [tool] table. Other tools' keys pass, but a misspelt `repro` would drop the symptom."""
 
     repro: ReproTable = ReproTable()
 
@@ -69,6 +71,8 @@ class _Tools(Value):
 
 
 class Header(UserTable):
+    """A script's whole header. `dependencies` is None if the header does not give them."""
+
     dependencies: RequirementTexts | None = None
     requires_python: Annotated[str, AfterValidator(lambda text: str(SpecifierSet(text)))] = ""
     tool: _Tools = _Tools()
@@ -82,7 +86,11 @@ class _Block:
     lines: list[str]
 
     def line_of(self, place: KeyPath) -> int:
-        """tomllib keeps no positions, so find the shortest prefix that holds the key."""
+        """The script's line that sets a key.
+
+        tomllib keeps no positions, so this finds the shortest start of the block that holds the
+        key.
+        """
         best, best_depth, statement_start = self.start, 0, 0
         for end in range(1, min(len(self.lines), 1000) + 1):
             with suppress(tomllib.TOMLDecodeError):
@@ -94,6 +102,7 @@ class _Block:
 
 
 def _depth(data: Any, place: KeyPath) -> int:
+    """How many steps of a key's path are present in the data."""
     for depth, part in enumerate(place):
         if isinstance(data, dict) and isinstance(part, str):
             data = data.get(part, data.get(part.replace("_", "-")))
@@ -123,6 +132,7 @@ def _find_block(lines: list[str], path: Path) -> _Block | None:
 
 
 def _check_no_stray_table(lines: list[str], block: _Block | None, path: Path) -> None:
+    """Refuse a [tool.repro] comment outside the header, where it would be silently ignored."""
     inside = range(block.start, block.start + len(block.lines) + 1) if block else range(0)
     for number, line in enumerate(lines, 1):
         if _TABLE.match(line) and number not in inside:

@@ -15,13 +15,15 @@ SECONDS_PER_SEARCH = 5.0
 MAX_REPEAT = 10_000
 
 _BLOCK_LINES = 1000
-# With these, a pattern that matches a line alone may fail to match it among others.
+# With these constructs, a pattern that matches a line alone may fail to match it among others.
 _SEES_OTHER_LINES = re.compile(r"\\[AZzGB]|\(\?(?:<?!|>|\(|\w*-)|[*+?}]\+|\(\*")
 _COUNTED_REPEAT = re.compile(r"(\)\s*)?(?<!\\)\{(\d+)")
 _ESCAPE_SET_OR_NEWLINE = re.compile(r"\\.|\[(?:\\.|[^]\\])+\]|\n")
 
 
 class PatternTooSlow(Exception):
+    """A search ran past its time limit, so nothing is known about a match."""
+
     def __init__(self, pattern: str) -> None:
         super().__init__(f"the pattern {pattern!r} took over {SECONDS_PER_SEARCH:g} s to search")
 
@@ -32,14 +34,20 @@ def _compiled(pattern: str) -> regex.Pattern[str]:
 
 
 def _unrolled_size(pattern: str) -> float:
-    """An upper bound. The regex package unrolls counted repeats, so nested ones fill the memory."""
+    """An upper bound on the product of a pattern's counted repeats.
+
+    The regex package unrolls them, so nested ones fill the memory.
+    """
     repeats = [(group, max(1.0, float(count))) for group, count in _COUNTED_REPEAT.findall(pattern)]
     longest = max((count for group, count in repeats if not group), default=1.0)
     return longest * math.prod(count for group, count in repeats if group)
 
 
 def parse_pattern(pattern: str) -> str:
-    """A pattern for one line of a log. One that spans lines would read as "no symptom" forever."""
+    """The pattern itself, if it is valid for one line of a log. Otherwise raises ValueError.
+
+    One that spans lines could never match, and would read as "no symptom" for ever.
+    """
     if {"\n", r"\n"} & set(_ESCAPE_SET_OR_NEWLINE.findall(pattern)):
         raise ValueError(
             f"bad pattern {pattern!r}: output is searched a line at a time, so give one line"
@@ -60,7 +68,7 @@ def _parse_message_pattern(pattern: str) -> str:
 
 
 Pattern = Annotated[str, AfterValidator(parse_pattern)]
-# An exception's message is searched whole.
+# A pattern for an exception's message, which is searched whole and so may span lines.
 MessagePattern = Annotated[str, AfterValidator(_parse_message_pattern)]
 
 
@@ -87,7 +95,11 @@ def search(pattern: str, lines: Iterable[str]) -> Iterator[tuple[int, regex.Matc
 
 
 def may_match(pattern: str, text: str) -> bool:
-    """Whether any line could. A call for each would spend the limit on a million short ones."""
+    """False only if no line of the text matches.
+
+    One search of a block is far cheaper than a search of each line, which would spend the time
+    limit on a million short ones.
+    """
     if _SEES_OTHER_LINES.search(pattern):
         return True
     try:
@@ -97,4 +109,5 @@ def may_match(pattern: str, text: str) -> bool:
 
 
 def found(pattern: str, text: str) -> bool:
+    """Whether the pattern matches anywhere in the text. Raises PatternTooSlow."""
     return next(search(pattern, [text]), None) is not None

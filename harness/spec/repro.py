@@ -21,6 +21,7 @@ _SIGNAL_SPELLINGS = {"SIGSEGFAULT": "SIGSEGV", "SIGABORT": "SIGABRT", "SIGIOT": 
 
 
 def parse_signal(text: str) -> str:
+    """A signal's usual name: `SIGSEGV` for `segv` or `segfault`."""
     name = "SIG" + text.upper().removeprefix("SIG")
     name = _SIGNAL_SPELLINGS.get(name, name)
     if name not in signal.Signals.__members__:
@@ -29,13 +30,14 @@ def parse_signal(text: str) -> str:
 
 
 def _word(value: Any) -> Any:
-    """TOML numbers are welcome where a command line or a variable takes text."""
+    """An argument or a variable's value as text. A TOML number is turned into one."""
     if isinstance(value, str) and "\0" in value:
         raise ValueError("a NUL character cannot be passed to a script")
     return str(value) if type(value) in (int, float) else value
 
 
 def parse_variable_name(name: str) -> str:
+    """The name itself, if an environment variable can have it. Otherwise raises ValueError."""
     if not re.fullmatch(r"[A-Za-z_]\w*", name):
         raise ValueError(f"{name!r} cannot be the name of an environment variable")
     return name
@@ -49,6 +51,7 @@ Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 class Symptom(UserTable):
     """How the bug shows. Every part that is given must hold."""
 
+    # Patterns for a line of either stream, or of one.
     output: Many[Pattern] = ()
     stdout: Many[Pattern] = ()
     stderr: Many[Pattern] = ()
@@ -58,8 +61,9 @@ class Symptom(UserTable):
     memory: bool = False
     metric: Many[Comparison] = ()
     nan_loss: bool = False
-    # From the reference.
+    # Whether the arrays or metrics must differ from the reference's.
     differs: bool = False
+    # Whether a framework that does not import counts as the bug, and not as `unavailable`.
     during_import: bool = False
 
     @model_validator(mode="before")
@@ -82,11 +86,12 @@ class Symptom(UserTable):
 
     @property
     def patterns(self) -> tuple[str, ...]:
+        """Every pattern that this symptom looks for in the logs."""
         return self.output + self.stdout + self.stderr + (NAN_LOSS,) * self.nan_loss
 
 
 class Applies(UserTable):
-    """Where a repro means something. An empty field sets no bound."""
+    """The backends, devices and releases on which a repro is run. An empty field sets no bound."""
 
     backends: Many[Backend] = ()
     devices: Many[Device] = ()
@@ -115,6 +120,8 @@ class Reference(UserTable):
 
 
 class Tolerance(UserTable):
+    """How far a value may be from the reference's, as in `numpy.isclose`."""
+
     rtol: float = Field(default=1e-4, ge=0, allow_inf_nan=False)
     atol: float = Field(default=1e-5, ge=0, allow_inf_nan=False)
 
@@ -132,11 +139,13 @@ class Settings(UserTable):
     steps: Steps | None = None
     reference: Reference | None = None
     tolerance: Tolerance = Tolerance()
-    # Names of arrays and metrics. With none, all but those that measure time or memory.
+    # The arrays and metrics to compare. With none, all but those that measure time or memory.
     compare: Many[str] = ()
 
 
 class Variant(Settings):
+    """One way to run a repro's script: as it is, with a workaround, or as a control."""
+
     role: Literal["repro", "workaround", "control"] = "repro"
     about: str = ""
 
@@ -152,12 +161,17 @@ class CellFilter(UserTable):
 
 
 class Claim(UserTable):
+    """A statement from the bug's thread, with what some cells must show for it to be true."""
+
+    # The statement, in words.
     says: str
     on: CellFilter = CellFilter()
     expect: Verdict | None = None
     output: Pattern | None = None
     metric: Comparison | None = None
+    # The cells that `metric` reads as versus.NAME.
     versus: CellFilter | None = None
+    # Why no cell can check it.
     untestable: str | None = None
 
     @model_validator(mode="after")
@@ -172,6 +186,8 @@ class Claim(UserTable):
 
 
 class Repro(Value):
+    """A bug's script, with its header's settings and what was read off its code."""
+
     name: str
     filename: str
     # How a report names the script in a command. It gives away no folder outside the project.
@@ -179,19 +195,22 @@ class Repro(Value):
     # How the user named it, for commands on their own terminal. It is not stored.
     typed_path: str = Field(default="", exclude=True)
     source: str
-    # Of the script without its header, and of the files beside it.
+    # A hash of the script without its header, and of the files beside it.
     digest: str
     has_header: bool = True
     title: str
+    # The URL of the bug's report.
     upstream: str = ""
     dependencies: tuple[str, ...] = ()
     requires_python: str = ""
     # The backends that its imports allow, and the one that it sets for itself, if it does.
     backends: tuple[str, ...] = ()
     own_backend: str | None = None
+    # Imports that no known package provides, if the header lists no dependencies.
     unknown_imports: tuple[str, ...] = ()
     variants: dict[str, Variant]
     claims: tuple[Claim, ...] = ()
+    # By metric.
     units: dict[str, str] = {}
     # The script and its neighbours, by relative path. They may be private, so are never stored.
     files: dict[str, bytes] = Field(default={}, exclude=True, repr=False)

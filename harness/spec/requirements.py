@@ -34,6 +34,7 @@ class Requirement:
 
     @property
     def family(self) -> str:
+        """The package's everyday name: `tensorflow` for `tensorflow-cpu`."""
         return family(self.name)
 
     @property
@@ -43,6 +44,7 @@ class Requirement:
         return match[1] if match else None
 
     def allows(self, version: str | Version) -> bool:
+        """Whether this version, which may be a pre-release, is within the specifier."""
         return _allows(self.specifier, str(version))
 
     def __str__(self) -> str:
@@ -61,6 +63,7 @@ def _allows(specifier: str, version: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def parse_requirement(text: str) -> Requirement:
+    """One requirement, however loosely it was typed. Raises ValueError if it is not one."""
     head, semicolon, marker = text.strip().partition(";")
     head = _tighten(head)
     channel = _CHANNEL.search(head)
@@ -88,16 +91,18 @@ def parse_requirement(text: str) -> Requirement:
 
 
 def _without_url(text: str) -> str:
+    """Text that is safe to show in an error, since a URL may hold a password."""
     return re.sub(r"://\S+", "://…", text)
 
 
 def _tighten(text: str) -> str:
+    """Loosely typed operators as PEP 508 spells them: `keras = v3.6` becomes `keras==3.6`."""
     text = _MISSING_COMMA.sub(r"\1,", text.strip())
     return _OPERATOR.sub(lambda match: "==" if match[1] == "=" else match[1], text)
 
 
 def parse_requirements(text: str) -> list[Requirement]:
-    """Several requirements in one string."""
+    """The requirements in one string, separated by spaces or commas."""
     if ";" in text or "@" in text:
         return [parse_requirement(text)]
     return [
@@ -106,7 +111,7 @@ def parse_requirements(text: str) -> list[Requirement]:
 
 
 def parse_range(text: str) -> Requirement:
-    """One package, and which of its releases."""
+    """A range of one package's releases, such as `keras>=3.4`. Raises ValueError for all else."""
     requirements = parse_requirements(text)
     if len(requirements) != 1 or requirements[0].channel:
         raise ValueError(f"{text!r} is not a range of one package's releases, such as keras>=3.4")
@@ -124,7 +129,10 @@ RequirementTexts = Annotated[tuple[str, ...], BeforeValidator(_normalised)]
 
 
 def satisfied(texts: Iterable[str], packages: Mapping[str, str]) -> bool:
-    """Requirements on different packages must all hold; several on one are alternatives."""
+    """Whether these versions of packages meet the requirements.
+
+    Requirements on different packages must all hold. Several on one package are alternatives.
+    """
     requirements = [parse_requirement(text) for text in texts]
     versions = {family(name): version for name, version in packages.items()}
     # A post-release changes only the packaging: 2.15.0.post1 is 2.15.0 too.

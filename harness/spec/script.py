@@ -19,6 +19,10 @@ MAX_NEIGHBOUR_BYTES = 200_000_000
 
 
 def load_repro(path: Path, shown_as: str | None = None) -> Repro:
+    """The repro in a script. Raises InputError if the script or its header cannot be used.
+
+    `shown_as` is how commands in a report name the script.
+    """
     data = read_bytes(path)
     source = _decode(data, path)
     header, code = split_header(source, path)
@@ -61,7 +65,7 @@ def _shortest(path: Path) -> str:
 
 
 def _decode(data: bytes, path: Path) -> str:
-    """Decode as Python would: by the BOM or the coding comment, else as UTF-8."""
+    """A script's text, decoded as Python does: by its BOM or coding comment, else as UTF-8."""
     try:
         return decode_source(data)
     except (SyntaxError, UnicodeError, LookupError):
@@ -113,6 +117,7 @@ def _files_at(path: Path, folder: Path) -> list[Path]:
 
 
 def _module_files(folder: Path, name: str) -> list[Path]:
+    """The files beside the script that make up the module `name`. Empty if it is not local."""
     if (folder / f"{name}.py").is_file():
         return [folder / f"{name}.py"]
     # A plain folder called `keras` does not hide the installed package.
@@ -123,7 +128,10 @@ def _module_files(folder: Path, name: str) -> list[Path]:
 
 
 def _named_files(folder: Path, strings: tuple[str, ...] | list[str]) -> Iterator[Path]:
-    """Files that a string names. Hidden ones and links stay out: a stranger wrote the string."""
+    """The files that these strings name.
+
+    Hidden files, links and paths outside the folder stay out, since a stranger wrote the strings.
+    """
     for text in strings:
         parts = Path(text).parts
         if not parts or len(text) > 200 or "\0" in text or any(p[0] in "./" for p in parts):
@@ -141,6 +149,7 @@ def _plain_files_at(path: Path, folder: Path) -> Iterator[Path]:
 
 
 def _declared_files(script: Path, folder: Path, patterns: tuple[str, ...]) -> Iterator[Path]:
+    """The files that the header's `files` patterns match."""
     for pattern in patterns:
         parts = Path(pattern).parts
         if not parts or Path(pattern).is_absolute() or ".." in parts:

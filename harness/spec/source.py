@@ -10,7 +10,7 @@ from harness.frameworks.packages import (
     PACKAGE_OF_IMPORT,
 )
 
-# In the standard library of the older Pythons that cells run on.
+# These are in the standard library of the older Pythons that cells run on.
 _REMOVED_MODULES = {"distutils", "imp", "imghdr", "cgi", "pipes", "asyncore", "lib2to3"}
 
 # What `parse` raises for code that is wrong, too deep, or newer than this Python.
@@ -19,19 +19,23 @@ UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 @dataclass(frozen=True)
 class CodeFacts:
-    # Top-level names, without the standard library, in order of appearance.
+    """What a script imports, the strings in it, and the backend that it sets for itself."""
+
+    # Top-level module names, without the standard library, in order of appearance.
     imports: tuple[str, ...] = ()
     strings: tuple[str, ...] = ()
     own_backend: str | None = None
 
 
 def parse(source: str | bytes, filename: str = "<script>") -> ast.Module:
+    """A script's syntax tree. Raises one of `UNPARSABLE`."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The script's odd escapes are not ours to report.
         return ast.parse(source, filename)
 
 
 def read_code(source: str | bytes) -> CodeFacts:
+    """The facts of a script. They are empty if it does not parse."""
     try:
         nodes = list(ast.walk(parse(source)))
     except UNPARSABLE:
@@ -54,4 +58,5 @@ def read_code(source: str | bytes) -> CodeFacts:
 
 
 def packages_of(imports: tuple[str, ...]) -> tuple[str, ...]:
+    """The known packages that provide these imports."""
     return tuple(PACKAGE_OF_IMPORT[name] for name in imports if name in PACKAGE_OF_IMPORT)

@@ -1,4 +1,4 @@
-"""The base of the values that users write, and how their mistakes are put into words."""
+"""Validating what users write, and putting their mistakes into words with a file and line."""
 
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -20,6 +20,7 @@ from harness.value import Value
 MISTAKES_SHOWN = 10
 
 T = TypeVar("T")
+# The keys and indices that lead to a value in a TOML or YAML document.
 KeyPath = tuple[str | int, ...]
 
 
@@ -32,7 +33,7 @@ class Mistake(ValueError):
 
 
 class UserTable(Value):
-    """A value that users write. Dashes in keys stand for underscores; unknown keys are errors."""
+    """A TOML or YAML table that users write. Dashes in keys are underscores; unknown keys fail."""
 
     @model_validator(mode="before")
     @classmethod
@@ -53,6 +54,8 @@ def _one_or_many(value: Any) -> Any:
 
 
 def _one_of(kind: str, choices: tuple[str, ...]) -> Callable[[str], str]:
+    """A parser for a word that must be one of `choices`, in any case or common spelling."""
+
     def check(text: str) -> str:
         word = SPELLINGS.get(text.strip().lower(), text.strip().lower())
         if word not in choices:
@@ -71,6 +74,7 @@ def _name(text: str) -> str:
 parse_backend = _one_of("backend", BACKENDS)
 parse_device = _one_of("device", ("cpu", "gpu"))
 
+# A list, for which a user may also write its one item alone.
 Many = Annotated[tuple[T, ...], BeforeValidator(_one_or_many)]
 Backend = Annotated[str, AfterValidator(parse_backend)]
 Device = Annotated[str, AfterValidator(parse_device)]
@@ -97,6 +101,7 @@ def _dotted(place: KeyPath) -> str:
 
 
 def _mistakes(error: ValidationError) -> Iterator[tuple[KeyPath, str]]:
+    """The key path and a plain message for each of pydantic's errors."""
     for detail in error.errors():
         place = tuple(part for part in detail["loc"] if part != "[key]")
         cause = detail.get("ctx", {}).get("error")

@@ -11,19 +11,22 @@ import yaml
 from harness.errors import InputError
 from harness.spec.validation import KeyPath
 
-# Counted after aliases are expanded.
+# Limits on a document with its aliases expanded, since a small file can expand to gigabytes.
 MAX_VALUES = 100_000
 MAX_DEPTH = 20
 
 
 @dataclass
 class Document:
+    """A YAML file as plain data, with the line of each value."""
+
     path: Path
     data: object = None
     lines: dict[KeyPath, int] = field(default_factory=dict)
-    values: int = 0
+    value_count: int = 0
 
     def line_of(self, place: KeyPath) -> int:
+        """The line of a key, or else that of the nearest table around it."""
         spellings = (place, tuple(p.replace("_", "-") if isinstance(p, str) else p for p in place))
         for spelling in spellings:
             if spelling in self.lines:
@@ -34,8 +37,9 @@ class Document:
         return InputError(f"{self.path}:{node.start_mark.line + 1}: {message}")
 
     def convert(self, node: yaml.Node, place: KeyPath) -> object:
-        self.values += 1
-        if self.values > MAX_VALUES or len(place) > MAX_DEPTH:
+        """A node as plain data. Its line, and those of all below it, are recorded."""
+        self.value_count += 1
+        if self.value_count > MAX_VALUES or len(place) > MAX_DEPTH:
             limits = f"{MAX_VALUES:,} values or {MAX_DEPTH} levels"
             raise self.mistake(
                 node, f"with its aliases expanded, this passes the limit of {limits}"
@@ -66,6 +70,7 @@ class Document:
 
 
 def parse_yaml(text: str, path: Path) -> Document:
+    """The document in a YAML text. Raises InputError, with the line, if it is not valid."""
     try:
         root = yaml.compose(text, Loader=yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:

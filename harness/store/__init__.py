@@ -1,1 +1,1 @@
-"""Observations and manifests on disk."""
+"""The output folder's attempts and manifests: writing them, and reading them back as results."""

@@ -12,24 +12,28 @@ from harness.value import Value
 
 
 class _Record(Value):
+    """The contents of attempt.json."""
+
     format: int = FORMAT
     steps: tuple[Observation, ...]
-    # Of each file in the folder. A log that has lost its symptom must not read as clean.
+    # A CRC for each file in the folder. A log that has lost its symptom must not read as clean.
     checksums: dict[str, int]
     # For each step, the names that the script gave to its arrays.
     arrays: tuple[tuple[str, ...], ...] = ()
 
 
 def log_name(stream: str, step: int, steps: int) -> str:
+    """The file that holds one stream of a step. The last step's is plain `stdout.txt`."""
     return f"{stream}.txt" if step == steps - 1 else f"step-{step + 1}-{stream}.txt"
 
 
 def _array_name(step: int, number: int, name: str) -> str:
-    """Numbered, since a script's own name for a file is not to be trusted as a path."""
+    """The file that holds an array: numbered, since the script's name for it is no safe path."""
     return f"step-{step + 1}-array-{number + 1}.{'npz' if name.endswith('.npz') else 'npy'}"
 
 
 def write_attempt(folder: Path, attempt: Attempt) -> None:
+    """Store an attempt as `folder`, which appears only once all of it is written."""
     contents = {
         log_name(stream, number, len(attempt)): data
         for number, step in enumerate(attempt)
@@ -57,6 +61,7 @@ def write_attempt(folder: Path, attempt: Attempt) -> None:
 
 
 def read_attempt(folder: Path) -> Attempt:
+    """The attempt in a folder, with its logs. Raises Damaged if any file is lost or changed."""
     path = folder / "attempt.json"
     try:
         record = _Record.model_validate(read_versioned(path))

@@ -15,11 +15,14 @@ MALFORMED = (KeyError, TypeError, ValueError, AttributeError)
 
 
 class Damaged(Exception):
+    """A stored file cannot be used. Readers warn of it and go on without it."""
+
     def __init__(self, path: Path, cause: str) -> None:
         super().__init__(f"skipped the damaged file {path}: {cause}")
 
 
 def read_versioned(path: Path) -> Json:
+    """A stored JSON file. Raises Damaged if it is unreadable, and InputError if it is too new."""
     try:
         data = json.loads(path.read_bytes())
     except OSError as error:

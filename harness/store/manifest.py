@@ -26,6 +26,8 @@ _NO_ANSWERS = b'"answers":[]}'
 
 
 class CellRecord(Value):
+    """One cell as a manifest stores it. It names its repro, environments and lock."""
+
     id: str
     repro: str
     variant: str
@@ -38,25 +40,30 @@ class CellRecord(Value):
     flags: tuple[str, ...] = ()
     # A name in the manifest's `locks`.
     lock: str | None = None
+    # The hash under which its attempts are stored and reused.
     key: str | None = None
     # Folders, relative to `runs/`.
     attempts: tuple[str, ...] = ()
-    # As concluded at the time. A report judges the attempts again.
+    # What was concluded at the time. A report judges the attempts again.
     judgement: Judgement
     # What it ran on, beside its lock: Python, the GPU, its driver, the image.
     machine: dict[str, str] = {}
+    # Whether other work ran beside it, which makes its timings rough.
     crowded: bool = False
-    # So that the next run can start with its longest cells.
+    # Its wall time, so that the next run can start with its longest cells.
     seconds: float | None = None
 
 
 class Manifest(Value):
+    """The record of one run, or of one shard of it. The order of its fields must not change."""
+
     format: int = FORMAT
+    # The run's id, which is also the name of its folder.
     run: str
     started: str
     # False after Ctrl-C.
     complete: bool
-    # Two runs that asked for the same cells have the same selection.
+    # A hash that is equal for two runs that asked for the same cells. Empty for a search.
     selection: str = ""
     # Which part of the run this is, counted from 1, and of how many.
     shard: tuple[int, int] | None = None
@@ -89,6 +96,7 @@ class Manifest(Value):
         return self.model_dump_json(exclude_none=True)
 
     def cell(self, record: CellRecord) -> Cell:
+        """The cell that a record stands for."""
         repro, environment = self.repros[record.repro], self.environments[record.environment]
         writer, reference = (
             self.environments.get(n or "") for n in (record.writer, record.reference)
@@ -105,6 +113,7 @@ class Manifest(Value):
         )
 
     def with_results(self, results: Sequence[Result], runs_folder: Path) -> "Manifest":
+        """A copy that records these results, and their repros, environments and locks."""
         environments: dict[str, Environment] = {}
         cells = tuple(_record(result, runs_folder, environments) for result in results)
         return self.replace(

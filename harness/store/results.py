@@ -1,9 +1,8 @@
-"""Stored attempts, judged."""
+"""Reading stored attempts back as results, judged by the present rules."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from harness.envs.lock import Lock
 from harness.judge.claims import CheckedClaim, check_claims
@@ -13,6 +12,7 @@ from harness.judge.verdict import combine, judge_attempt
 from harness.plan.cell import Cell
 from harness.spec.repro import Repro
 from harness.store.answer import Answer
+from harness.store.format import Json
 from harness.store.store import Store
 from harness.text import decode
 
@@ -23,8 +23,9 @@ class Results:
 
     cells: list[Result]
     claims: list[CheckedClaim]
+    # What bisects found.
     answers: list[Answer] = field(default_factory=list)
-    # Cells in environments that a search made up.
+    # Cells in environments that a search put together, which are not part of the matrix.
     trials: list[Result] = field(default_factory=list)
 
     @property
@@ -35,7 +36,10 @@ class Results:
 def judge_stored(
     store: Store, cell: Cell, lock: Lock | None, key: str | None, folders: Iterable[Path]
 ) -> Result | None:
-    """None if no attempt can be read. One attempt's logs are in memory at a time."""
+    """A cell's result from its stored attempts, or None if none of them can be read.
+
+    Only one attempt's logs are in memory at a time.
+    """
     readable, judgements, observations = [], [], []
     forked = False
     for folder in folders:
@@ -64,6 +68,7 @@ def judge_stored(
 
 
 def with_claims(cells: Sequence[Result]) -> Results:
+    """These results, with their repros' claims checked against them."""
     repros = Results(list(cells), []).repros.values()
     claims = [claim for repro in repros for claim in check_claims(repro, cells, _output_lines)]
     return Results(list(cells), claims)
@@ -89,7 +94,7 @@ def current_results(
         repros[judged_by.name] = judged_by
     answers: dict[str, Answer] = {}
 
-    def adds_something(manifest: Any) -> bool:
+    def adds_something(manifest: Json) -> bool:
         scripts = manifest["repros"]
         return bool(manifest.get("answers")) or any(
             cell["repro"] not in repros
@@ -128,6 +133,7 @@ def current_results(
 
 
 def _same_experiment(then: Cell, now: Repro) -> bool:
+    """Whether a stored cell ran what this version of its repro would run."""
     variant = now.variants.get(then.variant)
     return (
         variant is not None

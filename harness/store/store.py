@@ -28,21 +28,25 @@ from harness.store.shards import has_every_shard, join_shards
 
 
 def new_run_id() -> str:
-    """Ids sort by time."""
+    """A unique id for a run. Ids sort by time."""
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{secrets.token_hex(2)}"
 
 
 def manifest_order(path: Path) -> str:
-    """Sorts by time. Where a run's id does not, as with shards, the file's own name tells."""
+    """A key that sorts manifests by time.
+
+    A shard, or a run whose id the user chose, has the time in its file's name instead.
+    """
     return path.stem.partition("-at-")[2] or f"{path.parent.name}/{path.name}"
 
 
 def new_series() -> str:
-    """Attempts that are judged together form a series. `--rerun` starts a new one."""
+    """The id of a new series: attempts that are judged together. `--rerun` starts one."""
     return f"{time.time_ns():016x}"
 
 
 def series_of(attempt: Path) -> str:
+    """The series of the attempt in this folder."""
     return attempt.name.split(".")[1]
 
 
@@ -54,6 +58,8 @@ def _holds_only(manifest: Path, cell_ids: Collection[str]) -> bool:
 
 
 class Store:
+    """The runs in one output folder. A damaged file is skipped, and passed to `warn` once."""
+
     def __init__(self, out: Path, warn: Callable[[str], None]) -> None:
         self.out = out.absolute()
         self.runs = self.out / "runs"
@@ -63,23 +69,24 @@ class Store:
         self._indexing = threading.Lock()
 
     def open_for_writing(self) -> None:
-        """Fail now, not after an hour of cells, if results cannot be kept here."""
+        """Raise InputError at once, not after an hour of cells, if results cannot be kept here."""
         try:
             self.runs.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"--out {self.out}: {error.strerror}") from None
         if not os.access(self.runs, os.W_OK):
             raise InputError(f"--out {self.out}: this folder cannot be written to")
+        # This raises if the newest manifest is in a format that is too new.
         next(self.manifests(), None)
 
     def manifest_paths(self) -> list[Path]:
-        """Oldest first."""
+        """The file of every manifest, oldest first."""
         return sorted(self.runs.glob("*/manifest*.json"), key=manifest_order)
 
     def manifests(
         self, wanted: Callable[[Json], bool] = bool, known: Collection[str] = ()
     ) -> Iterator[Manifest]:
-        """Newest first, but for those that hold only `known` cells.
+        """The manifests, newest first, less those that hold only the cells whose ids are `known`.
 
         Validation is slow, so `wanted` is asked first, with the plain JSON.
         """
@@ -107,6 +114,7 @@ class Store:
             return None
 
     def read_json(self, path: Path) -> Json | None:
+        """A stored JSON file, or None after a warning if it is damaged."""
         try:
             return read_versioned(path)
         except Damaged as error:
@@ -114,6 +122,7 @@ class Store:
             return None
 
     def add_manifest(self, manifest: Manifest) -> None:
+        """Store a manifest in a new file, and each of its locks that is not stored yet."""
         for lock in manifest.locks.values():
             if not lock.taken_as_is and not self.lock_path(lock).exists():
                 write_atomically(self.lock_path(lock), lock.text())
@@ -126,6 +135,7 @@ class Store:
         return self.out / "locks" / f"{lock.digest}.txt"
 
     def add_attempt(self, run: str, key: str, series: str, attempt: Attempt) -> Path:
+        """Store an attempt, and return its folder."""
         index = self._index()
         folder = self.runs / run / "attempts" / f"{key}.{series}.{new_series()}"
         write_attempt(folder, attempt)
@@ -133,11 +143,15 @@ class Store:
         return folder
 
     def newest_series(self, key: str) -> list[Path]:
-        """Found by their names alone, so attempts count even if their run left no manifest."""
+        """The folders of the attempts in a key's newest series, oldest first.
+
+        They are found by their names alone, so attempts count even if their run left no manifest.
+        """
         folders = sorted(self._index().get(key, ()), key=lambda folder: folder.name)
         return [folder for folder in folders if series_of(folder) == series_of(folders[-1])]
 
     def read(self, folder: Path) -> Attempt | None:
+        """The attempt in a folder, or None after a warning if it is damaged."""
         try:
             return read_attempt(folder)
         except Damaged as error:
@@ -145,6 +159,7 @@ class Store:
             return None
 
     def _index(self) -> dict[str, list[Path]]:
+        """The folders of all attempts, by key. The disk is listed once."""
         with self._indexing:
             if self._by_key is None:
                 self._by_key = defaultdict(list)
@@ -153,6 +168,7 @@ class Store:
             return self._by_key
 
     def skip(self, error: Damaged) -> None:
+        """Warn that a damaged file is left out, unless that has been said already."""
         if str(error) not in self._warned:
             self._warned.add(str(error))
             self._warn(str(error))
