@@ -1,6 +1,7 @@
 """The `repro-matrix` command. Verbs import the rest of the harness only once they run."""
 
 import gc
+import io
 import signal
 import sys
 
@@ -50,6 +51,9 @@ for verb in (
 def main() -> None:
     if sys.platform == "win32":
         sys.exit("repro-matrix runs on Linux and macOS. On Windows, run it in WSL.")
+    # A terminal that lacks a character, from a log or a mark, shows `?` in its place.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     # Most of our objects live to the end, and looking for cycles among them slows a short run.
     gc.set_threshold(20_000)
     # CI systems cancel a job with TERM, and a shell starts background jobs with INT ignored.

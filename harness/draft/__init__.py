@@ -1,1 +1,4 @@
-"""A bug report for the maintainers, from stored results."""
+"""Drafts of a bug report for a framework's maintainers, made from stored results.
+
+`case.py` picks the results that show the bug, and `render.py` turns them into text.
+"""

@@ -5,59 +5,64 @@ from dataclasses import dataclass, field
 from itertools import chain, pairwise
 
 from harness.errors import InputError, nearest
-from harness.judge.outcome import Outcome
+from harness.frameworks.packages import DEFAULT_BACKEND
+from harness.judge.outcome import SHOWS_SYMPTOM, Outcome
 from harness.judge.result import Result
-from harness.report.model.grid import grid_of, version_order
+from harness.report.model.grid import grid_of
+from harness.report.model.versions import version_order
 from harness.spec.repro import Repro, Variant
 from harness.store.answer import Change
 from harness.store.results import Results, current_results
 from harness.store.store import Store
 
-_SEEN = ("reproduced", "flaky")
-
 
 class NotReproduced(InputError):
-    """There is no bug to report."""
+    """The stored results do not show the bug, so there is nothing to report."""
 
 
 @dataclass(frozen=True)
 class Case:
+    """The evidence for one bug: a cell that shows it, the other cells, and any bisects."""
+
     repro: Repro
-    # The cell that the script's header and the command repeat.
+    # The cell that the draft's standalone script and command repeat.
     example: Result
     # Every cell of the script that ran, in version order.
     cells: list[Result]
+    # Where bisects found that the bug starts or ends.
     changes: list[Change]
-    # The packages whose versions name a cell, most telling first.
+    # The packages whose versions name a cell, with the most relevant first.
     subjects: list[str]
-    # The store does not keep these.
+    # The environment variables that the matrix sets. The store does not keep them.
     matrix_variables: dict[str, str] = field(default_factory=dict)
 
     @property
     def row(self) -> list[Result]:
+        """The cells of the example's variant."""
         return [r for r in self.cells if r.cell.variant == self.example.cell.variant]
 
     @property
-    def lane(self) -> list[Result]:
+    def comparable(self) -> list[Result]:
         """The cells that differ from the example in their environment alone."""
-        return [r for r in self.row if _lane(r) == _lane(self.example)]
+        return [r for r in self.row if _conditions(r) == _conditions(self.example)]
 
     @property
     def witnesses(self) -> list[Result]:
         """The example, and the cells on both sides of each place where the bug comes or goes."""
-        telling = [r for r in self.lane if self.shows(r) or r.verdict == "clean"]
-        sides = (pair for pair in pairwise(telling) if self.shows(pair[0]) != self.shows(pair[1]))
+        decisive = [r for r in self.comparable if self.shows(r) or r.verdict == "clean"]
+        sides = (pair for pair in pairwise(decisive) if self.shows(pair[0]) != self.shows(pair[1]))
         return [self.example, *chain.from_iterable(sides)]
 
     def shows(self, result: Result) -> bool:
-        if self.example.cell.settings.symptom:
-            return result.verdict in _SEEN
-        same = result.judgement.signature == self.example.judgement.signature
-        return result.verdict == "failed" and same
+        """Whether a cell shows the bug: the symptom, or else the same failure as the example."""
+        return result.outcome.without_flakiness == self.example.outcome.without_flakiness
 
 
 def results_of(repro: Repro, store: Store) -> tuple[Repro, Results]:
-    """Only what was run of the script as it is now, judged by its present header."""
+    """The repro, and the stored results of its present code, judged by its present header.
+
+    The repro that is returned has what flags such as --symptom added to it when it last ran.
+    """
     stored = (manifest.repros.get(repro.name) for manifest in store.manifests())
     if then := next((r for r in stored if r and r.digest == repro.digest), None):
         variants = {n: _with_flags(v, then.variants.get(n)) for n, v in repro.variants.items()}
@@ -66,7 +71,7 @@ def results_of(repro: Repro, store: Store) -> tuple[Repro, Results]:
 
 
 def _with_flags(now: Variant, then: Variant | None) -> Variant:
-    """What the header leaves open, --symptom and its like may have given."""
+    """The present variant, with what its header leaves open taken from the stored one."""
     if then is None:
         return now
     names = [name for name in ("symptom", "steps", "reference") if not getattr(now, name)]
@@ -75,6 +80,7 @@ def _with_flags(now: Variant, then: Variant | None) -> Variant:
 
 
 def case_of(repro: Repro, results: Results, variant: str | None = None) -> Case:
+    """The case of this variant, or else of the first that shows the bug. Raises NotReproduced."""
     if variant and variant not in repro.variants:
         raise InputError(f"--variant: there is no {variant!r}.{nearest(variant, repro.variants)}")
     grid = grid_of(repro, results.cells)
@@ -83,30 +89,39 @@ def case_of(repro: Repro, results: Results, variant: str | None = None) -> Case:
     for name in names:
         row = [result for result in ran if result.cell.variant == name]
         if sightings := _sightings(row):
-            # The last of equals is the newest.
+            # Among equals `max` takes the first, and the newest environment is the last.
             example = max(reversed(sightings), key=lambda r: _merit(r, grid.subjects))
             return Case(repro, example, ran, _changes(results, example), grid.subjects)
     raise NotReproduced(_refusal(repro, [r for r in grid.results if r.cell.variant in names]))
 
 
-def _lane(result: Result) -> tuple[object, ...]:
+def is_fix(change: Change) -> bool:
+    """Whether the bug ends at one of a case's changes. Otherwise it starts there."""
+    return Outcome.parse(change.outcome_after).verdict == "clean"
+
+
+def _conditions(result: Result) -> tuple[object, ...]:
+    """All that decides how a variant runs, apart from its environment."""
     cell = result.cell
-    return cell.backend, cell.device, cell.writer and cell.writer.name, cell.flags
+    return cell.lane, cell.writer and cell.writer.name, cell.flags
 
 
 def _sightings(row: list[Result]) -> list[Result]:
-    """With no symptom, a failure may be the script's own, unless it is clean elsewhere."""
+    """The cells that show a bug.
+
+    With no symptom, a failure may be the script's own fault, so it needs a clean cell beside it.
+    """
     clean = any(result.verdict == "clean" for result in row)
     return [
         result
         for result in row
-        if result.verdict in _SEEN
+        if result.verdict in SHOWS_SYMPTOM
         or (clean and result.verdict == "failed" and not result.cell.settings.symptom)
     ]
 
 
 def _merit(result: Result, subjects: list[str]) -> tuple[object, ...]:
-    """Reliable, a real release, recent, and easy for somebody else to run."""
+    """A sort key. The best example is reliable, a final release, recent, and easy to run."""
     versions = [version_order(result.packages.get(name))[1] for name in subjects[:1]]
     return (
         result.verdict != "flaky",
@@ -114,7 +129,7 @@ def _merit(result: Result, subjects: list[str]) -> tuple[object, ...]:
         versions,
         not (result.lock and result.lock.taken_as_is),
         result.cell.device == "cpu",
-        result.cell.backend == "tensorflow",
+        result.cell.backend == DEFAULT_BACKEND,
     )
 
 
@@ -128,7 +143,7 @@ def _changes(results: Results, example: Result) -> list[Change]:
         for result in [*results.cells, *results.trials]
         if result.cell.repro.name == example.cell.repro.name
         and result.cell.variant == example.cell.variant
-        and _lane(result) == _lane(example)
+        and _conditions(result) == _conditions(example)
     }
     clean_and_bug = {Outcome("clean"), example.outcome.without_flakiness}
     found: dict[tuple[str, str, str], Change] = {}
@@ -142,18 +157,19 @@ def _changes(results: Results, example: Result) -> list[Change]:
 
 
 def _refusal(repro: Repro, cells: list[Result]) -> str:
+    """Why there is nothing to report, and which command to run next."""
     run = f"repro-matrix run {shlex.quote(repro.path)}"
     if not cells:
         return f"{repro.path}: there are no results of the script as it is now. Run `{run}`"
     verdicts = [result.verdict for result in cells]
     counts = ", ".join(f"{verdicts.count(v)} {v}" for v in sorted(set(verdicts)))
-    told = f"{repro.path}: the bug was not reproduced ({counts}), so there is nothing to report"
+    refusal = f"{repro.path}: the bug was not reproduced ({counts}), so there is nothing to report"
     if set(verdicts) == {"unavailable"}:
         gpu = " --device gpu" if cells[0].cell.settings.gpus else ""
-        return f"{told}: {cells[0].judgement.reason}. Run `{run}{gpu}`"
+        return f"{refusal}: {cells[0].judgement.reason}. Run `{run}{gpu}`"
     if not any(result.cell.settings.symptom for result in cells):
         return (
-            f"{told}. With no symptom, a failure counts only beside a clean cell. "
+            f"{refusal}. With no symptom, a failure counts only beside a clean cell. "
             f"Run `{run} --symptom REGEX`, or `{run} --env ENV` on a release where it works"
         )
-    return f"{told}. Run `{run} --env ENV` on the versions where you saw it"
+    return f"{refusal}. Run `{run} --env ENV` on the versions where you saw it"

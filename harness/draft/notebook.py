@@ -5,7 +5,7 @@ import json
 from harness.draft.case import Case
 from harness.draft.standalone import CONDA_PREFIX, conda_packages, run_commands, script_of
 
-# Colab has no conda.
+# Colab has no conda, so py-rattler installs the conda packages.
 _CONDA = """\
 %pip install -q py-rattler
 import rattler
@@ -16,6 +16,7 @@ await rattler.install(records, "{prefix}")"""
 
 
 def notebook_of(case: Case, introduction: str) -> str:
+    """The text of an .ipynb file that writes and runs the script. `introduction` is Markdown."""
     sources = ["%pip install -q uv"]
     if packages := conda_packages(case.example):
         sources.append(_CONDA.format(packages=json.dumps(packages), prefix=CONDA_PREFIX))

@@ -1,53 +1,51 @@
-"""What a report says of the example: its title, behaviour, log, workarounds and system."""
+"""What a draft says of the example cell: its title, behaviour, log, workarounds and system."""
 
 import re
 import shlex
 
 from harness.draft.case import Case
-from harness.draft.fences import inline
 from harness.draft.standalone import line_shift
 from harness.draft.timeline import versions_of
 from harness.frameworks.names import proper_name
-from harness.frameworks.packages import HEADLINE, NO_BACKEND
+from harness.frameworks.packages import DEFAULT_BACKEND, HEADLINE, NO_BACKEND
 from harness.judge.result import Result
-from harness.report.formats.markdown import escaped
-from harness.report.model.grid import column_of, version_order
+from harness.report.formats.markup import code_span, escaped
+from harness.report.model.places import column_of
 from harness.report.privacy import scrub
 from harness.spec.comparison import metric_names
+from harness.spec.repro import Variant
 from harness.text import counted, decode, listed, one_line, plain, printable, shortened
 
 MAX_TITLE, MAX_LINE, MAX_MATCHED, MAX_TAIL, MAX_ITEMS = 150, 500, 4, 14, 10
 
 _OUR_FOLDERS = re.compile(r"<env>/lib/python[\d.]+/site-packages/|<work>/")
-_PLACE_IN_FRONT = re.compile(r"^.*?(?:\.py:\d+: |\.cc:\d+\] )")
+_SOURCE_LOCATION = re.compile(r"^.*?(?:\.py:\d+: |\.cc:\d+\] )")
 
 
 def title(case: Case) -> str:
+    """The header's title, or else the first line that matched or the reason for the failure."""
     text, judgement = case.repro.title, case.example.judgement
     if text == case.repro.name:
         seen = next(iter(judgement.matched), judgement.reason)
-        text = _PLACE_IN_FRONT.sub("", seen) or text
+        text = _SOURCE_LOCATION.sub("", seen) or text
     return shortened(one_line(scrub(text)), MAX_TITLE)
 
 
-def releases(result: Result) -> str:
+def _main_packages(result: Result) -> str:
+    """The frameworks that ran, or else the pinned packages: `Keras 3.6.0 and JAX 0.4.34`."""
     packages = result.packages
     names = [name for name in (*HEADLINE, "tf-keras") if name in packages]
     names = names or list(result.lock.pinned if result.lock else ()) or list(packages)[:2]
     return listed([f"{proper_name(name)} {packages[name]}" for name in names if name in packages])
 
 
-def _comparisons(result: Result) -> list[str]:
-    symptom = result.cell.settings.symptom
-    return list(symptom.metric) if symptom else []
-
-
-def actual(case: Case) -> str:
+def actual_behavior(case: Case) -> str:
+    """What the script does in the example cell, in Markdown sentences."""
     example = case.example
     cell, judgement = example.cell, example.judgement
     symptom = cell.settings.symptom
-    where = f"With {releases(example) or f'Python {example.python}'}"
-    if cell.backend not in (NO_BACKEND, "tensorflow"):
+    where = f"With {_main_packages(example) or f'Python {example.python}'}"
+    if cell.backend not in (NO_BACKEND, DEFAULT_BACKEND):
         where += f" ({cell.backend} backend)"
     where += f" on a {cell.device.upper()}"
     if symptom is None:
@@ -58,7 +56,7 @@ def actual(case: Case) -> str:
     seen = example.observation.seen if example.observation else None
     does = []
     if symptom.exception and seen and seen.exception:
-        does.append(f"raises {inline(seen.exception.type)}")
+        does.append(f"raises {code_span(seen.exception.type)}")
     elif symptom.patterns and example.observation and example.observation.ending.status != 0:
         does.append("fails with the log below")
     elif symptom.patterns:
@@ -67,9 +65,9 @@ def actual(case: Case) -> str:
     does += ["runs out of memory"] * symptom.memory
     if symptom.timeout and example.observation:
         does.append(f"does not finish in {example.observation.timeout_seconds:g} seconds")
-    does += ["gives other results than the reference"] * symptom.differs
+    does += ["gives results that differ from the reference's"] * symptom.differs
     names = dict.fromkeys(name for text in symptom.metric for name in metric_names(text))
-    values = [inline(f"{n}={judgement.metrics[n]:.6g}") for n in names if n in judgement.metrics]
+    values = [code_span(f"{n}={judgement.metrics[n]:.6g}") for n in names if n in judgement.metrics]
     does += [f"reports {listed(values)}"] * bool(values)
     text = f"{escaped(where)}, the script {', and '.join(does)}."
     if judgement.attempts > 1:
@@ -77,31 +75,18 @@ def actual(case: Case) -> str:
     return text
 
 
-def expected(case: Case, package: str) -> str:
-    symptom = case.example.cell.settings.symptom
-    text = "The script runs to its end"
-    if symptom and symptom.patterns and not symptom.exception:
-        text += " without that message"
-    if symptom and symptom.differs:
-        text += ", with the results of the reference"
-    if comparisons := _comparisons(case.example):
-        text += f", and {inline(' and '.join(comparisons))} is not true"
-    good = {v for r in case.lane if r.verdict == "clean" and (v := r.packages.get(package))}
-    if good := good - {r.packages.get(package) for r in case.lane if case.shows(r)}:
-        text += escaped(f", as on {proper_name(package)} {max(good, key=version_order)}")
-    return f"{text}."
-
-
 def _quoted(text: str) -> str:
-    return inline(shortened(one_line(scrub(text)), 300))
+    return code_span(shortened(one_line(scrub(text)), 300))
 
 
-def log(case: Case) -> str:
-    """The lines that matched, and the end of stderr if it ended badly."""
+def log_excerpt(case: Case) -> str:
+    """The lines that matched, and the end of stderr if the script did not exit 0."""
     example = case.example
-    comparisons = tuple(f"{text} (" for text in _comparisons(example))
+    symptom = example.cell.settings.symptom
+    # Comparisons of metrics are among the matched lines, but no log holds them.
+    comparisons = tuple(f"{text} (" for text in (symptom.metric if symptom else ()))
     lines = [line for line in example.judgement.matched if not line.startswith(comparisons)]
-    # A repeated warning differs only in its numbers.
+    # Of lines that differ only in their numbers, such as a repeated warning, one is kept.
     lines = list({re.sub(r"\d+", "", line): line for line in lines[::-1]}.values())[::-1]
     lines = lines[:MAX_MATCHED]
     if example.observation and example.observation.ending.status != 0 and example.stderr:
@@ -110,19 +95,20 @@ def log(case: Case) -> str:
         tail = _last_failure(stderr)
         lines = [line for line in lines if line.split(": ", 1)[-1][:60] not in "\n".join(tail)]
         lines += tail
-    # Scrubbed before it is cut, or half a token would pass.
+    # Scrubbed before it is cut, since half a token would not be recognised.
     lines = [shortened(printable(scrub(line)), MAX_LINE) for line in lines]
     return _as_standalone("\n".join(lines), case)
 
 
 def _as_standalone(text: str, case: Case) -> str:
-    """Without our folders, and with the line numbers of the script as the draft shows it."""
+    """A log as the standalone script would print it: with its line numbers, not in our folders."""
     own = rf'<work>/({re.escape(case.repro.filename)}(?:", line |:))(\d+)'
     shift = line_shift(case)
     return _OUR_FOLDERS.sub("", re.sub(own, lambda m: f"{m[1]}{int(m[2]) + shift}", text))
 
 
 def _last_failure(lines: list[str]) -> list[str]:
+    """The last traceback, less its middle if it is long, or else the last few lines."""
     starts = [n for n, line in enumerate(lines) if line.startswith(("Traceback", "Fatal Python"))]
     if not starts:
         return lines[-MAX_MATCHED:]
@@ -132,58 +118,61 @@ def _last_failure(lines: list[str]) -> list[str]:
 
 
 def workarounds(case: Case, package: str) -> list[str]:
-    """Those that were clean where the bug showed every time, and never showed it there."""
+    """A line for each workaround that was clean wherever it ran beside a sure reproduction."""
     bad = {column_of(r) for r in case.row if case.shows(r) and r.verdict != "flaky"}
     items = []
     for name, variant in case.repro.variants.items():
         tried = [r for r in case.cells if r.cell.variant == name and column_of(r) in bad]
         if variant.role != "workaround" or {r.verdict for r in tried} != {"clean"}:
             continue
-        words = [*(f"{key}={value}" for key, value in variant.env.items()), *variant.args]
         about = escaped(shortened(variant.about or name, 300).rstrip("."))
-        how = f" ({_quoted(shlex.join(words))})" if words else ""
-        where = escaped(f"{proper_name(package)} {versions_of(tried, package)}")
-        items.append(f"{about}{how}. Holds on {where}.")
+        how = f" ({_how_to_run(variant)})" if variant.env or variant.args else ""
+        items.append(f"{about}{how}. Holds on {_releases_of(tried, package)}.")
     return items[:MAX_ITEMS]
 
 
-def related(case: Case, package: str) -> list[str]:
-    """Other ways to run the script that show the bug on further releases."""
+def related_variants(case: Case, package: str) -> list[str]:
+    """A line for each other variant that shows the same symptom on further releases."""
     known = {result.packages.get(package) for result in case.row if case.shows(result)}
+    symptom = case.example.cell.settings.symptom
     items = []
     for name, variant in case.repro.variants.items():
         seen = [r for r in case.cells if r.cell.variant == name and r.verdict == "reproduced"]
         more = [result for result in seen if result.packages.get(package) not in known]
-        if (
-            more
-            and variant.role == "repro"
-            and variant.symptom == case.example.cell.settings.symptom
-        ):
-            words = [*(f"{key}={value}" for key, value in variant.env.items()), *variant.args]
-            where = escaped(f"{proper_name(package)} {versions_of(more, package)}")
+        if more and variant.role == "repro" and variant.symptom == symptom:
+            how, where = _how_to_run(variant), _releases_of(more, package)
             about = escaped(shortened(variant.about, 300))
-            items.append(
-                f"With {_quoted(shlex.join(words))} it also shows on {where}. {about}".strip()
-            )
+            items.append(f"With {how} the bug also shows on {where}. {about}".strip())
     return items[:MAX_ITEMS]
 
 
+def _how_to_run(variant: Variant) -> str:
+    """A variant's variables and arguments, as they would be typed."""
+    variables = (f"{name}={value}" for name, value in variant.env.items())
+    return _quoted(shlex.join([*variables, *variant.args]))
+
+
+def _releases_of(results: list[Result], package: str) -> str:
+    return escaped(f"{proper_name(package)} {versions_of(results, package)}")
+
+
 def system(result: Result) -> dict[str, str]:
+    """The platform, Python, packages and GPU that a cell ran with, by label."""
     observation = result.observation
     gpu = observation.gpu if observation else None
     libraries = {"CUDA": gpu.cuda, "cuDNN": gpu.cudnn} if gpu else {}
     facts = {
         "Platform": result.lock.platform if result.lock else "",
         "Python": result.python or "",
-        "Packages": releases(result),
+        "Packages": _main_packages(result),
         "GPU": f"{counted(gpu.count, 'GPU')}: {gpu.model}, driver {gpu.driver}" if gpu else "",
         "CUDA": ", ".join(f"{name} {version}" for name, version in libraries.items() if version),
     }
     return {name: one_line(scrub(text)) for name, text in facts.items() if text}
 
 
-def neighbours(case: Case) -> str:
-    """By name only: they may be somebody's data."""
+def other_files(case: Case) -> str:
+    """The names of the files that the script needs. Their contents may be private."""
     names = [_quoted(name) for name in case.repro.files if name != case.repro.filename]
     rest = len(names) - MAX_ITEMS
     return listed(names[:MAX_ITEMS] + [f"{rest} more"] * (rest > 0))

@@ -10,31 +10,37 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from harness.draft import paragraphs, standalone
 from harness.draft.case import Case
 from harness.draft.destination import Destination, destination_of
-from harness.draft.fences import block, inline
+from harness.draft.expectation import expected_behavior
 from harness.draft.notebook import notebook_of
-from harness.draft.timeline import History
+from harness.draft.timeline import Timeline
 from harness.frameworks import trackers
-from harness.report.formats.markdown import escaped
+from harness.report.formats.markup import code_block, code_span, escaped
 from harness.report.privacy import scrub
 from harness.spec.repro import DEFAULT_VARIANT
 
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__), undefined=StrictUndefined, trim_blocks=True
 )
-_TEMPLATES.filters.update(block=block, inline=inline, escaped=escaped)
+_TEMPLATES.filters.update(code_block=code_block, code_span=code_span, escaped=escaped)
 
 
 @dataclass(frozen=True)
 class Draft:
+    """The text to send, and notes for its sender, such as which repository suits it."""
+
     text: str
     notes: list[str]
 
 
 def draft_of(case: Case, to: str | None = None, kind: str = "issue") -> Draft:
+    """Render a case. `kind` is `issue`, `comment`, `notebook` or `script`.
+
+    `to` is a key of `trackers.REPOSITORIES`. Without it, the evidence picks the repository.
+    """
     destination = Destination(to, "--to names it") if to else destination_of(case)
-    history = History(case, _told_by(case, destination.name))
-    facts = _facts(case, history)
-    notes = _cautions(case, history)
+    timeline = Timeline(case, _main_package(case, destination.name))
+    facts = _facts(case, timeline)
+    notes = _cautions(case, timeline)
     if kind == "script":
         return Draft(facts["script"], [*notes, f"Run it with:\n{facts['commands']}"])
     if kind == "notebook":
@@ -43,7 +49,7 @@ def draft_of(case: Case, to: str | None = None, kind: str = "issue") -> Draft:
     if len(_body(template, facts, case)) > trackers.MAX_BODY - paragraphs.MAX_TITLE * 3:
         facts["script"] = ""
         notes.append(
-            "The script is too long for GitHub, so is left out. Cut it down with "
+            "The script is too long for GitHub, so it is left out. Cut it down with "
             "`repro-matrix shrink`, or attach what `--format script` prints."
         )
     body = _body(template, facts, case)
@@ -58,53 +64,57 @@ def draft_of(case: Case, to: str | None = None, kind: str = "issue") -> Draft:
     return Draft(f"# {escaped(facts['title'])}\n\n{body}", notes)
 
 
-def _told_by(case: Case, destination: str | None) -> str:
+def _main_package(case: Case, destination: str | None) -> str:
     """The package whose releases the maintainers will ask about."""
     names = [destination or "", *(["keras"] if destination == "tf-keras" else []), *case.subjects]
     return next((name for name in names if name in case.example.packages), "")
 
 
-def _facts(case: Case, history: History) -> dict[str, Any]:
-    example, package = case.example, history.package
+def _facts(case: Case, timeline: Timeline) -> dict[str, Any]:
+    """The values that the templates are filled with."""
+    example, package = case.example, timeline.package
     upstream = scrub(case.repro.upstream)
     setup = standalone.setup_command(example)
-    status = [history.newest_sentence(), history.nightly_sentence()] if package else []
+    status = [timeline.newest_sentence(), timeline.nightly_sentence()] if package else []
     return {
         "title": paragraphs.title(case),
         "about": example.cell.settings.about[:500],
-        "actual": paragraphs.actual(case),
-        "expected": paragraphs.expected(case, package),
+        "actual": paragraphs.actual_behavior(case),
+        "expected": expected_behavior(case, package),
         "filename": case.repro.filename,
         "script": standalone.script_of(case),
         "needs_conda": bool(setup),
         "commands": "\n".join(filter(None, [setup, *standalone.run_commands(case)])),
-        "neighbours": paragraphs.neighbours(case),
-        "log": paragraphs.log(case),
-        "history": [*history.origin(), *status, *paragraphs.related(case, package)],
-        # A thread wants to know first whether it is still there.
-        "news": [*status[:1], *history.origin(), *status[1:]],
-        "table": history.table() if package else "",
+        "other_files": paragraphs.other_files(case),
+        "log": paragraphs.log_excerpt(case),
+        "timeline": [*timeline.origin(), *status, *paragraphs.related_variants(case, package)],
+        # Readers of a thread want to know first whether the newest release still has the bug.
+        "news": [*status[:1], *timeline.origin(), *status[1:]],
+        "table": timeline.table() if package else "",
         "workarounds": paragraphs.workarounds(case, package),
         "system": paragraphs.system(example),
         "upstream": upstream if re.fullmatch(r"https?://[\w./#%-]{1,300}", upstream) else "",
     }
 
 
-def _cautions(case: Case, history: History) -> list[str]:
+def _cautions(case: Case, timeline: Timeline) -> list[str]:
+    """What the sender should know or check before sending the draft."""
     cell, code = case.example.cell, standalone.code_of(case)
     notes = []
     if cell.variant != DEFAULT_VARIANT:
         notes.append(f"This is about the variant {cell.variant}, not the default one.")
-    if fixed := history.seems_fixed_in():
-        notes.append(f"It is not seen on {history.name} {fixed}, so it may be fixed already.")
+    if fixed := timeline.seems_fixed_in():
+        notes.append(f"The bug is not seen on {timeline.name} {fixed}, so it may be fixed already.")
     if case.repro.upstream:
-        notes.append(f"There is a thread, which `--format comment` suits: {case.repro.upstream}")
+        notes.append(
+            f"This bug has a thread, and `--format comment` drafts a reply: {case.repro.upstream}"
+        )
     if standalone.scrub_code(code) != code:
         notes.append(
             "A path, name or secret was removed from the script. Check that it still runs."
         )
-    if names := paragraphs.neighbours(case):
-        notes.append(f"The script needs {names}. No file but the script is in the draft.")
+    if names := paragraphs.other_files(case):
+        notes.append(f"The script needs {names}. The draft holds only the script.")
     return notes
 
 
@@ -119,16 +129,17 @@ def _body(template: str, facts: dict[str, Any], case: Case) -> str:
     for name, label in trackers.TENSORFLOW_FORM.items():
         text = fields.get(name, "").strip()
         if text and name in trackers.FENCED_FIELDS:
-            text = block(text, trackers.FENCED_FIELDS[name])
+            text = code_block(text, trackers.FENCED_FIELDS[name])
         sections.append(f"### {label}\n\n{text or '_No response_'}\n")
     return "\n".join(sections)
 
 
 def _form(facts: dict[str, Any], case: Case) -> dict[str, str]:
+    """The answers to TensorFlow's issue form, by the id of each field."""
     system = facts["system"]
     return {
         "issue-type": "Bug",
-        "tf-nightly": "Yes" if History(case, "tensorflow").nightly_has_it() else "No",
+        "tf-nightly": "Yes" if Timeline(case, "tensorflow").nightly_has_bug() else "No",
         "source": "binary",
         "tfversion": case.example.packages.get("tensorflow", "not installed"),
         "Code": "Yes",
@@ -143,7 +154,7 @@ def _form(facts: dict[str, Any], case: Case) -> dict[str, str]:
 
 
 def _link_note(destination: str, title: str, fields: dict[str, str]) -> str:
-    """The longest fields are left to be pasted, until the link fits."""
+    """A note with the link to a new issue. The longest fields are dropped until the link fits."""
     is_form = "body" not in fields
     fixed = {"template": trackers.TENSORFLOW_TEMPLATE} if is_form else {}
     kept = {name: text for name, text in fields.items() if text and name not in trackers.DROP_DOWNS}

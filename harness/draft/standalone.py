@@ -1,11 +1,9 @@
-"""The script and the commands that repeat a cell with uv and nothing of ours."""
+"""The script and the commands that repeat a cell with uv alone, without repro-matrix."""
 
 import io
-import json
 import re
 import shlex
 import tokenize
-from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 
@@ -22,6 +20,7 @@ from harness.judge.result import Result
 from harness.plan.cell import Cell, Role
 from harness.report.privacy import scrub
 from harness.spec.header import split_header
+from harness.spec.header_writing import Setting, header_text
 from harness.spec.requirements import parse_requirement
 
 OLDEST_PYTHON_FROM_UV = Version("3.8")
@@ -32,22 +31,25 @@ _ASSIGNED_TO = re.compile(r"""\w{1,60}['"]?\]? ?[=:] ?$""")
 
 
 def code_of(case: Case) -> str:
+    """The script's source without its header."""
     return split_header(case.repro.source, Path(case.repro.filename))[1].strip("\n") + "\n"
 
 
 def script_of(case: Case) -> str:
-    lines = ["/// script", *_header(case.example), "///"]
-    header = "".join(f"# {line}".rstrip() + "\n" for line in lines)
-    return f"{header}\n{scrub_code(code_of(case))}"
+    """The script for the maintainers: scrubbed, and with a header that pins its environment."""
+    return f"{_header(case.example)}\n{scrub_code(code_of(case))}"
 
 
 def line_shift(case: Case) -> int:
-    """How far the new header moves the script's last lines, and so those in a traceback."""
+    """By how many lines the new header moves the code, and so the line numbers in a traceback."""
     return script_of(case).rstrip().count("\n") - case.repro.source.rstrip().count("\n")
 
 
 def scrub_code(code: str) -> str:
-    """Only in strings and comments: `pad_token=tokenizer.pad` is no secret, and must still run."""
+    """Code with private text removed from its strings and comments.
+
+    The rest is left alone: `pad_token=tokenizer.pad` is no secret, and must still run.
+    """
     lines = io.StringIO(code).readlines()
     try:
         tokens = list(tokenize.generate_tokens(io.StringIO(code).readline))
@@ -66,27 +68,29 @@ def scrub_code(code: str) -> str:
     return "".join(lines)
 
 
-def _header(result: Result) -> list[str]:
+def _header(result: Result) -> str:
+    """A PEP 723 header from which uv builds the environment that a cell ran in."""
     lock = _lock(result)
-    direct = _direct(result.cell, lock)
-    lines = [f'requires-python = "=={minor(lock.python)}.*"']
-    lines += _array("dependencies", [_pin(name, lock, result.cell) for name in direct])
-    settings = []
+    direct = _packages_to_pin(result.cell, lock)
+    uv: dict[str, Setting] = {}
     if lock.as_of:
-        settings.append(f'exclude-newer = "{end_of_day(date.fromisoformat(lock.as_of))}"')
-        # A pin wins over the date, and an undated release would never pass it.
-        late = [name for name in direct if (lock.packages[name].released or "9") > lock.as_of]
-        if late:
-            table = ", ".join(f"{json.dumps(name)} = false" for name in late)
-            settings.append(f"exclude-newer-package = {{ {table} }}")
+        uv["exclude-newer"] = end_of_day(date.fromisoformat(lock.as_of))
+        # The date must not exclude a pin that is newer than it, or whose day of release is unknown.
+        if late := [n for n in direct if (lock.packages[n].released or "9") > lock.as_of]:
+            uv["exclude-newer-package"] = dict.fromkeys(late, False)
     overrides = list(lock.overrides)
     if result.cell.environment.is_frozen or lock.taken_as_is:
         # No resolver chose these versions, so no date would bring them back.
         overrides = [_pin(name, lock, result.cell) for name in lock.packages]
-    settings += _array("override-dependencies", overrides) if overrides else []
-    if excluded := _excluded(direct):
-        settings += _array("exclude-dependencies", excluded)
-    return [*lines, "", "[tool.uv]", *settings] if settings else lines
+    if overrides:
+        uv["override-dependencies"] = overrides
+    if excluded := _packages_to_exclude(direct):
+        uv["exclude-dependencies"] = excluded
+    top: dict[str, Setting] = {
+        "requires-python": f"=={minor(lock.python)}.*",
+        "dependencies": [_pin(name, lock, result.cell) for name in direct],
+    }
+    return header_text(top, {"tool.uv": uv})
 
 
 def _lock(result: Result) -> Lock:
@@ -94,8 +98,8 @@ def _lock(result: Result) -> Lock:
     return result.lock
 
 
-def _direct(cell: Cell, lock: Lock) -> list[str]:
-    """The packages to pin. The date settles the rest, as it did for the lock."""
+def _packages_to_pin(cell: Cell, lock: Lock) -> list[str]:
+    """The packages that the header names. Its date settles the rest, as it did for the lock."""
     requirements = [*map(parse_requirement, cell.repro.dependencies)]
     if not (cell.environment.is_frozen or cell.environment.taken_as_is):
         requirements += cell.environment.parsed_requirements
@@ -121,27 +125,21 @@ def _direct(cell: Cell, lock: Lock) -> list[str]:
 
 
 def _pin(name: str, lock: Lock, cell: Cell) -> str:
+    """A requirement for the locked version of a package, with any extras that were asked for."""
     texts = (*cell.repro.dependencies, *cell.environment.requirements)
     extras = next((m[1] for t in texts if (m := re.match(rf"{re.escape(name)}(\[.*?\])", t))), "")
     # A local label such as +cpu is not on the index.
     return f"{name}{extras}=={Version(lock.packages[name].version).public}"
 
 
-def _excluded(direct: list[str]) -> list[str]:
-    """Twins that another package would bring in, over the build that was tested."""
+def _packages_to_exclude(direct: list[str]) -> list[str]:
+    """Distributions that would overwrite a pinned one, as `tensorflow` would `tensorflow-cpu`."""
     names = {known.family(name) for name in direct if known.family(name) != name}
     if all(known.family(name) in INDEPENDENT_OF_TENSORFLOW for name in direct):
         names.discard("tensorflow")
     if any("nightly" in name for name in direct):
         names |= {known.nightly_of(known.family(n)) for n in direct}
     return sorted(names - set(direct))
-
-
-def _array(key: str, items: Sequence[str]) -> list[str]:
-    line = f"{key} = {json.dumps(list(items))}"
-    if len(line) <= 86:
-        return [line]
-    return [f"{key} = [", *(f"    {json.dumps(item)}," for item in items), "]"]
 
 
 def conda_packages(result: Result) -> list[str]:
@@ -153,6 +151,7 @@ def conda_packages(result: Result) -> list[str]:
 
 
 def setup_command(result: Result) -> str:
+    """The command that installs the `conda_packages`. Empty if there are none."""
     packages = conda_packages(result)
     words = ["conda", "create", "-y", "-p", CONDA_PREFIX, "-c", "conda-forge", *packages]
     return shlex.join(words) if packages else ""
@@ -173,7 +172,7 @@ def _command(case: Case, cell: Cell, role: Role | None = None) -> str:
         variables["LD_LIBRARY_PATH"] = f"{CONDA_PREFIX}/lib"
     words = ["uv", "run"]
     if cell.environment.name != case.example.cell.environment.name:
-        words += [*_elsewhere(case, cell), "python"]
+        words += [*_environment_options(case, cell), "python"]
     elif conda_packages(case.example):
         words += ["--python", f"{CONDA_PREFIX}/bin/python"]
     words += map(scrub, [case.repro.filename, *cell.arguments(role)])
@@ -182,7 +181,7 @@ def _command(case: Case, cell: Cell, role: Role | None = None) -> str:
 
 
 def _passed(case: Case) -> dict[str, str]:
-    """The variables of the matrix, the variant and the command line."""
+    """The environment variables that the matrix, the variant and the command line set."""
     cell = case.example.cell
     # Only a framework's own variables are known to hold no token.
     shared = {
@@ -194,13 +193,13 @@ def _passed(case: Case) -> dict[str, str]:
     return shared | cell.settings.env | {name: value for name, _, value in given}
 
 
-def _elsewhere(case: Case, cell: Cell) -> list[str]:
+def _environment_options(case: Case, cell: Cell) -> list[str]:
     """uv's options for an environment other than the header's."""
     place = (cell.environment.name, cell.backend)
     locks = (r.lock for r in case.cells if (r.cell.environment.name, r.cell.backend) == place)
     words = ["--no-project"]
     if lock := next(filter(None, locks), None):
-        pins = [_pin(name, lock, cell) for name in _direct(cell, lock)]
+        pins = [_pin(name, lock, cell) for name in _packages_to_pin(cell, lock)]
         words += ["--python", minor(lock.python)]
         if lock.as_of:
             words += ["--exclude-newer", end_of_day(date.fromisoformat(lock.as_of))]

@@ -18,6 +18,9 @@ FRAMEWORK_MODULES = ("keras", "tf_keras", "tensorflow", "jax", "torch")
 # The packages that a column is named for, most important first.
 HEADLINE = ("keras", "tensorflow", "jax", "torch")
 
+# The packages whose versions a report gives for every cell, whatever its script is about.
+ALWAYS_REPORTED = ("keras", "tensorflow")
+
 # What to install for each backend, its own package first.
 BACKEND_PACKAGES = {
     "tensorflow": ("tensorflow",),

@@ -11,15 +11,16 @@ from typing import TYPE_CHECKING, Any
 
 from harness.errors import InputError
 from harness.files import write_atomically
+from harness.frameworks.packages import ALWAYS_REPORTED
 from harness.judge.result import Result
-from harness.report.formats.json import cell_json, stored_path
+from harness.report.formats.json import cell_json
 from harness.report.model.command import rerun_command
 from harness.report.model.grid import grids_of
 from harness.report.model.logs import distinct_events
-from harness.report.privacy import scrub, without_folders
+from harness.report.privacy import shareable, stored_path, without_folders
 from harness.store.results import Results, current_results
 from harness.store.store import Store
-from harness.text import counted, printable
+from harness.text import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,7 +32,7 @@ _IDENTITY = ["id", "repro", "variant", "environment", "backend", "device"]
 _CELLS = [
     *_IDENTITY,
     *("role", "verdict", "reason", "signature", "matched", "attempts", "reproduced"),
-    *("python", "keras", "tensorflow", "packages", "loaded", "as_of", "notes", "isolation"),
+    *("python", *ALWAYS_REPORTED, "packages", "loaded", "as_of", "notes", "isolation"),
     *("gpu", "writer", "reference"),
     *("crowded", "wall_seconds", "cpu_seconds", "peak_memory_bytes", "command", "stdout", "stderr"),
     "started",
@@ -155,7 +156,7 @@ def _identity(result: Result) -> Row:
 
 def _cell_row(result: Result) -> Row:
     row = cell_json(result)
-    versions = {name: row["packages"].get(name) for name in ("keras", "tensorflow")}
+    versions = {name: row["packages"].get(name) for name in ALWAYS_REPORTED}
     return row | versions | {"command": rerun_command(result.cell)}
 
 
@@ -217,5 +218,5 @@ def _as_text(value: object) -> object:
 @lru_cache(maxsize=8192)
 def _field(value: str) -> str:
     """A scrubbed CSV field. A leading quote keeps a spreadsheet from running it as a formula."""
-    text = scrub(printable(value))
+    text = shareable(value)
     return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,18 +1,22 @@
-"""What must not travel with a report: home folders, the user's name, and secrets."""
+"""Removes from a report what must not be shared: home folders, the user's name, and secrets."""
 
 import getpass
 import os
 import re
 import shlex
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any
+
+from harness.frameworks.packages import HEADLINE
+from harness.text import printable
 
 HIDDEN = "<hidden>"
 USER = "<user>"
 
-# Accounts that name nobody, and that are everyday parts of paths.
-_ROLES = {"root", "admin", "user", "test", "tests", "dev", "app", "build", "runner", "ubuntu"}
-_ROLES |= {"python", "keras", "tensorflow", "jax", "torch", "default", "latest", "runs", "data"}
+# User names that identify nobody. They are everyday parts of paths, so they are left alone.
+_IMPERSONAL = {"root", "admin", "user", "test", "tests", "dev", "app", "build", "runner"}
+_IMPERSONAL |= {"ubuntu", "python", "default", "latest", "runs", "data", *HEADLINE}
 
 # Each repeat is bounded or is tried from one place only, so that time stays linear.
 _NAME = r"""[^\s/\\:;,'"`<>|()\[\]{}]{1,64}"""
@@ -33,7 +37,7 @@ _TOKEN = re.compile(
 _AUTHORIZATION = re.compile(
     r"(\bBearer (?=[\w.~+/=-]{16})|(?i:authorization)['\"]?: ['\"]?(?:Basic|[Tt]oken) )[\w.~+/=-]+"
 )
-# A short number after `token=` is a model's business, and no secret.
+# A short value, as in `pad_token=0`, is a model's setting and no secret.
 _NAMED_SECRET = re.compile(
     r"""((?:token|secret|(?:api|access|secret|private)[_-]?key|[?&]sig|-signature)"""
     r"""(?:=|['"] ?[:=] ?| = (?=['"])|: (?=[\w-]{0,40}\d))['"]?(?=[\w.~+/=%-]{8})"""
@@ -44,7 +48,8 @@ _FOLDERS = re.compile(r"^((?:[\w-]+=)*)/.*/(?=[^/])")
 
 
 def scrub(text: str) -> str:
-    home, name = _own(os.environ.get("HOME"), os.environ.get("LOGNAME"), os.environ.get("USER"))
+    """Text with home folders, this user's name and anything like a secret replaced."""
+    home, name = _home_and_name(*map(os.environ.get, ("HOME", "LOGNAME", "USER")))
     # Most texts lack the words that a pattern needs, and looking for those is far quicker.
     lower = text.lower()
     if "@" in text:
@@ -58,6 +63,16 @@ def scrub(text: str) -> str:
     if any(word in lower for word in ("users", "documents", "/home", "/root")):
         text = _HOME.sub("~", text)
     return name.sub(rf"\g<before>{USER}", text) if name else text
+
+
+def shareable(text: str) -> str:
+    """Text that is scrubbed, and free of control codes."""
+    return scrub(printable(text))
+
+
+def stored_path(log: str) -> str:
+    """A log's path relative to the output folder."""
+    return "runs/" + Path(log).as_posix().rpartition("/runs/")[2]
 
 
 def without_folders(command: str) -> str:
@@ -76,7 +91,8 @@ def without_folders(command: str) -> str:
 
 
 def scrubbed(value: Any) -> Any:
-    """Every string in a value made of lists and dicts. Most of them come many times."""
+    """A copy of a JSON-like value, with every string in it scrubbed."""
+    # Most strings occur many times.
     once = cache(scrub)
 
     def walk(part: Any) -> Any:
@@ -90,8 +106,10 @@ def scrubbed(value: Any) -> Any:
 
 
 @lru_cache(maxsize=8)
-def _own(*_variables: str | None) -> tuple[re.Pattern[str] | None, re.Pattern[str] | None]:
-    """This user's home and name. The variables that they come from key the cache."""
+def _home_and_name(
+    *_variables: str | None,
+) -> tuple[re.Pattern[str] | None, re.Pattern[str] | None]:
+    """Patterns for this user's home folder and name. The arguments serve only as the cache key."""
     folder = os.path.expanduser("~").rstrip("/")
     # A container's home may be / or /tmp, which is nobody's.
     home = rf"(?<![\w.~-]){re.escape(folder)}(?![\w-]|\.\w)" if folder.count("/") > 1 else None
@@ -104,5 +122,5 @@ def _own(*_variables: str | None) -> tuple[re.Pattern[str] | None, re.Pattern[st
         rf"(?P<before>[/\\~]|-of-|(?i:user(?:name)?|logname|owner)['\"]?(?:=|: )['\"]?"
         rf"|(?<![\w.-])(?={name}@\w)){name}(?!\w|\.\w)"
     )
-    personal = user and user.lower() not in _ROLES and not user.isdigit()
+    personal = user and user.lower() not in _IMPERSONAL and not user.isdigit()
     return re.compile(home) if home else None, re.compile(as_a_name) if personal else None

@@ -43,9 +43,9 @@ def update_report(results: Results, out: Path) -> Path:
 
 def _write_files(results: Results, out: Path, staging: Path) -> None:
     """Write into `staging` the files that will be moved to `out`."""
-    from harness.report.formats.answers import report_json
     from harness.report.formats.junit import junit_xml
     from harness.report.formats.markdown import report_markdown
+    from harness.report.formats.report_json import report_json
     from harness.report.frames import Frames
     from harness.report.html.page import render_page
 

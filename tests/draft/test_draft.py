@@ -4,7 +4,7 @@ import tomllib
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from support.drafts import blocks, follow
+from support.drafts import blocks
 from support.stored import BUG, CLEAN, CRASH, HEADER, NO_GPU, StoredRun, ran
 
 from harness.draft.case import case_of, results_of
@@ -114,17 +114,17 @@ def test_another_variant_stands_in_for_one_that_needs_a_gpu(tmp_path):
 def test_it_says_only_what_was_run(tmp_path):
     text = drafted(StoredRun(tmp_path).add("3.5.0", CRASH).add("3.6.0", BUG)).text
 
-    assert "3.5.0 fails in another way, so it may be older" in text
-    assert "3.6.0 was run. The newest: `repro-matrix run bug.py --env keras==latest" in text
-    assert "The nightly was not run: `repro-matrix run bug.py --env keras==nightly" in text
+    assert "3.5.0 fails in another way, so the bug may be older" in text
+    assert "3.6.0 was run. To try the newest: `repro-matrix run bug.py --env keras==latest" in text
+    assert "nightly was not run. To try it: `repro-matrix run bug.py --env keras==nightly" in text
 
 
 @pytest.mark.parametrize(
     ("nightly", "attempt", "said"),
     [
         ("3.6.0.dev2024090103", CLEAN, "is older than 3.6.0, so that is no evidence of a fix"),
-        ("3.7.0.dev2024110103", CLEAN, "2024110103 does not show it."),
-        ("3.7.0.dev2024110103", BUG, "2024110103 still has it."),
+        ("3.7.0.dev2024110103", CLEAN, "2024110103 does not show the bug."),
+        ("3.7.0.dev2024110103", BUG, "2024110103 still has the bug."),
         ("3.7.0.dev2024110103", CRASH, "says nothing about this bug"),
     ],
 )
@@ -133,8 +133,28 @@ def test_what_a_nightly_shows(tmp_path, nightly, attempt, said):
     draft = drafted(run.add(nightly, attempt))
 
     assert said in draft.text
-    assert "Keras 3.6.0, the newest release, still has it." in draft.text
+    assert "Keras 3.6.0, the newest release, still has the bug." in draft.text
     assert header_of(draft)["dependencies"] == ["keras==3.6.0"]
+
+
+@pytest.mark.parametrize(
+    ("metric", "expected"),
+    [
+        ('"loaded < saved"', "`loaded` should not be less than `saved` (8)"),
+        ('"saved - loaded >= 1"', "`saved - loaded` should be less than `1`"),
+        ('"loaded < 1 or saved < 1"', "`loaded < 1 or saved < 1` should be false"),
+        ('["loaded < 1", "saved > 1"]', "`loaded < 1` and `saved > 1` should not hold together"),
+    ],
+)
+def test_the_expected_behavior_is_the_opposite_of_the_symptom(tmp_path, metric, expected):
+    run = StoredRun(tmp_path, f'[tool.repro]\nsymptom = {{ output = "BUG", metric = {metric} }}')
+    run.add("3.5.0", CLEAN.replace(stdout=b"METRIC loaded=8\nMETRIC saved=8\n"))
+    run.add("3.6.0", ran("METRIC loaded=0\nMETRIC saved=8\n", "BUG"))
+
+    assert (
+        f"The script should finish without this message, and {expected}. "
+        "The bug is not seen on Keras 3.5.0."
+    ) in drafted(run).text
 
 
 def test_only_workarounds_that_hold_where_the_bug_shows_are_listed(tmp_path):
@@ -314,35 +334,3 @@ def test_an_old_python_comes_with_the_step_that_gets_it(tmp_path):
 
     assert setup == "conda create -y -p ./old-python -c conda-forge python=3.7"
     assert command.endswith(" uv run --python ./old-python/bin/python bug.py")
-
-
-SCRIPT = """
-    # /// script
-    # dependencies = ["keras", "addon"]
-    # [tool.repro]
-    # symptom = { output = "BUG" }
-    # args = ["a b"]
-    # env = { SWITCH = "on" }
-    # ///
-    import os, sys
-    from importlib.metadata import distributions
-    import keras
-    print("BUG", sys.argv[1:], os.environ["SWITCH"], keras.backend.backend())
-    print(sorted((d.name, d.version) for d in distributions()))
-"""
-
-
-def test_the_script_and_command_of_a_draft_rebuild_the_environment_that_ran(project, index):
-    # It needs an exclusion, the old TensorFlow an override, and the widget a date.
-    index.publish("addon", "1.0", "2023-01-01", requires=["tensorflow", "widget"])
-    project.write("bug.py", SCRIPT)
-    refused = project.cli("draft", "bug.py")
-    (cell,) = project.run("bug.py", "--env", "keras==3.3.3 tensorflow==2.15.0")
-    draft = project.cli("draft", "bug.py")
-    done = follow(draft.stdout, "bug.py", project.path.parent / "theirs", project.environ)
-
-    assert (refused.returncode, refused.stdout) == (2, "")
-    assert "repro-matrix run bug.py" in refused.stderr
-    assert "\nFor keras-team/keras: " in draft.stderr
-    assert done.stdout.startswith("BUG ['a b'] on tensorflow\n"), done.stderr
-    assert done.stdout == (project.path / cell["stdout"]).read_text()

@@ -45,28 +45,3 @@ def test_a_summary_is_cut_at_a_section_and_says_so(results):
     long = step_summary(results, ("- " + "é" * 500 + "\n") * 2000)
     assert LIMIT_BYTES - 1100 < len(long) <= LIMIT_BYTES
     assert long.decode().endswith("é\n" + CUT)
-
-
-def test_a_report_adds_to_the_summary_within_the_limit_and_without_old_changes(
-    results, project, tmp_path
-):
-    out = tmp_path / "out"
-    (out / "changes.md").write_text("yesterday's news")
-    earlier = "x" * (LIMIT_BYTES - len(step_summary(results)) + 1)
-    summary = project.write("summary.md", earlier)
-    done = project.cli("report", "--out", out, env={"GITHUB_STEP_SUMMARY": summary})
-    assert done.returncode == 0, done.stderr
-    added = summary.read_text().removeprefix(earlier)
-    assert added.strip().startswith("## Findings") and added.endswith(CUT)
-    assert summary.stat().st_size <= LIMIT_BYTES
-    assert ElementTree.parse(out / "junit.xml").getroot().get("tests") == "5"
-
-
-def test_a_night_leads_its_summary_with_the_changes_that_it_wrote(project):
-    project.write("bug.py", "import widget\n")
-    summary = project.path / "summary.md"
-    done = project.cli("nightly", "bug.py", "--env", "widget", env={"GITHUB_STEP_SUMMARY": summary})
-    assert done.returncode == 0, done.stderr
-    changes, _, findings = summary.read_text().partition("## Findings")
-    assert changes.strip() == (project.path / "reports" / "changes.md").read_text().strip() != ""
-    assert "1 clean" in findings

@@ -13,11 +13,12 @@ from support.stored import BUG, CLEAN, CRASH, HEADER, NO_GPU, StoredRun, ran
 
 import harness
 from harness.errors import InputError
+from harness.plan.cell import Lane
 from harness.report.formats.json import run_json
 from harness.report.formats.terminal import print_results
 from harness.report.frames import MOST_EVENT_ROWS, Frames
 from harness.report.html.folding import Block, folded_log
-from harness.report.html.layout import layout_of, outcomes_of
+from harness.report.html.layout import layout_of, outcome_groups_of
 from harness.report.model.command import rerun_command
 from harness.report.model.grid import grids_of
 from harness.report.write import write_report
@@ -30,7 +31,7 @@ def run(tmp_path):
 
 
 def printed(run, encoding="utf-8"):
-    file = io.TextIOWrapper(io.BytesIO(), encoding=encoding)
+    file = io.TextIOWrapper(io.BytesIO(), encoding=encoding, errors="replace")
     print_results(Console(file=file, width=80, color_system=None), run.results())
     file.seek(0)
     return file.read()
@@ -101,8 +102,10 @@ def test_json_has_the_contract_keys_and_no_nan(run):
     assert {key: first[key] for key in expected} == expected
     assert Path(first["stderr"]).is_absolute()
     assert Path(first["stderr"]).read_text() == "BUG"
-    assert (second["reason"], second["stdout"], second["stderr"]) == (NO_GPU, None, None)
-    assert (data["format"], data["claims"][0]["status"]) == (1, "untested")
+    assert second["reason"] == NO_GPU
+    assert second["stdout"] is second["stderr"] is None
+    assert data["format"] == 1
+    assert data["claims"][0]["status"] == "untested"
 
 
 def test_load_results_gives_cells_metrics_events_and_claims(run):
@@ -131,7 +134,8 @@ def test_a_flood_of_messages_is_cut_counted_and_keeps_its_traceback(run):
     run.add("3.6.0", ran(stderr=flood + "Traceback (most recent call last):\nKeyError: 1\n"))
     events = Frames(run.results()).events
     assert events["kind"].tolist()[-2:] == ["traceback", "cut"]
-    assert (len(events), events["count"].iloc[-1]) == (MOST_EVENT_ROWS + 1, 51)
+    assert len(events) == MOST_EVENT_ROWS + 1
+    assert events["count"].iloc[-1] == 51
 
 
 def test_logs_are_read_only_when_events_are_asked_for(run):
@@ -207,11 +211,18 @@ def test_a_range_of_like_outcomes_stops_at_a_gap_and_a_boundary_needs_evidence(r
     for minor, attempt in enumerate([BUG, BUG, CRASH, BUG, CLEAN]):
         run.add(f"3.{minor}.0", attempt)
     layout = layout_of(grids_of(run.results().cells)[0])
-    slots = layout.lanes["tensorflow backend, CPU"]["default"]
+    slots = layout.lanes[Lane("tensorflow", "cpu")]["default"]
     assert [slot.changed_since for slot in slots] == [None] * 4 + [slots[3].result]
-    ((_, _, runs),) = outcomes_of(layout)[0].places
-    versions = [[result.packages["keras"] for result in one] for one in runs]
+    (extent,) = outcome_groups_of(layout)[0].extents
+    versions = [[result.packages["keras"] for result in one] for one in extent.streaks]
     assert versions == [["3.0.0", "3.1.0"], ["3.3.0"]]
+
+
+def test_the_page_groups_unavailable_cells_by_why_they_could_not_run(run):
+    elsewhere = CRASH.replace(seen=CRASH.seen.replace(backends=("jax",)))
+    layout = layout_of(grids_of(run.add("3.6.0", elsewhere).results().cells)[0])
+    (group,) = outcome_groups_of(layout)
+    assert group.text == "it ran on the jax backend, not on tensorflow"
 
 
 def test_the_command_repeats_what_was_given_on_the_command_line(run):

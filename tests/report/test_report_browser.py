@@ -10,6 +10,8 @@ from support.stored import CLEAN, CRASH, HEADER, NO_GPU, StoredRun, ran
 
 from harness.report.write import write_report
 
+pytestmark = pytest.mark.e2e
+
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -170,5 +172,6 @@ def test_a_hostile_log_stays_text_in_a_cell_and_in_a_comparison(visit, tmp_path)
     expect(page.locator(".panel:visible pre")).to_have_text([markup, markup, "in ~/x"])
     page.goto(f"{path.as_uri()}#{NEW}?against={OLD}")
     expect(page.locator(".removed").first).to_contain_text("<!--<script>document.title=1")
-    assert (page.title(), page.locator("img").count()) == ("repro-matrix report", 0)
+    assert page.title() == "repro-matrix report"
+    assert page.locator("img").count() == 0
     assert "somebody" not in path.read_text()

@@ -1,17 +1,14 @@
 import csv
 import io
-import json
-import os
-import subprocess
-import sys
 
 import pytest
 from markdown_it import MarkdownIt
 from rich.console import Console
-from support.stored import BUG, CLEAN, HEADER, StoredRun, ran
+from support.stored import CLEAN, HEADER, StoredRun, ran
 
 from harness.report.formats.answers import answer_text, shared_answer
-from harness.report.formats.markdown import escaped, fenced, report_markdown
+from harness.report.formats.markdown import report_markdown
+from harness.report.formats.markup import code_block, escaped
 from harness.report.formats.terminal import print_results
 from harness.report.frames import Frames
 from harness.report.privacy import scrub
@@ -68,7 +65,7 @@ def test_escaped_markdown_reads_as_it_was_written(text):
 
 
 def test_a_fence_cannot_be_closed_from_inside():
-    (token,) = MARKDOWN.parse(fenced("a\n```\n````\n# b"))
+    (token,) = MARKDOWN.parse(code_block("a\n```\n````\n# b", "text"))
     assert token.content == "a\n```\n````\n# b\n"
 
 
@@ -108,25 +105,6 @@ def test_hostile_text_stays_text_in_a_spreadsheet(hostile):
     assert "'=1+1 " + HOSTILE in fields
     assert "'@SUM(1) BUG ~/a " + HOSTILE in fields
     assert not [field for field in fields if field.startswith(("=", "+", "-", "@"))]
-
-
-def test_report_needs_only_the_stored_runs_and_names_no_local_path(tmp_path):
-    run = StoredRun(tmp_path).add("3.6.0", BUG).add("3.7.0", CLEAN)
-    run.results()
-    (tmp_path / "bug.py").unlink()
-    done = subprocess.run(
-        [sys.executable, "-m", "harness", "report", "--out", str(run.out), "--format", "json"],
-        env=os.environ | {"REPRO_MATRIX_CACHE": str(tmp_path / "cache"), "UV_OFFLINE": "1"},
-        cwd=tmp_path,
-        capture_output=True,
-        check=True,
-    )
-    first, second = json.loads(done.stdout)["cells"]
-    assert (first["verdict"], second["verdict"]) == ("reproduced", "clean")
-    assert (run.out / first["stderr"]).read_text() == "a BUG appears\n"
-    assert not (tmp_path / "cache").exists()
-    for name in ("report.md", "report.json", "cells.csv", "events.csv", "metrics.csv"):
-        assert str(tmp_path) not in (run.out / name).read_text()
 
 
 def test_a_searchs_command_loses_the_folders_of_this_machine():

@@ -1,7 +1,7 @@
 import pytest
 from support.stored import BUG, CLEAN, CRASH, NO_GPU, StoredRun, ran
 
-from harness.report.model.findings import finding
+from harness.report.formats.json import run_json
 from harness.spec.environment import Environment
 
 
@@ -11,7 +11,7 @@ def run(tmp_path):
 
 
 def found(run):
-    return finding(run.repro, run.results())
+    return run_json(run.results())["findings"][run.repro.name]
 
 
 def test_a_range_is_told_in_version_order_with_the_workarounds(run):
@@ -31,6 +31,14 @@ def test_a_range_never_spans_a_release_with_another_outcome(run):
     assert found(run) == (
         "Reproduces on Keras 3.1.0, 3.2.0 and 3.4.0; reproduces in some attempts on 3.5.0; "
         "not seen on 3.6.0; could not be tried on 3.3.0. Not tried: GPU."
+    )
+
+
+def test_what_was_not_seen_is_listed_with_any_and_or(run):
+    for minor in (1, 2, 3, 5):
+        run.add(f"3.{minor}.0", CLEAN)
+    assert found(run.add("3.4.0", NO_GPU)).startswith(
+        "Not seen on any Keras tried from 3.1.0 to 3.3.0 or 3.5.0; "
     )
 
 
@@ -104,9 +112,9 @@ def test_the_newest_is_the_release_that_latest_gave(run):
     )
 
 
-@pytest.mark.parametrize("held", [{"as_of": "2024-10-01"}, {"python": "3.8"}])
-def test_a_latest_that_was_held_back_is_not_the_newest(run, held):
-    assert "newest" not in found(run.add("3.6.0", BUG, environment=latest(**held)))
+@pytest.mark.parametrize("limit", [{"as_of": "2024-10-01"}, {"python": "3.8"}])
+def test_a_latest_that_was_held_back_is_not_the_newest(run, limit):
+    assert "newest" not in found(run.add("3.6.0", BUG, environment=latest(**limit)))
 
 
 def test_a_latest_that_another_cell_has_passed_is_not_the_newest(run):

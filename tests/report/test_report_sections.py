@@ -1,17 +1,13 @@
-import jinja2
 import pytest
 from support.stored import CLEAN, CRASH, StoredRun, ran
 
 from harness.report.frames import Frames
 from harness.report.html.charts import BOTTOM, MAX_RELEASES, TOP, charts_for
 from harness.report.html.messages import messages_for
+from harness.report.html.page import page_templates
 from harness.store.answer import Answer, Blame, Change, Swap
 
-TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("harness.report.html"),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-)
+TEMPLATES = page_templates()
 
 
 @pytest.fixture
@@ -45,13 +41,26 @@ def test_a_chart_is_in_version_order_with_spread_unit_and_crowding(run):
     run.add("3.10.0", timed(20, crowded=True)).add("3.9.0", timed(8), timed(10), timed(12))
     data = charts(run.add("3.10.0", timed(5), backend="jax"))
     (chart,) = data.charts
-    assert (chart.unit, [label for _, label in chart.releases]) == ("ms", ["3.9.0", "3.10.0"])
+    assert chart.unit == "ms"
+    assert [label for _, label in chart.releases] == ["3.9.0", "3.10.0"]
     usual, jax = chart.series
     assert [point.text for point in usual.points] == ["10 (8 to 12, n=3)", "20*"]
     assert [marker[1:] for marker in usual.markers] == [((TOP + BOTTOM) / 2, False), (TOP, True)]
-    assert (jax.name, jax.points[0]) == ("default, jax", None)
+    assert jax.name == "default, jax"
+    assert jax.points[0] is None
     assert data.constants == ["layers = 3"]
     assert "--alone" in rendered("charts", data)
+
+
+@pytest.mark.parametrize(
+    ("metric", "marked"),
+    [("elapsed", True), ("fitTime", True), ("rss", False), ("loss", False)],
+)
+def test_only_a_timing_is_marked_as_taken_while_other_cells_ran(run, metric, marked):
+    for minor in (1, 2):
+        run.add(f"3.{minor}.0", ran(f"METRIC {metric}={minor}\n").replace(crowded=True))
+    (chart,) = charts(run).charts
+    assert chart.crowded == marked
 
 
 def test_a_line_breaks_at_a_value_that_cannot_be_drawn(run):
@@ -99,8 +108,8 @@ def test_a_search_does_not_blame_a_release_for_another_packages_change():
     )
     answer = Answer(repro="bug", question="<q>", command="c", changes=(change,), not_run=("3.1",))
     html = rendered("searches", [answer])
-    for told in ("not because of it", "may lie in: 3.5.0", "jax==1", "Not run: 3.1", '"#at/b"'):
-        assert told in html
+    for text in ("not because of it", "may lie in: 3.5.0", "jax==1", "Not run: 3.1", '"#at/b"'):
+        assert text in html
     assert "javascript:" not in html
     assert "<q>" not in html
 

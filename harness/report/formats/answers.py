@@ -1,26 +1,35 @@
-"""A search's answer, for the terminal and as JSON."""
+"""A bisect's answer, for the terminal and as JSON."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from harness.frameworks.names import proper_name
+from harness.judge.outcome import Outcome
 from harness.judge.result import Result
-from harness.report.formats.json import cell_json, run_json, shared_cell
-from harness.report.privacy import scrubbed, without_folders
+from harness.report.formats.json import FORMAT, cell_json
+from harness.report.privacy import without_folders
 from harness.store.answer import Answer, Change
-from harness.store.results import Results
 from harness.text import printable
 
 
-def change_sentence(change: Change) -> str:
-    name, before, after = proper_name(change.package), change.outcome_before, change.outcome_after
+def change_headline(change: Change) -> str:
+    """A change in one line, such as `Broke in Keras 3.6.0`."""
+    name = proper_name(change.package)
+    if change.blamed and change.package not in change.blamed:
+        return f"Changes between {name} {change.before} and {change.after}, but not because of it"
+    before, after = (outcome.verdict for outcome in _outcomes(change))
     verb = "Fixed" if after == "clean" else "Broke" if before == "clean" else "Changed"
     if change.untestable:
         return f"{verb} after {name} {change.before}, by {change.after}"
     return f"{verb} in {name} {change.after}"
 
 
+def _outcomes(change: Change) -> tuple[Outcome, Outcome]:
+    return Outcome.parse(change.outcome_before), Outcome.parse(change.outcome_after)
+
+
 def _side_lines(change: Change, indent: str) -> Iterator[str]:
+    """Lines on the releases before and after a change, and on any untestable ones between."""
     sides = (
         (change.before, change.released_before, change.outcome_before),
         (change.after, change.released_after, change.outcome_after),
@@ -30,17 +39,13 @@ def _side_lines(change: Change, indent: str) -> Iterator[str]:
         runs = f"  ({attempts} runs)" if attempts else ""
         yield f"{indent}{version:<{width}}  {day or ''}  {outcome}{runs}"
     if change.untestable:
-        yield f"{indent}Untestable, so it may lie in: {', '.join(change.untestable)}"
+        yield f"{indent}Untestable, so the change may lie in: {', '.join(change.untestable)}"
     if change.link:
         yield indent + change.link
 
 
 def _change_lines(change: Change) -> Iterator[str]:
-    if change.blamed and change.package not in change.blamed:
-        name = proper_name(change.package)
-        yield f"Changes between {name} {change.before} and {change.after}, but not because of it"
-    else:
-        yield change_sentence(change)
+    yield change_headline(change)
     yield from _side_lines(change, "  ")
     if change.blame:
         yield f"  Blame: {change.blame.summary}"
@@ -52,6 +57,7 @@ def _change_lines(change: Change) -> Iterator[str]:
 
 
 def outage_note(lost: Sequence[Result]) -> str:
+    """The warning for an answer that lacks these cells because the package index was down."""
     return (
         f"This answer is incomplete: {lost[0].judgement.reason}. That says nothing of any release. "
         "Repeat the command when the index answers."
@@ -59,6 +65,7 @@ def outage_note(lost: Sequence[Result]) -> str:
 
 
 def answer_text(answer: Answer) -> str:
+    """What `bisect` prints: each change, what was not tested, and the command to repeat it."""
     lines = ["", f"{answer.repro}: {answer.question}"]
     for change in answer.changes:
         lines += ["", *_change_lines(change)]
@@ -75,42 +82,33 @@ def answer_text(answer: Answer) -> str:
     return "\n".join(printable(line).replace("\n", " ") for line in lines)
 
 
-def _change_json(change: Change) -> dict[str, Any]:
-    verdicts = (o.partition(":")[0] for o in (change.outcome_before, change.outcome_after))
+def change_json(change: Change) -> dict[str, Any]:
+    """One change's object, as in the `changes` of `bisect --json`."""
+    before, after = _outcomes(change)
     renamed = {"outcome_before", "outcome_after", "blame", "nightlies"}
     return change.model_dump(mode="json", exclude=renamed) | {
-        **dict(zip(("from", "to"), verdicts, strict=True)),
-        "signatures": [o.partition(": ")[2] for o in (change.outcome_before, change.outcome_after)],
+        "from": before.verdict,
+        "to": after.verdict,
+        "signatures": [before.problem, after.problem],
         "blame": list(change.blamed),
         "explanation": change.blame.summary if change.blame else "",
         "repair": list(change.blame.repair) if change.blame else [],
-        "nightlies": change.nightlies and _change_json(change.nightlies),
+        "nightlies": change.nightlies and change_json(change.nightlies),
     }
 
 
 def answer_json(answer: Answer | None, results: Sequence[Result]) -> dict[str, Any]:
-    """There is no answer after Ctrl-C."""
-    told = answer or Answer(repro="", question="", command="", notes=("Interrupted.",))
+    """What `bisect --json` prints. `answer` is None if the search was interrupted."""
+    answer = answer or Answer(repro="", question="", command="", notes=("Interrupted.",))
     return {
-        "format": 1,
+        "format": FORMAT,
         "cells": [cell_json(result) for result in results if not result.cell.environment.trial],
         "trials": [cell_json(result) for result in results if result.cell.environment.trial],
-        "changes": [_change_json(change) for change in told.changes],
-        **told.model_dump(mode="json", include={"not_run", "untestable", "notes", "command"}),
+        "changes": [change_json(change) for change in answer.changes],
+        **answer.model_dump(mode="json", include={"not_run", "untestable", "notes", "command"}),
     }
 
 
 def shared_answer(answer: Answer) -> Answer:
+    """The answer with no folder of this machine in its command."""
     return answer.replace(command=without_folders(answer.command))
-
-
-def report_json(results: Results) -> dict[str, Any]:
-    """What `run --json` prints, with the stored searches, and fit to be shared."""
-    whole = run_json(results)
-    whole["cells"] = list(map(shared_cell, whole["cells"]))
-    whole["trials"] = [shared_cell(cell_json(result)) for result in results.trials]
-    whole["searches"] = [
-        answer.model_dump(mode="json") | {"changes": list(map(_change_json, answer.changes))}
-        for answer in map(shared_answer, results.answers)
-    ]
-    return dict(scrubbed(whole))

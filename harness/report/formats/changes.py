@@ -1,4 +1,4 @@
-"""A diff as text, Markdown and JSON, and each repro's history."""
+"""What changed between two runs, as text, Markdown and JSON, and as a repro's history."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -7,11 +7,13 @@ from typing import Any
 
 from harness.files import write_atomically
 from harness.history.compare import CellChange, Diff, Kind, Moment
-from harness.report.formats.markdown import escaped
+from harness.plan.cell import CellId
+from harness.report.formats.json import FORMAT
+from harness.report.formats.markup import escaped
 from harness.report.privacy import scrub, scrubbed
 from harness.text import counted, one_line, shortened
 
-MOVED_SHOWN, CELLS_SHOWN, REASON_SHOWN = 8, 50, 300
+MAX_MOVED, MAX_CELLS, MAX_REASON_LENGTH = 8, 50, 300
 
 TITLES: dict[Kind, str] = {
     "reproduced": "Newly reproduced",
@@ -24,6 +26,7 @@ TITLES: dict[Kind, str] = {
 
 
 def headline(diff: Diff) -> str:
+    """The first line of a diff: how many changes were confirmed, and since when."""
     if diff.since is None:
         return "This is the first complete run of these cells, so there is nothing to compare."
     count = counted(len(diff.changes), "confirmed change")
@@ -33,33 +36,35 @@ def headline(diff: Diff) -> str:
 def diff_text(diff: Diff) -> str:
     lines = [headline(diff)]
     for title, changes in _groups(diff):
-        lines += ["", title, *_listed(changes, "  ", lambda text: scrub(one_line(text)))]
+        lines += ["", title, *_bullets(changes, "  ", lambda text: scrub(one_line(text)))]
     return "\n".join(lines)
 
 
 def diff_markdown(diff: Diff) -> str:
     lines = ["## Changes", "", headline(diff)]
     for title, changes in _groups(diff):
-        lines += ["", f"### {title}", "", *_listed(changes, "- ", escaped)]
+        lines += ["", f"### {title}", "", *_bullets(changes, "- ", escaped)]
     return "\n".join(lines) + "\n"
 
 
 def write_changes(diff: Diff, out: Path) -> None:
+    """Write changes.md in the output folder."""
     write_atomically(out / "changes.md", diff_markdown(diff))
 
 
 def diff_json(diff: Diff, *, unfinished: bool = False) -> dict[str, Any]:
     lists = ("changes", "unconfirmed", "flaky", "missing", "edited")
     found = {name: [_change_json(change) for change in getattr(diff, name)] for name in lists}
-    return {"format": 1, "run": diff.run, "since": diff.since, **found, "unfinished": unfinished}
+    runs = {"run": diff.run, "since": diff.since}
+    return {"format": FORMAT, **runs, **found, "unfinished": unfinished}
 
 
 def history_of(moments: Sequence[Moment], repro: str) -> list[dict[str, Any]]:
-    """One row for the cells that changed alike in one run."""
+    """The rows of a repro's History on the page. Cells that changed alike in one run share one."""
     rows: dict[object, dict[str, Any]] = {}
     for moment in moments:
         change = moment.change
-        if change.id.partition("/")[0] == repro:
+        if CellId.parse(change.id).repro == repro:
             row = {"day": moment.started[:10], "title": TITLES[change.kind], "cells": []}
             row["detail"] = detail = _detail(change)
             rows.setdefault((moment.run, change.kind, detail), row)["cells"].append(change.id)
@@ -77,24 +82,23 @@ def _groups(diff: Diff) -> Iterator[tuple[str, list[CellChange]]]:
     return ((f"{title} ({len(found)})", found) for title, found in groups.items() if found)
 
 
-def _listed(
-    changes: list[CellChange], bullet: str, harmless: Callable[[str], str]
-) -> Iterator[str]:
-    for change in changes[:CELLS_SHOWN]:
-        yield bullet + harmless(f"{change.id}: {_detail(change)}")
-    if len(changes) > CELLS_SHOWN:
-        yield f"{bullet}and {len(changes) - CELLS_SHOWN} more, which --json lists"
+def _bullets(changes: list[CellChange], bullet: str, escape: Callable[[str], str]) -> Iterator[str]:
+    for change in changes[:MAX_CELLS]:
+        yield bullet + escape(f"{change.id}: {_detail(change)}")
+    if len(changes) > MAX_CELLS:
+        yield f"{bullet}and {len(changes) - MAX_CELLS} more, which --json lists"
 
 
 def _detail(change: CellChange) -> str:
+    """How a cell changed, why, and which packages moved to another version meanwhile."""
     verdicts = " → ".join(filter(None, (change.before, change.after)))
     text = ", ".join(map(str, change.metrics)) or verdicts
     if change.reason:
-        text += f" ({shortened(change.reason, REASON_SHOWN)})"
+        text += f" ({shortened(change.reason, MAX_REASON_LENGTH)})"
     if change.moved:
-        text += f"; moved: {', '.join(map(str, change.moved[:MOVED_SHOWN]))}"
-    if len(change.moved) > MOVED_SHOWN:
-        text += f" and {len(change.moved) - MOVED_SHOWN} more"
+        text += f"; moved: {', '.join(map(str, change.moved[:MAX_MOVED]))}"
+    if len(change.moved) > MAX_MOVED:
+        text += f" and {len(change.moved) - MAX_MOVED} more"
     return text
 
 

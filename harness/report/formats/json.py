@@ -1,7 +1,6 @@
 """The objects that `--json` prints. Keys may be added, and never renamed."""
 
 import math
-from pathlib import Path
 from typing import Any
 
 from harness.judge.result import Result
@@ -13,6 +12,7 @@ FORMAT = 1
 
 
 def run_json(results: Results) -> dict[str, Any]:
+    """What `run --json` prints: the cells, the claims, and each repro's finding."""
     return {
         "format": FORMAT,
         "cells": [cell_json(result) for result in results.cells],
@@ -30,17 +30,8 @@ def run_json(results: Results) -> dict[str, Any]:
     }
 
 
-def shared_cell(cell: dict[str, Any]) -> dict[str, Any]:
-    """A cell's object with its logs named from the output folder."""
-    return cell | {log: cell[log] and stored_path(cell[log]) for log in ("stdout", "stderr")}
-
-
-def stored_path(log: str) -> str:
-    """A log's path from the output folder."""
-    return "runs/" + Path(log).as_posix().rpartition("/runs/")[2]
-
-
 def cell_json(result: Result) -> dict[str, Any]:
+    """One cell's object. The paths of its logs are absolute, and nothing is scrubbed."""
     cell, judgement, lock, ran = result.cell, result.judgement, result.lock, result.observation
     return {
         "id": cell.id,

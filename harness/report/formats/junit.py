@@ -5,14 +5,16 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from harness.judge.outcome import SHOWS_SYMPTOM
 from harness.judge.result import Result
+from harness.report.model.places import id_within_repro
 from harness.report.privacy import scrub
 from harness.store.results import Results
 from harness.text import printable, shortened
 
 MAX_LINES, MAX_LINE = 5, 1000
 
-_TAGS = {"reproduced": "failure", "flaky": "failure", "failed": "error", "unavailable": "skipped"}
+_TAGS = dict.fromkeys(SHOWS_SYMPTOM, "failure") | {"failed": "error", "unavailable": "skipped"}
 # XML forbids these two, besides what `printable` removes.
 _NOT_CHARACTERS = dict.fromkeys((0xFFFE, 0xFFFF))
 
@@ -53,7 +55,7 @@ def _case(result: Result, safe: Callable[[str], str]) -> Element:
     case = Element(
         "testcase",
         classname=safe(cell.repro.name),
-        name=safe(cell.id.removeprefix(f"{cell.repro.name}/")),
+        name=safe(id_within_repro(cell.id)),
         time=f"{_seconds(result):.3f}",
     )
     if tag := _TAGS.get(result.verdict):

@@ -1,9 +1,10 @@
-"""A step summary for GitHub Actions, which drops the whole of one that is too long."""
+"""The step summary for GitHub Actions. It is cut to fit, or GitHub would drop all of it."""
 
 from collections import Counter
 from collections.abc import Iterator
 
-from harness.report.formats.markdown import escaped, grid_table
+from harness.report.formats.markdown import grid_table
+from harness.report.formats.markup import escaped
 from harness.report.model.findings import finding_of
 from harness.report.model.grid import grids_of
 from harness.report.model.marks import MARKS
@@ -14,7 +15,7 @@ CUT = "\n\n**Cut here, to fit GitHub's limit.** The rest is in index.html and ch
 
 
 def step_summary(results: Results, changes: str = "", room: int = LIMIT_BYTES) -> bytes:
-    """At most `room` bytes, with what matters most first."""
+    """The summary in at most `room` bytes: the Markdown in `changes`, findings and grids."""
     kept, left = [], room - len(CUT)
     for section in _sections(results, changes):
         data = section.encode(errors="replace")
@@ -30,8 +31,8 @@ def _sections(results: Results, changes: str) -> Iterator[str]:
     # A line at a time, so that a very long list of changes keeps its start.
     yield from (f"{line}\n" for line in changes.split("\n"))
     counts = Counter[str](result.verdict for result in results.cells)
-    told = [f"{mark.symbol} {counts[v]} {v}" for v, mark in MARKS.items() if counts[v]]
-    yield f"\n## Findings\n\n{', '.join(told)}\n\n"
+    totals = [f"{mark.symbol} {counts[v]} {v}" for v, mark in MARKS.items() if counts[v]]
+    yield f"\n## Findings\n\n{', '.join(totals)}\n\n"
     grids = grids_of(results.cells)
     for grid in grids:
         yield f"- **{escaped(grid.repro.title)}**: {escaped(finding_of(grid))}\n"

@@ -10,9 +10,12 @@ from rich.text import Text
 from harness.judge.claims import CheckedClaim
 from harness.judge.result import Result
 from harness.report.model.findings import finding_of
-from harness.report.model.grid import Column, Grid, grids_of
+from harness.report.model.grid import Row, grids_of
 from harness.report.model.marks import CLAIM_STATUSES, MARKS
-from harness.report.model.writers import crossings_of, without_crossings
+from harness.report.model.places import Column, id_within_repro
+from harness.report.model.problems import problems_of
+from harness.report.model.writers import without_writers, writer_grids_of
+from harness.spec.repro import DEFAULT_VARIANT
 from harness.spec.verdicts import Verdict
 from harness.store.results import Results
 from harness.text import counted, one_line
@@ -23,8 +26,8 @@ GAP = "  "
 
 
 def print_results(console: Console, results: Results) -> None:
+    """Print each repro's grid, reasons and finding, and then a count of each verdict."""
     for line in _lines(results, console.width, console.options.ascii_only):
-        line.plain = line.plain.encode(console.encoding, "replace").decode(console.encoding)
         line.rstrip()
         console.print(line)
 
@@ -38,14 +41,14 @@ def _lines(results: Results, width: int, ascii_only: bool) -> Iterator[Text]:
         name, title = one_line(grid.repro.name), one_line(grid.repro.title)
         yield Text()
         yield Text.assemble((name, "bold"), f": {title}" if title and title != name else "")
-        if (plain := without_crossings(grid)).rows:
-            rows = {_label(grid, variant): row for variant, row in plain.rows.items()}
+        if (plain := without_writers(grid)).rows:
+            rows = {one_line(grid.row_label(variant)): row for variant, row in plain.rows.items()}
             yield from _table(rows, plain.columns, width, marks)
-        for crossing in crossings_of(grid):
-            variant = f"{_label(grid, crossing.variant)}: " if len(grid.rows) > 1 else ""
+        for writers in writer_grids_of(grid):
+            variant = f"{one_line(grid.row_label(writers.variant))}: " * (len(grid.rows) > 1)
             yield Text(f"{GAP}{variant}written by (rows), read by (columns)", "dim")
-            rows = {one_line(writer): row for writer, row in crossing.rows.items()}
-            yield from _table(rows, crossing.readers, width, marks)
+            rows = {one_line(writer): row for writer, row in writers.rows.items()}
+            yield from _table(rows, writers.readers, width, marks)
         yield from _differences(grid.results, marks)
         yield from _reasons(grid.results, marks)
         yield Text(finding_of(grid), "bold")
@@ -57,12 +60,15 @@ def _lines(results: Results, width: int, ascii_only: bool) -> Iterator[Text]:
 
 
 def _table(
-    rows: dict[str, dict[Column, Result]],
+    rows: dict[str, Row],
     columns: list[Column],
     width: int,
     marks: dict[Verdict, Text],
 ) -> Iterator[Text]:
-    """Columns that do not fit go on in another block below."""
+    """A grid's lines. Columns that do not fit the width continue in another block below.
+
+    `rich.table` takes three times as long, which shows in a run with nothing new.
+    """
     label_width = min(max(map(cell_len, rows)), width // 2)
     headings = {column: _heading(column) for column in columns}
     widths = {column: max(map(cell_len, lines)) for column, lines in headings.items()}
@@ -86,19 +92,15 @@ def _table(
             yield line
 
 
-def _label(grid: Grid, variant: str) -> str:
-    role = grid.repro.variants[variant].role
-    return one_line(variant) + ("" if role == "repro" else f" ({role})")
-
-
 def _heading(column: Column) -> list[str]:
-    """`keras-3.6` takes two short lines."""
+    """The lines of a column's heading, kept narrow: `keras-3.6` takes two."""
     parts = one_line(column.environment).replace("+", " +").split(" ")
-    words = [word for part in parts for word in part.split("-", 1)] + column.unusual
+    words = [word for part in parts for word in part.split("-", 1)] + column.lane.unusual
     return [line for word in words for line in chop_cells(word, MAX_HEADING_WIDTH) if line] or ["?"]
 
 
 def _blocks(widths: dict[Column, int], room: int) -> list[list[Column]]:
+    """The columns, split into blocks that each fit in `room` characters."""
     blocks: list[list[Column]] = []
     left = 0
     for column, width in widths.items():
@@ -111,13 +113,14 @@ def _blocks(widths: dict[Column, int], room: int) -> list[list[Column]]:
 
 
 def _differences(results: Sequence[Result], marks: dict[Verdict, Text]) -> Iterator[Text]:
+    """A line for each cell that was compared with a reference, saying how far they differ."""
     compared = [r for r in results if r.cell.settings.reference]
     compared = [r for r in compared if "largest_difference" in r.judgement.metrics]
     for result in compared[:MAX_REASONS]:
         largest = f"largest difference {result.judgement.metrics['largest_difference']:.3g}"
-        place = result.cell.id.partition("/")[2].removeprefix("default/")
-        told = "; ".join(result.judgement.matched) or largest
-        line = f"{place} against {result.cell.earlier[-1].place}: {told}"
+        place = id_within_repro(result.cell.id).removeprefix(f"{DEFAULT_VARIANT}/")
+        how = "; ".join(result.judgement.matched) or largest
+        line = f"{place} against {result.cell.earlier[-1].place}: {how}"
         yield Text.assemble(GAP, marks[result.verdict], " ", one_line(line))
     if len(compared) > MAX_REASONS:
         yield Text(
@@ -126,14 +129,8 @@ def _differences(results: Sequence[Result], marks: dict[Verdict, Text]) -> Itera
 
 
 def _reasons(results: Sequence[Result], marks: dict[Verdict, Text]) -> Iterator[Text]:
-    groups: dict[tuple[Verdict, str], list[Result]] = {}
-    for result in results:
-        if result.verdict in ("failed", "unavailable"):
-            # An unavailable cell's signature may be that of a script that ran well elsewhere.
-            signature = result.judgement.signature if result.verdict == "failed" else ""
-            groups.setdefault((result.verdict, signature or result.judgement.reason), []).append(
-                result
-            )
+    """A line for each reason why cells failed or were unavailable."""
+    groups = problems_of(results)
     for (verdict, _), group in list(groups.items())[:MAX_REASONS]:
         names = list(dict.fromkeys(result.cell.environment.name for result in group))
         where = ", ".join(names) if len(names) <= 3 else counted(len(names), "environment")

@@ -1,14 +1,14 @@
 """A repro's metrics as charts across releases: all the geometry, for charts.html to draw."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
+from harness.judge.costs import metric_kind
 from harness.report.frames import Frames
-from harness.report.model.grid import Column, column_of
+from harness.report.model.places import Column, column_of
 from harness.text import number, shortened
 
 MAX_CHARTS, MAX_SERIES, MAX_TABLE_ROWS, MAX_RELEASES, MAX_CONSTANTS = 8, 6, 16, 24, 12
@@ -17,12 +17,13 @@ LEFT, RIGHT, TOP, BOTTOM = 52, 352, 10, 140
 # Values further apart than this factor get a logarithmic axis.
 WIDE_RANGE = 100
 
-_TIME = re.compile(r"(?:^|[_\s])(?:[nuµm]?s|secs?|seconds?|minutes?|time|latency)(?:$|[_/\s])|/s$")
 _SHAPES = "●■▲◆▼★"
 
 
 @dataclass(frozen=True)
 class Point:
+    """One cell's value of a metric: the median of its attempts, and their range."""
+
     cell: str
     value: float
     low: float
@@ -41,10 +42,14 @@ class Point:
 
 @dataclass
 class Series:
+    """One line of a chart: a variant in one lane, across releases."""
+
     name: str
     # One for each release, or None.
     points: list[Point | None]
+    # The marker's character. Empty for a series that is only in the table.
     shape: str = ""
+    # SVG paths for the line and for the bars that show each point's range.
     line: str = ""
     spread: str = ""
     # Where each marker is, and whether it is hollow.
@@ -53,25 +58,33 @@ class Series:
 
 @dataclass(frozen=True)
 class Chart:
+    """One metric across releases."""
+
     metric: str
     unit: str
+    # The labels of the x and the y axis, each with its position.
     releases: list[tuple[int, str]]
     ticks: list[tuple[int, str]]
     logarithmic: bool
     series: list[Series]
+    # Whether any point is marked so.
     crowded: bool
     failed: bool
+    # Sentences on what the chart does not show.
     left_out: list[str]
 
 
 @dataclass(frozen=True)
 class Charts:
+    """A repro's charts, its metrics that never vary, and the names of those with no room."""
+
     charts: list[Chart]
     constants: list[str]
     left_out: list[str]
 
 
 def charts_for(frames: Frames, repro_name: str) -> Charts | None:
+    """The charts of one repro. None if it has no metrics."""
     grid, metrics = frames.grids[repro_name], frames.metrics
     # An unavailable cell may have measured another backend or device than it is filed under.
     own = metrics[(metrics["repro"] == repro_name) & (metrics["verdict"] != "unavailable")]
@@ -96,7 +109,8 @@ def _never_varies(rows: Sequence[dict[Any, Any]]) -> bool:
 
 
 def _is_timing(row: dict[Any, Any]) -> bool:
-    return bool(_TIME.search(row["unit"] or row["metric"]))
+    name, unit = row["metric"], row["unit"]
+    return metric_kind(name, {name: unit} if unit else {}) == "time"
 
 
 def _constant(row: dict[Any, Any]) -> str:
@@ -112,9 +126,7 @@ def _chart(rows: list[dict[Any, Any]], columns: dict[str, Column], labels: dict[
     points: dict[str, dict[str, Point]] = {}
     for row in rows:
         if row["environment"] in shown:
-            column = columns[row["id"]]
-            writer = [f"written by {column.writer}"] if column.writer else []
-            name = ", ".join([row["variant"], *column.unusual, *writer])
+            name = columns[row["id"]].describe(row["variant"])
             points.setdefault(name, {})[row["environment"]] = Point(
                 cell=row["id"],
                 value=row["value"],
@@ -138,10 +150,10 @@ def _chart(rows: list[dict[Any, Any]], columns: dict[str, Column], labels: dict[
     notes = (
         (len(shown) < len(every), f"{len(shown)} of {len(every)} releases are shown."),
         (len(drawn) < len(series), f"{len(drawn)} of {len(series)} series are drawn."),
-        (len(listed) < len(series), f"The table has {len(listed)}, and metrics.csv has all."),
+        (len(listed) < len(series), f"The table lists {len(listed)}; metrics.csv has all."),
         (not all(map(math.isfinite, ends)), "NaN and infinite values are only in the table."),
     )
-    told = [point for one in listed for point in one.points if point]
+    in_table = [point for one in listed for point in one.points if point]
     return Chart(
         metric=rows[0]["metric"],
         unit=rows[0]["unit"],
@@ -149,21 +161,24 @@ def _chart(rows: list[dict[Any, Any]], columns: dict[str, Column], labels: dict[
         ticks=[(height(value), number(value, digits=3)) for value in ticks],
         logarithmic=logarithmic,
         series=listed,
-        crowded=any(point.crowded for point in told),
-        failed=any(point.failed for point in told),
+        crowded=any(point.crowded for point in in_table),
+        failed=any(point.failed for point in in_table),
         left_out=[note for applies, note in notes if applies],
     )
 
 
 def _thinned(names: list[str]) -> list[str]:
-    """Evenly, with both ends kept."""
+    """At most MAX_RELEASES of the names, evenly spaced, with both ends kept."""
     if len(names) <= MAX_RELEASES:
         return names
     return [names[i * (len(names) - 1) // (MAX_RELEASES - 1)] for i in range(MAX_RELEASES)]
 
 
 def _axis(values: list[float]) -> tuple[Callable[[float], int], list[float], bool]:
-    """A linear axis includes zero, so that noise does not look like a change."""
+    """The y axis: a function from value to position, the ticks, and whether it is logarithmic.
+
+    A linear axis includes zero, so that noise does not look like a change.
+    """
     low, high = min(values, default=0), max(values, default=0)
     logarithmic = low > 0 and high / low > WIDE_RANGE
     if not logarithmic:
@@ -182,7 +197,7 @@ def _axis(values: list[float]) -> tuple[Callable[[float], int], list[float], boo
 
 
 def _draw(series: Series, xs: list[int], height: Callable[[float], int]) -> None:
-    """The line breaks wherever a release has no value."""
+    """Fill in a series' paths and markers. The line breaks wherever a release has no value."""
     placed = [
         (x, point) if point and math.isfinite(point.value) else None
         for x, point in zip(xs, series.points, strict=True)

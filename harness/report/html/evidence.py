@@ -1,4 +1,4 @@
-"""Each cell's logs and packages for the page, with what many cells share held once."""
+"""Each cell's logs, metrics and packages for the page. What cells share is included once."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,15 +10,16 @@ from urllib.parse import quote
 from harness.judge.result import Result
 from harness.judge.signature import normalise
 from harness.report.html.folding import Block, folded_log, undated
-from harness.report.privacy import scrub
-from harness.text import printable
+from harness.report.privacy import shareable
 
-# All logs share the first number of characters, and each gets a share between the other two.
+# The page's room for logs, in characters, is divided evenly, within these bounds for each log.
 LOG_ROOM, LEAST_LOG_ROOM, MOST_LOG_ROOM = 3_000_000, 900, 60_000
 
 
 @dataclass(frozen=True)
 class Log:
+    """One stream of one cell, or else the error that kept it from being read."""
+
     stream: str
     blocks: list[Block]
     # The stored file, relative to the page.
@@ -28,20 +29,25 @@ class Log:
 
 @dataclass(frozen=True)
 class CellEvidence:
+    """What one cell's panel shows."""
+
     logs: list[Log]
     metrics: dict[str, str]
-    # Indexes into the shared lists.
+    # The number of its list in `Evidence.package_lists`.
     packages: int
+    # Its lines, as indexes into the `lines` of `Evidence.shared`.
     stderr: list[int]
 
 
 class Evidence:
+    """The evidence of every cell by id, with the package lists and log lines that they share."""
+
     def __init__(self, results: Sequence[Result], out: Path) -> None:
         share = LOG_ROOM // max(1, 2 * len(results))
         self._limit = min(max(share, LEAST_LOG_ROOM), MOST_LOG_ROOM)
         self._out = out
         self._normalise = cache(normalise)
-        self._harmless = cache(lambda text: scrub(printable(text)))
+        self._shareable = cache(shareable)
         self._lines: dict[str, int] = {}
         self.package_lists: dict[tuple[tuple[str, str], ...], int] = {}
         self.cells = {result.cell.id: self._gather(result) for result in results}
@@ -52,7 +58,7 @@ class Evidence:
         return {"lines": list(self._lines)}
 
     def _gather(self, result: Result) -> CellEvidence:
-        matched = [self._harmless(line) for line in result.judgement.matched]
+        matched = [self._shareable(line) for line in result.judgement.matched]
         streams = (("stderr", result.stderr), ("stdout", result.stdout))
         logs = [self._log(stream, path.absolute(), matched) for stream, path in streams if path]
         stderr = [

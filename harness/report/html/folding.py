@@ -1,4 +1,4 @@
-"""A log as a person wants to read it: bars drawn once, and routine messages folded away."""
+"""A log made readable: each progress bar drawn once, and routine messages folded away."""
 
 import os
 import re
@@ -10,17 +10,17 @@ from pathlib import Path
 from typing import Literal
 
 from harness.judge.events import Event, parse_events
-from harness.report.model.logs import continues
+from harness.report.model.logs import redraws
 from harness.report.privacy import scrub
-from harness.text import printable
+from harness.text import decode, printable
 
 Kind = Literal["plain", "matched", "noise", "cut"]
 
-# Most of a long log is bars, so more is read than can be shown.
+# Most of a long log is redrawn progress bars, so this many times more is read than is shown.
 READ_AHEAD = 8
 
 _COUNTER = re.compile(r" *\d+/")
-_STAMP = re.compile(r"(?:\d{4}-\d\d-\d\d|[IWEF]\d{4}) [\d:.]{8,30} (?: {0,9}\d{1,20} )?")
+_TIMESTAMP = re.compile(r"(?:\d{4}-\d\d-\d\d|[IWEF]\d{4}) [\d:.]{8,30} (?: {0,9}\d{1,20} )?")
 _ZEROS = str.maketrans("123456789", "0" * 9)
 _ROUTINE = {("native", "info"), ("native", "warning"), ("logging", "info"), ("logging", "debug")}
 
@@ -29,13 +29,18 @@ _scrub = lru_cache(maxsize=4096)(scrub)
 
 @dataclass(frozen=True)
 class Block:
+    """Neighbouring lines of a log that are shown in the same way."""
+
     kind: Kind
     # Printable and scrubbed.
     lines: list[str]
 
 
 def folded_log(path: Path, limit: int, matched: Sequence[str]) -> list[Block]:
-    """About `limit` characters at most. The end gets more, since that is where a failure is."""
+    """A log in about `limit` characters, with the lines in `matched` marked.
+
+    A longer log loses its middle. More of the end is kept, since that is where a failure shows.
+    """
     room = limit * READ_AHEAD // 2
     with path.open("rb") as log:
         size = os.fstat(log.fileno()).st_size
@@ -43,7 +48,7 @@ def folded_log(path: Path, limit: int, matched: Sequence[str]) -> list[Block]:
         if size > 2 * room:
             log.seek(size - room)
             parts.append(log.read(room))
-    lines = [line for part in parts for line in _with_bars_drawn_once(part)]
+    lines = [line for part in parts for line in _with_bars_drawn_once(decode(part))]
     if len(parts) == 1 and sum(map(len, lines)) <= limit:
         return _blocks([_scrubbed(line) for line in lines], matched)
     # Scrubbed before a line is shortened, since half a secret would not be recognised.
@@ -63,14 +68,14 @@ def _fitting(lines: list[str], room: int) -> list[str]:
     return lines[: max(1, sum(end <= room for end in ends))]
 
 
-def _with_bars_drawn_once(data: bytes) -> list[str]:
+def _with_bars_drawn_once(log: str) -> list[str]:
     lines: list[str] = []
     last = None
-    for text in printable(data.decode(errors="replace").replace("\r", "\n")).split("\n"):
+    for text in printable(log).split("\n"):
         if not text.strip():
             continue
         bar = _only_event(text) if _COUNTER.match(text) else None
-        if last and bar and continues(last, bar):
+        if last and bar and redraws(last, bar):
             lines.pop()
         lines.append(text)
         last = bar
@@ -86,24 +91,24 @@ def _blocks(lines: list[str], matched: Sequence[str]) -> list[Block]:
 
 
 def _kind(line: str, matched: Sequence[str]) -> Kind:
-    """Errors, and warnings from Python code, stay in sight."""
+    """How a line is shown. Errors, and warnings from Python code, are never folded away."""
     if any(part in line for part in matched if part):
         return "matched"
     return "noise" if _is_routine(undated(line)) else "plain"
 
 
 def undated(line: str) -> str:
-    """With zeros for its time. Most lines then recur in every cell, and are worked on once."""
-    stamp = _stamp(line)
+    """A line with its timestamp zeroed. Most lines then recur in every cell, and hit the caches."""
+    stamp = _timestamp(line)
     return stamp.translate(_ZEROS) + line[len(stamp) :]
 
 
-def _stamp(line: str) -> str:
-    return match[0] if (match := _STAMP.match(line)) else ""
+def _timestamp(line: str) -> str:
+    return match[0] if (match := _TIMESTAMP.match(line)) else ""
 
 
 def _scrubbed(line: str) -> str:
-    stamp = _stamp(line)
+    stamp = _timestamp(line)
     return stamp + _scrub(line[len(stamp) :])
 
 

@@ -6,16 +6,23 @@ A lane is a backend and a device. Neighbours in a row then differ in their relea
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import NamedTuple
 
 from harness.frameworks.names import proper_name
-from harness.frameworks.packages import NO_BACKEND, with_families
+from harness.frameworks.packages import ALWAYS_REPORTED, with_families
+from harness.judge.outcome import SHOWS_SYMPTOM
 from harness.judge.result import Result
+from harness.plan.cell import Lane
 from harness.report.model.grid import Grid
-from harness.report.model.marks import EVIDENCE
+from harness.report.model.marks import EVIDENCE, VERDICT_ORDER
+from harness.report.model.places import lane_order
+from harness.spec.verdicts import Verdict
 
 
 @dataclass(frozen=True)
 class Heading:
+    """What stands above one environment's column."""
+
     environment: str
     versions: list[str]
     # The day on which the first of those versions came out, where the index says.
@@ -24,72 +31,82 @@ class Heading:
 
 @dataclass(frozen=True)
 class Slot:
+    """One position in a row. It has no result if that cell was not run."""
+
     result: Result | None
-    # The nearest earlier cell with evidence, if its verdict is another.
+    # The nearest earlier cell with evidence, if that has another verdict.
     changed_since: Result | None = None
 
 
 @dataclass(frozen=True)
-class Outcome:
-    verdict: str
-    text: str
-    # For each lane and set of variants, the runs of neighbouring cells of the first variant.
-    places: list[tuple[str, list[str], list[list[Result]]]]
+class Layout:
+    """The column headings and the rows of one repro's grid."""
+
+    headings: list[Heading]
+    # By lane, then by variant.
+    lanes: dict[Lane, dict[str, list[Slot]]]
+
+
+class Extent(NamedTuple):
+    """The releases on which some variants, in one lane, ended in the same way."""
+
+    lane: Lane
+    variants: list[str]
+    # Each holds neighbouring cells of the first of those variants.
+    streaks: list[list[Result]]
 
 
 @dataclass(frozen=True)
-class Layout:
-    headings: list[Heading]
-    # By lane, then by variant.
-    lanes: dict[str, dict[str, list[Slot]]]
+class OutcomeGroup:
+    """One way in which cells ended, and everywhere that they did."""
+
+    verdict: Verdict
+    # What went wrong, or the signature with which a cell showed the symptom. It may be empty.
+    text: str
+    extents: list[Extent]
 
 
 def layout_of(grid: Grid) -> Layout:
     environments: dict[str, list[Result]] = {column.environment: [] for column in grid.columns}
-    lanes: dict[tuple[str, str], dict[str, dict[str, Result]]] = {}
+    lanes: dict[Lane, dict[str, dict[str, Result]]] = {}
     for variant, row in grid.rows.items():
         for column, result in row.items():
             environments[column.environment].append(result)
-            lane = lanes.setdefault((column.backend, column.device), {})
-            lane.setdefault(variant, {})[column.environment] = result
+            lanes.setdefault(column.lane, {}).setdefault(variant, {})[column.environment] = result
     return Layout(
         [_heading(name, results, grid.subjects) for name, results in environments.items()],
         {
-            _lane_name(*lane): {
+            lane: {
                 variant: list(_slots([row.get(name) for name in environments]))
                 for variant, row in lanes[lane].items()
             }
-            for lane in sorted(lanes, key=lambda lane: (lane[0] != "tensorflow", lane))
+            for lane in sorted(lanes, key=lane_order)
         },
     )
 
 
-def outcomes_of(layout: Layout) -> list[Outcome]:
-    """Each distinct ending once. A range never spans a cell that differs or was not run."""
-    found: dict[tuple[str, str], dict[object, tuple[str, list[str], list[list[Result]]]]] = {}
+def outcome_groups_of(layout: Layout) -> list[OutcomeGroup]:
+    """Each distinct outcome once. A range never spans a cell that differs or was not run."""
+    found: dict[tuple[Verdict, str], dict[object, Extent]] = {}
     for lane, rows in layout.lanes.items():
         for variant, slots in rows.items():
-            runs: dict[tuple[str, str], list[list[Result]]] = {}
-            for ending, run in groupby((slot.result for slot in slots), _ending):
-                if ending:
-                    runs.setdefault(ending, []).append([result for result in run if result])
-            for ending, own in runs.items():
-                where = lane, *(result.cell.environment.name for run in own for result in run)
-                found.setdefault(ending, {}).setdefault(where, (lane, [], own))[1].append(variant)
-    order = (*EVIDENCE, "failed", "unavailable")
-    endings = sorted(found, key=lambda ending: order.index(ending[0]))
-    return [Outcome(*ending, list(found[ending].values())) for ending in endings]
+            streaks: dict[tuple[Verdict, str], list[list[Result]]] = {}
+            for key, streak in groupby((slot.result for slot in slots), _group_key):
+                if key:
+                    streaks.setdefault(key, []).append([result for result in streak if result])
+            for key, own in streaks.items():
+                where = lane, *(result.cell.environment.name for one in own for result in one)
+                extent = found.setdefault(key, {}).setdefault(where, Extent(lane, [], own))
+                extent.variants.append(variant)
+    keys = sorted(found, key=lambda key: VERDICT_ORDER.index(key[0]))
+    return [OutcomeGroup(*key, list(found[key].values())) for key in keys]
 
 
-def _ending(result: Result | None) -> tuple[str, str] | None:
-    if result is None:
-        return None
-    reason = "" if result.verdict in EVIDENCE else result.judgement.reason
-    return result.verdict, result.judgement.signature or reason
-
-
-def _lane_name(backend: str, device: str) -> str:
-    return device.upper() if backend == NO_BACKEND else f"{backend} backend, {device.upper()}"
+def _group_key(result: Result | None) -> tuple[Verdict, str] | None:
+    """A cell's outcome, except that sightings of the symptom are also split by signature."""
+    if result and result.verdict in SHOWS_SYMPTOM:
+        return result.verdict, result.judgement.signature
+    return result.outcome if result else None
 
 
 def _slots(row: Sequence[Result | None]) -> Iterator[Slot]:
@@ -103,10 +120,10 @@ def _slots(row: Sequence[Result | None]) -> Iterator[Slot]:
 
 
 def _heading(environment: str, results: Sequence[Result], subjects: Sequence[str]) -> Heading:
-    """Only versions on which the whole column agrees."""
+    """A column's heading, which gives only the versions on which all its cells agree."""
     packages = [result.packages for result in results]
     versions = {}
-    for name in dict.fromkeys([*subjects[:1], "keras", "tensorflow"]):
+    for name in dict.fromkeys([*subjects[:1], *ALWAYS_REPORTED]):
         if len(seen := {own[name] for own in packages if name in own}) == 1:
             versions[name] = seen.pop()
     released = None

@@ -7,13 +7,15 @@ from itertools import groupby
 from typing import Any, Literal
 
 from harness.judge.result import Result
+from harness.plan.cell import Lane
 from harness.report.frames import Frames
 from harness.report.privacy import scrub
 from harness.text import listed, one_line, shortened
 
 MAX_CHANGING, MAX_STEADY, MAX_SPANS, MAX_TEXT = 12, 5, 12, 220
 
-_GRAVITY = {"fatal": 0, "error": 0, "warning": 0}
+# Lower ranks are listed first. Any other level has rank 1.
+_RANK = {"fatal": 0, "error": 0, "warning": 0}
 
 State = Literal["seen", "absent", "unknown"]
 
@@ -30,6 +32,8 @@ class Span:
 
 @dataclass(frozen=True)
 class Message:
+    """One log message, and the releases that do and do not print it."""
+
     text: str
     level: str
     in_symptom: bool
@@ -40,21 +44,24 @@ class Message:
 
 @dataclass(frozen=True)
 class Messages:
+    """A repro's messages: those that came or went, and those with no change seen."""
+
     changing: list[Message]
     steady: list[Message]
     left_out: int
 
 
 def messages_for(frames: Frames, repro_name: str) -> Messages | None:
+    """The messages in one repro's logs. None if there are none."""
     grid, events = frames.grids[repro_name], frames.events
     own = events[(events["repro"] == repro_name) & (events["kind"] != "progress")]
     results = {r.cell.id: r for r in grid.results if r.verdict != "unavailable"}
-    # Silence counts only in a whole log of a script that got as far as it could.
+    # A message counts as absent only from a whole log of a script that did not fail.
     partial = set(own["id"][own["kind"] == "cut"])
-    witnesses: dict[tuple[str, ...], set[str]] = {}
+    complete: dict[tuple[str, Lane], set[str]] = {}
     for result in results.values():
         if result.verdict != "failed" and result.cell.id not in partial:
-            witnesses.setdefault(_lane(result), set()).add(result.cell.environment.name)
+            complete.setdefault(_series(result), set()).add(result.cell.environment.name)
     groups: dict[str, list[Any]] = {}
     for row in own[["id", "kind", "level", "message", "normalised"]].itertuples():
         if row.kind != "cut" and row.id in results:
@@ -62,9 +69,9 @@ def messages_for(frames: Frames, repro_name: str) -> Messages | None:
     labels = frames.releases(repro_name)
     changing: list[tuple[Any, list[Result], set[str]]] = []
     steady: list[tuple[Any, list[Result], set[str]]] = []
-    for rows in sorted(groups.values(), key=lambda r: (_GRAVITY.get(r[0].level, 1), -len(r))):
+    for rows in sorted(groups.values(), key=lambda r: (_RANK.get(r[0].level, 1), -len(r))):
         showing = [results[row.id] for row in rows]
-        tried = set[str]().union(*(witnesses.get(lane, ()) for lane in set(map(_lane, showing))))
+        tried = set[str]().union(*(complete.get(one, ()) for one in set(map(_series, showing))))
         gone = tried - {result.cell.environment.name for result in showing}
         (changing if gone else steady).append((rows[0], showing, tried))
     if not groups:
@@ -76,16 +83,17 @@ def messages_for(frames: Frames, repro_name: str) -> Messages | None:
 
 @lru_cache(maxsize=1024)
 def _gist(message: str) -> str:
-    """One warning, though its counts rise or a later release rewords its long tail."""
+    """The key that groups messages. It ignores counts, and a long tail that may be reworded."""
     return re.sub(r"\b\d+\b", "0", message)[:MAX_TEXT]
 
 
-def _lane(result: Result) -> tuple[str, ...]:
-    """A message has not gone just because the variant or backend that prints it was not run."""
-    return result.cell.variant, result.cell.backend, result.cell.device
+def _series(result: Result) -> tuple[str, Lane]:
+    """A cell's variant and lane. A message is missed only in a series that prints it elsewhere."""
+    return result.cell.variant, result.cell.lane
 
 
 def _message(event: Any, showing: list[Result], tried: set[str], labels: dict[str, str]) -> Message:
+    """One message. `showing` printed it, and `tried` names the environments that could have."""
     cells = {result.cell.environment.name: result.cell.id for result in reversed(showing)}
 
     def state(name: str) -> State:

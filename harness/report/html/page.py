@@ -17,37 +17,39 @@ from markupsafe import Markup
 from harness.files import human_size
 from harness.frameworks.packages import HEADLINE
 from harness.history.ledger import read_ledger
-from harness.report.formats.answers import shared_answer
+from harness.judge.outcome import SHOWS_SYMPTOM
+from harness.report.formats.answers import change_headline, shared_answer
 from harness.report.formats.changes import history_of
 from harness.report.frames import Frames
 from harness.report.html.charts import charts_for
 from harness.report.html.evidence import Evidence
-from harness.report.html.layout import layout_of, outcomes_of
+from harness.report.html.layout import layout_of, outcome_groups_of
 from harness.report.html.messages import messages_for
 from harness.report.model.findings import finding_of
 from harness.report.model.grid import Grid, grid_of, grids_of
 from harness.report.model.marks import MARKS
-from harness.report.model.writers import crossings_of, without_crossings
-from harness.report.privacy import scrub, without_folders
+from harness.report.model.places import id_within_repro
+from harness.report.model.writers import without_writers, writer_grids_of
+from harness.report.privacy import scrub, shareable, without_folders
 from harness.spec.repro import DEFAULT_VARIANT
 from harness.store.results import Results
 from harness.store.store import Store
-from harness.text import counted, printable
+from harness.text import counted
 
 Record = dict[Hashable, Any]
 
 
 def render_page(results: Results, frames: Frames, out: Path) -> str:
     """The text of index.html. `out` is the absolute output folder, which holds logs and history."""
-    grids = sorted(grids_of(results.cells), key=_shows_nothing)
+    grids = sorted(grids_of(results.cells), key=_never_reproduced)
     searched = {result.cell.repro.name: result.cell.repro for result in results.trials}
     grids += [grid_of(searched[name], []) for name in sorted(searched.keys() - results.repros)]
     trials = Frames(Results(results.trials, []))
     records = [*_records(frames.cells), *_records(trials.cells)]
     cells = {cell["id"]: cell | {"command": without_folders(cell["command"])} for cell in records}
     script = files("harness.report.html").joinpath("templates/page.js").read_text("utf-8")
-    template = _templates().get_template("page.html")
-    # Whoever read the results has already told of any damaged file.
+    template = page_templates().get_template("page.html")
+    # Damaged files were reported when the results were read.
     moments = read_ledger(Store(out, lambda _: None)).moments
     return template.render(
         sections=[
@@ -63,22 +65,23 @@ def render_page(results: Results, frames: Frames, out: Path) -> str:
     )
 
 
-def _shows_nothing(grid: Grid) -> bool:
-    """Bugs that were seen come first."""
+def _never_reproduced(grid: Grid) -> bool:
+    """Whether the default variant never showed the symptom. Such repros go last on the page."""
     row = grid.rows.get(DEFAULT_VARIANT, {})
-    return not any(result.verdict in ("reproduced", "flaky") for result in row.values())
+    return not any(result.verdict in SHOWS_SYMPTOM for result in row.values())
 
 
 def _section(grid: Grid, results: Results, frames: Frames) -> dict[str, Any]:
+    """What the templates need for one repro's section."""
     name = grid.repro.name
-    layout = layout_of(without_crossings(grid))
+    layout = layout_of(without_writers(grid))
     claims = _records(frames.claims[frames.claims["repro"] == name])
     return {
         "grid": grid,
-        "finding": finding_of(grid) if grid.rows else "Only a search was run.",
+        "finding": finding_of(grid) if grid.rows else "Only a bisect was run.",
         "layout": layout,
-        "outcomes": outcomes_of(layout),
-        "crossings": crossings_of(grid),
+        "outcome_groups": outcome_groups_of(layout),
+        "writer_grids": writer_grids_of(grid),
         "claims": claims,
         "statuses": Counter(claim["status"] for claim in claims),
         "charts": charts_for(frames, name),
@@ -87,12 +90,13 @@ def _section(grid: Grid, results: Results, frames: Frames) -> dict[str, Any]:
     }
 
 
-def _templates() -> jinja2.Environment:
-    harmless = cache(lambda text: scrub(printable(text)))
+def page_templates() -> jinja2.Environment:
+    """The page's templates, which scrub and escape every string that they are given."""
+    made_shareable = cache(shareable)
 
     def finalize(value: object) -> object:
         is_text = isinstance(value, str) and not isinstance(value, Markup)
-        return harmless(value) if is_text else value
+        return made_shareable(value) if is_text else value
 
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("harness.report.html"),
@@ -103,7 +107,8 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.globals.update(marks=MARKS, headline=HEADLINE, cell_anchor=_cell_anchor)
-    templates.filters.update(anchor=_anchor, size=human_size, counted=counted, number=_number)
+    templates.filters.update(anchor=_anchor, size=human_size, counted=counted)
+    templates.filters.update(change_headline=change_headline, within_repro=id_within_repro)
     return templates
 
 
@@ -115,10 +120,6 @@ def _cell_anchor(cell_id: str) -> Markup:
     return Markup("cell/") + _anchor(cell_id)
 
 
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 and abs(value) < 1e15 else f"{value:.4g}"
-
-
 def _records(frame: pd.DataFrame) -> list[Record]:
-    """With None for what is missing, where pandas has NaN."""
+    """A frame's rows as dicts, with None in place of pandas' NaN."""
     return frame.astype(object).where(frame.notna(), None).to_dict("records")

@@ -1,4 +1,4 @@
-"""Stored logs, read one at a time and boiled down to a bounded size."""
+"""The distinct events of a stored log, limited in number."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,23 +7,26 @@ from pathlib import Path
 from harness.judge.events import Event, parse_events
 from harness.text import decode
 
+# When a log has too many events, lower ranks are kept first. Any other kind has rank 1.
+_RANK = {"traceback": 0, "progress": 2}
+
 
 @dataclass
 class Repeated:
-    """The first of a log's like events, and their number."""
+    """An event that stands for all like it in a log: a first message, or a bar's last state."""
 
     event: Event
     count: int = 1
 
 
 def distinct_events(path: Path, limit: int) -> tuple[list[Repeated], int]:
-    """At most `limit` rows, and the number of events that did not fit in them."""
+    """At most `limit` distinct events in the log's order, and how many events did not fit."""
     messages: dict[tuple[str, ...], Repeated] = {}
     bars: list[Repeated] = []
     left_out, last = 0, None
     for event in parse_events(decode(path.read_bytes())):
         if event.progress:
-            if last and continues(last.event, event):
+            if last and redraws(last.event, event):
                 last.event, last.count = event, last.count + 1
             elif len(bars) < limit:
                 bars.append(last := Repeated(event))
@@ -40,16 +43,12 @@ def distinct_events(path: Path, limit: int) -> tuple[list[Repeated], int]:
     return kept, left_out + _total(ranked[limit:])
 
 
-# What is kept first when a log has too many events.
-_RANK = {"traceback": 0, "progress": 2}
-
-
 def _total(rows: Iterable[Repeated]) -> int:
     return sum(row.count for row in rows)
 
 
-def continues(earlier: Event, later: Event) -> bool:
-    """Whether one bar is drawn again, further on. Its last drawing stands for all."""
+def redraws(earlier: Event, later: Event) -> bool:
+    """Whether `later` redraws the progress bar of `earlier`, and does not start a new one."""
     before, after = earlier.progress, later.progress
     if not (before and after) or before.total not in (None, after.total):
         return False

@@ -1,35 +1,39 @@
-"""Cells with a writing step, laid out as writers by readers."""
+"""Cells with a writing step, laid out with a row for each writer and a column for each reader."""
 
 from dataclasses import dataclass
 
-from harness.judge.result import Result
-from harness.report.model.grid import Column, Grid, grid_of, name_order
+from harness.report.model.grid import Grid, Row, grid_of
+from harness.report.model.places import Column
+from harness.report.model.versions import name_order
 
 
 @dataclass(frozen=True)
-class Crossing:
+class WriterGrid:
+    """One variant's cells, by the environment that wrote the files and the one that read them."""
+
     variant: str
     readers: list[Column]
     # By the writer's name.
-    rows: dict[str, dict[Column, Result]]
+    rows: dict[str, Row]
 
 
-def crossings_of(grid: Grid) -> list[Crossing]:
-    crossings = []
+def writer_grids_of(grid: Grid) -> list[WriterGrid]:
+    """A writer grid for each variant that has steps."""
+    grids = []
     for variant, row in grid.rows.items():
-        rows: dict[str, dict[Column, Result]] = {}
+        rows: dict[str, Row] = {}
         for column, result in row.items():
             if column.writer:
-                rows.setdefault(column.writer, {})[column._replace(writer="")] = result
-        readers = list(dict.fromkeys(c._replace(writer="") for c in row if c.writer))
+                rows.setdefault(column.writer, {})[column.reader] = result
+        readers = list(dict.fromkeys(column.reader for column in row if column.writer))
         names = [reader.environment for reader in readers]
         order = names.index if set(rows) <= set(names) else name_order
         if rows:
-            crossings.append(
-                Crossing(variant, readers, {w: rows[w] for w in sorted(rows, key=order)})
-            )
-    return crossings
+            ordered = {writer: rows[writer] for writer in sorted(rows, key=order)}
+            grids.append(WriterGrid(variant, readers, ordered))
+    return grids
 
 
-def without_crossings(grid: Grid) -> Grid:
+def without_writers(grid: Grid) -> Grid:
+    """The grid of the cells that are in no writer grid."""
     return grid_of(grid.repro, (result for result in grid.results if not result.cell.written_in))

@@ -1,6 +1,6 @@
 "use strict";
 // The view lives in the fragment: #PLACE?show=VERDICT,VERDICT&against=CELL
-// With `against` and no cell as the place, the second cell is still to be chosen.
+// If `against` is set and PLACE is not a cell, the reader has yet to choose the second cell.
 
 const byId = (id) => document.getElementById(id);
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
@@ -48,7 +48,7 @@ function filter(show) {
   }
 }
 
-// Lines as [kind, text], by their longest common subsequence.
+// A diff of two lists of lines, as [kind, text] pairs. It keeps their longest common subsequence.
 function diff(before, after) {
   const common = Array.from({ length: before.length + 1 }, () => new Uint16Array(after.length + 1));
   for (let i = before.length - 1; i >= 0; i--) {

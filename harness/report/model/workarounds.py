@@ -1,0 +1,60 @@
+"""The part of a finding that says which workarounds hold."""
+
+from collections import Counter
+from enum import Enum
+
+from harness.judge.outcome import SHOWS_SYMPTOM
+from harness.report.model.grid import Grid, Row
+
+MAX_NAMED = 4
+
+_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+
+
+class _Status(Enum):
+    """How a workaround did, with the words for one workaround and for several."""
+
+    HOLDS = ("holds", "hold")
+    HOLDS_IN_PART = ("holds only in part", "hold only in part")
+    FAILS = ("fails", "fail")
+    BREAKS = ("ends in another failure", "end in another failure")
+    UNTESTED = ("is untested", "are untested")
+
+
+def workaround_sentences(grid: Grid, default: Row) -> list[str]:
+    """One sentence, such as `two workarounds hold (ops, eager), one fails`, or none if none ran."""
+    rows = grid.rows_with_role("workaround")
+    statuses = {name: _status(row, default) for name, row in rows.items()}
+    counts = Counter(statuses.values())
+    holding = [name for name, status in statuses.items() if status is _Status.HOLDS]
+    affected = [column for column, result in default.items() if result.verdict == "reproduced"]
+    everywhere = all(
+        column in rows[name] and rows[name][column].verdict == "clean"
+        for name in holding
+        for column in affected
+    )
+    detail = " where tried" * (not everywhere)
+    detail += f" ({', '.join(holding)})" * (len(holding) <= MAX_NAMED)
+    clauses: list[str] = []
+    for status in _Status:
+        if count := counts[status]:
+            number = _NUMBERS[count] if count < len(_NUMBERS) else str(count)
+            noun = "" if clauses else " workarounds" if count > 1 else " workaround"
+            verb = status.value[count > 1]
+            clauses.append(f"{number}{noun} {verb}{detail * (status is _Status.HOLDS)}")
+    return [", ".join(clauses)] if clauses else []
+
+
+def _status(row: Row, default: Row) -> _Status:
+    """How one workaround did. It can hold only where the default showed the bug every time."""
+    verdicts = {
+        result.verdict
+        for column, result in row.items()
+        if result.verdict in SHOWS_SYMPTOM
+        or (column in default and default[column].verdict == "reproduced")
+    } - {"unavailable"}
+    if "clean" in verdicts:
+        return _Status.HOLDS if len(verdicts) == 1 else _Status.HOLDS_IN_PART
+    if verdicts.intersection(SHOWS_SYMPTOM):
+        return _Status.FAILS
+    return _Status.BREAKS if verdicts else _Status.UNTESTED
