@@ -1,6 +1,5 @@
 """The stored results of one script, narrowed to the bug that they show."""
 
-import shlex
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
 
@@ -8,6 +7,7 @@ from harness.errors import InputError, nearest
 from harness.frameworks.packages import DEFAULT_BACKEND
 from harness.judge.outcome import SHOWS_SYMPTOM, Outcome
 from harness.judge.result import Result
+from harness.report.model.command import command_line
 from harness.report.model.grid import grid_of
 from harness.report.model.versions import version_order
 from harness.spec.repro import Repro, Variant
@@ -158,7 +158,7 @@ def _changes(results: Results, example: Result) -> list[Change]:
 
 def _refusal(repro: Repro, cells: list[Result]) -> str:
     """Why there is nothing to report, and which command to run next."""
-    run = f"repro-matrix run {shlex.quote(repro.path)}"
+    run = command_line("run", repro.path)
     if not cells:
         return f"{repro.path}: there are no results of the script as it is now. Run `{run}`"
     verdicts = [result.verdict for result in cells]

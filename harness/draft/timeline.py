@@ -4,7 +4,6 @@ Each sentence rests on a cell that ran.
 """
 
 import re
-import shlex
 from itertools import groupby
 
 from packaging.version import Version
@@ -14,7 +13,7 @@ from harness.frameworks.names import proper_name
 from harness.frameworks.packages import NO_BACKEND, family
 from harness.judge.result import Result
 from harness.report.formats.markup import code_span, escaped, table
-from harness.report.model.command import experiment_flags
+from harness.report.model.command import command_line, experiment_flags
 from harness.report.model.places import with_writer
 from harness.report.model.versions import cell_on_newest_release, version_order
 from harness.report.privacy import scrub, without_folders
@@ -144,10 +143,11 @@ class Timeline:
     def _command(self, channel: str) -> str:
         """The command that runs the example on the package's `latest` or `nightly`."""
         cell = self.case.example.cell
-        words = ["repro-matrix", "run", cell.repro.path, "--env", f"{self.package}=={channel}"]
+        words = ["--env", f"{self.package}=={channel}"]
         words += ["--backend", cell.backend] if cell.backend != NO_BACKEND else []
         words += ["--variant", cell.variant] if cell.variant != DEFAULT_VARIANT else []
-        return code_span(scrub(without_folders(shlex.join(words + experiment_flags(cell)))))
+        command = command_line("run", cell.repro.path, words + experiment_flags(cell))
+        return code_span(scrub(without_folders(command)))
 
     def table(self) -> str:
         """The results of the example's variant. Neighbouring releases that agree share a row."""

@@ -53,6 +53,7 @@ def write_changes(diff: Diff, out: Path) -> None:
 
 
 def diff_json(diff: Diff, *, unfinished: bool = False) -> dict[str, Any]:
+    """What `diff --json` and `nightly --json` print."""
     lists = ("changes", "unconfirmed", "flaky", "missing", "edited")
     found = {name: [_change_json(change) for change in getattr(diff, name)] for name in lists}
     runs = {"run": diff.run, "since": diff.since}

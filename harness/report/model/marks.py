@@ -19,9 +19,7 @@ class Mark:
 
 MARKS: dict[Verdict, Mark] = {
     "reproduced": Mark("●", "R", "bold red", "The symptom was seen."),
-    "flaky": Mark(
-        "◐", "F", "bold magenta", "Some attempts showed the symptom; some were clean."
-    ),
+    "flaky": Mark("◐", "F", "bold magenta", "Some attempts showed the symptom; some were clean."),
     "clean": Mark("✓", "c", "green", "It exited 0, and no declared symptom was seen."),
     "failed": Mark("!", "!", "yellow", "It ended some other way. No evidence about the bug."),
     "unavailable": Mark("–", "-", "dim", "It could not be tried as asked. No evidence."),
