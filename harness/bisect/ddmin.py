@@ -1,50 +1,58 @@
-"""Which of many changes flip an outcome, found by trying them in parts."""
+"""Delta debugging: which of many changes flip an outcome, found by trying subsets of them.
+
+A change is known here only by its name.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-Changes = frozenset[str]
-# Whether the outcome flips with just these changes made. None if that is untestable.
-Flips = Callable[[Changes], bool | None]
+# Whether the outcome flips with just these changes made. None if that subset is untestable.
+Flips = Callable[[frozenset[str]], bool | None]
 
 
 @dataclass(frozen=True)
-class Cause:
-    # Seen to flip the outcome, when made together with `carried`.
+class Culprits:
+    """The changes that flip an outcome."""
+
+    # These were seen to flip the outcome, when made together with `carried`.
     blamed: tuple[str, ...]
     # Changes without which the blamed ones could not be tested.
     carried: tuple[str, ...] = ()
 
     @property
-    def changes(self) -> Changes:
+    def changes(self) -> frozenset[str]:
+        """The whole subset that was seen to flip the outcome."""
         return frozenset(self.blamed + self.carried)
 
 
-def find_cause(
+def find_culprits(
     changes: Sequence[str], flips: Flips, likely: Sequence[str] = (), tied: Sequence[str] = ()
-) -> Cause:
-    """All the changes are known to flip it, and none not to.
+) -> Culprits:
+    """The changes to blame, given that making all of them flips the outcome.
 
     The `likely` ones are tried first, each alone, and then together with those `tied` to them.
     """
-    ask = _asking_once(changes, flips)
+    ask = _memoised(changes, flips)
     for change in (change for change in likely if change in changes):
         alone, rest = ask(frozenset({change})), tuple(c for c in changes if c != change)
         if alone:
-            return Cause((change,))
-        # What cannot be added to the one side may yet be taken back from the other.
+            return Culprits((change,))
+        # A change that is untestable alone is still the cause if all the others do not flip it.
         if alone is None and ask(frozenset(rest)) is False:
-            return Cause((change,), rest)
-    kept = smallest(changes, ask, likely, tied)
+            return Culprits((change,), rest)
+    kept = minimal_subset(changes, ask, likely, tied)
     needed = tuple(change for change in kept if ask(frozenset(kept) - {change}) is False)
-    return Cause(needed, tuple(c for c in kept if c not in needed)) if needed else Cause(kept)
+    return Culprits(needed, tuple(c for c in kept if c not in needed)) if needed else Culprits(kept)
 
 
-def smallest(
+def minimal_subset(
     changes: Sequence[str], flips: Flips, likely: Sequence[str] = (), tied: Sequence[str] = ()
 ) -> tuple[str, ...]:
-    """Changes that flip it, of which no single one can be left out: delta debugging."""
-    ask = _asking_once(changes, flips)
+    """A subset of the changes that flips the outcome, and from which no single one can be left out.
+
+    `likely` and `tied` are as for `find_culprits`.
+    """
+    ask = _memoised(changes, flips)
     suspects = [change for change in dict.fromkeys(likely) if change in changes]
     together = [change for change in changes if change in (*likely, *tied)]
     guesses = [*([change] for change in suspects), together, list(changes)]
@@ -63,12 +71,13 @@ def smallest(
     return tuple(change for change in changes if change in kept)
 
 
-def _asking_once(changes: Sequence[str], flips: Flips) -> Flips:
-    known: dict[Changes, bool | None] = {frozenset(): False, frozenset(changes): True}
+def _memoised(changes: Sequence[str], flips: Flips) -> Flips:
+    """`flips`, asked at most once for each subset, and never for the empty or the whole one."""
+    known: dict[frozenset[str], bool | None] = {frozenset(): False, frozenset(changes): True}
 
-    def ask(made: Changes) -> bool | None:
-        if made not in known:
-            known[made] = flips(made)
-        return known[made]
+    def ask(subset: frozenset[str]) -> bool | None:
+        if subset not in known:
+            known[subset] = flips(subset)
+        return known[subset]
 
     return ask

@@ -1,10 +1,9 @@
-"""The user's good and bad environments, made fit to be compared and taken apart."""
+"""Prepares the user's good and bad environments, so that packages can be swapped between them."""
 
 from contextlib import suppress
 from datetime import date
 
-from harness.bisect.blame.pins import Mix
-from harness.bisect.blame.swaps import mix_of
+from harness.bisect.blame.pins import Pin, PinSet
 from harness.bisect.trials import Trials
 from harness.envs.candidates import candidates
 from harness.envs.platforms import PYTHONS, minor, preferred_python
@@ -18,50 +17,55 @@ from harness.spec.requirements import Requirement
 
 
 def on_shared_python(trials: Trials, ends: list[Environment]) -> list[Environment]:
-    """Those that name no Python get one that suits both, if there is one."""
+    """The environments, where those that name no Python get one that suits all, if there is one."""
     with suppress(Unavailable):
-        options = [_pythons(trials, end) for end in ends]
+        options = [_possible_pythons(trials, end) for end in ends]
         if shared := set.intersection(*(pythons for pythons, _ in options)):
             python = preferred_python(shared, min(day for _, day in options))
             return [e if e.python or e.taken_as_is else e.replace(python=python) for e in ends]
     return ends
 
 
-def _pythons(trials: Trials, end: Environment) -> tuple[set[str], date]:
-    catalog, cell = trials.session, trials.cell_in(end)
+def _possible_pythons(trials: Trials, end: Environment) -> tuple[set[str], date]:
+    """The Pythons that an environment can run on, and the day as of which it is resolved."""
+    session, cell = trials.session, trials.cell_in(end)
     if end.taken_as_is:
-        locks = (job.lock for job in trials.session.resolve([cell]) if job.lock)
+        locks = (job.lock for job in session.resolve([cell]) if job.lock)
         return {minor(lock.python) for lock in locks} & PYTHONS.keys(), date.today()
     if end.python:
         return {minor(end.python)} & PYTHONS.keys(), date.today()
-    recipe = make_recipe(needs_of(cell, catalog.platform), catalog.releases)
+    recipe = make_recipe(needs_of(cell, session.platform), session.releases)
     pythons = {recipe.python, *recipe.pythons}
     if end.is_frozen:
-        found = [
-            candidates(requirement, catalog.releases)[-1]
+        releases = [
+            candidates(requirement, session.releases)[-1]
             for requirement in end.parsed_requirements
             if not requirement.marker
         ]
-        served = [release.pythons for release in found if recipe.python in release.pythons]
+        served = [release.pythons for release in releases if recipe.python in release.pythons]
         allowed = Requirement("python", cell.repro.requires_python)
         pythons |= {p for p in PYTHONS if all(p in s for s in served) and allowed.allows(p)}
     return pythons, recipe.cutoff or date.today()
 
 
-def rebuilt(trials: Trials, end: Result) -> tuple[Result, list[str]]:
-    """An interpreter or image cannot be altered, so a copy is, less what the index lacks."""
+def run_in_a_copy(trials: Trials, end: Result) -> tuple[Result, list[Pin]]:
+    """The result in a copy of an interpreter or image, and the packages that the copy lacks.
+
+    Packages cannot be swapped in the original, so the copy is installed from the index, without
+    those that the index does not have. Any other environment needs no copy, and keeps its result.
+    """
     if not (end.lock and end.lock.taken_as_is):
         return end, []
-    mix = mix_of(end)
-    missing = [pin for pin in mix.packages if not _is_listed(trials, *pin)]
-    copy = mix.taking([name for name, pins in mix.pins.items() if pins[0] in missing], Mix({}))
-    [result] = trials.run([copy.environment(f"rebuilt-{end.cell.environment.name}")])
-    return result, [f"{name} {version}" for name, version in missing]
+    original = PinSet.of(end)
+    missing = [pin for pin in original.packages if not _is_in_index(trials, pin)]
+    copy = original.without(name for name, pins in original.by_name.items() if pins[0] in missing)
+    return trials.run_one(copy.environment(f"rebuilt-{end.cell.environment.name}")), missing
 
 
-def _is_listed(trials: Trials, name: str, version: str) -> bool:
+def _is_in_index(trials: Trials, pin: Pin) -> bool:
+    requirement = Requirement(pin.distribution, f"=={pin.version}")
     try:
-        return bool(candidates(Requirement(name, f"=={version}"), trials.session.releases))
+        return bool(candidates(requirement, trials.session.releases))
     except IndexDown:
         raise
     except Unavailable:

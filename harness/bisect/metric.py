@@ -3,23 +3,45 @@
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from harness.bisect.trials import Trials
 from harness.errors import InputError, Unavailable, nearest
 from harness.judge.noise import threshold
+from harness.judge.result import Result
 from harness.spec.environment import Environment
 from harness.spec.repro import Symptom
 
+# Attempts at each end of the range, to find the threshold, and then at each point of the search.
 MEASURING_ATTEMPTS = 5
 JUDGING_ATTEMPTS = 3
 
 
-def over_threshold(
+@dataclass(frozen=True)
+class Calibration:
+    """What measuring a metric at the two ends of a range showed."""
+
+    # Trials whose symptom is a value above the threshold. None if the ends differ only by noise.
+    trials: Trials | None
+    # A note for the answer, with the values that were seen.
+    note: str
+    # The names of the environments that were tried for this.
+    tried: frozenset[str]
+
+
+def calibrate(
     trials: Trials, environments: Sequence[Environment], metric: str, factor: float | None
-) -> tuple[Trials | None, str]:
-    """Trials whose symptom is a high value, if the ends differ beyond noise, and a note."""
-    ends = [_measure(trials, side, metric) for side in (environments, environments[::-1])]
+) -> Calibration:
+    """Measure a metric at both ends of a range, and put a threshold between the two.
+
+    The threshold is `factor` times the lower end, or without a factor half way between the ends.
+    """
+    walks = [_measure(trials, order, metric) for order in (environments, environments[::-1])]
+    # A release that the script does not apply to has neither an observation nor an obstacle.
+    tried = frozenset(
+        r.cell.environment.name for walk in walks for r in walk if r.observation or r.cause
+    )
+    ends = [(walk[-1].cell.environment.name, walk[-1].judgement.samples[metric]) for walk in walks]
     (low_name, low), (high_name, high) = sorted(ends, key=lambda end: statistics.median(end[1]))
     seen = (
         f"{metric} is {min(low):.4g} to {max(low):.4g} on {low_name}, "
@@ -28,35 +50,42 @@ def over_threshold(
     line = threshold(low, high, factor)
     if line is None:
         asked = f"by {factor:g} times, " if factor else ""
-        return None, f"No change was searched for: {seen}, which do not differ {asked}beyond noise."
+        note = f"No change was searched for: {seen}, which do not differ {asked}beyond noise."
+        return Calibration(None, note, tried)
     # Rounding must not move the line past either end.
     texts = (f"{line:.{digits}g}" for digits in range(6, 18))
     comparison = f"{metric} > {next(t for t in texts if max(low) < float(t) < min(high))}"
+    note = f"{seen}. So `reproduced` means {comparison}, in every attempt."
+    return Calibration(_with_symptom(trials, comparison), note, tried)
+
+
+def _with_symptom(trials: Trials, comparison: str) -> Trials:
+    """Trials of the same script, whose only symptom is that the comparison holds."""
     cell = trials.cell
     variant = cell.settings.replace(symptom=Symptom(metric=(comparison,)))
     repro = cell.repro.replace(variants=cell.repro.variants | {cell.variant: variant}, claims=())
     attempts = max(trials.attempts, JUDGING_ATTEMPTS)
-    judged = Trials(trials.session, replace(cell, repro=repro), attempts, flaky_counts=False)
-    return judged, f"{seen}. So `reproduced` means {comparison}, in every attempt."
+    return Trials(trials.session, replace(cell, repro=repro), attempts, flaky_is_reproduced=False)
 
 
-def _measure(
-    trials: Trials, inwards: Sequence[Environment], metric: str
-) -> tuple[str, Sequence[float]]:
-    """On the outermost release that reports it."""
-    obstacles = []
-    for environment in inwards:
-        [result] = trials.run([environment])
+def _measure(trials: Trials, environments: Sequence[Environment], metric: str) -> list[Result]:
+    """Try the environments in order until one reports the metric, and return the results so far.
+
+    The last result is that environment's, and holds several samples.
+    """
+    results: list[Result] = []
+    for environment in environments:
+        result = trials.run_one(environment)
         reported = result.judgement.metrics
         if result.verdict != "unavailable" and math.isfinite(reported.get(metric, math.nan)):
-            [result] = trials.run([environment], MEASURING_ATTEMPTS)
+            result = trials.run_one(environment, MEASURING_ATTEMPTS)
             if result.verdict != "unavailable":
-                return environment.name, result.judgement.samples[metric]
-        if result.verdict == "unavailable":
-            obstacles.append(result.judgement.reason)
+                return [*results, result]
         if result.verdict == "clean" and metric not in reported:
             hint = nearest(metric, reported)
             raise InputError(f"--metric: the script prints no line `METRIC {metric}=…`.{hint}")
-    if len(obstacles) == len(inwards):
-        raise Unavailable(f"no release in the range could be tested: {obstacles[-1]}")
+        results.append(result)
+    if all(result.verdict == "unavailable" for result in results):
+        reason = results[-1].judgement.reason
+        raise Unavailable(f"no release in the range could be tested: {reason}")
     raise InputError(f"--metric: no release in the range reported {metric}")

@@ -1,88 +1,79 @@
-"""From two versions of a blamed package to two neighbouring releases, all else held still."""
+"""Narrows two versions of a blamed package to two neighbouring releases, with all else fixed."""
 
 from collections.abc import Sequence
+from datetime import date
 
 from packaging.version import Version
 
-from harness.bisect.blame.pins import PYTHON, Mix
-from harness.bisect.blame.swaps import Swaps, with_followers
-from harness.bisect.search import bisect, boundaries
+from harness.bisect.axis import Axis, Point
+from harness.bisect.blame.pins import PYTHON, PinSet, with_followers
+from harness.bisect.blame.swaps import Swaps
+from harness.bisect.boundary import AxisSearch, Boundary
 from harness.frameworks.trackers import compare_link
+from harness.judge.outcome import Outcome
 from harness.judge.result import Result
-from harness.store.answer import Change, Outcome
+from harness.store.answer import ABSENT
 
 
-class Narrowing:
-    """`flipped` has the bad outcome, and is the environment in which one package is varied."""
+class Narrowing(AxisSearch[PinSet]):
+    """Bisects one package's releases, from its version on the good side to the one in `bad`.
 
-    def __init__(self, swaps: Swaps, flipped: Mix, name: str) -> None:
+    `bad` has the bad outcome, and every point has its other packages.
+    """
+
+    def __init__(self, swaps: Swaps, bad: PinSet, package: str) -> None:
+        super().__init__(_version_axis(swaps, bad, package))
         self._swaps = swaps
-        self._name = name
-        self._row = [flipped.taking(with_followers([name]), swaps.before), flipped]
-        self._row[1:1] = self._between(flipped)
-        self._results: dict[int, Result | None] = {}
-        self._known = bisect(len(self._row), self._test)
-        # With an untestable end there is no boundary, and the two sides' versions stand.
-        self._low, self._high = next(iter(boundaries(self._known)), (0, len(self._row) - 1))
-        self.last_good, self.first_bad = self._row[self._low], self._row[self._high]
+        # The indexes of the boundary's two sides. They stay at the ends if an end is untestable.
+        self._low, self._high = 0, len(self._axis.points) - 1
 
-    def _between(self, flipped: Mix) -> list[Mix]:
-        old, new = self._swaps.before.version(self._name), flipped.version(self._name)
-        if self._name == PYTHON or old is None or new is None:
-            return []
-        low, high = sorted([Version(old), Version(new)])
-        releases = self._swaps.final_releases(flipped.distribution(self._name))
-        row = [self._swaps.at_release(flipped, r) for r in releases if low < r.version < high]
-        return row if low == Version(old) else row[::-1]
+    def search(self) -> tuple[PinSet, PinSet]:
+        """The last good and the first bad pins. They are not confirmed yet."""
+        if pairs := self._bisect():
+            self._low, self._high = pairs[0]
+        points = self._axis.points
+        return points[self._low].environment, points[self._high].environment
 
-    def _test(self, indexes: Sequence[int]) -> list[Outcome]:
-        self._results |= {index: self._swaps.result(self._row[index]) for index in indexes}
-        return [self._outcome(self._results[index]) for index in indexes]
-
-    def _outcome(self, result: Result | None) -> Outcome:
-        testable = result and self._swaps.is_flipped(result) is not None
-        return self._swaps.trials.outcome(result) if result and testable else None
-
-    def _version(self, index: int) -> str:
-        return self._row[index].version(self._name) or "absent"
-
-    def _released(self, mix: Mix) -> str | None:
-        listed = [] if self._name == PYTHON else self._swaps.releases(mix.distribution(self._name))
-        days = (r.uploaded for r in listed if str(r.version) == mix.version(self._name))
-        return next((str(day) for day in days if day), None)
-
-    def confirmed(self) -> Change | None:
-        """None if a second run of the two sides does not bear out the first."""
+    def confirm(self) -> Boundary | None:
+        """The boundary that `search` found, or None if a second run does not bear it out."""
         swaps = self._swaps
-        good = self._results[self._low] if self._known[self._low] else None
-        sides = swaps.trials.confirm([good or swaps.start, self._results[self._high] or swaps.end])
+        good = self._results[self._low] if self._outcomes[self._low] else swaps.start
+        sides = swaps.trials.confirm([good, self._results[self._high]])
         if [swaps.is_flipped(side) for side in sides] != [False, True]:
             return None
-        before, after = self._version(self._low), self._version(self._high)
-        return Change(
-            package=self._name,
-            before=before,
-            after=after,
-            outcome_before=self._outcome(sides[0]) or "",
-            outcome_after=self._outcome(sides[1]) or "",
-            untestable=tuple(map(self._version, range(self._low + 1, self._high))),
-            released_before=self._released(self.last_good),
-            released_after=self._released(self.first_bad),
-            link="" if "absent" in (before, after) else compare_link(self._name, before, after),
-            cells=tuple(side.cell.id for side in sides),
-            attempts=tuple(side.judgement.attempts for side in sides),
-        )
+        return self._boundary(self._low, self._high, sides)
 
-    @property
-    def not_run(self) -> tuple[str, ...]:
-        return tuple(self._version(i) for i in range(len(self._row)) if i not in self._known)
+    def _run(self, indexes: Sequence[int]) -> list[Result]:
+        return [self._swaps.run(self._axis.points[index].environment) for index in indexes]
 
-    @property
-    def untestable(self) -> dict[str, str]:
-        return {
-            self._version(index): (result.judgement.reason or result.verdict)
-            if result
-            else f"it cannot be tried on Python {self._row[index].python}"
-            for index, result in sorted(self._results.items())
-            if self._known[index] is None
-        }
+    def _outcome(self, result: Result) -> Outcome | None:
+        """Only the outcomes of the good and the bad side count."""
+        is_either = self._swaps.is_flipped(result) is not None
+        return self._swaps.trials.outcome(result) if is_either else None
+
+
+def _version_axis(swaps: Swaps, bad: PinSet, package: str) -> Axis[PinSet]:
+    """An axis from the good version of a package to the bad one, which may be the older."""
+    good = bad.with_versions_of(swaps.before, with_followers([package]))
+    old, new = good.version(package), bad.version(package)
+    row = [good, bad]
+    if old and new and package != PYTHON:
+        low, high = sorted([Version(old), Version(new)])
+        releases = swaps.final_releases(bad.distribution(package))
+        between = [swaps.at_release(bad, r) for r in releases if low < r.version < high]
+        row[1:1] = between if low == Version(old) else between[::-1]
+
+    def link(before: Point[PinSet], after: Point[PinSet]) -> str:
+        return compare_link(package, before.label, after.label) if old and new else ""
+
+    points = [
+        Point(pins.version(package) or ABSENT, _release_day(swaps, pins, package), pins)
+        for pins in row
+    ]
+    return Axis(package, points, link)
+
+
+def _release_day(swaps: Swaps, pins: PinSet, package: str) -> date | None:
+    releases = [] if package == PYTHON else swaps.releases(pins.distribution(package))
+    days = (r.uploaded for r in releases if str(r.version) == pins.version(package))
+    return next(filter(None, days), None)

@@ -1,12 +1,14 @@
-"""`bisect SCRIPT RANGE`, from the row of releases to the answer."""
+"""Answers `bisect SCRIPT RANGE`: where along a range of releases the outcome changes, and why."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from harness.bisect.blame.explain import blame
-from harness.bisect.boundary import Bisection
-from harness.bisect.metric import over_threshold
-from harness.bisect.nightlies import narrow
+from harness.bisect.axis import release_axis
+from harness.bisect.bisection import Bisection
+from harness.bisect.blame.explain import find_blame
+from harness.bisect.boundary import Boundary
+from harness.bisect.metric import calibrate
+from harness.bisect.nightlies import narrow_to_nightlies
 from harness.bisect.trials import Trials
 from harness.envs.release import Release
 from harness.spec.environment import Environment
@@ -15,8 +17,13 @@ from harness.store.answer import Answer, Change
 
 @dataclass(frozen=True)
 class SearchOptions:
+    """How far a search of a range goes."""
+
+    # Run every release, to find every change.
     every: bool = False
+    # Swap packages between the two sides of each change, to find its cause.
     blame: bool = True
+    # Narrow each change to two nightly builds.
     nightlies: bool = False
     # A metric to follow in place of a symptom, and by how many times it must grow.
     metric: str | None = None
@@ -30,35 +37,42 @@ def search_range(
     options: SearchOptions,
     question: str,
 ) -> Answer:
+    """Bisect the releases, each in the environment at its index, and explain each change.
+
+    `question` says in words what is searched. The caller fills in the answer's `command`.
+    """
     answer = Answer(repro=trials.cell.repro.name, question=question, command="")
+    axis = release_axis(releases, environments)
     notes: list[str] = []
     if options.metric:
-        judged, note = over_threshold(trials, environments, options.metric, options.factor)
-        if judged is None:
-            ran = {result.cell.environment.name for result in trials.session.results.values()}
-            rest = (r for r, e in zip(releases, environments, strict=True) if e.name not in ran)
-            return answer.replace(notes=(note,), not_run=tuple(str(r.version) for r in rest))
-        trials, notes = judged, [note]
-    bisection = Bisection(trials, releases, environments, options.every)
-    changes = bisection.search()
-    notes += bisection.notes if changes else [*bisection.notes, bisection.without_change()]
+        calibration = calibrate(trials, environments, options.metric, options.factor)
+        if calibration.trials is None:
+            rest = (p.label for p in axis.points if p.environment.name not in calibration.tried)
+            return answer.replace(notes=(calibration.note,), not_run=tuple(rest))
+        trials, notes = calibration.trials, [calibration.note]
+    bisection = Bisection(trials, axis, every=options.every)
+    boundaries = bisection.search()
+    notes += bisection.notes if boundaries else [*bisection.notes, bisection.no_change_note()]
+    explained = [_explain(trials, boundary, options) for boundary in boundaries]
     return answer.replace(
-        changes=tuple(_explained(trials, change, options, notes) for change in changes),
+        changes=tuple(change for change, _ in explained),
         not_run=bisection.not_run,
         untestable=bisection.untestable,
-        notes=tuple(notes),
+        notes=(*notes, *(note for _, more in explained for note in more)),
     )
 
 
-def _explained(trials: Trials, change: Change, options: SearchOptions, notes: list[str]) -> Change:
-    before, after = (trials.session.results[cell] for cell in change.cells)
+def _explain(
+    trials: Trials, boundary: Boundary, options: SearchOptions
+) -> tuple[Change, list[str]]:
+    """The change with its blame and its nightlies, as far as they are asked for, and any notes."""
+    change = boundary.change
     if options.blame:
-        change = change.replace(blame=blame(trials, before, after, change.package))
+        blame = find_blame(trials, boundary.before, boundary.after, change.package)
+        change = change.replace(blame=blame)
     if not options.nightlies:
-        return change
+        return change, []
     if change.blamed and change.package not in change.blamed:
-        notes.append(f"Nightlies were not run: {change.package} is not the cause.")
-        return change
-    nightlies, told = narrow(trials, change, after)
-    notes += told
-    return change.replace(nightlies=nightlies)
+        return change, [f"Nightlies were not run: {change.package} is not the cause."]
+    nightlies, notes = narrow_to_nightlies(trials, boundary)
+    return change.replace(nightlies=nightlies), notes

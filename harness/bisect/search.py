@@ -1,60 +1,75 @@
-"""Finding where the outcome changes along a row of releases, in few tries."""
+"""The bisection algorithm: where the outcome changes along a row of points, in few tries.
+
+Points are known here only by their index. An outcome of None means that the point is untestable.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 
-from harness.store.answer import Outcome
+from harness.judge.outcome import Outcome
 
-Known = Mapping[int, Outcome]
-Test = Callable[[Sequence[int]], Sequence[Outcome]]
+# The outcome of each point that has been tried, in the order of trying.
+Outcomes = Mapping[int, Outcome | None]
+# Tries the points with these indexes, and returns their outcomes.
+Test = Callable[[Sequence[int]], Sequence[Outcome | None]]
 
 
-def bisect(count: int, test: Test, width: int = 1, *, every: bool = False) -> dict[int, Outcome]:
-    """The outcome of each release that was tried, `width` at a time."""
-    seen: dict[int, Outcome] = {}
+def bisect(count: int, test: Test, width: int = 1, *, every: bool = False) -> Outcomes:
+    """Search a row of `count` points, `width` at a time, and return the outcomes of those tried.
+
+    With `every`, all points are tried, and every kind of failure counts as an outcome.
+    """
+    seen: dict[int, Outcome | None] = {}
     while batch := next_to_try(count, seen, width, every=every):
         seen.update(zip(batch, test(batch), strict=True))
-    return seen if every else one_failure_at_a_time(seen)
+    return seen if every else _without_other_failures(seen)
 
 
-def one_failure_at_a_time(seen: Known) -> dict[int, Outcome]:
-    """With no symptom, the outermost failures are searched for, and others stepped around."""
-    failures = [o for _, o in sorted(seen.items()) if o and o.startswith("failed")]
-    testable = [outcome for _, outcome in sorted(seen.items()) if outcome]
-    ends: set[Outcome] = {
-        outcome for outcome in testable[:1] + testable[-1:] if outcome in failures
-    }
-    # `seen` is in the order of trying, so with clean ends this is the first failure met.
-    sought = ends or {next((outcome for outcome in seen.values() if outcome in failures), None)}
-    return {i: o if o in sought or o not in failures else None for i, o in seen.items()}
+def boundaries(outcomes: Outcomes) -> list[tuple[int, int]]:
+    """The pairs of neighbours among the testable points whose outcomes differ."""
+    pairs = pairwise(_testable(outcomes))
+    return [(low, high) for low, high in pairs if outcomes[low] != outcomes[high]]
 
 
-def boundaries(known: Known) -> list[tuple[int, int]]:
-    """Neighbours among the testable releases whose outcomes differ."""
-    testable = sorted(index for index, outcome in known.items() if outcome)
-    return [(low, high) for low, high in pairwise(testable) if known[low] != known[high]]
-
-
-def next_to_try(count: int, seen: Known, width: int = 1, *, every: bool = False) -> list[int]:
+def next_to_try(count: int, seen: Outcomes, width: int = 1, *, every: bool = False) -> list[int]:
+    """The indexes to try next, given the outcomes so far. Empty when the search is over."""
     untried = [index for index in range(count) if index not in seen]
     if every:
         return untried
     if ends := [index for index in untried if index in (0, count - 1)]:
         return ends
-    known = one_failure_at_a_time(seen)
-    changes = boundaries(known)
+    outcomes = _without_other_failures(seen)
+    changes = boundaries(outcomes)
     if not changes:
         return _split(untried, width)
     inside = [i for i in untried if any(low < i < high for low, high in changes)]
-    # Past an untestable end there may be testable releases, and another change among them.
-    testable = sorted(index for index, outcome in known.items() if outcome)
+    # Past an untestable end there may be testable points, and another change among them.
+    testable = _testable(outcomes)
     edges = [
         gap for gap in _gaps(untried) if testable[0] == gap[-1] + 1 or testable[-1] == gap[0] - 1
     ]
     return _split(inside or [index for gap in edges for index in gap], width)
 
 
+def _testable(outcomes: Outcomes) -> list[int]:
+    return sorted(index for index, outcome in outcomes.items() if outcome)
+
+
+def _without_other_failures(seen: Outcomes) -> Outcomes:
+    """The outcomes, with every failure but the ones being searched for made untestable.
+
+    A script with no symptom can fail in many ways. The search follows the failures at the two
+    ends or, if both ends are clean, the first failure that it met.
+    """
+    failures = {i: one for i, one in seen.items() if one and one.verdict == "failed"}
+    testable = _testable(seen)
+    at_ends = [failures[index] for index in testable[:1] + testable[-1:] if index in failures]
+    sought = at_ends or list(failures.values())[:1]
+    return {i: None if i in failures and one not in sought else one for i, one in seen.items()}
+
+
 def _gaps(indexes: Sequence[int]) -> list[list[int]]:
+    """Ascending indexes, grouped into runs of consecutive ones."""
     gaps: list[list[int]] = []
     for index in indexes:
         if not gaps or gaps[-1][-1] != index - 1:
@@ -64,7 +79,7 @@ def _gaps(indexes: Sequence[int]) -> list[list[int]]:
 
 
 def _split(untried: Sequence[int], width: int) -> list[int]:
-    """Points that cut the widest gaps into even parts."""
+    """Up to `width` indexes that cut the widest runs of untried points into even parts."""
     gaps = _gaps(untried)
     cuts = [0] * len(gaps)
     for _ in range(min(width, len(untried))):

@@ -1,4 +1,4 @@
-"""One experiment, tried in whichever environments a search asks for."""
+"""Runs one script in whichever environments a search asks for, and says what each run counts as."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,46 +6,60 @@ from dataclasses import dataclass, replace
 from harness.engine.confirm import CONFIRMING_SECONDS
 from harness.engine.session import Session
 from harness.judge import noise
+from harness.judge.outcome import Outcome
 from harness.judge.result import Result
 from harness.judge.verdict import unavailable
 from harness.plan.cell import Cell
 from harness.spec.environment import Environment
-from harness.store.answer import Outcome
+
+CLEAN = Outcome("clean")
 
 MOST_CONFIRMING_ATTEMPTS = 10
+# How often a flaky cell is run to measure how often its bug shows.
 RATE_ATTEMPTS = 20
 
 
 @dataclass
 class Trials:
+    """One cell that a search runs again and again, with only its environment changed."""
+
     session: Session
-    # Its repro, variant, backend and device are held. Its environment is replaced.
+    # Its repro, variant, backend and device are those of every trial.
     cell: Cell
-    # For each environment. A noisy bug needs more than one.
+    # The least number of attempts in each environment. A flaky bug needs more than one.
     attempts: int = 1
-    # Whether attempts that disagree show a rare bug, as they do unless the symptom is a threshold.
-    flaky_counts: bool = True
+    # Whether a flaky result counts as reproduced. If the symptom is a threshold on a metric,
+    # attempts that disagree show noise and not a rare bug, so the result is untestable.
+    flaky_is_reproduced: bool = True
 
     def cell_in(self, environment: Environment) -> Cell:
+        """The cell, moved to this environment."""
         return replace(self.cell, environment=environment)
 
     def run(self, environments: Sequence[Environment], attempts: int = 1) -> list[Result]:
-        """In parallel, reusing what is stored. Environments must differ in name."""
+        """The result in each environment, whose names must differ. Stored attempts are reused."""
         cells = [self.cell_in(environment) for environment in environments]
         jobs = self.session.resolve(cells)
         ran = {r.cell.id: r for r in self.session.run(jobs, max(attempts, self.attempts))}
-        outside = unavailable("the repro does not apply to it")
-        return [ran.get(cell.id) or Result(cell, outside) for cell in cells]
+        does_not_apply = unavailable("the repro does not apply to it")
+        return [ran.get(cell.id) or Result(cell, does_not_apply) for cell in cells]
+
+    def run_one(self, environment: Environment, attempts: int = 1) -> Result:
+        """The result in one environment."""
+        return self.run([environment], attempts)[0]
 
     def confirm(self, results: Sequence[Result]) -> list[Result]:
-        """The same cells, each with at least two attempts, in fresh processes."""
+        """The results of the same cells after at least two attempts each, in fresh processes."""
         slowest = max(r.observation.seconds_with_imports if r.observation else 0 for r in results)
         attempts = min(MOST_CONFIRMING_ATTEMPTS, int(CONFIRMING_SECONDS / max(slowest, 0.01)))
         return self.run([result.cell.environment for result in results], max(2, attempts))
 
-    def match_the_rate(self, flaky: Result) -> str:
-        """From now on, repeat each cell often enough to catch this bug. Says how often."""
-        [measured] = self.run([flaky.cell.environment], RATE_ATTEMPTS)
+    def adapt_to_flakiness(self, flaky: Result) -> str:
+        """Measure how often a flaky bug shows, and raise `attempts` high enough to catch it.
+
+        Returns a note for the answer, with the rate and the chance of a false clean.
+        """
+        measured = self.run_one(flaky.cell.environment, RATE_ATTEMPTS)
         tried = measured.judgement.attempts
         by_symptom = self.cell.settings.symptom is not None
         shown = measured.judgement.reproduced if by_symptom else tried - measured.judgement.clean
@@ -57,16 +71,21 @@ class Trials:
             f"attempts, so at that rate the chance of a false clean is {chance:.1%} for each."
         )
 
-    def is_noisy(self, result: Result) -> bool:
-        """Whether it showed the bug in some attempts only."""
-        shows_bug = self.outcome(result) not in (None, "clean")
+    def is_flaky(self, result: Result) -> bool:
+        """Whether the result showed the bug in some attempts, and was clean in others."""
+        shows_bug = self.outcome(result) not in (None, CLEAN)
         return shows_bug and result.judgement.clean > 0
 
-    def outcome(self, result: Result) -> Outcome:
-        if result.observation is None:
+    def outcome(self, result: Result) -> Outcome | None:
+        """What a result counts as in a search, or None if it says nothing about the bug."""
+        if result.observation is None or result.verdict == "unavailable":
             return None
-        if result.verdict == "flaky":
-            return "reproduced" if self.flaky_counts else None
-        if result.verdict == "failed" and not self.cell.settings.symptom:
-            return f"failed: {result.judgement.signature}"
-        return result.verdict if result.verdict in ("reproduced", "clean") else None
+        if result.verdict == "flaky" and not self.flaky_is_reproduced:
+            return None
+        if result.verdict != "failed":
+            return result.outcome.without_flakiness
+        if self.cell.settings.symptom:
+            return None
+        # `Result.outcome` takes the reason where a failure has no signature. A reason may count
+        # the attempts that failed, so two runs of one failure would look like a change.
+        return Outcome("failed", result.judgement.signature)

@@ -1,14 +1,16 @@
-"""What a search found. It is stored in the run's manifest, for the report."""
+"""The answer of a bisect, as it is stored in the run's manifest for reports and drafts."""
 
 from harness.value import Value
 
-# What an environment does, as a search sees it: "reproduced", "clean", or, for a repro with no
-# symptom, "failed: " and a signature. None if it is untestable.
-Outcome = str | None
+# Stored in place of a version, for the side of a change on which the package is not installed.
+ABSENT = "absent"
 
 
 class Swap(Value):
-    """One package on the two sides of a change. `python` is one too. None if it is absent."""
+    """One package's version on each side of a change, or None where it is not installed.
+
+    Python itself counts as a package, named `python`.
+    """
 
     package: str
     before: str | None
@@ -16,11 +18,14 @@ class Swap(Value):
 
 
 class Blame(Value):
+    """Which packages cause a change, as found by swapping them between its two sides."""
+
     # The smallest set of swaps that was seen to flip the outcome. Empty if none was found.
     swaps: tuple[Swap, ...] = ()
     # In a sentence: "TensorFlow 2.16.2 → 2.17.0; Keras makes no difference".
     summary: str = ""
-    # The smallest change of pins that was seen to mend the user's own environment.
+    # The smallest change of pins that was seen to mend the user's own environment: requirements,
+    # or "(uninstall x)".
     repair: tuple[str, ...] = ()
 
 
@@ -30,6 +35,7 @@ class Change(Value):
     package: str
     before: str
     after: str
+    # Each is `str` of an Outcome, which `Outcome.parse` reads.
     outcome_before: str
     outcome_after: str
     # Releases between the two that could not be tested, so the change may lie in one of them.
@@ -37,11 +43,13 @@ class Change(Value):
     # YYYY-MM-DD, where the index says.
     released_before: str | None = None
     released_after: str | None = None
+    # A page that lists what changed between the two, if the package's repository is known.
     link: str = ""
     # The ids of the two cells, and how many attempts each side had.
     cells: tuple[str, ...] = ()
     attempts: tuple[int, ...] = ()
     blame: Blame | None = None
+    # The same change, narrowed to two nightly builds.
     nightlies: "Change | None" = None
 
     @property
@@ -51,14 +59,17 @@ class Change(Value):
 
 
 class Answer(Value):
+    """All that one bisect found, and what it could not cover."""
+
     repro: str
     # What was searched, in words: "keras>=3.4 on jax".
     question: str
     # The command that repeats it.
     command: str
     changes: tuple[Change, ...] = ()
+    # The releases that the search skipped, or that the package index did not deliver.
     not_run: tuple[str, ...] = ()
-    # By release, with the reason.
+    # The releases that were tried and gave no usable outcome, each with the reason.
     untestable: dict[str, str] = {}
     # Sentences on what the answer does not cover, and on noise.
     notes: tuple[str, ...] = ()

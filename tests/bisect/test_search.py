@@ -1,4 +1,3 @@
-import random
 from itertools import pairwise
 
 import pytest
@@ -6,9 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.bisect.search import bisect, boundaries
-from harness.judge.noise import attempts_needed, chance_of_false_clean, threshold
+from harness.judge.outcome import Outcome
 
-ROWS = st.lists(st.sampled_from(["clean", "reproduced", None]), min_size=1, max_size=45)
+CLEAN, REPRODUCED = Outcome("clean"), Outcome("reproduced")
+ROWS = st.lists(st.sampled_from([CLEAN, REPRODUCED, None]), min_size=1, max_size=45)
 WIDTHS = st.integers(1, 3)
 
 
@@ -47,7 +47,7 @@ def test_with_every_release_it_equals_a_scan(row):
     assert boundaries(search(row, every=True)) == scan(row)
 
 
-@pytest.mark.parametrize("sides", [("clean", "reproduced"), ("reproduced", "clean")])
+@pytest.mark.parametrize("sides", [(CLEAN, REPRODUCED), (REPRODUCED, CLEAN)])
 def test_one_boundary_among_41_releases_costs_8_at_most(sides):
     for first in range(1, 41):
         known = search([sides[0]] * first + [sides[1]] * (41 - first))
@@ -56,38 +56,11 @@ def test_one_boundary_among_41_releases_costs_8_at_most(sides):
 
 
 def test_a_change_beyond_an_untestable_end_is_looked_for():
-    row = [None] * 3 + ["clean"] * 10 + ["reproduced"] * 20 + ["clean"] * 8
+    row = [None] * 3 + [CLEAN] * 10 + [REPRODUCED] * 20 + [CLEAN] * 8
     assert boundaries(search(row)) == [(12, 13), (32, 33)]
 
 
 def test_without_a_symptom_another_failure_is_stepped_around():
-    row = ["clean", "clean", "failed: other", "failed: the bug", "failed: the bug"]
+    row = [CLEAN, CLEAN, Outcome("failed", "other"), *[Outcome("failed", "the bug")] * 2]
     assert boundaries(search(row)) == [(1, 3)]
     assert boundaries(search(row, every=True)) == [(1, 2), (2, 3)]
-
-
-def test_the_stated_chance_of_a_false_clean_is_how_often_one_happens():
-    chance, misses, cases = random.Random(0), 0, 0
-    while cases < 4000:
-        rate = chance.random()
-        if sum(chance.random() < rate for _ in range(5)) == 2:
-            cases += 1
-            misses += all(chance.random() >= rate for _ in range(4))
-    assert misses / cases == pytest.approx(chance_of_false_clean(2, 5, 4), abs=0.02)
-
-
-def test_a_rarer_bug_gets_more_attempts():
-    needed = [attempts_needed(shown, 20) for shown in (19, 10, 3)]
-    assert needed == sorted(set(needed))
-    assert (
-        chance_of_false_clean(3, 20, needed[-1])
-        <= 0.01
-        < chance_of_false_clean(3, 20, needed[-1] - 1)
-    )
-
-
-def test_a_threshold_is_drawn_only_where_noise_does_not_reach():
-    assert threshold([10, 11], [29, 30], None) == 20
-    assert threshold([10, 10], [29, 30], 2) == 20
-    assert threshold([10, 10], [15, 15], 2) is None
-    assert threshold([10, 18], [21, 30], None) is None

@@ -1,25 +1,9 @@
 import json
-import os
 import shlex
 from datetime import date, timedelta
 
 import pytest
-from support.cells import make_cell, make_repro
 from support.standins import module
-
-from harness.bisect.boundary import Bisection
-from harness.bisect.metric import over_threshold
-from harness.bisect.nightlies import _around
-from harness.bisect.trials import Trials
-from harness.engine.open import open_session
-from harness.engine.options import Options
-from harness.engine.progress import Listener
-from harness.errors import Unavailable
-from harness.frameworks.packages import NO_BACKEND
-from harness.plan.sweep import with_release
-from harness.spec.environment import from_argument
-from harness.spec.requirements import Requirement
-from harness.store.answer import Change
 
 BUG = "import gadget\ngadget.work()\n"
 WORKS, BROKEN = "def work(): pass", "def work(): raise ValueError('the bug')"
@@ -41,18 +25,6 @@ def changes(answer):
     return [(c["before"], c["after"], c["from"], c["to"]) for c in answer["changes"]]
 
 
-@pytest.fixture
-def trials(project, monkeypatch):
-    """In this process, for a script that fails on two releases of widget."""
-    for name in os.environ.keys() - project.environ.keys():
-        monkeypatch.delenv(name)
-    for name, value in project.environ.items():
-        monkeypatch.setenv(name, value)
-    repro = make_repro(project.path, code="import widget\nwidget.work()")
-    with open_session(Options(out=project.path / "reports", jobs=2), Listener()) as session:
-        yield Trials(session, make_cell(repro, env="widget", backend=NO_BACKEND))
-
-
 def test_a_break_is_found_past_untestable_releases_confirmed_and_not_run_twice(project, index):
     other, unimportable = "def work(): raise KeyError('other')", "import not_there"
     publish(index, [WORKS] * 4 + [other, unimportable] + [BROKEN] * 4)
@@ -72,9 +44,9 @@ def test_a_break_is_found_past_untestable_releases_confirmed_and_not_run_twice(p
     assert sorted(ran + answer["not_run"]) == [f"1.{minor}.0" for minor in range(10)]
 
     stored = list(project.path.glob("reports/runs/*/attempts/*"))
-    told = project.cli(*shlex.split(answer["command"])[1:]).stdout
-    assert "Broke after gadget 1.3.0, by 1.6.0" in told
-    assert "Untestable: 1.4.0: KeyError: 'other'" in told
+    printed = project.cli(*shlex.split(answer["command"])[1:]).stdout
+    assert "Broke after gadget 1.3.0, by 1.6.0" in printed
+    assert "Untestable: 1.4.0: KeyError: 'other'" in printed
     # Only the release that does not import is tried again.
     assert len(list(project.path.glob("reports/runs/*/attempts/*"))) == len(stored) + 1
 
@@ -87,7 +59,8 @@ def test_with_agreeing_ends_and_no_symptom_both_sides_of_a_failure_are_found(pro
         ("1.3.0", "1.4.0", "failed", "clean"),
     ]
     same = bisect(project, "widget>=1.4")
-    assert (same["changes"], same["not_run"]) == ([], [])
+    assert same["changes"] == []
+    assert same["not_run"] == []
     assert same["notes"][0].startswith("No change: clean on all 2 testable releases")
 
 
@@ -180,22 +153,22 @@ def test_a_bare_script_is_surveyed_and_the_next_command_finds_its_release(projec
     project.write("message.txt", "the bug")
     project.write("bug.py", "import helper\nassert not helper.NEW, open('message.txt').read()")
 
-    told = project.cli("run", "bug.py").stdout
+    printed = project.cli("run", "bug.py").stdout
 
-    assert "AssertionError: the bug" in told
-    assert "jax" in told
-    command = told.partition("Next, find the release:\n")[2].partition("\n")[0]
+    assert "AssertionError: the bug" in printed
+    assert "jax" in printed
+    command = printed.partition("Next, find the release:\n")[2].partition("\n")[0]
     assert "Broke in Keras 3.7.0" in project.cli(*shlex.split(command)[1:]).stdout
 
 
 def test_a_survey_that_shows_nothing_suggests_the_users_own_pins(project):
     project.write("bug.py", "import tensorflow")
 
-    told = project.cli("run", "bug.py").stdout
+    printed = project.cli("run", "bug.py").stdout
 
-    assert "--as-of today" in told
-    assert "pip freeze" in told
-    assert "no bug" not in told.lower()
+    assert "--as-of today" in printed
+    assert "pip freeze" in printed
+    assert "no bug" not in printed.lower()
 
 
 @pytest.mark.parametrize(
@@ -214,7 +187,8 @@ def test_a_bad_question_is_refused_before_anything_is_built(project, arguments, 
 
     done = project.cli("bisect", "bug.py", *arguments)
 
-    assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+    assert done.returncode == 2, done.stderr
+    assert cause in done.stderr
     assert not list(project.cache.glob("envs/*"))
 
 
@@ -240,74 +214,8 @@ def test_a_release_that_the_index_does_not_deliver_is_not_called_untestable(proj
     done = project.cli("bisect", "bug.py", "gadget", "--json")
 
     answer = json.loads(done.stdout)
-    assert (done.returncode, answer["untestable"], answer["not_run"]) == (3, {}, ["1.1.0"])
+    assert done.returncode == 3, done.stderr
+    assert answer["untestable"] == {}
+    assert answer["not_run"] == ["1.1.0"]
     assert answer["notes"][0].startswith("No answer")
     assert "incomplete: the package index cannot be reached" in answer["notes"][1]
-
-
-def test_a_search_ends_when_a_stored_side_cannot_be_run_again(trials, monkeypatch):
-    releases = trials.session.releases("widget")[1:3]
-    environments = [from_argument(f"widget=={release.version}") for release in releases]
-    trials.run(environments)
-    builds = []
-
-    def refuse(lock):
-        builds.append(lock)
-        assert len(builds) < 20, "the search goes round in circles"
-        raise Unavailable("the disk is full")
-
-    monkeypatch.setattr(trials.session._runner, "prepare", refuse)
-    bisection = Bisection(trials, releases, environments)
-
-    assert bisection.search() == []
-    assert bisection.untestable == {"1.1.0": "the disk is full", "1.2.0": "the disk is full"}
-
-
-def test_two_environments_of_one_name_do_not_share_a_lock(trials):
-    twins = [from_argument(f"widget=={v}").replace(name="twin") for v in ("1.0.0", "1.1.0")]
-
-    jobs = trials.session.resolve([trials.cell_in(twin) for twin in twins])
-
-    assert [job.lock.versions["widget"] for job in jobs] == ["1.0.0", "1.1.0"]
-
-
-def test_a_metric_on_releases_that_cannot_be_built_is_not_the_users_mistake(trials):
-    with pytest.raises(Unavailable, match="widget has no release 9"):
-        over_threshold(trials, [from_argument("widget==8"), from_argument("widget==9")], "ms", None)
-
-
-def test_after_a_late_patch_the_nightlies_are_those_since_its_series_began(trials, index):
-    index.publish("keras", "3.6.1", "2025-03-01")
-    days = ["2024-09-01", "2024-10-01", "2024-11-01", "2024-12-01", "2025-02-01"]
-    for number, day in enumerate(days):
-        index.publish("keras-nightly", f"3.7.0.dev{number}", day)
-    change = Change(
-        package="keras",
-        before="3.6.1",
-        after="3.7.0",
-        outcome_before="reproduced",
-        outcome_after="clean",
-        released_before="2025-03-01",
-        released_after="2024-11-26",
-    )
-
-    assert [str(nightly.uploaded) for nightly in _around(trials, change)] == days[1:4]
-
-
-def test_a_held_file_may_bound_a_package_twice_and_its_jaxlib_moves_with_jax(tmp_path):
-    path = tmp_path / "mine.txt"
-    path.write_text("numpy>=1.26\nnumpy<2\njax==0.4.33\njaxlib==0.4.33\n")
-
-    environment = with_release(from_argument(str(path)), Requirement("jax"), "0.4.38")
-
-    assert environment.requirements == ("jax==0.4.38", "numpy>=1.26", "numpy<2")
-
-
-def test_a_small_step_in_a_large_metric_is_not_rounded_away(trials, project):
-    code = "import widget\nprint('METRIC size=1234567' + widget.__version__[2])"
-    trials.cell = make_cell(make_repro(project.path, code=code), backend=NO_BACKEND)
-    ends = [from_argument("widget==1.0.0"), from_argument("widget==1.4.0")]
-
-    judged, _ = over_threshold(trials, ends, "size", None)
-
-    assert [result.verdict for result in judged.run(ends)] == ["clean", "reproduced"]

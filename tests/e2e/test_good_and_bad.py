@@ -33,7 +33,8 @@ def test_one_culprit_among_many_is_narrowed_to_its_release(project, index):
     answer = between_freezes(project, WORK, good, bad)
     [change] = answer["changes"]
     assert change["explanation"] == "widget 1.1.0 → 1.2.0; 4 other packages make no difference"
-    assert (change["from"], change["to"], change["blame"]) == ("clean", "reproduced", ["widget"])
+    assert (change["from"], change["to"]) == ("clean", "reproduced")
+    assert change["blame"] == ["widget"]
     assert min(change["attempts"]) >= 2
     assert change["repair"] == ["widget<1.2.0"]
     assert "clean with widget==1.1.0" in answer["notes"][-1]
@@ -50,7 +51,8 @@ def test_two_packages_may_both_be_needed_or_each_be_enough(
         publish(index, name, "1", "2")
     script = f"import a, b\nif a.__version__ == '2' {condition} b.__version__ == '2': print('BUG')"
     [change] = between_freezes(project, script, "a==1 b==1", "a==2 b==2")["changes"]
-    assert (change["blame"], change["repair"]) == (blamed, repair)
+    assert change["blame"] == blamed
+    assert change["repair"] == repair
     assert "no difference" not in change["explanation"]
 
 
@@ -68,7 +70,8 @@ def test_a_release_that_is_clean_on_its_own_day_has_a_second_condition(
     good, bad = "gadget==1.0 numpy==1.26", "gadget==1.1 numpy==1.26"
     [change] = between_freezes(project, "import gadget", good, bad)["changes"]
     assert change["explanation"] == f"gadget 1.0 → 1.1, only with NumPy {condition}"
-    assert (change["blame"], change["repair"]) == (["gadget"], ["gadget!=1.1"])
+    assert change["blame"] == ["gadget"]
+    assert change["repair"] == ["gadget!=1.1"]
 
 
 def test_a_swap_that_cannot_import_is_neither_good_nor_bad(project, index):
@@ -79,8 +82,10 @@ def test_a_swap_that_cannot_import_is_neither_good_nor_bad(project, index):
     index.publish("gadget", "3", "2024-03-01", module("gadget", "3", code), ["base"])
     answer = between_freezes(project, "import gadget", "base==1 gadget==1", "base==2 gadget==3")
     [change] = answer["changes"]
-    assert (change["blame"], change["before"], change["after"]) == (["gadget"], "1", "3")
-    assert (change["untestable"], change["repair"]) == (["2"], ["gadget<=1"])
+    assert change["blame"] == ["gadget"]
+    assert (change["before"], change["after"]) == ("1", "3")
+    assert change["untestable"] == ["2"]
+    assert change["repair"] == ["gadget<=1"]
 
 
 def test_python_is_blamed_though_a_package_has_no_wheel_for_both(project, index):
@@ -89,7 +94,18 @@ def test_python_is_blamed_though_a_package_has_no_wheel_for_both(project, index)
     script = "import sys, gadget\nassert sys.version_info < (3, 12), 'BUG'"
     [change] = between_freezes(project, script, "#3.11 gadget==1", "#3.12 gadget==2")["changes"]
     assert change["explanation"].startswith("Python 3.11 → 3.12; gadget makes no difference")
-    assert (change["blame"], change["repair"]) == (["python"], ["python==3.11"])
+    assert change["blame"] == ["python"]
+    assert change["repair"] == ["python==3.11"]
+
+
+def test_a_package_that_only_the_bad_side_has_is_absent_before_and_is_uninstalled(project, index):
+    publish(index, "extra", "1")
+    script = "import importlib.util\nassert not importlib.util.find_spec('extra'), 'BUG'"
+    [change] = between_freezes(project, script, "widget==1.0.0", "extra==1 widget==1.0.0")[
+        "changes"
+    ]
+    assert (change["before"], change["after"]) == ("absent", "1")
+    assert change["repair"] == ["(uninstall extra)"]
 
 
 def test_two_freezes_get_a_python_that_suits_both(project, index):
@@ -102,7 +118,8 @@ def test_two_freezes_get_a_python_that_suits_both(project, index):
 
 def test_two_dates_are_bisected_by_signature_when_there_is_no_symptom(project):
     [change] = explain(project, WORK, "2024-01-20", "2024-03-20", "--env", "widget")["changes"]
-    assert (change["before"], change["after"], change["to"]) == ("1.1.0", "1.2.0", "failed")
+    assert (change["before"], change["after"]) == ("1.1.0", "1.2.0")
+    assert change["to"] == "failed"
     # 1.3.0 has the bug too, so to shut out 1.2.0 alone would not do.
     assert change["repair"] == ["widget<1.2.0"]
 

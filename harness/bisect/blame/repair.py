@@ -1,60 +1,83 @@
-"""The smallest change of pins that is seen to mend the bad environment."""
+"""Finds the smallest change of pins that is seen to mend the bad environment."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from packaging.version import Version
 
-from harness.bisect.blame.pins import PYTHON, Mix
-from harness.bisect.blame.swaps import Swaps, with_followers
-from harness.bisect.ddmin import smallest
+from harness.bisect.blame.pins import PYTHON, Pin, PinSet, with_followers
+from harness.bisect.blame.swaps import Swaps
+from harness.bisect.ddmin import minimal_subset
 from harness.frameworks.packages import TIED
 from harness.store.answer import Change
 
 
-def repair(
-    swaps: Swaps, likely: Sequence[str], change: Change, last_good: Mix
-) -> tuple[tuple[str, ...], str]:
-    """The pins, and a sentence that names the versions that were run."""
-    back, name = swaps.backwards(), change.package
-    mended = swaps.after.taking(with_followers([name]), last_good)
-    if not _mends(back, mended):
-        mended = back.with_changes(smallest(back.changes, back.flips, likely, TIED))
+@dataclass(frozen=True)
+class PinRepair:
+    """A change to the bad environment with which the script was seen to be clean."""
+
+    # By package, the pins that were run in place of the bad ones. No pins means to uninstall it.
+    pins: Mapping[str, tuple[Pin, ...]]
+    # A looser requirement that does as well, such as `keras!=3.16.0`, if one package is enough.
+    bound: str | None = None
+
+    @property
+    def instructions(self) -> tuple[str, ...]:
+        """What the user should change, as `Blame.repair` stores it."""
+        return (self.bound,) if self.bound else self._as_run
+
+    @property
+    def note(self) -> str:
+        """A sentence for the answer, which names the versions that were run."""
+        changed = " ".join(self._as_run)
+        return f"The repair was seen to work: the bad environment is clean with {changed}."
+
+    @property
+    def _as_run(self) -> tuple[str, ...]:
+        return tuple(
+            " ".join(map(str, pins)) if pins else f"(uninstall {name})"
+            for name, pins in self.pins.items()
+        )
+
+
+def find_repair(
+    swaps: Swaps, likely: Sequence[str], change: Change, last_good: PinSet, first_bad: PinSet
+) -> PinRepair:
+    """A repair for the bad side of the swaps, whose good side must be clean.
+
+    It first tries to take the changed package back to its version in `last_good`. If that is not
+    enough, it takes packages from the good side, the `likely` ones first.
+    """
+    undo, package = swaps.backwards(), change.package
+    mended = swaps.after.with_versions_of(last_good, with_followers([package]))
+    if not _is_mended(undo, mended):
+        mended = undo.with_changes(minimal_subset(undo.changes, undo.flips, likely, TIED))
     # What was run may hold a dependency that the bad environment lacks.
-    mended = back.as_run(mended)
-    moved = mended.differences(swaps.after)
-    pins = tuple(_pin(mended, name) for name in moved)
-    seen = " ".join(pins)
-    if moved == [name] and mended.version(name) == change.before and _is_upgrade(change):
-        pins = (mended.distribution(name) + _bound(back, change),)
-    return pins, f"The repair was seen to work: the bad environment is clean with {seen}."
+    mended = undo.with_missing_packages(mended)
+    pins = {name: mended.by_name.get(name, ()) for name in mended.differences(swaps.after)}
+    old, new = last_good.version(package), first_bad.version(package)
+    is_upgrade = package != PYTHON and old and new and Version(old) < Version(new)
+    if is_upgrade and list(pins) == [package] and mended.version(package) == old:
+        return PinRepair(pins, mended.distribution(package) + _specifier(undo, change))
+    return PinRepair(pins)
 
 
-def _mends(back: Swaps, mix: Mix) -> bool:
-    result = back.result(mix)
-    return bool(result and back.is_flipped(result))
+def _is_mended(undo: Swaps, pins: PinSet) -> bool:
+    return bool(undo.is_flipped(undo.run(pins)))
 
 
-def _pin(mix: Mix, name: str) -> str:
-    if name not in mix.pins:
-        return f"(uninstall {name})"
-    return " ".join(f"{distribution}=={version}" for distribution, version in mix.pins[name])
+def _specifier(undo: Swaps, change: Change) -> str:
+    """The loosest version specifier that keeps an installer away from the bad release.
 
-
-def _is_upgrade(change: Change) -> bool:
-    if change.package == PYTHON or "absent" in (change.before, change.after):
-        return False
-    return Version(change.before) < Version(change.after)
-
-
-def _bound(back: Swaps, change: Change) -> str:
-    """To shut out one release is enough only if an installer would then take a good one."""
+    Shutting out that one release is enough only if an installer would then take a good one.
+    """
     if change.untestable:
         return f"<={change.before}"
-    bad = back.before
-    releases = back.final_releases(bad.distribution(change.package))
+    bad = undo.before
+    releases = undo.final_releases(bad.distribution(change.package))
     later = [r for r in releases if r.version > Version(change.after) and bad.python in r.pythons]
     # The next release and the newest: another bound may keep an installer from the newest.
-    alone = bad.version(change.package) == change.after and all(
-        _mends(back, back.at_release(bad, release)) for release in later[:1] + later[-1:]
+    is_only_bad_release = bad.version(change.package) == change.after and all(
+        _is_mended(undo, undo.at_release(bad, release)) for release in later[:1] + later[-1:]
     )
-    return f"!={change.after}" if alone else f"<{change.after}"
+    return f"!={change.after}" if is_only_bad_release else f"<{change.after}"

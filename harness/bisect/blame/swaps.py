@@ -1,4 +1,4 @@
-"""Two environments that behave differently, and the environments that lie between them."""
+"""Runs the script in environments that take some packages from each of two sides."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -6,14 +6,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from harness.bisect.blame.pins import PYTHON, Mix
-from harness.bisect.ddmin import Cause, Changes, find_cause
+from harness.bisect.blame.pins import PYTHON, Pin, PinSet, with_followers
+from harness.bisect.ddmin import Culprits, find_culprits
 from harness.bisect.trials import Trials
 from harness.envs.release import Release
 from harness.errors import Unavailable
 from harness.frameworks.packages import FOLLOWERS, TIED, family
 from harness.judge.result import Result
-from harness.store.answer import Outcome
+from harness.judge.verdict import unavailable
+from harness.store.answer import ABSENT
 
 # Where most swaps are untestable, delta debugging would go on for hours.
 MOST_SWAPS = 60
@@ -23,124 +24,139 @@ _MISSING = re.compile(rb"No module named|(Package|Distribution)NotFound|not inst
 
 @dataclass
 class Swaps:
+    """Two results with different outcomes, and the mixtures of their packages tried so far.
+
+    A mixture is "flipped" if it has the outcome of `end`, and not flipped if that of `start`.
+    """
+
     trials: Trials
     start: Result
     end: Result
-    tried: list[tuple[Mix, Result]] = field(default_factory=list)
+    tried: list[tuple[PinSet, Result]] = field(default_factory=list)
+    # Whether a mixture was left untried because MOST_SWAPS had been run.
     gave_up: bool = False
 
     @cached_property
-    def before(self) -> Mix:
-        return mix_of(self.start)
+    def before(self) -> PinSet:
+        """The pins of `start`."""
+        return PinSet.of(self.start)
 
     @cached_property
-    def after(self) -> Mix:
-        return mix_of(self.end)
+    def after(self) -> PinSet:
+        """The pins of `end`."""
+        return PinSet.of(self.end)
 
     @cached_property
     def changes(self) -> list[str]:
+        """The packages that differ between the sides, less those that move with another."""
         differing = self.before.differences(self.after)
-        following = [FOLLOWERS.get(name) for name in differing]
-        return [name for name in differing if name not in following]
+        followers = [FOLLOWERS.get(name) for name in differing]
+        return [name for name in differing if name not in followers]
 
-    def cause(self, likely: Sequence[str]) -> Cause:
-        return find_cause(self.changes, self.flips, likely, TIED)
+    def culprits(self, likely: Sequence[str]) -> Culprits:
+        """The changes that flip the outcome. The `likely` packages are tried first."""
+        return find_culprits(self.changes, self.flips, likely, TIED)
 
     def backwards(self) -> "Swaps":
+        """The swaps from `end` to `start`, which share the list of what has been tried."""
         return Swaps(self.trials, self.end, self.start, self.tried)
 
-    def with_changes(self, changes: Iterable[str]) -> Mix:
-        return self.before.taking(with_followers(changes), self.after)
+    def with_changes(self, changes: Iterable[str]) -> PinSet:
+        """The pins of `start`, with these packages as `end` has them."""
+        return self.before.with_versions_of(self.after, with_followers(changes))
 
-    def flips(self, changes: Changes) -> bool | None:
-        result = self.result(self.with_changes(changes))
-        return self.is_flipped(result) if result else None
+    def flips(self, changes: frozenset[str]) -> bool | None:
+        """Whether changing just these packages flips the outcome. None if that is untestable."""
+        return self.is_flipped(self.run(self.with_changes(changes)))
 
     def is_flipped(self, result: Result) -> bool | None:
-        """An outcome that neither side has says nothing."""
-        sides: dict[Outcome, bool] = {
-            self.trials.outcome(self.start): False,
-            self.trials.outcome(self.end): True,
-        }
-        return sides.get(self.trials.outcome(result))
+        """True if a result has the outcome of `end`, False if that of `start`, and else None."""
+        outcome = self.trials.outcome
+        return {outcome(self.start): False, outcome(self.end): True}.get(outcome(result))
 
-    def result(self, mix: Mix) -> Result | None:
-        """None if it could not be tried."""
-        return self._run(self.as_run(mix))
+    def run(self, pins: PinSet) -> Result:
+        """The result with these pins, and with any dependencies that they turn out to lack."""
+        return self._run_exactly(self.with_missing_packages(pins))
 
-    def as_run(self, mix: Mix) -> Mix:
-        """If it is untestable as it is, it may need a dependency that only one side has."""
-        result = self._run(mix)
-        if result and self.is_flipped(result) is None and _misses_a_package(result):
-            fuller = self._filled(mix)
-            if fuller != mix and self._additions_are_idle():
+    def with_missing_packages(self, pins: PinSet) -> PinSet:
+        """The pins, plus the packages that only one side has if the script fails for want of one.
+
+        A release often needs a dependency that the other side does not have.
+        """
+        result = self._run_exactly(pins)
+        if self.is_flipped(result) is None and _reports_a_missing_package(result):
+            fuller = self._with_all_packages(pins)
+            if fuller != pins and self._extra_packages_are_harmless():
                 return fuller
-        return mix
-
-    def _filled(self, mix: Mix) -> Mix:
-        absent = Mix({**self.before.pins, **self.after.pins})
-        usable = (name for name, pins in absent.pins.items() if self._fits(pins[0], mix.python))
-        return mix.taking([name for name in usable if name not in mix.pins], absent)
-
-    def _additions_are_idle(self) -> bool:
-        """Or else what is brought along would flip the outcome, and another package be blamed."""
-        control = self._run(self._filled(self.before))
-        return control is not None and self.is_flipped(control) is False
-
-    def _run(self, mix: Mix) -> Result | None:
-        for known, result in [(self.before, self.start), (self.after, self.end), *self.tried]:
-            if known == mix:
-                return result
-        if not all(self._fits(pin, mix.python) for pin in mix.packages):
-            return None
-        if len(self.tried) >= MOST_SWAPS:
-            self.gave_up = True
-            return None
-        [result] = self.trials.run([mix.environment(self._label(mix))])
-        self.tried.append((mix, result))
-        return result
-
-    def _label(self, mix: Mix) -> str:
-        """After what sets it apart from the nearer side."""
-        names = min(mix.differences(self.before), mix.differences(self.after), key=len)
-        first = f"{names[0]}-{mix.version(names[0]) or 'absent'}"
-        return f"swap-{first}" + (f"+{len(names) - 1}" if names[1:] else "")
-
-    def _fits(self, pin: tuple[str, str], python: str) -> bool:
-        """Without a wheel it would be compiled, which takes minutes and mostly fails."""
-        name, version = pin
-        sides = (side for side in (self.before, self.after) if side.python == python)
-        if name == PYTHON or any(pin in side.pins.get(family(name), ()) for side in sides):
-            return True
-        listed = (release for release in self.releases(name) if str(release.version) == version)
-        return all(python in release.pythons for release in listed if release.pythons)
+        return pins
 
     def releases(self, distribution: str) -> Sequence[Release]:
+        """A distribution's releases in version order, or none if the index does not answer."""
         with suppress(Unavailable):
             return self.trials.session.releases(distribution)
         return []
 
     def final_releases(self, distribution: str) -> Sequence[Release]:
+        """The releases that are neither yanked nor pre-releases, which nightlies may be."""
         nightly = "nightly" in distribution
         releases = (release for release in self.releases(distribution) if not release.yanked)
         return [release for release in releases if nightly or not release.version.is_prerelease]
 
-    def at_release(self, mix: Mix, release: Release) -> Mix:
-        mix = mix.having(release.name, str(release.version))
+    def at_release(self, pins: PinSet, release: Release) -> PinSet:
+        """The pins with one package moved to a release, and its follower, if any, to match."""
+        pins = pins.with_pin(release.name, str(release.version))
         follower = FOLLOWERS.get(release.name, "")
-        matching = self.final_releases(follower) if follower in mix.pins else []
-        matching = [other for other in matching if other.version <= release.version]
-        return mix.having(follower, str(matching[-1].version)) if matching else mix
+        choices = self.final_releases(follower) if follower in pins else []
+        choices = [other for other in choices if other.version <= release.version]
+        return pins.with_pin(follower, str(choices[-1].version)) if choices else pins
+
+    def _with_all_packages(self, pins: PinSet) -> PinSet:
+        """The pins, plus every package of either side that they lack and their Python can take."""
+        both = PinSet({**self.before.by_name, **self.after.by_name})
+        usable = (n for n, own in both.by_name.items() if self._has_wheel(own[0], pins.python))
+        return pins.with_versions_of(both, [name for name in usable if name not in pins])
+
+    def _extra_packages_are_harmless(self) -> bool:
+        """Whether `start` keeps its outcome with the other side's extra packages added.
+
+        If the extra packages flipped it, adding them to a swap would put the blame on the swap.
+        """
+        return self.is_flipped(self._run_exactly(self._with_all_packages(self.before))) is False
+
+    def _run_exactly(self, pins: PinSet) -> Result:
+        """The result with just these pins. It is unavailable if they are not worth a run."""
+        for known, result in [(self.before, self.start), (self.after, self.end), *self.tried]:
+            if known == pins:
+                return result
+        environment = pins.environment(self._label(pins))
+        if not all(self._has_wheel(pin, pins.python) for pin in pins.packages):
+            reason = f"it cannot be tried on Python {pins.python}"
+        elif len(self.tried) >= MOST_SWAPS:
+            self.gave_up = True
+            reason = f"it was not tried, since a search stops at {MOST_SWAPS} swaps"
+        else:
+            self.tried.append((pins, result := self.trials.run_one(environment)))
+            return result
+        return Result(self.trials.cell_in(environment), unavailable(reason))
+
+    def _label(self, pins: PinSet) -> str:
+        """A name for a mixture, from the packages in which it differs from the nearer side."""
+        names = min(pins.differences(self.before), pins.differences(self.after), key=len)
+        first = f"{names[0]}-{pins.version(names[0]) or ABSENT}"
+        return f"swap-{first}" + (f"+{len(names) - 1}" if names[1:] else "")
+
+    def _has_wheel(self, pin: Pin, python: str) -> bool:
+        """Whether a pin installs on this Python, as far as is known.
+
+        Without a wheel it would be compiled, which takes minutes and mostly fails.
+        """
+        sides = (side for side in (self.before, self.after) if side.python == python)
+        name = family(pin.distribution)
+        if name == PYTHON or any(pin in side.by_name.get(name, ()) for side in sides):
+            return True
+        listed = (r for r in self.releases(pin.distribution) if str(r.version) == pin.version)
+        return all(python in release.pythons for release in listed if release.pythons)
 
 
-def _misses_a_package(result: Result) -> bool:
+def _reports_a_missing_package(result: Result) -> bool:
     return bool(result.stderr and _MISSING.search(result.stderr.read_bytes()))
-
-
-def with_followers(names: Iterable[str]) -> list[str]:
-    return [moved for name in names for moved in (name, FOLLOWERS.get(name)) if moved]
-
-
-def mix_of(result: Result) -> Mix:
-    assert result.lock, "a cell with an outcome has a lock"
-    return Mix.of(result.lock)
