@@ -49,6 +49,14 @@ def backend_set_by(node: ast.AST) -> str | None:
     return backend if backend in BACKENDS else None
 
 
+def may_choose_backend(strings: Collection[str], called_name: str) -> bool:
+    """Whether a statement with these string literals, or a call of this name, may set the backend.
+
+    This is looser than `backend_set_by`: it takes `setdefault` too, and a computed backend.
+    """
+    return BACKEND_VARIABLE in strings or called_name == "set_backend"
+
+
 def implied_packages(
     packages: Collection[str], own_backend: str | None, reported: Collection[str]
 ) -> list[str]:

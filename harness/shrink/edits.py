@@ -1,4 +1,8 @@
-"""The ways to make a script smaller. Edits of one tree can be applied together."""
+"""The ways to make a script smaller.
+
+Each public function but `apply` is a pass, which yields the edits of one kind that a tree allows.
+Edits of one tree can be applied together.
+"""
 
 import ast
 import copy
@@ -20,9 +24,9 @@ from harness.shrink.flow import (
 Edit = dict[ast.AST, list[Any]]
 
 
-def applied(tree: ast.Module, edit: Edit) -> ast.Module:
-    """A copy with the edit made, and without the uses of any definition that it removed."""
-    [result] = _copies(tree, edit)
+def apply(tree: ast.Module, edit: Edit) -> ast.Module:
+    """A copy of the tree with the edit made, less the uses of any definition that it removed."""
+    [result] = _edited_copies(tree, edit)
     assert isinstance(result, ast.Module)
     if not any(isinstance(node, ast.alias) and node.name == "*" for node in ast.walk(result)):
         defined = set().union(*(binds(statement) for statement in statements(tree)))
@@ -36,25 +40,26 @@ def applied(tree: ast.Module, edit: Edit) -> ast.Module:
 
 
 def _undefined_already(tree: ast.Module, defined: set[str]) -> set[str]:
-    """Such as a builtin that is used before the script shadows it."""
-    [same] = _copies(tree, {})
+    """The names that the unedited script reads before defining, such as a builtin it shadows."""
+    [same] = _edited_copies(tree, {})
     before = statements(same)
     drop_orphans(same, defined)
     return set().union(*map(reads, set(before) - set(statements(same))))
 
 
-def _copies(node: Any, edit: Edit) -> list[Any]:
+def _edited_copies(node: Any, edit: Edit) -> list[Any]:
+    """Deep copies of whatever takes a node's place under the edit."""
     if not isinstance(node, ast.AST):
         return [node]
     if node in edit:
-        return [new for other in edit[node] for new in _copies(other, edit)]
-    twin = copy.copy(node)
+        return [new for other in edit[node] for new in _edited_copies(other, edit)]
+    duplicate = copy.copy(node)
     for name, value in ast.iter_fields(node):
         if isinstance(value, list):
-            setattr(twin, name, [new for item in value for new in _copies(item, edit)])
+            setattr(duplicate, name, [new for item in value for new in _edited_copies(item, edit)])
         else:
-            setattr(twin, name, _copies(value, edit)[0])
-    return [twin]
+            setattr(duplicate, name, _edited_copies(value, edit)[0])
+    return [duplicate]
 
 
 def _without(*nodes: ast.AST) -> Edit:
@@ -62,7 +67,10 @@ def _without(*nodes: ast.AST) -> Edit:
 
 
 def deletions(tree: ast.Module) -> Iterator[Edit]:
-    """Outer statements before inner ones, and later before earlier, as nothing reads the last."""
+    """Edits that each delete one statement, or the unused names of one import.
+
+    Outer statements come before inner ones, and later before earlier, as nothing reads the last.
+    """
     used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     for node in ast.walk(tree):
         for statement in (s for block in blocks(node) for s in reversed(block)):
@@ -76,13 +84,14 @@ def deletions(tree: ast.Module) -> Iterator[Edit]:
 
 
 def unused_imports(tree: ast.Module) -> Iterator[Edit]:
-    """All in one edit, as they are seldom needed."""
+    """One edit that deletes all unused imports, since they are seldom needed."""
     imports = [e for e in deletions(tree) if isinstance(next(iter(e)), Import | ast.alias)]
     if imports:
         yield {node: new for edit in imports for node, new in edit.items()}
 
 
 def unwrappings(tree: ast.Module) -> Iterator[Edit]:
+    """Edits that each replace a condition, a loop, a `with` or a `try` by its body."""
     for node in ast.walk(tree):
         if isinstance(node, ast.If | ast.For | ast.While | ast.With | ast.Try):
             yield {node: node.body}
@@ -91,7 +100,7 @@ def unwrappings(tree: ast.Module) -> Iterator[Edit]:
 
 
 def layers(tree: ast.Module) -> Iterator[Edit]:
-    """Calls in a list, and links such as `y = Layer()(x)`."""
+    """Edits that each remove a layer: a call in a list, or a link such as `y = Layer()(x)`."""
     stores = Counter(n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and binds(n))
     for node in ast.walk(tree):
         match node:
@@ -108,6 +117,7 @@ def layers(tree: ast.Module) -> Iterator[Edit]:
 
 
 def arguments(tree: ast.Module) -> Iterator[Edit]:
+    """Edits that each remove a keyword argument or a decorator."""
     for node in ast.walk(tree):
         if isinstance(node, ast.Call):
             # Without `verbose=0` the script is shorter, but its log is longer.
@@ -116,7 +126,7 @@ def arguments(tree: ast.Module) -> Iterator[Edit]:
 
 
 def items(tree: ast.Module) -> Iterator[Edit]:
-    """What is left in lists and dictionaries, and the last of several positional arguments."""
+    """Edits that each remove an item of a list or dictionary, or a last positional argument."""
     for node in ast.walk(tree):
         match node:
             case ast.Dict(keys=[_, _, *_]):
@@ -129,7 +139,7 @@ def items(tree: ast.Module) -> Iterator[Edit]:
 
 
 def _not_sizes(tree: ast.Module) -> Iterator[ast.AST]:
-    """Units, thresholds and indices. Lowering one changes what a check measures."""
+    """Nodes that may be units, thresholds or indices, whose values a check depends on."""
     operands: list[ast.AST] = []
     for node in ast.walk(tree):
         if isinstance(node, ast.BinOp | ast.Compare | ast.AugAssign):
@@ -144,7 +154,10 @@ def _not_sizes(tree: ast.Module) -> Iterator[ast.AST]:
 
 
 def sizes(tree: ast.Module, fixed: set[ast.AST], divisor: int | None) -> Iterator[Edit]:
-    """Equal numbers change together, since shapes must agree. With no divisor they become 1."""
+    """Edits that each divide one integer wherever it occurs, or with no divisor make it 1.
+
+    Equal numbers change together, since shapes must agree. Nodes in `fixed` are left alone.
+    """
     places, fixed = defaultdict(list), fixed | set(_not_sizes(tree))
     for node in ast.walk(tree):
         if isinstance(node, ast.Constant) and type(node.value) is int and node not in fixed:

@@ -1,53 +1,59 @@
-"""Makes a script smaller while a callback still sees the bug. Big cuts go first."""
+"""The search for a smaller script: tries edits, big cuts first, while the bug still shows."""
 
 import ast
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from harness.shrink import edits
-from harness.shrink.checks import Checks, Clues
+from harness.shrink.checks import Checks
+from harness.shrink.clues import Clues
 from harness.shrink.edits import Edit
 from harness.shrink.flow import statements, unneeded
 from harness.spec.source import parse
 
-# A failed cut is split into so many. Halving wastes runs where most of the parts are needed.
+# A group of edits that loses the bug is split into so many pieces. Halving would waste runs where
+# most of the parts are needed.
 PIECES = 4
+
+# The file name under which candidates are compiled. No real module has it.
+_CANDIDATE = "<shrink candidate>"
 
 
 @dataclass(frozen=True)
-class Script:
-    """One that shows the bug."""
+class Reproducer:
+    """A script that was seen to show the bug."""
 
     source: str
-    # The lines that its traceback names, outermost first.
-    lines: tuple[int, ...] = ()
+    # The lines that the bug's traceback names, outermost first. Empty if there is no traceback.
+    traceback_lines: tuple[int, ...] = ()
 
 
-class OutOfTime(Exception):
-    """Raised by the callback, to end a shrink."""
+class Reducer:
+    """Makes a script smaller, and keeps the smallest that shows the bug in `best`.
 
-
-class Shrinker:
-    """`render` turns bare code into a script. `test` gives None for those without the bug."""
+    `render` turns bare code into a script. `test` runs up to `width` scripts, and gives None for
+    each that lacks the bug; it may raise to end the search. `on_gain` is told of each new best.
+    """
 
     def __init__(
         self,
-        original: Script,
+        original: Reproducer,
         clues: Clues,
         render: Callable[[str], str],
-        test: Callable[[Sequence[str]], Sequence[Script | None]],
-        gained: Callable[[Script], None],
-        jobs: int = 1,
+        test: Callable[[Sequence[str]], Sequence[Reproducer | None]],
+        on_gain: Callable[[Reproducer], None],
+        width: int = 1,
     ) -> None:
         self.best = original
-        self._clues, self._render, self._test, self._gained = clues, render, test, gained
-        self._jobs = jobs
-        self._tested: dict[str, Script | None] = {}
-        self._failed_check = self._read(original)[1].failed_check
+        self._clues, self._render, self._test, self._on_gain = clues, render, test, on_gain
+        self._width = width
+        self._tested: dict[str, Reproducer | None] = {}
+        self._failed_check = self._analyse(original)[1].failed_check
 
     def run(self) -> None:
-        """Until no pass gains anything."""
+        """Repeat all the passes until none of them makes the script smaller."""
         passes: list[Callable[[ast.Module, Checks], Iterable[Edit]]] = [
             lambda tree, _: edits.deletions(tree),
             lambda tree, _: edits.unused_imports(tree),
@@ -64,85 +70,101 @@ class Shrinker:
             before = self.best
             self._slice()
             for find in passes:
-                tree, checks = self._read(self.best)
-                self._reduce(tree, checks, [e for e in find(tree, checks) if _allowed(e, checks)])
+                tree, checks = self._analyse(self.best)
+                allowed = [edit for edit in find(tree, checks) if _is_allowed(edit, checks)]
+                self._reduce(tree, checks, allowed)
 
-    def _read(self, script: Script) -> tuple[ast.Module, Checks]:
+    def _analyse(self, script: Reproducer) -> tuple[ast.Module, Checks]:
         tree = parse(script.source)
-        return tree, Checks(tree, script.lines, self._clues)
+        return tree, Checks(tree, script.traceback_lines, self._clues)
 
     def _slice(self) -> None:
-        """Cut all that the failing statement does not depend on, boldly and then warily."""
-        tree, checks = self._read(self.best)
+        """Cut all that the failing statement does not depend on, or else a cautious part of it."""
+        tree, checks = self._analyse(self.best)
         if not checks.anchors:
             return
         cuts: list[Edit] = [
-            {s: [] for s in unneeded(tree.body, checks.anchors, wary=wary)}
-            for wary in (False, True)
+            {s: [] for s in unneeded(tree.body, checks.anchors, cautious=cautious)}
+            for cautious in (False, True)
         ]
         sources = [source for cut in cuts if (source := self._candidate(tree, checks, cut))]
-        for start in range(0, len(sources), self._jobs):
-            if found := next(filter(None, self._try(sources[start : start + self._jobs])), None):
-                self._accept(found)
+        for start in range(0, len(sources), self._width):
+            results = self._try(sources[start : start + self._width])
+            if smaller := next(filter(None, results), None):
+                self._accept(smaller)
                 return
 
-    def _reduce(self, tree: ast.Module, checks: Checks, found: list[Edit]) -> None:
-        """Try the edits in groups, on top of those that held. A group that fails is split."""
+    def _reduce(self, tree: ast.Module, checks: Checks, possible: list[Edit]) -> None:
+        """Try the edits in groups, on top of those already made. A group that fails is split."""
         made: Edit = {}
-        queue = deque(_pieces([edit for edit in found if _keeps_required(tree, checks, edit)]))
+        queue = deque(_split([edit for edit in possible if _keeps_required(tree, checks, edit)]))
         while queue:
             batch: list[tuple[list[Edit], str]] = []
-            while queue and len(batch) < self._jobs:
+            while queue and len(batch) < self._width:
                 group = queue.popleft()
                 if source := self._candidate(tree, checks, _merged([*group, made])):
                     batch.append((group, source))
                 elif len(group) > 1:
-                    queue.extendleft(reversed(list(_pieces(group))))
+                    queue.extendleft(reversed(list(_split(group))))
             results = self._try([source for _, source in batch])
-            held = []
+            passed = []
             for (group, _), script in zip(batch, results, strict=True):
                 if script:
-                    held.append((group, script))
+                    passed.append((group, script))
                 elif len(group) > 1:
-                    queue.extend(_pieces(group))
-            if held:
-                held.sort(key=lambda pair: len(pair[1].source))
-                made = _merged([*held[0][0], made])
-                self._accept(held[0][1])
-                # Each of the others held alone, and may not hold beside the first.
-                if others := [edit for group, _ in held[1:] for edit in group]:
+                    queue.extend(_split(group))
+            if passed:
+                passed.sort(key=lambda pair: len(pair[1].source))
+                made = _merged([*passed[0][0], made])
+                self._accept(passed[0][1])
+                # Each of the others passed alone, and must be tried again beside the first.
+                if others := [edit for group, _ in passed[1:] for edit in group]:
                     queue.appendleft(others)
 
     def _candidate(self, tree: ast.Module, checks: Checks, edit: Edit) -> str | None:
-        """None if it is not worth a run."""
-        smaller = edits.applied(tree, edit)
-        if not (smaller.body and _holds_required(smaller, checks)):
+        """The script with an edit made, or None if that is not worth a run."""
+        smaller = edits.apply(tree, edit)
+        if not (smaller.body and _has_required(smaller, checks)):
             return None
         code = ast.unparse(ast.fix_missing_locations(smaller))
-        try:
-            # Only the compiler refuses a `break` whose loop is gone.
-            compile(parse(code), "<candidate>", "exec", dont_inherit=True)
-        except SyntaxError:
+        if not _compiles(code):
             return None
         source = self._render(code)
         return None if source == self.best.source else source
 
-    def _try(self, sources: list[str]) -> list[Script | None]:
+    def _try(self, sources: list[str]) -> list[Reproducer | None]:
+        """Test the sources, each at most once in the whole search."""
         if new := [source for source in dict.fromkeys(sources) if source not in self._tested]:
             for source, script in zip(new, self._test(new), strict=True):
                 self._tested[source] = script if script and self._fails_alike(script) else None
         return [self._tested[source] for source in sources]
 
-    def _fails_alike(self, script: Script) -> bool:
-        """Two bare assertions have one signature."""
-        return self._read(script)[1].failed_check == self._failed_check
+    def _fails_alike(self, script: Reproducer) -> bool:
+        """Whether a script stops at the same check of its own as the original.
 
-    def _accept(self, script: Script) -> None:
+        The signature cannot tell, since all bare assertions have the same one.
+        """
+        return self._analyse(script)[1].failed_check == self._failed_check
+
+    def _accept(self, script: Reproducer) -> None:
         self.best = script
-        self._gained(script)
+        self._on_gain(script)
 
 
-def _allowed(edit: Edit, checks: Checks) -> bool:
+def _compiles(code: str) -> bool:
+    """Whether code is valid Python. Parsing alone would accept a `break` whose loop is gone."""
+    # The script's oddities are not ours to report. This filter matches only our own file name,
+    # whereas `catch_warnings` would silence every thread of the process.
+    warnings.filterwarnings("ignore", module=_CANDIDATE)
+    try:
+        compile(code, _CANDIDATE, "exec", dont_inherit=True)
+    except SyntaxError:
+        return False
+    return True
+
+
+def _is_allowed(edit: Edit, checks: Checks) -> bool:
+    """Whether an edit leaves the fixed nodes unaltered. It may delete a whole fixed statement."""
     return all(
         node not in checks.fixed or (isinstance(node, ast.stmt) and not new)
         for node, new in edit.items()
@@ -150,15 +172,15 @@ def _allowed(edit: Edit, checks: Checks) -> bool:
 
 
 def _keeps_required(tree: ast.Module, checks: Checks, edit: Edit) -> bool:
-    return _holds_required(edits.applied(tree, edit), checks)
+    return _has_required(edits.apply(tree, edit), checks)
 
 
-def _holds_required(tree: ast.Module, checks: Checks) -> bool:
-    return set(map(_place, checks.required)) <= set(map(_place, statements(tree)))
+def _has_required(tree: ast.Module, checks: Checks) -> bool:
+    return set(map(_position, checks.required)) <= set(map(_position, statements(tree)))
 
 
-def _place(statement: ast.stmt) -> tuple[int, int]:
-    """A copy keeps its position, and a new statement has none."""
+def _position(statement: ast.stmt) -> tuple[int, int]:
+    """Where a statement starts, which identifies it in an edited copy. A new one has (0, 0)."""
     return getattr(statement, "lineno", 0), getattr(statement, "col_offset", 0)
 
 
@@ -166,6 +188,6 @@ def _merged(group: Iterable[Edit]) -> Edit:
     return {node: new for edit in group for node, new in edit.items()}
 
 
-def _pieces(group: list[Edit]) -> Iterator[list[Edit]]:
+def _split(group: list[Edit]) -> Iterator[list[Edit]]:
     size = 1 if len(group) < 2 * PIECES else -(-len(group) // PIECES)
     return (group[start : start + size] for start in range(0, len(group), size))

@@ -1,25 +1,14 @@
-import ast
 import contextlib
 import io
-import json
-import signal
 import textwrap
 import traceback
+import warnings
 
 import pytest
+from support.shrinking import FILLER, same_code
 
-from harness.shrink.checks import Clues
-from harness.shrink.reducer import Script, Shrinker
-
-HEADER = """\
-# /// script
-# dependencies = ["widget==1.2.0"]
-#
-# [tool.repro]
-# symptom = { exception = "widget is broken" }  # as reported
-# ///
-"""
-FILLER = "".join(f"n{i} = [{i}]\nn{i}.append(1)\nprint(n{i})\n" for i in range(15))
+from harness.shrink.clues import Clues
+from harness.shrink.reducer import Reducer, Reproducer
 
 
 class Model:
@@ -55,7 +44,7 @@ def execute(source, answer):
     return out.getvalue(), ()
 
 
-def shrunk(source, *, good=False, jobs=1, symptom="BUG"):
+def shrunk(source, *, good=False, width=1, symptom="BUG"):
     """The result, and the output of every candidate. `answer()` is 41, and 42 where it is good."""
     source, outputs = textwrap.dedent(source), []
 
@@ -66,22 +55,18 @@ def shrunk(source, *, good=False, jobs=1, symptom="BUG"):
             return None
         if good and (symptom in (other := execute(candidate, 42))[0] or other[1]):
             return None
-        return Script(candidate, lines)
+        return Reproducer(candidate, lines)
 
-    shrinker = Shrinker(
-        Script(source, execute(source, 41)[1]),
-        Clues(tells=lambda text: "BUG" in text, controlled=good),
+    reducer = Reducer(
+        Reproducer(source, execute(source, 41)[1]),
+        Clues(is_symptom_text=lambda text: "BUG" in text, has_control=good),
         render=lambda code: code + "\n",
         test=lambda sources: [test_one(source) for source in sources],
-        gained=lambda script: None,
-        jobs=jobs,
+        on_gain=lambda script: None,
+        width=width,
     )
-    shrinker.run()
-    return shrinker.best.source, outputs
-
-
-def same_code(one, other):
-    return ast.unparse(ast.parse(textwrap.dedent(one))) == ast.unparse(ast.parse(other))
+    reducer.run()
+    return reducer.best.source, outputs
 
 
 def test_unrelated_code_goes_in_the_first_candidate():
@@ -99,15 +84,15 @@ def test_the_body_of_main_is_sliced_too():
     assert len(outputs) <= 4
 
 
-@pytest.mark.parametrize("jobs", [1, 3])
-def test_layers_arguments_loops_and_sizes_shrink(jobs):
+@pytest.mark.parametrize("width", [1, 3])
+def test_layers_arguments_loops_and_sizes_shrink(width):
     result, _ = shrunk(
         """
         m = Model([layer('dense'), layer('lstm'), layer('norm'), layer('head')], name='net')
         for _ in range(3):
             m.fit(4096, epochs=10, verbose=0)
         """,
-        jobs=jobs,
+        width=width,
     )
     assert result == "m = Model([layer('lstm')])\nm.fit(2, verbose=0)\n"
 
@@ -191,73 +176,20 @@ def test_the_choice_of_backend_is_kept():
     assert shrunk(FILLER + core)[0] == core
 
 
-def test_a_script_shrinks_keeps_its_header_and_only_the_result_is_stored(project):
-    source = f"{HEADER}import os, widget\n{FILLER}widget . work( )\n{FILLER}"
-    original = project.write("bug.py", source)
-
-    done = project.cli("shrink", "bug.py", "-o", "small.py", "--good", "widget==1.1.0", "--json")
-
-    assert done.returncode == 0, done.stderr
-    assert (project.path / "small.py").read_text() == f"{HEADER}import widget\n\nwidget.work()\n"
-    assert original.read_text() == source
-    cells = [(c["repro"], c["verdict"]) for c in json.loads(done.stdout)["cells"]]
-    assert cells == [("small", "reproduced"), ("small", "clean")]
-    assert len(list((project.path / "reports").rglob("*stderr*"))) == 2
+def test_a_candidate_that_the_compiler_refuses_is_not_run():
+    _, outputs = shrunk("for _ in range(3):\n    Model(['lstm']).fit(2)\n    break\n")
+    assert outputs
+    assert not [output for output in outputs if "SyntaxError" in output]
 
 
-def test_with_no_symptom_the_signature_holds(project):
-    core = "import json\nparts = ['[1']\nparts.append(',}')\njson.loads(''.join(parts))\n"
-    project.write("bug.py", FILLER + core)
-    done = project.cli("shrink", "bug.py", "-o", "small.py", "--env", "widget==1.0.0")
-    assert done.returncode == 0, done.stderr
-    assert same_code((project.path / "small.py").read_text(), core)
-
-
-def test_a_key_that_the_bug_loses_is_not_lost_by_a_cut_instead(project):
-    core = "import widget\nlogs = {}\nlogs[widget.__version__] = 1\nlogs['1.1.0']\n"
-    project.write("bug.py", FILLER + core)
-    done = project.cli("shrink", "bug.py", "-o", "small.py", "--env", "widget==1.2.0")
-    assert done.returncode == 0, done.stderr
-    assert same_code((project.path / "small.py").read_text(), core)
-
-
-def test_an_original_that_is_clean_where_bad_or_not_where_good_is_refused(project):
-    project.write("bug.py", f"{HEADER}import widget\nwidget.work()\n")
-    for flags, words in [
-        (("--env", "widget==1.1.0"), "does not reproduce on widget-1.1.0: it is clean"),
-        (("--good", "widget==1.3.0"), "is not clean on --good widget-1.3.0: it is reproduced"),
-    ]:
-        done = project.cli("shrink", "bug.py", "-o", "small.py", *flags)
-        assert (done.returncode, words in done.stderr) == (2, True), done.stderr
-        assert not (project.path / "small.py").exists()
-
-
-@pytest.mark.parametrize("make", ["symlink_to", "hardlink_to"])
-def test_the_output_may_not_be_a_link_to_the_original(project, make):
-    original = project.write("bug.py", "1 / 0\n")
-    getattr(project.path / "link.py", make)(original)
-    done = project.cli("shrink", "bug.py", "-o", "link.py")
-    assert (done.returncode, "is bug.py itself" in done.stderr) == (2, True)
-
-
-def test_a_spent_budget_still_gives_a_confirmed_script(project):
-    source = f"{HEADER}import widget\n{FILLER}widget.work()\n"
-    project.write("bug.py", source)
-    done = project.cli("shrink", "bug.py", "-o", "small.py", "--budget", "0.001", "--json")
-    answer = json.loads(done.stdout)
-    assert (answer["candidates"], answer["out_of_time"], answer["confirmed"]) == (0, True, True)
-    assert (project.path / "small.py").read_text() == source
-
-
-def test_ctrl_c_keeps_the_best_so_far(project):
-    # Every candidate after the first hangs, so the shrink is still going when the signal comes.
-    core = "import time, widget\nn = [600]\nn[0] = 0\nwidget.work(*[time.sleep(n[0])][:0])\n"
-    project.write("bug.py", HEADER + FILLER + core)
-    process = project.start("shrink", "bug.py", "-o", "small.py")
-    next(line for line in process.stderr if "after 1 candidates" in line)
-
-    process.send_signal(signal.SIGINT)
-
-    assert "best so far" in process.communicate()[0]
-    assert process.returncode == 130
-    assert same_code((project.path / "small.py").read_text(), core)
+def test_the_compilers_warnings_neither_show_nor_cost_a_candidate():
+    reducer = Reducer(
+        Reproducer("spare = 1\nprint(len('BUG') is 3)\n"),
+        Clues(),
+        render=lambda code: code + "\n",
+        test=lambda sources: [Reproducer(s) if "is 3" in s else None for s in sources],
+        on_gain=lambda script: None,
+    )
+    with warnings.catch_warnings(action="error"):
+        reducer.run()
+    assert reducer.best.source == "print(len('BUG') is 3)\n"
