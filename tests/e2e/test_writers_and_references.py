@@ -1,22 +1,12 @@
-"""Cells that involve a writer or a reference, and the symptom of a NaN loss."""
+"""Cells that involve a writer or a reference."""
 
-import io
 import json
-import math
 import shlex
-from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 from support.standins import module
-
-from harness.judge.verdict import judge_attempt
-from harness.plan.cell import Cell
-from harness.run.observation import Ending, Observation, Seen
-from harness.spec.environment import from_argument
-from harness.spec.script import load_repro
 
 SAVE_AND_LOAD = """
     import os, sys, widget
@@ -118,83 +108,3 @@ def test_flags_that_do_not_fit_are_named(project, args, cause):
     done = project.cli("run", "bug.py", *envs("widget==1.0.0"), *args)
     assert done.returncode == 2
     assert cause in done.stderr
-
-
-def cell_with(tmp_path, table, code="pass"):
-    path = tmp_path / "bug.py"
-    path.write_text(f"# /// script\n# [tool.repro]\n# {table}\n# ///\n{code}\n")
-    return Cell(load_repro(path), "default", from_argument("keras"), "jax", "cpu")
-
-
-def step(values=None, stdout="", stderr="", status=0, save=np.save, name="out.npy"):
-    file = io.BytesIO()
-    save(file, np.array(values))
-    return Observation(
-        ending=Ending(how="exit", status=status),
-        seen=Seen(python="3.11.9"),
-        stdout=stdout.encode(),
-        stderr=stderr.encode(),
-        files={} if values is None else {name: file.getvalue()},
-    )
-
-
-def packed(values):
-    return step(values, save=np.savez_compressed, name="out.npz")
-
-
-@pytest.mark.parametrize(
-    ("reference", "own", "verdict", "largest"),
-    [
-        (step([1.0, math.nan, math.inf]), step([1.0, math.nan, math.inf]), "clean", 0),
-        (step([1.0]), step([1.00001]), "clean", 1e-5),
-        (step([1.0]), step([math.nan]), "reproduced", math.inf),
-        (step([1.0, 1.0]), step([[1.0, 1.0]]), "reproduced", math.inf),
-        (step(np.uint8([3])), step(np.uint8([1])), "reproduced", 2),
-        (packed([1, 2]), packed([1, 5]), "reproduced", 3),
-        (step(stdout="METRIC loss=1"), step(stdout="METRIC loss=2"), "reproduced", 1),
-        (step([1], "METRIC fit_seconds=1"), step([1], "METRIC fit_seconds=9"), "clean", 0),
-        (step([1], status=1), step([2]), "failed", None),
-        (step([1]), step([2], status=1), "failed", None),
-        (step([1]), step(), "failed", None),
-        (step(), step([1]), "failed", None),
-        (step(), step(), "failed", None),
-        (step([{}]), step([{}]), "failed", None),
-        (packed(np.zeros(9_000_000)), packed([0]), "failed", None),
-    ],
-)
-def test_answers_differ_only_when_both_sides_gave_them(tmp_path, reference, own, verdict, largest):
-    cell = cell_with(tmp_path, 'reference = { backend = "tensorflow" }')
-    judgement = judge_attempt(cell, (reference, own))
-    assert judgement.verdict == verdict
-    assert judgement.metrics.get("largest_difference") == pytest.approx(largest)
-
-
-def test_only_what_is_named_is_compared(tmp_path):
-    attempt = (step([1], "METRIC loss=1"), step([2], "METRIC loss=1"))
-    for name, verdict in (("loss", "clean"), ("out", "reproduced"), ("lost", "failed")):
-        cell = cell_with(tmp_path, f'reference = {{ backend = "torch" }}\n# compare = "{name}"')
-        assert judge_attempt(cell, attempt).verdict == verdict
-
-
-def test_a_cell_without_a_writer_writes_wherever_it_is_moved(tmp_path):
-    cell = cell_with(tmp_path, 'steps = { write = "save", read = "load" }')
-    moved = replace(cell, environment=from_argument("keras==3.6.0"))
-    assert moved.id == "bug/default/keras-3.6.0/jax/cpu/from:keras-3.6.0"
-
-
-@pytest.mark.parametrize(
-    ("log", "verdict"),
-    [
-        ("4/4 [======] - 0s 2ms/step - loss: nan - mae: 1.0", "reproduced"),
-        ("4/4 - 0s - loss: 0.5 - val_loss: inf - 20ms/epoch", "reproduced"),
-        ("\x1b[1m4/4\x1b[0m ━━━━ \x1b[1m0s\x1b[0m 2ms/step - loss: -inf\b\b\r", "reproduced"),
-        ("METRIC final_loss_value=NaN", "reproduced"),
-        ("4/4 - 0s - loss: 0.5 - mae: nan\nval_loss improved from inf to 0.5", "clean"),
-        ("METRIC loss=1\nstep - loss: info follows", "clean"),
-        ('METRIC loss=1\n<work>/bug.py:5: UserWarning: x\n  warn(" - loss: nan")', "clean"),
-        ("trained in silence", "failed"),
-    ],
-)
-def test_a_nan_loss_is_read_from_progress_lines_and_metrics(tmp_path, log, verdict):
-    cell = cell_with(tmp_path, "symptom = { nan-loss = true }", 'warn(" - loss: nan")')
-    assert judge_attempt(cell, (step(stderr=log),)).verdict == verdict

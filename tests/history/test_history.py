@@ -53,7 +53,8 @@ def kinds(changes):
 def test_a_change_waits_for_its_rerun_and_is_then_told_once(nights):
     nights.play("1", BUG)
     diff = nights.play("2", CLEAN)
-    assert (diff.changes, kinds(diff.unconfirmed)) == ([], ["fixed"])
+    assert diff.changes == []
+    assert kinds(diff.unconfirmed) == ["fixed"]
     assert "reproduced → clean; moved: keras 1 → 2" in diff_markdown(nights.play("2", CLEAN, CLEAN))
     assert nights.quiet().changes == []
 
@@ -61,7 +62,8 @@ def test_a_change_waits_for_its_rerun_and_is_then_told_once(nights):
 def test_a_fix_is_told_across_a_night_without_evidence(nights):
     nights.play("1", BUG)
     diff = nights.play("2", NO_GPU)
-    assert (diff.changes, [change.reason for change in diff.missing]) == ([], [NO_GPU])
+    assert diff.changes == []
+    assert [change.reason for change in diff.missing] == [NO_GPU]
     assert kinds(nights.play("3", CLEAN, CLEAN).changes) == ["fixed"]
 
 
@@ -78,7 +80,8 @@ def test_another_crash_is_no_fix_and_neither_is_the_end_of_one(nights):
 def test_a_flaky_cell_is_not_fixed_by_two_lucky_attempts(nights):
     nights.play("1", BUG)
     diff = nights.play("2", CLEAN, BUG)
-    assert (diff.changes, len(diff.flaky)) == ([], 1)
+    assert diff.changes == []
+    assert len(diff.flaky) == 1
     diff = nights.play("3", CLEAN, CLEAN)
     assert diff.changes == []
     assert kinds(nights.play("3", *[CLEAN] * diff.unconfirmed[0].needs).changes) == ["fixed"]
@@ -87,19 +90,22 @@ def test_a_flaky_cell_is_not_fixed_by_two_lucky_attempts(nights):
 def test_a_cell_that_was_only_ever_flaky_is_never_called_fixed(nights):
     nights.play("1", BUG, CLEAN)
     diff = nights.play("2", *[CLEAN] * 30)
-    assert (diff.changes, len(diff.flaky)) == ([], 1)
+    assert diff.changes == []
+    assert len(diff.flaky) == 1
 
 
 def test_another_verdict_with_nothing_moved_is_flaky(nights):
     nights.play("1", BUG)
     diff = nights.play("1", CLEAN, CLEAN)
-    assert (diff.changes, len(diff.flaky)) == ([], 1)
+    assert diff.changes == []
+    assert len(diff.flaky) == 1
 
 
 def test_an_edited_symptom_is_not_a_releases_change(nights):
     nights.play("1", BUG)
     diff = nights.play("2", BUG, BUG, header=HEADER.replace('"BUG"', '"OTHER"'))
-    assert (diff.changes, kinds(diff.edited)) == ([], ["edited"])
+    assert diff.changes == []
+    assert kinds(diff.edited) == ["edited"]
 
 
 @pytest.mark.parametrize(
@@ -138,7 +144,8 @@ def test_pruning_keeps_the_moments_and_the_attempts_that_are_reused(nights, tmp_
     moments = read_ledger(nights.store).moments
     shutil.copytree(nights.store.out, tmp_path / "copy")
     assert prune_runs(nights.store, 1) == (2, 1)
-    assert len(moments) == 1 and read_ledger(nights.store).moments == moments
+    assert len(moments) == 1
+    assert read_ledger(nights.store).moments == moments
     assert [result.verdict for result in current_results(nights.store).cells] == ["clean"]
     shutil.copytree(tmp_path / "copy", nights.store.out, dirs_exist_ok=True)
     assert read_ledger(nights.store).moments == moments

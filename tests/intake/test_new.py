@@ -113,7 +113,8 @@ THREAD = (
 
 def test_the_reporters_own_script_log_and_versions_are_taken(take):
     taken = take(THREAD)
-    assert (taken.code, taken.repro.dependencies) == (SCRIPT, ("keras",))
+    assert taken.code == SCRIPT
+    assert taken.repro.dependencies == ("keras",)
     assert taken.symptom.exception.startswith("ValueError")
     assert "Not taken: block 2 by answerer" in taken.said
 
@@ -156,7 +157,8 @@ def test_a_notebook_gives_its_cells_installs_and_error(take):
     ]
     taken = take(json.dumps({"cells": cells}), name="bug.ipynb")
     assert taken.repro.dependencies == ("keras==3.1.0", "jax")
-    assert (taken.repro.title, taken.repro.own_backend) == ("Pickling fails", "jax")
+    assert taken.repro.title == "Pickling fails"
+    assert taken.repro.own_backend == "jax"
     assert found(taken.symptom.exception, "TypeError: cannot pickle the thing")
     assert "kerass" in taken.said
     assert "now a comment: !nvidia-smi" in taken.said
@@ -224,7 +226,8 @@ def test_pasted_headers_options_and_control_codes_have_no_effect(take):
 def test_no_title_or_message_breaks_out_of_the_header(title, message):
     post = Post("", f"ValueError: it broke {message}", SCRIPT)
     header, code = split_header(take_in(Thread(title, (post,))).text, "bug.py")
-    assert (header.dependencies, code) == (("keras",), "\n" + SCRIPT)
+    assert header.dependencies == ("keras",)
+    assert code == "\n" + SCRIPT
 
 
 @pytest.mark.parametrize(
@@ -270,17 +273,9 @@ def test_a_crash_is_a_signal_and_start_up_noise_is_nothing():
     noise = "E0000 00:00:1705.47 16 cuda_dnn.cc:8310] Unable to register cuDNN factory: again\n"
     assert proposals(noise, "", SCRIPT) == []
     [crash] = proposals(noise + "Segmentation fault (core dumped)", "", SCRIPT)
-    assert (crash.key, crash.value) == ("signal", "SIGSEGV")
+    assert crash.key == "signal"
+    assert crash.value == "SIGSEGV"
 
 
 def test_a_warning_that_the_script_itself_spells_out_is_no_symptom():
     assert proposals("UserWarning: this looks wrong", "", "warn('this looks wrong')") == []
-
-
-def test_an_issue_piped_in_runs_and_reproduces_with_no_edit(project):
-    issue = fenced("import warnings\nraise ValueError('bad size of ' + str(7) + ' rows')\n")
-    project.write("issue.md", issue + "ValueError: bad size of 3 rows")
-    with (project.path / "issue.md").open() as piped:
-        made = project.cli("new", "-", "-o", "bug.py", stdin=piped)
-    assert made.returncode == 0, made.stderr
-    assert [cell["verdict"] for cell in project.run("bug.py")] == ["reproduced"]

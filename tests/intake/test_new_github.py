@@ -57,7 +57,9 @@ def test_the_reporters_script_is_found_on_a_later_page_of_comments(api):
     mine = entry("asker", "keras 3.3.3\r\n```\r\nimport keras\r\nkeras.Input(1)\r\n```")
     api.answers["/api/page2"] = (200, {}, [mine])
     repro = api.take(URL + "#issuecomment-1")
-    assert (repro.title, repro.upstream, repro.dependencies) == ("It fails", URL, ("keras==3.3.3",))
+    assert repro.title == "It fails"
+    assert repro.upstream == URL
+    assert repro.dependencies == ("keras==3.3.3",)
     assert api.asked == [(path, "Bearer t0") for path in (ISSUE, COMMENTS, "/api/page2")]
 
 

@@ -120,10 +120,8 @@ def test_a_metric_is_compared_with_the_cell_that_differs_only_as_named(check):
     fix = ran(observed(0, "METRIC ms=1"), variant="fix")
     elsewhere = ran(observed(0, "METRIC ms=1"), keras="3.7.0")
     found = check(claim, fix, elsewhere, ran(observed(0, "METRIC ms=5")))
-    assert (found.status, found.saw) == (
-        "confirmed",
-        "keras-3.6.0: ms = 1, the other cell's ms = 5",
-    )
+    assert found.status == "confirmed"
+    assert found.saw == "keras-3.6.0: ms = 1, the other cell's ms = 5"
     assert "nothing to compare with" in check(claim, fix, elsewhere).saw
 
 

@@ -91,7 +91,8 @@ def test_a_traceback_gives_its_last_frame_and_its_error():
 
 def test_a_traceback_that_is_cut_short_still_counts():
     (event,) = events('Traceback (most recent call last):\n  File "a.py", line 3')
-    assert (event.kind, event.source) == ("traceback", "a.py:3")
+    assert event.kind == "traceback"
+    assert event.source == "a.py:3"
 
 
 def test_messages_that_differ_only_in_an_address_group_together():

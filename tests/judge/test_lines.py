@@ -58,7 +58,8 @@ def test_what_the_script_really_says_is_evidence(tmp_path, case):
 def test_the_name_of_the_script_is_no_evidence(tmp_path, name):
     _, evidence = logs(tmp_path, "import warnings\nwarnings.warn('careful')\n1 / 0", name)
     assert "needle" not in evidence
-    assert "UserWarning: careful" in evidence and "ZeroDivisionError" in evidence
+    assert "UserWarning: careful" in evidence
+    assert "ZeroDivisionError" in evidence
 
 
 @pytest.mark.parametrize("module", ["helper", "debug"])

@@ -53,4 +53,6 @@ def test_each_ending_has_its_signature(ending, stderr, expected):
 @given(st.text(), st.integers(1, 50))
 def test_a_signature_is_one_short_line(text, times):
     found = of(text * times)
-    assert found.startswith("ValueError") and len(found) <= MAX_FAILURE_LENGTH and "\n" not in found
+    assert found.startswith("ValueError")
+    assert len(found) <= MAX_FAILURE_LENGTH
+    assert "\n" not in found

@@ -82,7 +82,8 @@ def test_the_first_row_that_fits_wins(tmp_path, symptom, observation, verdict, r
 def test_a_crash_on_the_line_that_would_print_the_symptom_is_a_failure(tmp_path, symptom):
     repro = make_repro(tmp_path, f"symptom = {symptom}", "print('METRIC leak=1 ', 1 / 0)")
     found = judge(repro, really_run(tmp_path, repro))
-    assert (found.verdict, found.metrics) == ("failed", {})
+    assert found.verdict == "failed"
+    assert found.metrics == {}
 
 
 @pytest.mark.parametrize(
@@ -105,7 +106,8 @@ def test_a_file_of_tests_that_nothing_runs_is_never_clean(tmp_path, table, obser
 def test_a_pattern_that_runs_out_of_time_is_not_clean(tmp_path, monkeypatch):
     monkeypatch.setattr(patterns, "SECONDS_PER_SEARCH", 0.05)
     found = judge(make_repro(tmp_path, 'symptom = "^(a|aa)+$"'), observed(0, "a" * 200 + "b"))
-    assert found.verdict == "failed" and "to search" in found.reason
+    assert found.verdict == "failed"
+    assert "to search" in found.reason
 
 
 # From https://github.com/keras-team/keras/issues/19081
@@ -156,7 +158,8 @@ def attempts(*verdicts):
 )
 def test_attempts_combine_by_the_same_table(verdicts, verdict, reason):
     found = attempts(*verdicts)
-    assert (found.verdict, found.reason) == (verdict, reason)
+    assert found.verdict == verdict
+    assert found.reason == reason
 
 
 @given(st.lists(st.sampled_from(["clean", "reproduced", "failed", "unavailable"]), min_size=1))
@@ -164,9 +167,11 @@ def test_a_cell_is_clean_only_if_every_attempt_is_in_whatever_order(verdicts):
     found = attempts(*verdicts)
     assert (found.verdict == "clean") == (set(verdicts) == {"clean"})
     assert found.verdict == attempts(*sorted(verdicts)).verdict
-    assert (found.reproduced, found.attempts) == (verdicts.count("reproduced"), len(verdicts))
+    assert found.reproduced == verdicts.count("reproduced")
+    assert found.attempts == len(verdicts)
 
 
 def test_a_metric_is_the_median_of_its_attempts():
     found = combine([Judgement(verdict="clean", metrics={"ms": ms}) for ms in (9, 1, 2)])
-    assert (found.metrics, found.samples) == ({"ms": 2}, {"ms": (9, 1, 2)})
+    assert found.metrics == {"ms": 2}
+    assert found.samples == {"ms": (9, 1, 2)}

@@ -74,7 +74,8 @@ def test_a_header_with_wrong_fences_is_never_passed_over(source, start):
 def test_the_tables_of_other_tools_are_left_to_them():
     source = with_header('dependencies = ["TF"]\n[tool.uv]\nx = 1\n[tool.poetry]', "print()")
     header, code = split_header(source, PATH)
-    assert (header.dependencies, code) == (("tensorflow",), "print()")
+    assert header.dependencies == ("tensorflow",)
+    assert code == "print()"
 
 
 def test_a_bom_and_crlf_change_nothing(tmp_path):
@@ -103,11 +104,16 @@ def test_a_variant_inherits_what_it_does_not_set(tmp_path):
         symptom = { signal = "abrt" }
     """
     default, cpu, crash = make_repro(tmp_path, table).variants.values()
-    assert (default.args, default.gpus) == (("--steps", "3"), 1)
-    assert (cpu.args, cpu.env, cpu.gpus) == (("--steps", "3", "--cpu"), {"A": "1", "B": "y"}, 0)
+    assert default.args == ("--steps", "3")
+    assert default.gpus == 1
+    assert cpu.args == ("--steps", "3", "--cpu")
+    assert cpu.env == {"A": "1", "B": "y"}
+    assert cpu.gpus == 0
     assert cpu.symptom.output == ("boom",)
     assert dict(cpu.applies) == {"backends": ("tensorflow",), "devices": ("cpu",), "releases": ()}
-    assert (crash.symptom.signal, crash.symptom.output, crash.gpus) == ("SIGABRT", (), 1)
+    assert crash.symptom.signal == "SIGABRT"
+    assert crash.symptom.output == ()
+    assert crash.gpus == 1
 
 
 @given(st.integers(0, 20), st.integers(0, 20))

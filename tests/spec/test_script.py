@@ -24,7 +24,9 @@ def test_every_bundled_repro_loads_and_stands_alone():
     repros = [load_repro(path) for path in load_matrix(bundled_matrix()).scripts().values()]
     assert len(repros) >= 6
     for repro in repros:
-        assert repro.variants["default"].symptom and repro.claims and repro.upstream
+        assert repro.variants["default"].symptom
+        assert repro.claims
+        assert repro.upstream
         assert list(repro.files) == [repro.filename]
 
 
@@ -33,8 +35,10 @@ def test_a_script_without_a_header_needs_what_it_imports(tmp_path):
         tmp_path, {"bug.py": "import os, mystery\nimport tensorflow as tf\nfrom PIL import Image"}
     )
     repro = load_repro(tmp_path / "bug.py")
-    assert (repro.dependencies, repro.unknown_imports) == (("tensorflow", "pillow"), ("mystery",))
-    assert (repro.backends, list(repro.variants)) == (("tensorflow",), ["default"])
+    assert repro.dependencies == ("tensorflow", "pillow")
+    assert repro.unknown_imports == ("mystery",)
+    assert repro.backends == ("tensorflow",)
+    assert list(repro.variants) == ["default"]
 
 
 def test_a_backend_that_the_script_sets_is_noticed(tmp_path):
