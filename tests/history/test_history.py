@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 from support.stored import BUG, CLEAN, CRASH, HEADER, NO_GPU, StoredRun, ran
 
-from harness.cli.verbs.nightly import nightly
+from harness.cli.main import verbs
 from harness.history.ledger import read_ledger
 from harness.history.pruning import prune_runs
 from harness.report.formats.changes import diff_markdown
@@ -153,6 +153,6 @@ def test_pruning_keeps_the_moments_and_the_attempts_that_are_reused(nights, tmp_
 
 def test_a_job_that_has_lost_its_gpu_fails(nights):
     nights.play("1", BUG, device="gpu")
-    arguments = ["--out", str(nights.store.out)]
-    done = CliRunner().invoke(nightly, arguments, env={"CUDA_VISIBLE_DEVICES": ""})
+    arguments = ["nightly", "--out", str(nights.store.out)]
+    done = CliRunner().invoke(verbs, arguments, env={"CUDA_VISIBLE_DEVICES": ""})
     assert "had a GPU" in str(done.exception)

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.cli.verbs.new import new
+from harness.cli.main import verbs
 from harness.errors import InputError
 from harness.intake.convert import take_in
 from harness.intake.symptom import proposals
@@ -53,7 +53,7 @@ def take(tmp_path):
         (tmp_path / name).write_text(text)
         output = tmp_path / "out" / "bug.py"
         arguments = [str(tmp_path / name), "-o", str(output), *flags]
-        result = CliRunner().invoke(new, arguments, catch_exceptions=False, color=True)
+        result = CliRunner().invoke(verbs, ["new", *arguments], catch_exceptions=False, color=True)
         repro = load_repro(output)
         return Taken(repro, split_header(repro.source, output)[1].lstrip("\n"), result.stderr)
 

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from click.testing import CliRunner
 
-from harness.cli.verbs.new import new
+from harness.cli.main import verbs
 from harness.errors import InputError, Unavailable
 from harness.spec.script import load_repro
 
@@ -42,7 +42,8 @@ def api(tmp_path):
         def take(url=URL):
             env = {"GITHUB_API_URL": server.root + "/api", "GITHUB_TOKEN": "t0", "NO_PROXY": "*"}
             output = tmp_path / "bug.py"
-            CliRunner().invoke(new, [url, "-o", str(output)], env=env, catch_exceptions=False)
+            arguments = ["new", url, "-o", str(output)]
+            CliRunner().invoke(verbs, arguments, env=env, catch_exceptions=False)
             return load_repro(output)
 
         server.take = take
