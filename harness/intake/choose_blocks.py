@@ -90,4 +90,5 @@ def _with_its_parts(main: Block, blocks: list[Block]) -> list[Block]:
 
 
 def code_of(blocks: list[Block]) -> str:
+    """The code of these blocks as one script."""
     return "\n".join(block.code for block in blocks)

@@ -30,8 +30,9 @@ _NO_NETWORK = re.compile(
 )
 _DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded")
 _NOTHING_CALLED = (
-    "the script only defines functions or tests, and nothing calls them: "
-    "call one at its end, or end it with sys.exit(pytest.main([__file__])) or unittest.main()"
+    "the script only defines functions or tests, and nothing calls them. Under "
+    "`if __name__ == '__main__':`, call one, or unittest.main(), or "
+    "sys.exit(pytest.main([__file__]))"
 )
 
 
