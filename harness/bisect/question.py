@@ -14,7 +14,7 @@ from harness.errors import InputError
 from harness.frameworks.packages import NO_BACKEND
 from harness.plan.environments import find_environment, named_environments, own_environment
 from harness.plan.planner import plan_one_cell
-from harness.plan.request import CellRequest, Range
+from harness.plan.request import CellRequest, PlanRequest, Range
 from harness.plan.scripts import Script
 from harness.plan.sweep import on_one_python, releases_in, sweep_environments
 from harness.spec.environment import Environment, parse_as_of
@@ -96,7 +96,8 @@ def _along_releases(
     releases = releases_in(span, session)
     if len(releases) < 2:
         raise InputError(f"{span} holds only {releases[0]}, and a bisect needs two releases")
-    environments = sweep_environments(span, releases, matrix, request)
+    sweep = PlanRequest(**dict(request), sweep=question.range)
+    environments = sweep_environments([script.repro], releases, matrix, sweep)
     cell = plan_one_cell(script.repro, environments, matrix, request)
     trials = Trials(session, cell, question.repeat)
     row = on_one_python([trials.cell_in(environment) for environment in environments], session)

@@ -68,8 +68,8 @@ def _reading_cells(
     repros = [script.repro for script in scripts]
     selection = _selection(Profile(), matrix, request)
     if request.sweep:
-        span = parse_range(request.sweep)
-        row = sweep_environments(span, releases_in(span, catalog), matrix, request)
+        releases = releases_in(parse_range(request.sweep), catalog)
+        row = sweep_environments(repros, releases, matrix, request)
         yield from on_one_python(list(expand(repros, row, selection)), catalog)
     elif request.env:
         yield from expand(repros, named_environments(request.env, matrix, request), selection)

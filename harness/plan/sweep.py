@@ -13,10 +13,12 @@ from harness.errors import InputError, Unavailable
 from harness.frameworks.packages import FOLLOWERS
 from harness.plan.cell import Cell
 from harness.plan.environments import as_requested, distinct, find_environment
-from harness.plan.request import CellRequest
+from harness.plan.request import PlanRequest
 from harness.spec.environment import Environment, from_requirements
+from harness.spec.inputs import script_word
 from harness.spec.matrix import Matrix
-from harness.spec.requirements import Requirement
+from harness.spec.repro import Repro
+from harness.spec.requirements import Requirement, parse_range
 
 
 class Catalog(Protocol):
@@ -51,11 +53,13 @@ def releases_in(span: Requirement, catalog: Catalog) -> list[Release]:
 
 
 def sweep_environments(
-    span: Requirement, releases: Sequence[Release], matrix: Matrix, request: CellRequest
+    repros: Sequence[Repro], releases: Sequence[Release], matrix: Matrix, request: PlanRequest
 ) -> list[Environment]:
     """One environment for each release and each --env, whose other packages are held still."""
+    span = parse_range(request.sweep or "")
     bases: list[Environment | None] = [find_environment(text, matrix) for text in request.env]
-    flags = ("--sweep", str(span), *request.to_words(only=("env", "as_of", "python", "profile")))
+    flags = request.replace(cell=()).to_words()
+    words = (*(script_word(repro.path) for repro in repros), *flags)
     pairs = [(base, str(release.version)) for base in bases or [None] for release in releases]
     made = [with_release(base, span, version) for base, version in pairs]
     # Two of the matrix's environments may have the same packages, and another day or Python.
@@ -67,7 +71,7 @@ def sweep_environments(
     for (base, version), environment in zip(pairs, made, strict=True):
         if base and len(forms[environment.name]) > 1:
             environment = environment.replace(name=_name(span, version, base))
-        environments.append(as_requested(environment, request).replace(sweep=flags))
+        environments.append(as_requested(environment, request).replace(sweep=words))
     return distinct(environments)
 
 

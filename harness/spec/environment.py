@@ -60,7 +60,7 @@ class Environment(Value):
     backends: tuple[str, ...] = ()
     # Made up by a search, to swap a package. It is no release, so has no column in a grid.
     trial: bool = False
-    # If a sweep made it, the flags of that sweep, for commands that `argument` is not enough for.
+    # If a sweep made it, the words after `run` that plan that sweep. `argument` may not be enough.
     sweep: tuple[str, ...] | None = None
 
     @property

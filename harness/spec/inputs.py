@@ -109,6 +109,11 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def script_word(path: str) -> str:
+    """A script's path as a word of a command line, where a leading dash would make it a flag."""
+    return f"./{path}" if path.startswith("-") else path
+
+
 def _words(name: str, value: Any) -> list[str]:
     if isinstance(value, bool):
         return [flag(name if value else f"no_{name}")]

@@ -14,7 +14,6 @@ from harness.judge.result import Result
 from harness.plan.scripts import load_one_script
 from harness.report.formats.answers import outage_note
 from harness.report.model.command import command_line
-from harness.spec.flag_types import abbreviate_home
 from harness.spec.inputs import Inputs, Text
 from harness.spec.overrides import Overrides
 from harness.store.answer import Answer
@@ -40,8 +39,7 @@ class BisectRequest(Inputs):
     def command(self, script: str) -> str:
         """The command that repeats this search, with the script named so. It holds no secret."""
         span = [self.question.range] if self.question.range else []
-        words = [abbreviate_home(w) if w.startswith("/") else w for w in self.to_words()]
-        return command_line("bisect", script, [*span, *words])
+        return command_line("bisect", script, [*span, *self.to_words()])
 
 
 @dataclass(frozen=True)

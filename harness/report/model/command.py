@@ -8,54 +8,51 @@ from pathlib import Path
 from harness.errors import InputError
 from harness.frameworks.packages import NO_BACKEND
 from harness.plan.cell import Cell
-from harness.plan.request import PlanRequest
+from harness.plan.request import CellRequest
 from harness.spec.environment import Environment
 from harness.spec.header import split_header
+from harness.spec.inputs import script_word
 from harness.spec.overrides import Overrides
 from harness.spec.repro import Variant
+
+PROGRAM = "repro-matrix"
 
 
 def command_line(verb: str, script: str, words: Sequence[str] = ()) -> str:
     """A command for a POSIX shell."""
-    # A script whose name starts with a dash would be taken for a flag.
-    return shlex.join(["repro-matrix", verb, "./" * script.startswith("-") + script, *words])
+    return shlex.join([PROGRAM, verb, script_word(script), *words])
 
 
 def rerun_command(cell: Cell) -> str:
     """The command that runs just this cell again, with the script named as a report may name it."""
-    request = _environment_request(cell).replace(
+    own = cell.environment
+    others = [environment for environment in (cell.writer, cell.reference) if environment]
+    # --as-of and --python act on every environment of a command. So where a sweep has chosen them
+    # for one of several, or has put a release into a file, only that sweep gives the same cell.
+    sweep = next((environment.sweep for environment in (own, *others) if environment.sweep), None)
+    if sweep and (others or not own.names_releases or ";" in own.argument):
+        return shlex.join([PROGRAM, "run", *sweep, "--cell", cell.id, *_settings_flags(cell)])
+    as_of, python = _date_and_python(own, others)
+    request = CellRequest.model_construct(
+        # An environment made from the script's own dependencies is what it gets with no --env.
+        env=(own.argument,) if own.argument else (),
         backend=() if cell.backend == NO_BACKEND else (cell.backend,),
         variant=(cell.variant,),
+        as_of=as_of,
+        python=python,
         # Even the CPU is named, since the matrix may list other devices.
         device=(cell.device,),
+        writer=_writer_argument(cell),
     )
     return command_line("run", cell.repro.path, [*request.to_words(), *_settings_flags(cell)])
 
 
 def experiment_flags(cell: Cell) -> list[str]:
     """The flags that repeat a cell's experiment in another environment, on any backend."""
-    request = PlanRequest.model_construct(
+    request = CellRequest.model_construct(
         device=() if cell.device == "cpu" else (cell.device,), writer=_writer_argument(cell)
     )
     return [*_settings_flags(cell), *request.to_words()]
-
-
-def _environment_request(cell: Cell) -> PlanRequest:
-    """The flags that ask for the cell's environment, its writer's and its reference's."""
-    own = cell.environment
-    others = [environment for environment in (cell.writer, cell.reference) if environment]
-    swept = next((environment for environment in (own, *others) if environment.sweep), None)
-    # --as-of and --python act on every environment of a command. So where a sweep has chosen them
-    # for one of several, or a file was held beside it, only that sweep gives the same cell.
-    if swept and swept.sweep and (others or not own.names_releases or ";" in own.argument):
-        named = () if cell.writer and cell.writer.sweep else _writer_argument(cell)
-        return PlanRequest.from_words(swept.sweep).replace(writer=named, cell=(cell.id,))
-    # An environment that is made from the script's own dependencies is what it gets with no --env.
-    arguments = (own.argument,) if own.argument else ()
-    as_of, python = _date_and_python(own, others)
-    return PlanRequest.model_construct(
-        env=arguments, writer=_writer_argument(cell), as_of=as_of, python=python
-    )
 
 
 def _date_and_python(own: Environment, others: list[Environment]) -> tuple[str | None, str | None]:
