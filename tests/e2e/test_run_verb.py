@@ -113,3 +113,17 @@ def test_a_mistake_is_named_before_the_index_is_asked(project, index, flags, cau
     done = project.cli("run", "bug.py", "--json", *flags)
     assert (done.returncode, done.stdout, index.requests) == (2, "", [])
     assert cause in done.stderr
+
+
+def test_commands_on_the_terminal_name_a_script_as_it_was_typed_and_the_report_does_not(project):
+    project.write("../private/t.py", "import widget\nwidget.work()\n")
+    advice = project.cli("run", "../private/t.py").stdout
+    [command] = [line for line in advice.splitlines() if "repro-matrix bisect" in line]
+
+    done = project.cli(*shlex.split(command)[1:])
+    assert done.returncode == 0, done.stderr
+    assert "Repeat: repro-matrix bisect ../private/t.py" in done.stdout
+    refusal = project.cli("draft", "../private/t.py", "--out", "empty").stderr
+    assert "repro-matrix run ../private/t.py" in refusal
+    for name in ("index.html", "report.json", "cells.csv"):
+        assert "private/" not in (project.path / "reports" / name).read_text()
