@@ -49,6 +49,10 @@ def run(
 
     A cell that cannot be tried has the verdict `unavailable`. With `strict`, that raises instead.
     """
+    for name in ("env", "cell"):
+        # Left out, these select everything, which a list that came out empty never meant.
+        if flags.get(name) in ([], ()):
+            raise InputError(f"{name} is an empty list: leave it out, or give at least one")
     request = RunRequest.parse(**flags, scripts=_flattened(scripts))
     with _listening(progress, cancel) as listener:
         outcome = run_cells(request, listener)

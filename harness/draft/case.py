@@ -158,12 +158,14 @@ def _changes(results: Results, example: Result) -> list[Change]:
 
 def _refusal(repro: Repro, cells: list[Result]) -> str:
     """Why there is nothing to report, and which command to run next."""
-    run = command_line("run", repro.path)
+    run = command_line("run", repro.typed_path)
     if not cells:
-        return f"{repro.path}: there are no results of the script as it is now. Run `{run}`"
+        return f"{repro.typed_path}: there are no results of the script as it is now. Run `{run}`"
     verdicts = [result.verdict for result in cells]
     counts = ", ".join(f"{verdicts.count(v)} {v}" for v in sorted(set(verdicts)))
-    refusal = f"{repro.path}: the bug was not reproduced ({counts}), so there is nothing to report"
+    refusal = (
+        f"{repro.typed_path}: the bug was not reproduced ({counts}), so there is nothing to report"
+    )
     if set(verdicts) == {"unavailable"}:
         gpu = " --device gpu" if cells[0].cell.settings.gpus else ""
         return f"{refusal}: {cells[0].judgement.reason}. Run `{run}{gpu}`"

@@ -10,15 +10,17 @@ from pathlib import Path
 from packaging.version import Version
 
 from harness.draft.case import Case
+from harness.engine.options import Options
 from harness.envs.lock import Lock
 from harness.envs.platforms import minor
 from harness.envs.resolve import end_of_day
 from harness.frameworks import packages as known
 from harness.frameworks.trackers import CUDA_PREFIXES, INDEPENDENT_OF_TENSORFLOW
-from harness.frameworks.variables import backend_variables, framework_variables
+from harness.frameworks.variables import backend_variables
 from harness.judge.result import Result
 from harness.plan.cell import Cell, Role
 from harness.report.privacy import scrub
+from harness.spec.flag_types import shown_value
 from harness.spec.header import split_header
 from harness.spec.header_writing import Setting, header_text
 from harness.spec.requirements import parse_requirement
@@ -183,14 +185,12 @@ def _command(case: Case, cell: Cell, role: Role | None = None) -> str:
 def _passed(case: Case) -> dict[str, str]:
     """The environment variables that the matrix, the variant and the command line set."""
     cell = case.example.cell
-    # Only a framework's own variables are known to hold no token.
-    shared = {
-        n: value if framework_variables([n]) else "..."
-        for n, value in case.matrix_variables.items()
-    }
-    flags = zip(cell.flags, cell.flags[1:], strict=False)
-    given = [text.partition("=") for flag, text in flags if flag == "--set"]
-    return shared | cell.settings.env | {name: value for name, _, value in given}
+    given = Options.from_words(cell.flags).variables
+    shared, own = (
+        {name: shown_value(name, value) for name, value in variables.items()}
+        for variables in (case.matrix_variables, given)
+    )
+    return shared | cell.settings.env | own
 
 
 def _environment_options(case: Case, cell: Cell) -> list[str]:

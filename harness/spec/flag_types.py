@@ -31,6 +31,8 @@ def _parse_seconds(value: object) -> float:
 
 
 def _parse_bytes(value: object) -> object:
+    if isinstance(value, int) and value < 1_000_000:
+        raise ValueError(f"{value} bytes cannot be meant: write a size, such as '{value}GB'")
     return parse_size(value) if isinstance(value, str) else value
 
 
@@ -89,10 +91,10 @@ def _spell_variables(variables: Mapping[str, str]) -> list[str]:
 
 def shown_value(name: str, value: str) -> str:
     """A variable's value as it may be shown. Only a framework's own are known to hold no token."""
-    return abbreviate_home(value) if framework_variables([name]) else HIDDEN_VALUE
+    return _abbreviate_home(value) if framework_variables([name]) else HIDDEN_VALUE
 
 
-def abbreviate_home(text: str) -> str:
+def _abbreviate_home(text: str) -> str:
     """The text with `~/` for this user's home folder, wherever a path starts with it."""
     return re.sub(_PATH_START + re.escape(f"{Path.home()}/"), "~/", text)
 
@@ -109,7 +111,7 @@ Bytes = Annotated[
 UserPath = Annotated[
     Path,
     AfterValidator(lambda path: Path(os.path.expanduser(path))),
-    PlainSerializer(lambda path: abbreviate_home(str(path)), str),
+    PlainSerializer(lambda path: _abbreviate_home(str(path)), str),
 ]
 Platform = Annotated[str, AfterValidator(_parse_platform), PlainSerializer(_spell_platform, str)]
 Shard = Annotated[

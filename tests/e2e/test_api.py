@@ -19,7 +19,7 @@ from harness import api
 
 BUG = with_header(
     'dependencies = ["widget"]\n[tool.repro]\nsymptom = "widget is broken"',
-    'import widget\nunused = 1\nprint("METRIC answer=%d" % widget.work())\n',
+    'import widget\nunused = 1\nunused += 1\nprint("METRIC answer=%d" % widget.work())\n',
 )
 GOOD, BAD = "widget==1.1.0", "widget==1.2.0"
 

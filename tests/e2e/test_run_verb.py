@@ -116,7 +116,7 @@ def test_a_mistake_is_named_before_the_index_is_asked(project, index, flags, cau
 
 
 def test_commands_on_the_terminal_name_a_script_as_it_was_typed_and_the_report_does_not(project):
-    project.write("../private/t.py", "import widget\nwidget.work()\n")
+    project.write("../private/t.py", "import keras\nassert keras.__version__ < '3.8'\n")
     advice = project.cli("run", "../private/t.py").stdout
     [command] = [line for line in advice.splitlines() if "repro-matrix bisect" in line]
 
