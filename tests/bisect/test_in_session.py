@@ -115,7 +115,7 @@ def test_a_search_ends_when_a_stored_side_cannot_be_run_again(trials, monkeypatc
     trials.run(environments)
     builds = []
 
-    def refuse(lock):
+    def refuse(lock, device):
         builds.append(lock)
         assert len(builds) < 20, "the search goes round in circles"
         raise Unavailable("the disk is full")
