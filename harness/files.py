@@ -1,4 +1,4 @@
-"""File operations that stay safe under `kill -9` and beside another run."""
+"""Hashes, sizes, and file operations that stay safe under `kill -9` and beside another run."""
 
 import fcntl
 import hashlib
@@ -6,10 +6,15 @@ import json
 import os
 import re
 import shutil
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from harness.errors import Unavailable
+
+_LOCK_POLL_SECONDS = 0.01
 
 
 def digest(value: object) -> str:
@@ -24,6 +29,7 @@ def draft_path(path: Path) -> Path:
 
 
 def write_atomically(path: Path, text: str) -> None:
+    """Write a file so that a reader sees the old text or the new, and never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = draft_path(path)
     try:
@@ -34,19 +40,41 @@ def write_atomically(path: Path, text: str) -> None:
 
 
 @contextmanager
-def locked(path: Path, *, shared: bool = False, wait: bool = True) -> Iterator[int]:
-    """Hold a file lock, and yield its descriptor so that a child can keep it alive.
+def locked(
+    path: Path,
+    *,
+    shared: bool = False,
+    wait: bool = True,
+    stopped: Callable[[], bool] | None = None,
+) -> Iterator[int]:
+    """Hold a file lock, and yield its descriptor so that a child can keep it if we are killed.
 
-    Without `wait`, a lock that is taken raises BlockingIOError.
+    Without `wait`, a lock that is taken raises BlockingIOError. A wait raises Unavailable once
+    `stopped` returns true, since another run may hold the lock for many minutes.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
     try:
         mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
-        fcntl.flock(descriptor, mode if wait else mode | fcntl.LOCK_NB)
+        if wait and stopped:
+            _wait_for_lock(descriptor, mode, stopped)
+        else:
+            fcntl.flock(descriptor, mode if wait else mode | fcntl.LOCK_NB)
         yield descriptor
     finally:
+        # Closing is not enough if the process has forked meanwhile, as `multiprocessing` does.
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_UN)
         os.close(descriptor)
+
+
+def _wait_for_lock(descriptor: int, mode: int, stopped: Callable[[], bool]) -> None:
+    while True:
+        with suppress(BlockingIOError):
+            return fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+        if stopped():
+            raise Unavailable("interrupted")
+        time.sleep(_LOCK_POLL_SECONDS)
 
 
 def remove_tree(path: Path) -> None:
@@ -75,12 +103,18 @@ def walk_files(folder: Path | str) -> Iterator[tuple[str, os.stat_result]]:
 
 
 def human_size(size: float) -> str:
+    """A number of bytes as `25 MB` or `1.5 GB`."""
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
 
 
 def parse_size(text: str) -> int:
+    """The bytes in a size such as `500M`, `4.1GB` or `4Gi`. Raises ValueError for a bare number."""
+    # Imported late, so that `--help` does not pay for it.
+    from pydantic import ByteSize, TypeAdapter
+
+    # ByteSize would also take a bare number, bits, and a size with other words after it.
     match = re.fullmatch(r"(\d+(?:\.\d+)?)\s*([KMGT])(i?)B?", text.strip(), re.IGNORECASE)
     if not match:
         raise ValueError(f"{text!r} is not a size, such as 500MB or 15GB")
-    power = "KMGT".index(match[2].upper()) + 1
-    return int(float(match[1]) * (1024 if match[3] else 1000) ** power)
+    unit = f"{match[2]}iB" if match[3] else f"{match[2]}B"
+    return int(TypeAdapter(ByteSize).validate_python(match[1] + unit))

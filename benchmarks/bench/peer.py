@@ -69,7 +69,7 @@ def race(bench: Bench, *arguments: str, pooled: bool = False) -> Iterator[str]:
     """`pooled` also times us with the bytecode that the round before has left."""
     cells, uv = prepare(arguments), Uv(read_settings())
     folder = bench.folder / "peer"
-    variables = uv.variables() | {"UV": find_uv_bin(), "HOME": str(Path.home())}
+    variables = uv.variables | {"UV": find_uv_bin(), "HOME": str(Path.home())}
     variables["PATH"] = f"{Path(find_uv_bin()).parent}:{variables['PATH']}"
     theirs, ours, again = [], [], []
     for _ in range(bench.rounds):

@@ -1,1 +1,1 @@
-"""Releases, interpreters, locks, builds and the cache."""
+"""From a requested environment to an installed one: releases, Pythons, locks and the cache."""

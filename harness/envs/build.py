@@ -31,20 +31,21 @@ MAX_COPIES = 16
 
 
 def install_arguments(lock: Lock) -> list[str]:
-    """For `uv`, with the lock's text in lock.txt."""
+    """uv's arguments for installing a lock whose text is in lock.txt."""
     arguments = ["pip", "sync", "lock.txt", "--allow-empty-requirements"]
     if lock.as_of:
-        # The lock settles the packages. The date is for the tools that build an old sdist.
+        # The lock fixes the packages. The date is for the tools that build an old sdist.
         arguments.append(f"--exclude-newer={end_of_day(date.fromisoformat(lock.as_of))}")
         arguments += [f"--exclude-newer-package={name}=false" for name in lock.packages]
     return arguments
 
 
 class Builder:
-    """Where cells see an environment read-only, it is `shared`: linked from uv's cache.
+    """Builds environments in the cache, and lends them to cells.
 
-    Elsewhere a write would go through those links to every other environment. So each cell
-    has a copy to itself, and a copy that a cell has changed is built again.
+    Where cells see an environment read-only, it is `shared`: hard-linked from uv's cache. Elsewhere
+    a write would go through those links to every other environment. So each cell has a copy to
+    itself, called a seat, and a copy that a cell has changed is built again.
     """
 
     def __init__(self, uv: Uv, pythons: Pythons, cache: Cache, *, shared: bool) -> None:
@@ -52,6 +53,7 @@ class Builder:
         self._pythons = pythons
         self._cache = cache
         self._shared = shared
+        self._locked = partial(locked, stopped=uv.programs.is_stopped)
 
     def seats(self, lock: Lock) -> int:
         """How many cells can use the environment at once."""
@@ -61,14 +63,14 @@ class Builder:
         return MAX_COPIES if small or sys.platform == "darwin" else 1
 
     def download_size(self, locks: list[Lock]) -> int:
-        """Of the wheels that no built environment has. uv may hold some of them already."""
+        """The bytes of the wheels that no built environment has. uv may have some already."""
         distinct = {lock.digest: lock for lock in locks}.values()
         locks = [lock for lock in distinct if not read_ready(self._folder(lock, 0))]
         built = [installed.lock for _, installed in self._cache.built()] if locks else []
-        had = {(n, p.version, p.hashes) for lock in built for n, p in lock.packages.items()}
+        present = {(n, p.version, p.hashes) for lock in built for n, p in lock.packages.items()}
         new = {(n, p.version, p.hashes): p.size for lock in locks for n, p in lock.packages.items()}
         libraries = CUDA_LIBRARY_BYTES * sum(bool(lock.libraries) for lock in locks)
-        return libraries + sum(size for wheel, size in new.items() if wheel not in had)
+        return libraries + sum(size for wheel, size in new.items() if wheel not in present)
 
     @contextmanager
     def lend(self, lock: Lock) -> Iterator[Installed]:
@@ -77,8 +79,8 @@ class Builder:
             folder = self._take_seat(lock, stack)
             installed = self._usable(folder)
             if installed is None:
-                with locked(self._cache.guard(folder, "build")) as building:
-                    installed = self._usable(folder) or self._build(folder, lock, building)
+                with self._locked(self._cache.guard(folder, "build")) as build_lock:
+                    installed = self._usable(folder) or self._build(folder, lock, build_lock)
             os.utime(self._cache.guard(folder, "use"))
             yield installed
 
@@ -86,28 +88,30 @@ class Builder:
         return self._cache / "envs" / (lock.digest if self._shared else f"{lock.digest}-copy{seat}")
 
     def _take_seat(self, lock: Lock, stack: ExitStack) -> Path:
+        """The folder of a free copy, locked until `stack` closes. Waits if all are taken."""
         for seat in () if self._shared else range(self.seats(lock)):
             folder = self._folder(lock, seat)
             with suppress(BlockingIOError):
                 stack.enter_context(locked(self._cache.guard(folder, "use"), wait=False))
                 return folder
         folder = self._folder(lock, 0)
-        stack.enter_context(locked(self._cache.guard(folder, "use"), shared=self._shared))
+        stack.enter_context(self._locked(self._cache.guard(folder, "use"), shared=self._shared))
         return folder
 
     def _usable(self, folder: Path) -> Installed | None:
+        """The environment in a folder, unless it is half built or a cell has changed it."""
         installed = read_ready(folder)
         if installed and not self._shared and installed.fingerprint != fingerprint(folder / "venv"):
             return None
         return installed
 
-    def _build(self, folder: Path, lock: Lock, building: int) -> Installed:
+    def _build(self, folder: Path, lock: Lock, build_lock: int) -> Installed:
         (folder / READY).unlink(missing_ok=True)
         remove_tree(folder)
         folder.mkdir(parents=True)
         try:
             with self._room_for(lock):
-                installed = self._install(folder / "venv", lock, building)
+                installed = self._install(folder / "venv", lock, build_lock)
                 write_atomically(folder / "lock.txt", lock.text())
                 write_atomically(folder / READY, installed.model_dump_json())
         except BaseException:
@@ -117,13 +121,14 @@ class Builder:
 
     @contextmanager
     def _room_for(self, lock: Lock) -> Iterator[None]:
+        """Make room under the cache's cap. Raises Unavailable if the disk is too full."""
         copied = 0 if self._shared else sum(package.size for package in lock.packages.values())
         needed = (self.download_size([lock]) + copied) * UNPACKED_RATIO
         cap = self._cache.cap
         # Under a cap, one build at a time: two would count on the same room.
-        with nullcontext() if cap is None else locked(self._cache / "guards" / "cap"):
+        with nullcontext() if cap is None else self._locked(self._cache / "guards" / "cap"):
             if cap is not None:
-                # A copy has its twin in uv's cache.
+                # A copy takes its size twice, since uv's cache has the same files.
                 share = 1 if self._shared else 2
                 prune(
                     self._cache, self._uv, lambda _, rest: share * total_size(rest) + needed > cap
@@ -137,16 +142,16 @@ class Builder:
                 )
             yield
 
-    def _install(self, venv: Path, lock: Lock, building: int) -> Installed:
-        # uv inherits the lock, so that if we are killed no other run builds here beside it.
-        keep_open, python = [building], venv / "bin" / "python"
+    def _install(self, venv: Path, lock: Lock, build_lock: int) -> Installed:
+        # uv inherits the file lock, so that if we are killed no other run builds here beside it.
+        keep_open, python = [build_lock], venv / "bin" / "python"
         base = self._pythons.get(lock.python)
-        with ExitStack() as turns:
+        with ExitStack() as wheel_locks:
             # Two installs at once would each download and keep a copy of a wheel that they share.
             for name, package in sorted(lock.packages.items()):
                 if package.size >= BIG_WHEEL_BYTES:
-                    turns.enter_context(
-                        locked(self._cache / "guards" / f"{name}-{package.version}")
+                    wheel_locks.enter_context(
+                        self._locked(self._cache / "guards" / f"{name}-{package.version}")
                     )
             fill = partial(self._fill, venv, base, lock, keep_open)
             # uv would ask the index about each cached wheel. With a hash, the answer cannot matter.
@@ -167,6 +172,7 @@ class Builder:
     def _fill(
         self, venv: Path, base: Path, lock: Lock, keep_open: list[int], *, offline: bool
     ) -> None:
+        """Make a new virtual environment, and install the lock into it."""
         # uv would take what a failed try has left for a package that is installed.
         remove_tree(venv)
         self._uv("venv", "--no-project", "--python", base, venv, keep_open=keep_open)

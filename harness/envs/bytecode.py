@@ -18,18 +18,20 @@ from packaging.version import Version
 from harness.envs.lock import Lock
 from harness.envs.programs import Programs
 from harness.files import walk_files
+from harness.frameworks.backends import backend_among
 from harness.frameworks.packages import FRAMEWORK_MODULES
+from harness.frameworks.variables import backend_variables
 
 COMPILING_SECONDS = 300
 
 
 def can_pool(lock: Lock) -> bool:
-    """Before 3.7, bytecode is tied to its source's time stamp."""
+    """Whether this environment can use the pool. Before 3.7, bytecode is tied to a time stamp."""
     return not lock.taken_as_is and Version(lock.python) >= Version("3.7")
 
 
 def import_statements(modules: Iterable[str]) -> str:
-    """An import compiles just the files that a cell will load."""
+    """Code that imports each module and ignores failures, to compile just what a cell will load."""
     return "".join(f"try: import {name}\nexcept BaseException: pass\n" for name in modules)
 
 
@@ -38,19 +40,21 @@ def _site(environment: Path) -> Path:
 
 
 def write_in_place(environment: Path, programs: Programs, keep_open: Sequence[int]) -> None:
-    """For an environment that takes no part in the pool."""
+    """Compile the frameworks of an environment that does not use the pool, by importing them."""
     site = _site(environment)
     if not (modules := [name for name in FRAMEWORK_MODULES if (site / name).is_dir()]):
         return
-    backend = next((name for name in ("tensorflow", "jax", "torch") if name in modules), "numpy")
     with tempfile.TemporaryDirectory(prefix="repro-matrix-") as home:
-        variables = {"HOME": home, "KERAS_BACKEND": backend, "CUDA_VISIBLE_DEVICES": "-1"}
+        variables = {"HOME": home} | backend_variables(backend_among(modules), "cpu")
         command = [str(environment / "bin" / "python"), "-c", import_statements(modules)]
         programs.run(command, variables, cwd=home, keep_open=keep_open, timeout=COMPILING_SECONDS)
 
 
 class EnvironmentBytecode:
-    """That of one environment. Whatever fails here costs only time."""
+    """The compiled files of one environment, linked from the shared pool.
+
+    Errors are ignored throughout, since missing bytecode costs only time.
+    """
 
     def __init__(self, environment: Path, pool: Path) -> None:
         self._site = _site(environment)
@@ -59,20 +63,21 @@ class EnvironmentBytecode:
         self._marks = environment.parent / "compiled"
 
     def uncompiled(self, modules: Iterable[str]) -> list[str]:
-        """Those that are installed, and whose import would have to compile them."""
+        """Those of the modules that are installed, and that an import would have to compile."""
         return [
             n for n in modules if not os.path.exists(self._marks / n) and self._is_uncompiled(n)
         ]
 
     def _is_uncompiled(self, module: str) -> bool:
         path = self._site.joinpath(*module.split("."))
-        # A sweep changes some of a framework's files, whichever others the pool has.
+        # One file says nothing of a framework, since each release changes only some of them.
         if module.partition(".")[0] in FRAMEWORK_MODULES:
             return module in FRAMEWORK_MODULES and path.is_dir()
         sources = (f"{path}/__init__.py", f"{path}.py")
         return any(os.path.exists(s) and not os.path.exists(self._cached(s)) for s in sources)
 
     def take_from_pool(self) -> None:
+        """Link in the bytecode of every source that the pool already has."""
         with suppress(OSError):
             pooled = set(os.listdir(self._pool))
             for source, name in self._sources():
@@ -80,7 +85,7 @@ class EnvironmentBytecode:
                     self._link(name, source)
 
     def add(self, compiled: Iterable[tuple[str, Path]]) -> None:
-        """Sources with their new bytecode."""
+        """Put new bytecode in the pool and link it here. Each pair is a source and its bytecode."""
         with suppress(OSError):
             self._pool.mkdir(parents=True, exist_ok=True)
             for source, bytecode in compiled:
@@ -91,12 +96,14 @@ class EnvironmentBytecode:
                     self._link(name, source)
 
     def mark_compiled(self, imported: Iterable[str]) -> None:
+        """Record that these modules have been imported once, so that none is tried again."""
         with suppress(OSError):
             self._marks.mkdir(exist_ok=True)
             for name in imported:
                 (self._marks / name).touch()
 
     def _sources(self) -> Iterator[tuple[str, str]]:
+        """Each installed source file, with the hash that its wheel's RECORD gives."""
         for record in self._site.glob("*.dist-info/RECORD"):
             for line in record.read_text(encoding="utf-8", errors="replace").splitlines():
                 path, is_source, rest = line.partition(".py,sha256=")
@@ -122,6 +129,7 @@ def _hash(source: bytes) -> str:
 
 
 def drop_unused(pool: Path) -> None:
+    """Remove the pool's files that no environment links to."""
     for path, stat in walk_files(pool):
         if stat.st_nlink == 1:
             Path(path).unlink(missing_ok=True)

@@ -22,21 +22,25 @@ class Installed(Value):
 
     lock: Lock
     python: str
-    # The folders that its Python reads, by the placeholder that stands for them in logs.
+    # The folders that its Python reads, each with the placeholder that stands for it in logs.
     folders: dict[str, str]
+    # Variables that its Python needs, such as an image's own.
     variables: dict[str, str] = {}
-    # Of every file, for an environment that nothing keeps a script from writing to.
+    # A hash of every file's size and times, where nothing keeps a script from writing to them.
     fingerprint: str = ""
 
 
 @dataclass(frozen=True)
 class Cache:
+    """The user's cache folder. `cache / name` is a path inside it."""
+
     root: Path
     # Bytes that the environments may take together.
     cap: int | None = None
 
     @classmethod
     def of_user(cls) -> "Cache":
+        """The cache that REPRO_MATRIX_CACHE names, or else the platform's usual folder."""
         moved, cap = os.environ.get("REPRO_MATRIX_CACHE"), os.environ.get("REPRO_MATRIX_CACHE_CAP")
         root = Path(moved).expanduser() if moved else user_cache_path("repro-matrix")
         try:
@@ -52,13 +56,14 @@ class Cache:
         return self.root / "guards" / f"{environment.name}.{purpose}"
 
     def built(self) -> Iterator[tuple[Path, Installed]]:
+        """The folder and description of every finished environment."""
         for folder in sorted((self / "envs").glob("*")):
             if installed := read_ready(folder):
                 yield folder, installed
 
 
 def read_ready(folder: Path) -> Installed | None:
-    """The file is written last, so a half-built environment has none."""
+    """The environment in a folder, or None if it is half built: the ready file is written last."""
     with suppress(OSError, ValidationError):
         installed = Installed.model_validate_json((folder / READY).read_bytes())
         # The cache may have been moved, or the base Python removed.

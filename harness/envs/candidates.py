@@ -13,6 +13,7 @@ from harness.spec.requirements import Requirement
 
 
 def listed_releases(name: str, releases: ReleaseLookup) -> Sequence[Release]:
+    """All of a package's releases. Raises Unavailable, with the nearest name, if there is none."""
     found = releases(name) or releases(known.CPU_BUILDS.get(name, name))
     if not found:
         hint = nearest(name, known.KNOWN_PACKAGES - {name})
@@ -23,7 +24,10 @@ def listed_releases(name: str, releases: ReleaseLookup) -> Sequence[Release]:
 def candidates(
     requirement: Requirement, releases: ReleaseLookup, day: date | None = None
 ) -> list[Release]:
-    """In version order. An exact pin is taken whatever its date, and even if it was yanked."""
+    """The releases that fit a requirement as of `day`, in version order. There is at least one.
+
+    An exact pin is taken whatever its date, and even if it was yanked.
+    """
     nightly = requirement.channel == "nightly" or ".dev" in (requirement.exact or "")
     name = known.nightly_of(requirement.name) if nightly else requirement.name
     every = listed_releases(name, releases)
@@ -49,12 +53,13 @@ def candidates(
 
 
 def cpu_build(release: Release, releases: ReleaseLookup) -> Release:
-    """Its smaller twin, where that has the same version and a wheel."""
+    """The smaller CPU-only build of the same version if it has a wheel, or else the release."""
     twins = releases(known.CPU_BUILDS[release.name]) if release.name in known.CPU_BUILDS else ()
     return next((t for t in twins if t.version == release.version and t.pythons), release)
 
 
 def _around(text: str, releases: Sequence[Release]) -> str:
+    """A sentence that names the releases on either side of a version that does not exist."""
     try:
         asked = Version(text)
     except InvalidVersion:

@@ -1,4 +1,7 @@
-"""Backends and companions: packages that must suit the ones that were asked for."""
+"""Choosing backends and companions: packages that must suit the ones that were asked for.
+
+A companion, such as tf-keras, works only with the release series of one framework, its leader.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,85 +10,83 @@ from datetime import date
 from harness.envs.picker import Picker, series_of
 from harness.envs.release import Release
 from harness.frameworks import packages as known
+from harness.frameworks.companions import (
+    SERIES_LEADER,
+    brought_along,
+    companions_to_bound,
+    never_newer_than,
+)
+from harness.frameworks.names import proper_name
 from harness.spec.requirements import Requirement
 
 
-def pick_tensorflow_in_step(
-    picker: Picker, requirements: Sequence[Requirement], day: date | None
-) -> None:
-    """For a chosen Keras 2 or tf-keras. With no day, it is the TensorFlow of that release's."""
-    tensorflow = next((w for w in requirements if w.family == "tensorflow" and not w.marker), None)
-    leader = next(iter(_chosen_companions(picker)), None)
-    if tensorflow and leader and "tensorflow" not in picker.chosen:
-        picker.pick_in_step(tensorflow, leader, day or leader.uploaded)
+def pick_leader(picker: Picker, requirements: Sequence[Requirement], day: date | None) -> None:
+    """Pick the leader in the series of a chosen companion, as of `day` or else of its upload."""
+    leader = next((r for r in requirements if r.family == SERIES_LEADER and not r.marker), None)
+    companion = next(iter(_chosen_companions(picker)), None)
+    if leader and companion and SERIES_LEADER not in picker.chosen:
+        picker.pick_in_step(leader, companion, day or companion.uploaded)
 
 
-def without_implied_keras(picker: Picker, requirements: Sequence[Requirement]) -> list[Requirement]:
-    """A bare `keras` beside a chosen TensorFlow means the Keras that it brings."""
-    tensorflow = picker.chosen.get("tensorflow")
-    brought = tensorflow and tensorflow.version >= known.TENSORFLOW_BRINGS_KERAS
-    if brought and "keras" not in picker.chosen:
-        return [requirement for requirement in requirements if requirement != Requirement("keras")]
-    return list(requirements)
+def without_implied(picker: Picker, requirements: Sequence[Requirement]) -> list[Requirement]:
+    """The requirements, less any bare name of a package that a chosen release brings along."""
+    versions = {name: release.version for name, release in picker.chosen.items()}
+    implied = [Requirement(name) for name in brought_along(versions) - versions.keys()]
+    return [requirement for requirement in requirements if requirement not in implied]
 
 
 def pick_followers(picker: Picker, requirements: Sequence[Requirement], day: date | None) -> None:
-    """Pin what a resolver would step back, or take out of step. The rest is left to it."""
+    """Pin the packages that uv would take too old or from the wrong series. It picks the rest."""
     # Backends first, since the others follow them.
-    for requirement in sorted(
-        requirements, key=lambda requirement: requirement.family not in known.BACKENDS
-    ):
-        if requirement.marker or requirement.family in picker.chosen:
+    for requirement in sorted(requirements, key=lambda r: r.family not in known.BACKENDS):
+        name, is_bare = requirement.family, not requirement.specifier
+        if requirement.marker or name in picker.chosen:
             continue
-        jax, tensorflow = picker.chosen.get("jax"), picker.chosen.get("tensorflow")
-        if requirement.family == "jaxlib" and not requirement.specifier:
-            # jax bounds its jaxlib itself, but only since 0.4.30.
-            if jax:
-                picker.pick(replace(requirement, specifier=f"<={jax.version}"), day)
-        elif requirement.family in known.NEVER_STEPPED_BACK:
+        leader = picker.chosen.get(SERIES_LEADER)
+        if is_bare and (limiting := never_newer_than(name)):
+            if limit := picker.chosen.get(limiting):
+                picker.pick(replace(requirement, specifier=f"<={limit.version}"), day)
+        elif name in known.NEVER_STEPPED_BACK:
             picker.pick(requirement, day)
-        elif (
-            tensorflow
-            and not requirement.specifier
-            and requirement.family in _companions_of(tensorflow)
-        ):
-            picker.pick_in_step(requirement, tensorflow, day)
+        elif is_bare and leader and name in companions_to_bound(leader.version):
+            picker.pick_in_step(requirement, leader, day)
 
 
 def constraints(picker: Picker, requirements: Sequence[Requirement]) -> tuple[str, ...]:
-    """For companions that are left to the resolver. Their own bound is on an excluded twin."""
-    tensorflow = picker.chosen.get("tensorflow")
-    if tensorflow is None or tensorflow.version.is_devrelease:
+    """Bounds that keep the companions which uv picks in the leader's series.
+
+    Their own bound may name a twin of the leader that we exclude, and then uv ignores it.
+    """
+    leader = picker.chosen.get(SERIES_LEADER)
+    if leader is None or leader.version.is_devrelease:
         return ()
-    settled = {
-        requirement.family for requirement in requirements if requirement.specifier
-    } | picker.chosen.keys()
-    names = [name for name in _companions_of(tensorflow) if name not in settled]
-    return tuple(name + series_of(tensorflow) for name in names)
+    settled = {r.family for r in requirements if r.specifier} | picker.chosen.keys()
+    names = [name for name in companions_to_bound(leader.version) if name not in settled]
+    return tuple(name + series_of(leader) for name in names)
 
 
-def out_of_step(picker: Picker) -> list[str]:
-    """Notes on pins that uv cannot see to conflict, for the same reason."""
-    tensorflow = picker.chosen.get("tensorflow")
+def mismatch_notes(picker: Picker) -> list[str]:
+    """A note for each pinned companion from another series than the leader, which uv may miss."""
+    leader = picker.chosen.get(SERIES_LEADER)
     return [
-        f"{release} is made for another TensorFlow than {tensorflow.version}"
+        f"{release} is made for another {proper_name(SERIES_LEADER)} than {leader.version}"
         for release in _chosen_companions(picker)
-        if tensorflow and series_of(release) != series_of(tensorflow)
+        if leader and series_of(release) != series_of(leader)
     ]
 
 
-def repairs(picker: Picker) -> list[str]:
+def undeclared_dependencies(picker: Picker) -> list[str]:
+    """The packages that the chosen releases import and do not ask for."""
     return [
         repair.add
         for repair in known.REPAIRS
-        if repair.package in picker.chosen
-        and Requirement(repair.package, repair.releases).allows(
-            picker.chosen[repair.package].version
-        )
+        if (release := picker.chosen.get(repair.package))
+        and Requirement(repair.package, repair.releases).allows(release.version)
     ]
 
 
 def displaced_twins(picker: Picker) -> tuple[str, ...]:
+    """The distributions to exclude, because they would overwrite a chosen one's files."""
     return tuple(
         twin
         for family, release in picker.chosen.items()
@@ -96,9 +97,3 @@ def displaced_twins(picker: Picker) -> tuple[str, ...]:
 
 def _chosen_companions(picker: Picker) -> list[Release]:
     return [r for name, r in picker.chosen.items() if known.moves_with_tensorflow(name, r.version)]
-
-
-def _companions_of(tensorflow: Release) -> list[str]:
-    # TensorFlow bounds its Keras itself.
-    names = [name for name in known.TWINS if name != "keras"]
-    return [name for name in names if known.moves_with_tensorflow(name, tensorflow.version)]

@@ -17,7 +17,8 @@ READY = "repro-matrix-ready"
 
 
 def install(specs: Sequence[str], prefix: Path, programs: Programs) -> None:
-    with locked(prefix.with_name(prefix.name + ".lock")) as lock:
+    """Install conda packages into a folder of their own, unless that has been done."""
+    with locked(prefix.with_name(prefix.name + ".lock"), stopped=programs.is_stopped) as lock:
         if (prefix / READY).exists():
             return
         remove_tree(prefix)

@@ -19,6 +19,8 @@ BIG_WHEEL_BYTES = 5_000_000
 
 @dataclass(frozen=True)
 class BuiltEnvironment:
+    """An environment's folder in the cache, and the disk space that it takes."""
+
     folder: Path
     # None if the build never finished.
     lock: Lock | None
@@ -32,7 +34,7 @@ class BuiltEnvironment:
 
 
 def built_environments(cache: Cache) -> list[BuiltEnvironment]:
-    """Least recently used first."""
+    """Every environment in the cache, finished or not, least recently used first."""
     found = []
     for folder in (cache / "envs").glob("*"):
         installed, guard = read_ready(folder), cache.guard(folder, "use")
@@ -45,6 +47,7 @@ def built_environments(cache: Cache) -> list[BuiltEnvironment]:
 
 
 def total_size(environments: Sequence[BuiltEnvironment]) -> int:
+    """The bytes that the environments take together, with each shared file counted once."""
     return sum({inode: n for built in environments for inode, n in built.blocks.items()}.values())
 
 
@@ -57,7 +60,11 @@ def own_sizes(environments: Sequence[BuiltEnvironment]) -> list[int]:
 def prune(
     cache: Cache, uv: Uv, should_go: Callable[[BuiltEnvironment, Sequence[BuiltEnvironment]], bool]
 ) -> tuple[list[BuiltEnvironment], list[BuiltEnvironment]]:
-    """Offer each idle environment, oldest first, with all that remain. Returns (gone, kept)."""
+    """Remove environments, and return those that were removed and those that were kept.
+
+    `should_go` is asked about each, least recently used first, and is also given all that remain.
+    One that is in use is always kept, and an idle one that is half built is always removed.
+    """
     kept, gone = built_environments(cache), []
     for built in list(kept):
         if (built.lock is None or should_go(built, kept)) and _remove_if_idle(cache, built):
@@ -74,7 +81,7 @@ def _remove_if_idle(cache: Cache, built: BuiltEnvironment) -> bool:
         locked(cache.guard(built.folder, "build"), wait=False),
     ):
         if built.lock is None and read_ready(built.folder):
-            return False  # Another run finished it since the survey.
+            return False  # Another run finished it since it was listed.
         (built.folder / READY).unlink(missing_ok=True)
         remove_tree(built.folder)
         return True
@@ -84,7 +91,7 @@ def _remove_if_idle(cache: Cache, built: BuiltEnvironment) -> bool:
 def _release_wheels(
     cache: Cache, uv: Uv, gone: list[BuiltEnvironment], kept: list[BuiltEnvironment]
 ) -> None:
-    """An environment's files are links into uv's cache, so no space is free until those go too."""
+    """Drop the removed environments' big wheels from uv's cache, which holds the same files."""
     if gone:
         drop_unused(cache / "bytecode")
     if big := sorted({name for name, _, _ in _big_wheels(gone) - _big_wheels(kept)}):

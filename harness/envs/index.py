@@ -32,12 +32,15 @@ TIMEOUT_SECONDS = (3, 30)
 
 
 class Index:
+    """The user's package indexes and find-links. Each package is asked about once."""
+
     def __init__(self, settings: IndexSettings, platform: str) -> None:
         self._settings = settings
         self._platform = platform
         self._listings: Once[list[Release]] = Once(remember=IndexDown)
 
     def releases(self, name: str) -> list[Release]:
+        """A package's releases in version order, or none if it is unknown. Raises IndexDown."""
         return self._listings.get(name, lambda: self._read(name))
 
     def _read(self, name: str) -> list[Release]:
@@ -85,6 +88,7 @@ def _project_files(session: requests.Session, url: str, name: str) -> list[Distr
 
 
 def _flat_links(session: requests.Session, url: str) -> list[Link]:
+    """The files of a find-links page or folder."""
     if (path := _local(url)) is None:
         response = session.get(url, timeout=TIMEOUT_SECONDS)
         response.raise_for_status()
@@ -115,6 +119,7 @@ def _releases(name: str, files: list[DistributionPackage], platform: str) -> lis
 def _release(
     name: str, version: Version, files: list[tuple[DistributionPackage, set[str] | None]]
 ) -> Release:
+    """One release, from its files and the Pythons that each serves (None for an sdist)."""
     # An sdist counts only where this platform has no wheel: big packages are too hard to build.
     wheels = [(file, served) for file, served in files if served]
     usable = wheels or [(file, set(PYTHONS)) for file, served in files if served is None]
@@ -129,6 +134,7 @@ def _release(
 
 
 def _allowed(pythons: set[str], file: DistributionPackage) -> set[str]:
+    """Those of the Pythons that the file's `Requires-Python` allows."""
     if not pythons or not file.requires_python:
         return pythons
     try:

@@ -1,13 +1,12 @@
-"""Looking at an interpreter on this machine."""
+"""Describing a Python interpreter on this machine: its folders and its packages."""
 
 import ast
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from packaging.utils import canonicalize_name
-
 from harness.envs.cache import Installed
+from harness.envs.dist_info import installed_versions
 from harness.envs.lock import Lock, Package
 from harness.envs.platforms import host_platform
 from harness.envs.programs import Programs
@@ -28,7 +27,10 @@ print(repr({
 
 
 def describe(python: Path, programs: Programs, lock: Lock | None = None) -> Installed:
-    """Without a lock, the interpreter is the user's own, and one is made from what it holds."""
+    """Ask an interpreter where its files are.
+
+    Without `lock`, the interpreter is the user's own, and a lock is made from what it holds.
+    """
     try:
         home = {"HOME": str(Path.home()), "PYTHONDONTWRITEBYTECODE": "1"}
         done = programs.run([python, "-c", _DESCRIBE], home, timeout=60)
@@ -56,7 +58,7 @@ def describe(python: Path, programs: Programs, lock: Lock | None = None) -> Inst
 
 
 def _links_from(path: str) -> Iterator[str]:
-    """Each step on the way to the real file, since a sandbox must show them all."""
+    """Each link on the way to the real file, since a sandbox must show them all."""
     yield path
     while os.path.islink(path):
         path = os.path.normpath(os.path.join(os.path.dirname(path), os.readlink(path)))
@@ -64,26 +66,24 @@ def _links_from(path: str) -> Iterator[str]:
 
 
 def _lock_of(python: Path, version: str, path: list[str]) -> Lock:
-    packages: dict[str, Package] = {}
-    for folder in path:
-        for entry in os.listdir(folder):
-            stem, kind = os.path.splitext(entry)
-            name, _, rest = stem.partition("-")
-            if kind in (".dist-info", ".egg-info") and rest:
-                packages.setdefault(canonicalize_name(name), Package(version=rest.split("-")[0]))
+    versions = installed_versions(entry for folder in path for entry in os.listdir(folder))
     # Not just versions: an editable or patched package changes under the same number.
     added = [f for f in path if not Path(f).name.startswith(("python3", "lib-dynload"))]
     return Lock(
         python=version,
         platform=host_platform(),
-        packages=dict(sorted(packages.items())),
+        packages={name: Package(version=number) for name, number in versions.items()},
         interpreter=python.name,
         contents=digest([str(python), *(fingerprint(Path(f), bytecode=False) for f in added)]),
     )
 
 
 def fingerprint(folder: Path, *, bytecode: bool = True) -> str:
-    """Changes when a file is written, added or removed. No program can set a ctime back."""
+    """A hash that changes when a file below the folder is written, added or removed.
+
+    It includes ctimes, which no program can set back. Without `bytecode`, it leaves out ctimes and
+    `.pyc` files, so that mere use of an environment does not change it.
+    """
     return digest(
         sorted(
             (path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns if bytecode else 0)

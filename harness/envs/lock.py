@@ -14,6 +14,8 @@ _OLD_OVERRIDE_NOTE = " overrides another package's bound"
 
 
 class Package(Value):
+    """One locked package."""
+
     version: str
     hashes: tuple[str, ...] = ()
     # Bytes to download, where the index says.
@@ -23,7 +25,10 @@ class Package(Value):
 
 
 class Lock(Value):
-    """It holds no URL, so it names no index and no credentials."""
+    """The exact Python and packages of an environment.
+
+    It holds no URL, so it names no index and no credentials.
+    """
 
     python: str
     platform: str
@@ -32,7 +37,7 @@ class Lock(Value):
     libraries: tuple[str, ...] = ()
     # Nothing uploaded after this day was considered. None if no day was imposed.
     as_of: str | None = None
-    # The packages that were asked for by version, most telling first.
+    # The packages that were asked for by version, most important first.
     pinned: tuple[str, ...] = ()
     # Choices that the user would not expect, such as a pin that overrode a bound.
     notes: tuple[str, ...] = ()
@@ -61,18 +66,18 @@ class Lock(Value):
 
     @cached_property
     def digest(self) -> str:
-        """The same for any two locks that build the same environment."""
+        """A hash that is the same for any two locks that build the same environment."""
         files = {name: [p.version, sorted(p.hashes)] for name, p in self.packages.items()}
         return digest([self.python, self.platform, files, self.contents, *self.libraries])
 
     @property
     def versions(self) -> dict[str, str]:
-        """By distribution name, and by everyday name: `tensorflow` beside `tensorflow-cpu`."""
+        """Versions by distribution, and by everyday name: `tensorflow` beside `tensorflow-cpu`."""
         return with_families({name: package.version for name, package in self.packages.items()})
 
     @property
     def headline(self) -> str:
-        """Its most telling packages: `keras 3.6.0, tensorflow 2.17.0`."""
+        """Up to three packages that best name the lock: `keras 3.6.0, tensorflow 2.17.0`."""
         versions = self.versions
         names = [name for name in dict.fromkeys((*HEADLINE, *self.pinned)) if name in versions]
         return (
@@ -81,10 +86,11 @@ class Lock(Value):
 
     @property
     def taken_as_is(self) -> bool:
+        """Whether it describes the user's own interpreter or image, which is not built."""
         return bool(self.interpreter or self.image)
 
     def text(self) -> str:
-        """As a requirements file, which pip, uv and `--env` all read."""
+        """The lock as a requirements file, which pip, uv and `--env` all read."""
         lines = [f"# python: {self.python}", f"# platform: {self.platform}"]
         if self.as_of:
             lines.append(f"# as-of: {self.as_of}")

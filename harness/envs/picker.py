@@ -1,4 +1,4 @@
-"""Releases picked one by one, so that a single Python can install them all."""
+"""Picking releases one by one, so that a single Python can install them all."""
 
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -15,18 +15,20 @@ from harness.spec.requirements import Requirement
 
 @dataclass
 class Picker:
+    """The releases picked so far for one environment, and the Pythons that they leave."""
+
     releases: ReleaseLookup
     platform: str
     # The backend that is to use a GPU. Every other package is taken in its CPU build.
     on_gpu: str | None
-    # Those that can install all that is chosen so far.
+    # The Pythons that can install all that is chosen so far.
     pythons: set[str]
-    # By family.
+    # By everyday name: `tensorflow` also for `tensorflow-cpu`.
     chosen: dict[str, Release] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def pick(self, requirement: Requirement, day: date | None) -> None:
-        """The newest release that fits, as the build that suits the device."""
+        """Pick the newest release that fits, as the build that suits the device."""
         fitting = candidates(requirement, self.releases, day)
         newest = self._build_of(fitting[-1], requirement)
         builds = (self._build_of(release, requirement) for release in reversed(fitting))
@@ -39,7 +41,7 @@ class Picker:
         self.pythons &= release.pythons
 
     def pick_in_step(self, requirement: Requirement, leader: Release, day: date | None) -> None:
-        """A release of the leader's series, even if the first of them came after the day."""
+        """Pick from the leader's series, even if the first of that series came after `day`."""
         if leader.version.is_devrelease:
             self.pick(replace(requirement, channel="nightly"), day)
             return
@@ -49,6 +51,7 @@ class Picker:
         self.pick(requirement, max(day, first) if day and first else day)
 
     def requirement(self, requirement: Requirement) -> str:
+        """The requirement as uv is given it: pinned, if a release has been picked for it."""
         release = self.chosen.get(requirement.family)
         if release is None or requirement.marker:
             return str(requirement)
@@ -60,15 +63,17 @@ class Picker:
 
     @property
     def cuda(self) -> Stack | None:
+        """The CUDA packages that the backend on the GPU needs, once it has been picked."""
         release = self.chosen.get(self.on_gpu or "")
         return self._stack_of(release) if release else None
 
     def _stack_of(self, release: Release) -> Stack | None:
-        """A CPU build that was asked for by name stays one, and will fail its proof."""
+        """A release's CUDA packages. A CPU build that was named gets none, and fails its proof."""
         named_cpu = release.name in CPU_BUILDS.values()
         return None if named_cpu else stack_for(family(release.name), release.version)
 
     def _build_of(self, release: Release, requirement: Requirement) -> Release:
+        """The CPU or GPU build of a release, whichever this environment needs."""
         if requirement.family != self.on_gpu:
             return release if requirement.extras else cpu_build(release, self.releases)
         if stack := self._stack_of(release):
@@ -79,6 +84,7 @@ class Picker:
         return release
 
     def _misfit(self, release: Release) -> str:
+        """Why this environment cannot install a release."""
         if not release.pythons:
             return f"{release} has no wheel for {self.platform}"
         has, needs = (", ".join(sorted(s, key=Version)) for s in (release.pythons, self.pythons))
@@ -86,4 +92,5 @@ class Picker:
 
 
 def series_of(release: Release) -> str:
+    """A specifier for the release's major and minor version, such as `==2.17.*`."""
     return f"=={release.version.major}.{release.version.minor}.*"

@@ -8,7 +8,7 @@ from datetime import date
 
 from packaging.tags import Tag
 
-# uv's names. The glibc is that of the default container image.
+# uv's name for each platform. The glibc is that of the default container image.
 UV_PLATFORMS = {
     "linux-x86_64": "x86_64-manylinux_2_36",
     "linux-aarch64": "aarch64-manylinux_2_36",
@@ -34,19 +34,23 @@ PYTHONS = {
 
 
 def host_platform() -> str:
+    """This machine's platform, such as `linux-x86_64` or `macos-arm64`."""
     return f"{'macos' if sys.platform == 'darwin' else sys.platform}-{platform.machine()}"
 
 
 def minor(python: str) -> str:
+    """`3.11` for `3.11.7`."""
     return ".".join(python.split(".")[:2])
 
 
 def preferred_python(allowed: Collection[str], day: date) -> str:
+    """The first allowed Python that was in common use on `day`, or else the first allowed."""
     pythons = [python for python in PYTHONS if python in allowed]
     return next((python for python in pythons if PYTHONS[python] <= day), pythons[0])
 
 
 def pythons_served(tag: Tag, target: str) -> set[str]:
+    """The Pythons that can install a wheel with this tag on the platform `target`."""
     system, _, machine = target.partition("-")
     pattern = rf"macosx_.*_({machine}|universal2|intel)" if system == "macos" else ""
     if not re.fullmatch(f"any|{pattern or rf'(many)?linux.*_{machine}'}", tag.platform):

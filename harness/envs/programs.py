@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from harness.errors import Unavailable
+from harness.text import decode
 
 
 class Programs:
@@ -56,7 +57,7 @@ class Programs:
             finally:
                 self._running.discard(process)
         self._raise_if_stopped()
-        stdout, stderr = (stream.decode(errors="replace") for stream in output)
+        stdout, stderr = map(decode, output)
         return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
 
     def is_stopped(self) -> bool:

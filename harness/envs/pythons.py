@@ -23,6 +23,8 @@ _CHECK = (
 
 
 class Pythons:
+    """Finds or installs base interpreters. Those from conda-forge go into `folder`."""
+
     def __init__(self, uv: Uv, folder: Path, say: Callable[[str], None]) -> None:
         self._uv = uv
         self._folder = folder
@@ -30,10 +32,11 @@ class Pythons:
         self._found: Once[Path] = Once(remember=Unavailable)
 
     def get(self, version: str) -> Path:
-        """The real path of an interpreter, since uv trips over pyenv's shims."""
+        """An interpreter of this version, installed if need be. Raises Unavailable."""
         return self._found.get(version, lambda: self.find(version) or self._install(version))
 
     def find(self, version: str) -> Path | None:
+        """The real path of one that is here already, since uv trips over pyenv's shims."""
         for candidate in self._candidates(version):
             if not os.access(candidate, os.X_OK):
                 continue

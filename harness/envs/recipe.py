@@ -17,7 +17,8 @@ from harness.frameworks.cuda import Stack, stack_for
 from harness.spec.environment import TODAY, Environment
 from harness.spec.requirements import Requirement, parse_requirement
 
-# Long enough for companions that are uploaded a day late. Three months is already too long.
+# A pinned release is resolved as of this many days after its upload. That is long enough for
+# companions that are uploaded a day late, whereas three months is already too long.
 DAYS_AFTER_RELEASE = 4
 
 
@@ -29,22 +30,26 @@ class LockInputs:
     platform: str
     backend: str = known.NO_BACKEND
     device: str = "cpu"
-    # From the script.
+    # From the script's header or imports.
     dependencies: tuple[str, ...] = ()
     requires_python: str = ""
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """What uv is asked to resolve."""
+
     requirements: tuple[str, ...]
     python: str
-    # None means now.
+    # Nothing uploaded after this day is considered. None means no limit.
     cutoff: date | None
     # Every Python that would have done.
     pythons: tuple[str, ...] = ()
     # The user's own pins, which may override another package's bound.
     pins: tuple[str, ...] = ()
+    # Distributions that must not be installed, whatever asks for them.
     excludes: tuple[str, ...] = ()
+    # CUDA libraries from conda-forge.
     libraries: tuple[str, ...] = ()
     # Bounds on packages that are installed only if something else needs them.
     constraints: tuple[str, ...] = ()
@@ -56,6 +61,7 @@ class Recipe:
 
 
 def make_recipe(inputs: LockInputs, releases: ReleaseLookup) -> Recipe:
+    """Choose the pinned releases, the cut-off day and the Python. Raises Unavailable."""
     environment, today = inputs.environment, date.today()
     if environment.is_frozen:
         return _frozen(inputs, releases)
@@ -68,14 +74,12 @@ def make_recipe(inputs: LockInputs, releases: ReleaseLookup) -> Recipe:
         picker.pick(requirement, day)
     # In a requirements file, what is not pinned is left to the resolver, as pip would leave it.
     steered = own + added if environment.names_releases else added
-    companions.pick_tensorflow_in_step(
-        picker, steered, today if environment.as_of == TODAY else day
-    )
+    companions.pick_leader(picker, steered, today if environment.as_of == TODAY else day)
     if environment.names_releases and not (environment.as_of or _moves_on(leads, releases)):
         day = _day_after(picker.chosen.values())
         if picker.chosen and day is None:
             picker.notes.append("the index gives no upload dates, so dependencies are as of today")
-    requirements = companions.without_implied_keras(picker, own + added)
+    requirements = companions.without_implied(picker, own + added)
     companions.pick_followers(picker, steered, day)
     # The CUDA stack goes by the backend's release, so that cannot be left to the resolver.
     for requirement in requirements:
@@ -86,7 +90,7 @@ def make_recipe(inputs: LockInputs, releases: ReleaseLookup) -> Recipe:
     return Recipe(
         requirements=(
             *map(picker.requirement, requirements),
-            *companions.repairs(picker),
+            *companions.undeclared_dependencies(picker),
             *cuda.add,
         ),
         libraries=cuda.libraries,
@@ -97,13 +101,13 @@ def make_recipe(inputs: LockInputs, releases: ReleaseLookup) -> Recipe:
         excludes=companions.displaced_twins(picker),
         constraints=companions.constraints(picker, requirements),
         exempt=_later_than(cutoff, picker.chosen.values()),
-        notes=(*picker.notes, *companions.out_of_step(picker)),
+        notes=(*picker.notes, *companions.mismatch_notes(picker)),
         floats=cutoff is None,
     )
 
 
 def _frozen(inputs: LockInputs, releases: ReleaseLookup) -> Recipe:
-    """Exactly the packages listed. Their dates matter only to the tools that build an sdist."""
+    """The recipe for a `pip freeze`: exactly its packages. The day matters only to sdist builds."""
     environment, today = inputs.environment, date.today()
     requirements = [
         requirement for requirement in environment.parsed_requirements if not requirement.marker
@@ -139,7 +143,7 @@ def _requirements(inputs: LockInputs) -> tuple[list[Requirement], list[Requireme
 def _leads(
     environment: Environment, own: list[Requirement], added: list[Requirement]
 ) -> list[Requirement]:
-    """The requirements that set the day, and that win over other packages' bounds."""
+    """The requirements that set the cut-off day, and that win over other packages' bounds."""
     pins = [
         requirement
         for requirement in own + added
@@ -147,7 +151,7 @@ def _leads(
     ]
     if not environment.names_releases or set(pins) & set(own):
         return pins
-    # With no version to go by, one package is taken at its newest: a bounded framework, at best.
+    # With no pin to go by, one package leads at its newest. A framework with a bound is preferred.
     unmarked = [requirement for requirement in own if not requirement.marker]
     unmarked.sort(
         key=lambda requirement: (
@@ -188,5 +192,5 @@ def _day_after(releases: Iterable[Release]) -> date | None:
 
 
 def _later_than(day: date | None, releases: Iterable[Release]) -> tuple[str, ...]:
-    """A pin wins over the date, and an undated release would never pass it."""
+    """The pinned packages to exempt from the cut-off: those that are later, or have no date."""
     return tuple(r.name for r in releases if day and (r.uploaded is None or r.uploaded > day))

@@ -21,17 +21,19 @@ class Unreachable(IndexDown):
 
 @dataclass(frozen=True)
 class Release:
+    """One version of one distribution."""
+
     name: str
     version: Version
-    # Of its first file. None where the index gives no dates.
+    # The day on which its first file was uploaded. None where the index gives no dates.
     uploaded: date | None
     yanked: bool
-    # Those that can install it on the platform in question.
+    # The Pythons that can install it on the platform in question.
     pythons: frozenset[str]
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
 
 
-# A package's releases in version order; none if there is no such package.
+# Gives a package's releases in version order, or none if there is no such package.
 ReleaseLookup = Callable[[str], Sequence[Release]]

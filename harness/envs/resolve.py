@@ -1,15 +1,14 @@
-"""Needs → a lock, by way of uv, remembered in the cache."""
+"""Resolving an environment into a lock with uv, and caching the lock."""
 
 import sys
 import time
-import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import date, timedelta
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from packaging.version import Version
 from pydantic import ValidationError
@@ -45,6 +44,12 @@ class _CachedLock(Value):
 
 
 class Resolver:
+    """Lists releases and makes locks for one platform, with a cache in `folder`.
+
+    An environment floats if tomorrow's lock may differ, as with `latest`. Its cached lock expires
+    after an hour, and any other is kept for good.
+    """
+
     def __init__(
         self, uv: Uv, pythons: Pythons, folder: Path, platform: str, say: Callable[[str], None]
     ) -> None:
@@ -54,11 +59,11 @@ class Resolver:
         self._uv = uv
         self._pythons = pythons
         self._folder = folder
-        # Once, however many locks an environment has.
+        # Each message is said once, however many locks an environment has.
         self._say = cache(say)
         self._fresh_since = time.time() - FRESH_SECONDS
         self._listed: set[str] = set()
-        # Not None while old listings may stand in.
+        # The listings handed out within `allowing_old_listings`. None outside that block.
         self._old_listings: dict[str, list[Release]] | None = None
         self._outage: Unreachable | None = None
 
@@ -75,7 +80,10 @@ class Resolver:
 
     @contextmanager
     def allowing_old_listings(self) -> Iterator[None]:
-        """Only to choose cells. A lock or a search would pass an old listing off as today's."""
+        """A block in which `releases` falls back on a stored listing if the index is down.
+
+        Use it only to choose cells. A lock or a search would pass an old listing off as today's.
+        """
         self._old_listings = {}
         try:
             yield
@@ -83,6 +91,7 @@ class Resolver:
             self._old_listings = None
 
     def releases(self, name: str) -> list[Release]:
+        """A package's releases in version order, or none if it is unknown. Raises IndexDown."""
         old = self._old_listings
         if old is None or not self.allow_stale:
             return self._ask(name)
@@ -107,7 +116,7 @@ class Resolver:
             raise
         if name not in self._listed:
             self._listed.add(name)
-            # An answer that is not from memory: the index is back.
+            # The first answer about a package is a live one, so the index is back.
             self._outage = None
             save_listing(self._listing_path(name), releases)
         return releases
@@ -116,7 +125,7 @@ class Resolver:
         return self._folder / f"releases-{digest([name, self.platform, self._uv.settings.digest])}"
 
     def _raise_if_unreachable(self, lock: Lock) -> None:
-        """Waiting for the index once is enough, and uv would take many seconds to give up."""
+        """Find out quickly whether the index is gone, since uv takes many seconds to give up."""
         if not self._outage and (names := lock.pinned or tuple(lock.packages)):
             with suppress(IndexDown):
                 self._ask(names[0])
@@ -124,6 +133,7 @@ class Resolver:
             raise outage
 
     def resolve(self, inputs: LockInputs) -> Lock:
+        """The lock for these inputs, from the cache if it still holds. Raises Unavailable."""
         path = self._folder / f"{self._key(inputs)}.json"
         cached = None
         with suppress(OSError, ValidationError):
@@ -149,11 +159,12 @@ class Resolver:
         labels = {"name", "argument", "backends", "trial", "sweep"}
         asked = inputs.environment.model_dump(exclude=labels)
         rest = [inputs.platform, inputs.backend, inputs.device, inputs.requires_python]
-        variables = self._uv.variables().get("UV_TORCH_BACKEND")
-        sources = [self._uv.settings.digest, variables, RECIPE_VERSION]
+        torch_backend = self._uv.variables.get("UV_TORCH_BACKEND")
+        sources = [self._uv.settings.digest, torch_backend, RECIPE_VERSION]
         return digest([asked, sorted(inputs.dependencies), rest, sources])
 
     def _resolve(self, inputs: LockInputs) -> tuple[Lock, bool]:
+        """A new lock, and whether it floats."""
         recipe = make_recipe(inputs, self.releases)
         frozen = inputs.environment.is_frozen
         packages, overridden = self._compile_with_fewest_overrides(recipe, frozen)
@@ -167,9 +178,9 @@ class Resolver:
             for name, package in packages.items()
             if Version(package.version).is_prerelease and name not in asked
         ]
-        twice = [name for name, count in Counter(map(family, packages)).items() if count > 1]
-        if twice and not frozen:
-            twins = " and ".join(name for name in packages if family(name) == twice[0])
+        doubled = [name for name, count in Counter(map(family, packages)).items() if count > 1]
+        if doubled and not frozen:
+            twins = " and ".join(name for name in packages if family(name) == doubled[0])
             raise Unavailable(f"{twins} would overwrite each other: pin the one that you want")
         pinned = [family(parse_requirement(text).name) for text in recipe.pins]
         lock = Lock(
@@ -187,7 +198,7 @@ class Resolver:
     def _compile_with_fewest_overrides(
         self, recipe: Recipe, frozen: bool
     ) -> tuple[dict[str, Package], tuple[str, ...]]:
-        """A pin wins over another package's bound, but only where the two conflict."""
+        """The packages, and the pins that had to override another package's bound."""
         try:
             return self._compile(recipe, (), frozen), ()
         except NoSolution as conflict:
@@ -196,7 +207,7 @@ class Resolver:
             for overrides in dict.fromkeys(filter(None, tries)):
                 with suppress(NoSolution):
                     return self._compile(recipe, overrides, frozen), overrides
-            # A misspelt name is better told by us, with the nearest match.
+            # For a misspelt name, our own error is better than uv's: it has the nearest match.
             for requirement in map(parse_requirement, recipe.requirements):
                 if not requirement.marker:
                     listed_releases(requirement.name, self.releases)
@@ -223,10 +234,13 @@ class Resolver:
             arguments.append("--refresh")
         files = {f"{name}.txt": "\n".join(lines) for name, lines in lists.items()}
         files["in.txt"] = "\n".join(recipe.requirements)
-        entries = tomllib.loads(self._uv(*arguments, files=files)).get("packages", [])
-        return {entry["name"]: _package(entry) for entry in entries}
+        # Imported late: a run with nothing new resolves nothing.
+        from harness.envs.pylock import read_pylock
+
+        return read_pylock(self._uv(*arguments, files=files))
 
     def _target(self, python: str) -> list[str]:
+        """uv's arguments for resolving for this Python on our platform."""
         if self.platform == host_platform():
             return [f"--python={self._pythons.get(python)}"]
         # For a container of another platform. Any Python can read an sdist's requirements.
@@ -240,17 +254,5 @@ class Resolver:
 
 
 def end_of_day(day: date) -> str:
-    """In UTC. uv would read a bare date in the local time zone."""
+    """The moment at which a day ends in UTC. uv would read a bare date in the local time zone."""
     return f"{day + timedelta(days=1)}T00:00:00Z"
-
-
-def _package(entry: dict[str, Any]) -> Package:
-    files = entry.get("wheels") or [entry.get("sdist", {})]
-    times = [file["upload-time"] for file in files if "upload-time" in file]
-    hashes = {value for file in files if (value := file.get("hashes", {}).get("sha256"))}
-    return Package(
-        version=entry["version"],
-        hashes=tuple(f"sha256:{value}" for value in sorted(hashes)),
-        size=files[0].get("size", 0),
-        released=str(min(times).date()) if times else None,
-    )

@@ -18,6 +18,8 @@ _URL = re.compile(r"\b(?:https?|file)://(?:[^\s/]*@)?[^\s`'\")]+")
 
 @dataclass(frozen=True)
 class IndexSettings:
+    """The package indexes, find-links and certificates to use. URLs may hold credentials."""
+
     # None leaves the choice to uv and to the index client.
     default: str | None = None
     extra: tuple[str, ...] = ()
@@ -29,11 +31,12 @@ class IndexSettings:
 
     @property
     def digest(self) -> str:
+        """A hash of where packages come from, which a change of password does not move."""
         sources = (self.default or "", *self.extra, *self.find_links)
         return digest([re.sub(r"//[^/]*@", "//", url) for url in sources] + [self.no_index])
 
     def for_uv(self) -> dict[str, str]:
-        """As variables, which unlike arguments do not show their credentials in `ps`."""
+        """The settings as variables, which unlike arguments do not show credentials in `ps`."""
         variables = {
             "UV_DEFAULT_INDEX": self.default,
             "UV_INDEX": " ".join(self.extra),
@@ -45,11 +48,12 @@ class IndexSettings:
 
 
 def without_urls(text: str) -> str:
-    """A URL may hold credentials, in its user part, path or query, so none is ever shown."""
+    """Text with each URL replaced, since its user part, path or query may hold credentials."""
     return _URL.sub("<index>", text)
 
 
 def read_settings() -> IndexSettings:
+    """The settings that uv's variables and files give, or else pip's. Raises InputError."""
     uv, pip, env = _uv_config(), _pip_config(), os.environ
     entries = uv.get("index", [])
     defaults = [_with_login(e.get("name"), e["url"]) for e in entries if e.get("default")]
@@ -90,11 +94,13 @@ def _absolute(location: str) -> str:
 
 
 def _named_url(text: str) -> str:
+    """The URL in uv's `NAME=URL`, with that index's login."""
     match = re.fullmatch(r"([\w.-]+)=(.*)", text)
     return _with_login(match[1], match[2]) if match else text
 
 
 def _with_login(name: str | None, url: str) -> str:
+    """A URL with the login that `UV_INDEX_<NAME>_USERNAME` and `_PASSWORD` give."""
     prefix = "UV_INDEX_" + re.sub(r"\W", "_", name or "").upper()
     user, password = (os.environ.get(f"{prefix}_{part}", "") for part in ("USERNAME", "PASSWORD"))
     login = f"{quote(user, safe='')}:{quote(password, safe='')}@"

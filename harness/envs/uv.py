@@ -1,4 +1,4 @@
-"""Calls to uv and to other helper programs, which Ctrl-C can stop."""
+"""Calling uv, and turning its failures into one-line errors."""
 
 import os
 import re
@@ -31,19 +31,13 @@ class NoSolution(Unavailable):
 
 
 class Uv:
+    """Runs uv with the user's index settings. `programs.stop()` ends every call."""
+
     def __init__(self, settings: IndexSettings) -> None:
         self.settings = settings
         self.programs = Programs()
-
-    def variables(self) -> dict[str, str]:
-        kept = {
-            name: value
-            for name, value in os.environ.items()
-            if _KEPT.fullmatch(name) or not name.startswith(("UV_", "PYTHON", "VIRTUAL_ENV"))
-        }
-        if "UV_CACHE_DIR" in kept:
-            kept["UV_CACHE_DIR"] = os.path.abspath(kept["UV_CACHE_DIR"])
-        return kept | self.settings.for_uv() | {"NO_COLOR": "1", "UV_NO_WRAP": "1"}
+        # Read once, like the settings, so that every call in a session sees the same ones.
+        self.variables = _own_variables() | settings.for_uv() | {"NO_COLOR": "1", "UV_NO_WRAP": "1"}
 
     def __call__(
         self,
@@ -51,16 +45,28 @@ class Uv:
         files: Mapping[str, str] | None = None,
         keep_open: Sequence[int] = (),
     ) -> str:
-        """Run uv in a folder that holds just `files`, away from any project's own settings."""
+        """uv's output. It runs in a folder that holds just `files`, away from project settings."""
         offline = ["--no-index"] if self.settings.no_index and arguments[0] == "pip" else []
         with tempfile.TemporaryDirectory(prefix="repro-matrix-") as folder:
             for name, text in (files or {}).items():
                 Path(folder, name).write_text(text, encoding="utf-8")
             command = [find_uv_bin(), *arguments, *offline]
-            done = self.programs.run(command, self.variables(), cwd=folder, keep_open=keep_open)
+            done = self.programs.run(command, self.variables, cwd=folder, keep_open=keep_open)
         if done.returncode:
             raise uv_failure(done.stderr)
         return done.stdout
+
+
+def _own_variables() -> dict[str, str]:
+    """Those of this process's variables that uv may see."""
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if _KEPT.fullmatch(name) or not name.startswith(("UV_", "PYTHON", "VIRTUAL_ENV"))
+    }
+    if "UV_CACHE_DIR" in kept:
+        kept["UV_CACHE_DIR"] = os.path.abspath(kept["UV_CACHE_DIR"])
+    return kept
 
 
 def uv_failure(stderr: str) -> Unavailable:

@@ -21,6 +21,11 @@ def frameworks_among(names: Collection[str]) -> tuple[str, ...]:
     return tuple(name for name in FRAMEWORK_BACKENDS if name in names)
 
 
+def backend_among(modules: Collection[str]) -> str:
+    """A backend on which Keras can be imported where only these frameworks are installed."""
+    return next(iter(frameworks_among(modules)), "numpy")
+
+
 def usable_backends(packages: Collection[str]) -> tuple[str, ...]:
     """The backends that a script which imports these packages can run on. Empty means any.
 

@@ -1,6 +1,10 @@
-"""The calls by which scripts download data sets and weights."""
+"""The calls by which scripts download data sets and weights, and where those are kept."""
 
 import re
+
+# Below the home folder. Cells that may use the network share them, so each file is fetched once.
+# Not ~/.keras itself, which holds settings.
+DOWNLOAD_FOLDERS = (".keras/datasets", ".keras/models", ".cache", "tensorflow_datasets")
 
 _DOWNLOAD = re.compile(
     r"\bload_data\(|\btfds\.load\(|\bget_file\(|\bfrom_pre(?:set|trained)\(|\burlretrieve\("

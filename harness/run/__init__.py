@@ -1,1 +1,1 @@
-"""From a request to an observation."""
+"""Running one script in one environment: a Request goes in, and an Observation comes out."""

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from harness.run.observation import METRIC_LINE, OUR_LINE
 from harness.spec.patterns import PatternTooSlow, may_match, search
-from harness.text import plain
+from harness.text import decode, plain
 
 KEPT_BYTES = 4_000_000
 CHUNK_BYTES = 1_000_000
@@ -15,6 +15,11 @@ MAX_METRICS = 1000
 
 
 class Capture:
+    """One output stream of a cell. If it is too long, its middle is dropped.
+
+    Lines in the middle are still kept if they report a metric or match a pattern in `watch`.
+    """
+
     def __init__(self, watch: tuple[str, ...]) -> None:
         # The patterns for which all that was dropped has been searched.
         self.searched = list(watch)
@@ -33,7 +38,7 @@ class Capture:
             cut = len(self._tail) - KEPT_BYTES
             if not self.dropped:
                 self._carry = self._last_lines(self._head)
-            # With the start of the tail, so that a match across the cut is seen whole.
+            # The start of the tail is searched too, so that a match across the cut is seen whole.
             ahead = self._tail[cut : cut + OVERLAP_BYTES].partition(b"\n")[0]
             self._search(self._carry + self._tail[:cut] + ahead)
             self._carry = self._last_lines(self._tail[:cut])
@@ -46,7 +51,8 @@ class Capture:
         return end.partition(b"\n")[2] if end.count(b"\n") > 1 else end
 
     def _search(self, data: bytes) -> None:
-        text = plain(data.decode(errors="replace"))
+        """Keep the metrics and the watched lines of a part that is about to be dropped."""
+        text = plain(decode(data))
         if "METRIC" in text:
             for match in METRIC_LINE.finditer(text):
                 if match[1] in self._metrics or len(self._metrics) < MAX_METRICS:
@@ -59,7 +65,8 @@ class Capture:
                 # A flood mostly repeats itself, and the script waits while we search.
                 pairs = list(dict.fromkeys(pairwise(["", *text.split("\n")])))
                 for number, hit in search(pattern, (line for _, line in pairs)):
-                    # The line before tells a quote of the script's source from its output.
+                    # An indented line may be a traceback's quote of the script, which the
+                    # line before it shows.
                     line = hit.string[max(0, hit.start() - 1000) : hit.start() + OVERLAP_BYTES]
                     before = pairs[number][0][:1000] + "\n" if line[:1] == " " else ""
                     matches[before + line] = None
@@ -69,6 +76,7 @@ class Capture:
                 self.searched.remove(pattern)
 
     def kept(self) -> bytes:
+        """The whole stream, or its head and tail with the lines that matter between them."""
         if not self.dropped:
             return bytes(self._head + self._tail)
         lines = [line for matches in self._matches.values() for line in matches]

@@ -1,18 +1,9 @@
-"""The probe's notes → what was seen in the process."""
+"""Reading the notes that the probe (`inside/probe.py`) wrote in a cell's process."""
 
 import ast
-import re
 
-from packaging.utils import canonicalize_name
-
+from harness.envs.dist_info import installed_versions
 from harness.run.observation import BrokenImport, RaisedException, Seen
-
-
-def packages_from(entries: list[str]) -> dict[str, str]:
-    """Versions from the names of metadata folders. The first on the path wins, as in an import."""
-    matches = (re.match(r"([^-]+)-([^-]+?)(?:-py.*)?\.(?:dist|egg)-info$", e) for e in entries)
-    pairs = [(str(canonicalize_name(match[1])), match[2]) for match in matches if match]
-    return dict(sorted(dict(reversed(pairs)).items()))
 
 
 def _raised(kind: str, message: str) -> RaisedException:
@@ -21,6 +12,7 @@ def _raised(kind: str, message: str) -> RaisedException:
 
 
 def read_notes(notes: str, frameworks: tuple[str, ...]) -> Seen:
+    """What the notes say that the script loaded and raised. Damaged lines are skipped."""
     seen = Seen()
     unfinished: str | None = None
     failed: list[BrokenImport] = []
@@ -32,7 +24,7 @@ def read_notes(notes: str, frameworks: tuple[str, ...]) -> Seen:
             continue
         match note:
             case ("started", str(python), list(entries)):
-                seen = seen.replace(python=python, packages=packages_from(list(map(str, entries))))
+                seen = seen.replace(python=python, packages=installed_versions(map(str, entries)))
             case ("importing", str(name)):
                 unfinished = name
             case ("imported", str(), None):

@@ -14,6 +14,8 @@ METRIC_LINE = re.compile(r"METRIC +([A-Za-z_]\w*) *= *(\S+)")
 
 
 class Ending(Value):
+    """How a script's process ended."""
+
     how: Literal["exit", "signal", "timeout", "memory"]
     status: int | None = None
     signal: str | None = None
@@ -37,7 +39,7 @@ class BrokenImport(Value):
 
 
 class Seen(Value):
-    """Read back from the process that ran."""
+    """What the probe saw from inside the script's process."""
 
     python: str = ""
     packages: dict[str, str] = {}
@@ -52,7 +54,7 @@ class Seen(Value):
 
 
 class GpuFacts(Value):
-    """Of the GPU on which the cell's framework was seen to compute. Empty where not known."""
+    """The GPU on which the cell's framework was seen to compute. Unknown versions are empty."""
 
     model: str
     driver: str
@@ -69,6 +71,8 @@ class Fork(Value):
 
 
 class Observation(Value):
+    """The facts of one run of one script: its ending, output and costs, but no verdict."""
+
     ending: Ending
     seen: Seen = Seen()
     wall_seconds: float = 0
@@ -88,7 +92,7 @@ class Observation(Value):
     cut_after_searching: tuple[str, ...] | None = None
     # The names of the files that a writing step handed on.
     written: tuple[str, ...] = ()
-    # Kept in files of their own.
+    # The store keeps these in files of their own, and not in the JSON.
     stdout: bytes = Field(default=b"", exclude=True, repr=False)
     stderr: bytes = Field(default=b"", exclude=True, repr=False)
     files: dict[str, bytes] = Field(default={}, exclude=True, repr=False)

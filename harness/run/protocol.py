@@ -1,4 +1,8 @@
-"""Our end of the conversation with the supervisor. It is the same for every runner."""
+"""The harness's side of the exchange with the supervisor (`inside/supervisor.py`).
+
+Every runner sends the same job, and reads the same answer: frames of output, notes and files, and
+last how the script ended.
+"""
 
 import ast
 import marshal
@@ -16,18 +20,20 @@ from typing import Any
 
 from harness.errors import Unavailable
 from harness.frameworks import cuda
+from harness.frameworks.downloads import DOWNLOAD_FOLDERS
 from harness.frameworks.packages import FRAMEWORK_MODULES
 from harness.frameworks.variables import backend_variables
 from harness.run.capture import Capture
 from harness.run.notes import read_notes
 from harness.run.observation import Ending, Observation, Seen
 from harness.run.request import Request
+from harness.text import decode
 
 MAX_COLLECTED_BYTES = 500_000_000
 # How long past the script's time-out the supervisor may take before it counts as dead.
 GRACE_SECONDS = 30
 
-# For the cell's own Python. Sending the supervisor's code spares a mount.
+# These make the cell's own Python a supervisor. Its code comes with the job, which spares a mount.
 SUPERVISOR_ARGUMENTS = (
     "-I",
     "-S",
@@ -35,14 +41,12 @@ SUPERVISOR_ARGUMENTS = (
     "import marshal, sys; job = marshal.load(sys.stdin.buffer); exec(job['code']); main(job)",
 )
 
-# Shared between cells that may use the network. Not ~/.keras itself, which holds settings.
-_DOWNLOAD_FOLDERS = (".keras/datasets", ".keras/models", ".cache", "tensorflow_datasets")
 _NETWORK_VARIABLES = re.compile(r"(?i)(https?|all|no)_proxy|SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE")
 
 
 @dataclass(frozen=True)
 class CellLayout:
-    """Where things are, as the cell sees them."""
+    """The paths and extra variables of a cell, as they look from inside its sandbox."""
 
     python: str
     root: str
@@ -54,16 +58,17 @@ class CellLayout:
 
 @cache
 def inside_source(name: str) -> str:
+    """The text of a file in `inside/`, to be sent to a cell's own Python."""
     return (Path(__file__).parent / "inside" / name).read_text(encoding="utf-8")
 
 
 def network_variables() -> dict[str, str]:
-    """A proxy with a password in its address stays out, like every other credential."""
+    """This process's proxy and certificate variables, less any that holds a password."""
     return {n: v for n, v in os.environ.items() if _NETWORK_VARIABLES.fullmatch(n) and "@" not in v}
 
 
 def _variables(request: Request, layout: CellLayout) -> dict[str, str]:
-    """Built up from nothing, so that the user's shell changes no result and leaks no token."""
+    """A cell's variables. The user's shell is left out, so it changes and leaks nothing."""
     variables = {
         "PATH": f"{os.path.dirname(layout.python)}:/usr/local/bin:/usr/bin:/bin",
         "HOME": f"{layout.root}/home",
@@ -97,7 +102,7 @@ def _gpu_variables(request: Request, layout: CellLayout) -> dict[str, str]:
 def start_supervisor(
     prefix: Sequence[str], layout: CellLayout, keep_open: Sequence[int] = ()
 ) -> "subprocess.Popen[bytes]":
-    """On this machine. It waits for its job."""
+    """Start a supervisor on this machine, behind the sandbox command `prefix`."""
     return subprocess.Popen(
         [*prefix, layout.python, *SUPERVISOR_ARGUMENTS],
         stdin=subprocess.PIPE,
@@ -113,12 +118,16 @@ def start_supervisor(
 def encode_job(
     request: Request, layout: CellLayout, parent: Mapping[str, str] | None = None
 ) -> bytes:
-    """`parent` holds the probe's folder for the parent of forks, which has no supervisor."""
+    """A request as the bytes that a supervisor reads.
+
+    To start a parent of forks, pass the files of its probe's folder as `parent`. The supervisor
+    then becomes that parent, and does not watch it.
+    """
     files = {f"work/{name}": data for name, data in request.files.items()}
     probe = parent or {"sitecustomize.py": inside_source("probe.py")}
     files |= {f"probe/{name}": text.encode() for name, text in probe.items()}
-    shared = _DOWNLOAD_FOLDERS if request.network else ()
-    repaired = request.device == "gpu" and not request.lock.taken_as_is
+    shared = DOWNLOAD_FOLDERS if request.network else ()
+    has_our_cuda = request.device == "gpu" and not request.lock.taken_as_is
     # Bytes throughout, since Python 3.6 takes an empty environment to mean ASCII.
     job = {
         "code": inside_source("supervisor.py"),
@@ -129,11 +138,11 @@ def encode_job(
         "variables": {
             os.fsencode(n): os.fsencode(v) for n, v in _variables(request, layout).items()
         },
-        "search_paths": cuda.SEARCH_PATHS.get(request.backend, {}) if repaired else {},
+        "search_paths": cuda.SEARCH_PATHS.get(request.backend, {}) if has_our_cuda else {},
         "timeout": request.timeout_seconds,
         "memory": request.memory_bytes,
-        # A backstop for growth between two looks. Thread stacks count, so it must be generous,
-        # and CUDA maps far more than it uses.
+        # The kernel's limit, for growth between two of the supervisor's checks. It is generous
+        # because thread stacks count, and is off on a GPU because CUDA maps far more than it uses.
         "data_limit": 2 * request.memory_bytes + (8 << 30) if request.device == "cpu" else 0,
         "collect": MAX_COLLECTED_BYTES if request.collect else 0,
         "unsupervised": parent is not None,
@@ -144,6 +153,7 @@ def encode_job(
 
 
 def frame(kind: bytes, data: bytes) -> bytes:
+    """One frame of an answer: a kind, a length, and that many bytes."""
     return kind + len(data).to_bytes(4) + data
 
 
@@ -176,7 +186,7 @@ def _frames(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
 def read_answer(
     chunks: Iterable[bytes], request: Request, layout: CellLayout
 ) -> Observation | None:
-    """None if the supervisor ended before it said how the script did."""
+    """The observation in a supervisor's answer. None if it broke off before the script's ending."""
     streams = {b"o": Capture(request.watch), b"e": Capture(request.watch)}
     notes, ending, files = b"", b"", {}
     for kind, data in _frames(chunks):
@@ -194,7 +204,7 @@ def read_answer(
     facts = ast.literal_eval(ending.decode())
     if facts["disk_full"]:
         raise Unavailable("the disk is full")
-    seen = read_notes(_hide_paths(notes, layout).decode(errors="replace"), FRAMEWORK_MODULES)
+    seen = read_notes(decode(_hide_paths(notes, layout)), FRAMEWORK_MODULES)
     if facts["status"] == 0:
         seen = seen.replace(exception=None)
     cut = [capture.searched for capture in streams.values() if capture.dropped]
@@ -228,6 +238,7 @@ def _ending(facts: dict[str, Any], seen: Seen, request: Request) -> Ending:
 
 
 def _hide_paths(data: bytes, layout: CellLayout) -> bytes:
+    """Output with this machine's folders replaced by placeholders, such as `<env>`."""
     folders = {f"{layout.root}/{name}": f"<{name}>" for name in ("work", "home", "tmp", "probe")}
     folders |= {layout.root: "<cell>", layout.downloads: "<downloads>", **layout.folders}
     for folder in sorted(folders, key=len, reverse=True):

@@ -1,4 +1,4 @@
-"""What a runner is asked to do, and what every runner offers."""
+"""What a runner is asked to do."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
@@ -8,9 +8,10 @@ from harness.envs.lock import Lock
 
 @dataclass(frozen=True)
 class Request:
-    """One step of an attempt. It names no path, so it can run on any machine."""
+    """One run of one script. It names no path, so it can run on any machine."""
 
     lock: Lock
+    # The script's name in `files`, which are laid out in its working folder.
     script: str
     files: dict[str, bytes]
     args: tuple[str, ...]
@@ -20,8 +21,8 @@ class Request:
     timeout_seconds: float
     memory_bytes: int
     network: bool = False
+    # How many GPUs it needs, and which ones it has been given.
     gpus: int = 0
-    # Which ones, once the cell has its slots.
     gpu_ids: tuple[str, ...] = ()
     # Patterns to look for in the part of a log that is too long to keep.
     watch: tuple[str, ...] = ()
@@ -39,7 +40,7 @@ class Request:
 
     @property
     def fork_group(self) -> Hashable:
-        """The same for all requests that one parent can serve. None for a fresh one."""
+        """A key shared by all requests that one parent can serve. None for a fresh request."""
         if self.is_fresh:
             return None
         files = frozenset((name, hash(data)) for name, data in self.data_files.items())
@@ -48,18 +49,21 @@ class Request:
 
     @property
     def script_path(self) -> str:
-        """As Python is given it, which would take a dash for a flag."""
+        """The script's name as Python's argument, where a leading dash would be read as a flag."""
         return f"./{self.script}" if self.script.startswith("-") else self.script
 
     def fresh(self) -> "Request":
+        """The same request, for a new Python."""
         return replace(self, imports="")
 
     @property
     def data_files(self) -> dict[str, bytes]:
+        """The files that are not Python code."""
         return {name: data for name, data in self.files.items() if not self._is_code(name)}
 
     @property
     def sources(self) -> list[bytes]:
+        """The contents of the script and of the Python files beside it."""
         return [data for name, data in self.files.items() if self._is_code(name)]
 
     def _is_code(self, name: str) -> bool:

@@ -14,46 +14,51 @@ from harness.envs.lock import Lock
 from harness.errors import Unavailable
 from harness.run.runner import Runner
 
-# An import takes about as long as so many forked cells.
+# How many warm tasks to keep in hand for each job. One import takes about as long as they do.
 WARM_FOR_EACH_JOB = 2
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
+    """One piece of work that needs a built environment."""
+
     lock: Lock
     run: Callable[[], None]
     # Called in place of `run` if the environment cannot be built.
     give_up: Callable[[Unavailable], None]
     # Tasks of one group are forked from one parent.
     fork_group: Hashable = None
-    # A guess.
+    # How long it is expected to take.
     seconds: float = 1
 
 
 @dataclass(eq=False)
 class _EnvironmentTasks:
-    """The tasks of one environment."""
+    """The tasks of one environment.
+
+    A task is warm if an earlier one has left the bytecode and the parent process that it needs.
+    """
 
     lock: Lock
     waiting: deque[Task] = field(default_factory=deque)
     running: list[Task] = field(default_factory=list)
     built: bool = False
-    # The families of which a task has ended.
+    # The fork groups of which a task has ended.
     warm: set[Hashable] = field(default_factory=set)
 
     def is_warm(self, task: Task) -> bool:
-        """Whether its bytecode, and its parent if it has one, are there already."""
+        """Whether the task's bytecode, and its parent if it has one, are there already."""
         return task.fork_group in self.warm or (bool(self.warm) and task.fork_group is None)
 
     def is_warming(self, task: Task) -> bool:
-        """Whether a running task is making them, so that this one would only wait."""
+        """Whether a running task is making what this one needs, so that it would only wait."""
         return any(not self.warm or other.fork_group == task.fork_group for other in self.running)
 
 
 def _choose(
     groups: Sequence[_EnvironmentTasks], jobs: int, building: bool
 ) -> tuple[_EnvironmentTasks, Task] | None:
-    """Tasks go in order, but cold ones start early enough that the warm ones do not run out."""
+    """The next task to start. Cold ones start early enough that the warm ones do not run out."""
 
     def waiting() -> Iterator[tuple[_EnvironmentTasks, Task]]:
         return ((group, task) for group in groups for task in group.waiting)
@@ -66,7 +71,7 @@ def _choose(
 
 
 def _longest_first(tasks: Sequence[Task], by: Callable[[Task], Hashable]) -> list[list[Task]]:
-    """Tasks that belong together stay together, and equals keep their order."""
+    """The tasks grouped by a key, with the longest group first. Equal groups keep their order."""
     kinds: dict[Hashable, list[Task]] = {}
     for task in tasks:
         kinds.setdefault(by(task), []).append(task)
@@ -78,7 +83,10 @@ def _seconds(tasks: Sequence[Task]) -> float:
 
 
 def _interleaved(environments: list[list[Task]], jobs: int) -> Iterator[list[Task]]:
-    """Each job takes its own stretch of a sweep. Neighbours would compile the same files."""
+    """The environments, ordered so that each job works through its own stretch of a sweep.
+
+    Neighbouring releases that ran at the same time would compile the same files twice.
+    """
     for _, equals in groupby(environments, _seconds):
         sweep = list(equals)
         stretch = ceil(len(sweep) / jobs)
@@ -104,6 +112,7 @@ class OverlapTracker:
 
     @contextmanager
     def join(self) -> Iterator[threading.Event]:
+        """A block of work. Its event is set if another block is open at any time during it."""
         crowded = threading.Event()
         with self._guard:
             self._present.append(crowded)
@@ -119,7 +128,11 @@ class OverlapTracker:
 def run_tasks(
     tasks: Sequence[Task], runner: Runner, build: Callable[[Lock], None], jobs: int, ahead: int
 ) -> None:
-    """`ahead` is how many environments may be built beyond those that `jobs` cells could use."""
+    """Run the tasks, `jobs` at a time, calling `build` once for each of their locks.
+
+    `ahead` is how many environments may be built beyond those that `jobs` cells could use. If a
+    task raises, the runner is stopped.
+    """
     unbuilt = deque(_groups(tasks, jobs))
     active: list[_EnvironmentTasks] = []
     builds: dict[Future[Any], _EnvironmentTasks] = {}

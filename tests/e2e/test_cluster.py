@@ -1,11 +1,14 @@
 """A real scheduler and two worker processes on loopback, each worker with caches of its own."""
 
 import json
+import logging
 import shutil
 import signal
 import socket
 import subprocess
 import sys
+import threading
+import warnings
 from pathlib import Path
 
 import psutil
@@ -17,28 +20,20 @@ from support.standins import TORCH, module, publish_standins
 from support.waiting import processes_with, wait_until
 
 import harness
-from harness.errors import Unavailable
-from harness.run.cluster.placement import (
-    Worker,
-    WorkerFacts,
-    choose_worker,
-    commonest_platform,
-    workers_that_can_run,
-)
-from harness.run.gpu.devices import Gpu
+from harness.run.cluster.runner import ClusterRunner
 
 LOOPBACK = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard")
 WIDGETS = ("--env", "widget==1.1.0", "--env", "widget==1.2.0", "--symptom", "widget is broken")
 
-# It stays, with a child, until the test's server hangs up. With no server it goes straight on.
-HELD = """
+# This script stays, with a child, until the test's server hangs up. With no server it goes on.
+WAITS_AT_THE_GATE = """
     import socket, subprocess, sys, widget
     try:
         gate = socket.create_connection(("127.0.0.1", {port}))
     except OSError:
         pass
     else:
-        subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)", "held-{port}"])
+        subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)", "waiting-{port}"])
         gate.recv(1)
     widget.work()
 """
@@ -117,12 +112,12 @@ def cluster(tmp_path_factory, index):
 def gate(project):
     with socket.create_server(("127.0.0.1", 0)) as server:
         server.settimeout(PATIENCE_SECONDS)
-        project.write("bug.py", HELD.format(port=server.getsockname()[1]))
+        project.write("bug.py", WAITS_AT_THE_GATE.format(port=server.getsockname()[1]))
         yield server
 
 
-def children_held_by(gate):
-    word = f"held-{gate.getsockname()[1]}"
+def children_waiting_at(gate):
+    word = f"waiting-{gate.getsockname()[1]}"
     wait_until(lambda: processes_with(word), "the script has started its child")
     return lambda: processes_with(word)
 
@@ -143,7 +138,8 @@ def test_a_gpu_cell_is_proved_on_the_worker_with_a_gpu_which_then_keeps_its_envi
     [cell] = project.run("bug.py", *where, "--device", "gpu", "--symptom", "the bug")
     project.run("dice.py", *where, "--repeat", "3", "--out", "dice")
 
-    assert (cell["verdict"], cell["gpu"]["model"]) == ("reproduced", "Made-up T4")
+    assert cell["verdict"] == "reproduced", cell["reason"]
+    assert cell["gpu"]["model"] == "Made-up T4"
     assert cell["crowded"] is False
     assert cluster.built("plain") == before
     assert not list(project.cache.glob("envs/*"))
@@ -165,7 +161,7 @@ def test_ending_the_command_ends_its_remote_cells(number, project, cluster, gate
     cluster.have("plain", "gpu")
     run = project.start("run", "bug.py", *WIDGETS[:2], "--network", "--cluster", cluster.address)
     with gate.accept()[0]:
-        children = children_held_by(gate)
+        children = children_waiting_at(gate)
         run.send_signal(number)
         assert run.wait(PATIENCE_SECONDS) == (130 if number == signal.SIGINT else -number)
         wait_until(lambda: not children(), "the script is gone", patience=30)
@@ -178,10 +174,10 @@ def test_a_worker_killed_in_a_cell_costs_a_retry_and_the_verdicts_are_the_local_
     cluster.have("plain", "gpu")
     arguments = ("bug.py", *WIDGETS, "--network")
     run = project.start("run", *arguments, "--json", "--cluster", cluster.address)
-    # Both are held at once, so --jobs has followed the cluster's two threads.
+    # Both wait at once, so --jobs has followed the cluster's two threads.
     with gate.accept()[0], gate.accept()[0]:
         doomed = psutil.Process(cluster.processes["gpu"].pid)
-        children = children_held_by(gate)
+        children = children_waiting_at(gate)
         wait_until(lambda: len(children()) == 2, "both scripts have started their children")
         family = set(doomed.children(recursive=True))
         assert len(family & set(children())) == 1
@@ -210,7 +206,7 @@ def test_a_cell_that_no_worker_can_take_is_unavailable_with_the_reason(project, 
 
     cluster.have("plain")
     said = reasons("--device", "gpu", "--env", sys.executable)
-    assert "no GPU on any" in said
+    assert "worker: nvidia-smi lists none" in said
     assert "an interpreter cannot be sent to a cluster" in said
 
     other = cluster.machine("other")
@@ -223,18 +219,39 @@ def test_a_cell_that_no_worker_can_take_is_unavailable_with_the_reason(project, 
     assert "the cluster has no workers" in reasons()
 
 
+def test_a_closed_runner_leaves_no_thread_or_setting_and_says_nothing(cluster, capfd):
+    cluster.have("plain")
+    logger, said = logging.getLogger("distributed"), []
+    # Dask starts some threads that last, at its first connection.
+    ClusterRunner(cluster.address, said.append, lambda: None).close()
+    threads, level, filters = set(threading.enumerate()), logger.level, list(warnings.filters)
+
+    first, second = (ClusterRunner(cluster.address, said.append, lambda: None) for _ in range(2))
+    first.close()
+    assert logger.level == logging.CRITICAL
+    assert second.threads == 1
+    for end in (second.stop, second.close, second.stop, second.close):
+        end()
+
+    assert logger.level == level
+    assert warnings.filters == filters
+    wait_until(lambda: set(threading.enumerate()) <= threads, "its threads have ended", 30)
+    assert capfd.readouterr() == ("", "")
+
+
 def test_losing_the_scheduler_ends_the_cell_and_makes_it_unavailable(project, cluster, gate):
     """The last test with the cluster."""
     cluster.have("plain")
     where = ("--network", "--json", "--cluster", cluster.address)
     run = project.start("run", "bug.py", *WIDGETS[:2], *where)
     with gate.accept()[0]:
-        children = children_held_by(gate)
+        children = children_waiting_at(gate)
         cluster.client.close()
         cluster.kill("scheduler")
         [cell] = json.loads(run.communicate(timeout=PATIENCE_SECONDS)[0])["cells"]
         wait_until(lambda: not children(), "the script is gone", patience=30)
-    assert (cell["verdict"], "cluster" in cell["reason"]) == ("unavailable", True)
+    assert cell["verdict"] == "unavailable"
+    assert "cluster" in cell["reason"]
 
 
 @pytest.mark.parametrize(
@@ -254,36 +271,6 @@ def test_bad_input_and_a_missing_extra_get_one_line_of_advice(args, advice, proj
     assert advice in line
 
 
-def test_a_scheduler_that_does_not_answer_gets_one_line_of_advice(monkeypatch):
-    from harness.run.cluster import connection
-
-    monkeypatch.setattr(connection, "CONNECT_SECONDS", 0.2)
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        with pytest.raises(Unavailable, match=r"^no Dask scheduler answers at .* running there$"):
-            connection.connect(f"127.0.0.1:{deaf.getsockname()[1]}")
-
-
 def test_dask_is_not_imported_until_a_cluster_is_named():
     code = "import sys, harness.cli.main, harness.api.functions; sys.exit('dask' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
-
-
-def test_placement_follows_platform_gpus_environments_and_room():
-    arm = Worker("a:1", 1, WorkerFacts("linux-aarch64"))
-    bare = Worker("b:1", 1, WorkerFacts("linux-x86_64"))
-    card = Gpu("0", "GPU-0", "T4", "550")
-    warm = Worker("c:1", 2, WorkerFacts("linux-x86_64", gpus=(card,), environments={"built"}))
-
-    assert commonest_platform([arm, bare, warm]) == "linux-x86_64"
-    assert workers_that_can_run([arm, bare, warm], "linux-x86_64", 0) == [bare, warm]
-    with pytest.raises(Unavailable, match="no worker is on linux-x86_64"):
-        workers_that_can_run([arm], "linux-x86_64", 0)
-    with pytest.raises(Unavailable, match="needs 2 GPUs, and no worker has more than 1"):
-        workers_that_can_run([bare, warm], "linux-x86_64", 2)
-    assert choose_worker([bare, warm], "built", 0) is warm
-    assert choose_worker([warm, bare], "new", 0) is bare
-    warm.busy_gpus = 1
-    assert choose_worker([bare, warm], "built", 1) is None
-    warm.busy_threads = 2
-    assert choose_worker([bare, warm], "built", 0) is bare

@@ -1,3 +1,5 @@
+"""The cache on disk: its size, pruning, its cap, and `doctor`."""
+
 import json
 import random
 import uuid

@@ -1,10 +1,9 @@
-"""What is particular to containers. tests/test_contract.py has what they share with any runner."""
+"""What is particular to containers. test_every_runner.py has what they share with any runner."""
 
 import io
 import json
 import os
 import signal
-import socket
 import uuid
 from pathlib import Path
 
@@ -13,8 +12,7 @@ from support import engine
 from support.waiting import processes_with, wait_until
 from support.wheels import build_wheel
 
-from harness.errors import Unavailable
-from harness.run.docker.engine import connect, docker_platform, native_platform
+from harness.run.docker.engine import docker_platform, native_platform
 
 DOCKER = ("--runner", "docker")
 WIDGET = ("--env", "widget", "--python", "3.11")
@@ -233,17 +231,6 @@ def test_a_missing_engine_is_one_line_in_a_run_and_in_doctor(project, tmp_path):
     assert reason_of(project, *DOCKER, *WIDGET, env=nowhere) == line
     checks = json.loads(project.cli("doctor", "--json", env=nowhere).stdout)["checks"]
     assert [(c["ok"], c["found"]) for c in checks if c["name"] == "docker"] == [(False, line)]
-
-
-def test_a_socket_that_is_closed_to_the_user_says_so(tmp_path, monkeypatch):
-    # Root may open any socket, so the system's refusal is simulated.
-    def refuse(*_):
-        raise PermissionError(13, "Permission denied")
-
-    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/closed")
-    monkeypatch.setattr(socket.socket, "connect", refuse)
-    with pytest.raises(Unavailable, match="join the docker group"):
-        connect()
 
 
 @pytest.mark.parametrize(

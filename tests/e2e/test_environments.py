@@ -1,15 +1,9 @@
-import os
+"""Resolving and building environments, through the command and a real uv."""
+
 import shutil
 import sys
 
-import pytest
 from support.wheels import build_wheel
-
-from harness.envs import conda
-from harness.envs.pythons import Pythons
-from harness.envs.settings import IndexSettings
-from harness.envs.uv import Uv
-from harness.errors import Unavailable
 
 HERE = f"3.{sys.version_info.minor}"
 
@@ -39,8 +33,8 @@ def test_environments_resolve_as_of_their_day_and_say_what_is_odd(project, index
         "the index has no package named 'nunpy'. Did you mean 'numpy'?",
     ]
     assert not list(project.cache.glob("envs/*/venv"))
-    (held,) = run(project, "keras==3.6.0", flags=["--list", "--as-of", "2024-12-01"])
-    assert (held["as_of"], held["packages"]["tensorflow"]) == ("2024-12-01", "2.18.0")
+    (as_of,) = run(project, "keras==3.6.0", flags=["--list", "--as-of", "2024-12-01"])
+    assert (as_of["as_of"], as_of["packages"]["tensorflow"]) == ("2024-12-01", "2.18.0")
 
 
 def test_a_written_lock_gives_the_same_environment_with_a_local_build_from_find_links(project):
@@ -68,7 +62,8 @@ def test_an_unbuildable_environment_costs_its_own_cells_and_credentials_stay_hid
     assert done.returncode == 3
     assert done.stderr.index("Downloading up to 25") < done.stderr.index("[1/2]")
     good, bad = project.run(*command[1:], env=login)
-    assert (good["verdict"], bad["verdict"]) == ("clean", "unavailable")
+    assert good["verdict"] == "clean", good["reason"]
+    assert bad["verdict"] == "unavailable"
     assert "torn" in bad["reason"]
     assert "\n" not in bad["reason"]
     index.credentials = ("someone", "changed")
@@ -98,20 +93,3 @@ def test_a_lost_environment_is_built_again_from_cached_wheels_without_the_index(
     index.requests.clear()
     assert run(project, "widget==1.0.0", flags=["--rerun"])[0]["verdict"] == "clean"
     assert index.requests == []
-
-
-def test_a_python_that_is_missing_is_announced_and_tried_once(tmp_path, monkeypatch):
-    said = []
-
-    def refuse(spec, prefix, programs):
-        said.append(spec)
-        raise Unavailable("conda-forge is away")
-
-    monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
-    monkeypatch.setattr(conda, "install", refuse)
-    pythons = Pythons(Uv(IndexSettings()), tmp_path, said.append)
-    assert os.access(pythons.get(HERE), os.X_OK)
-    for _ in range(2):
-        with pytest.raises(Unavailable, match=r"no Python 3\.99 was found, and conda-forge is"):
-            pythons.get("3.99")
-    assert said == ["Installing Python 3.99 (about 50 MB to download).", ["python 3.99.*"]]

@@ -1,11 +1,8 @@
 """A forked cell against the same cell in a fresh process, on a stand-in for a framework."""
 
 import json
-import os
 import shutil
-import subprocess
 import sys
-import tempfile
 import textwrap
 from contextlib import closing
 from pathlib import Path
@@ -15,12 +12,9 @@ import pytest
 from support.cells import with_header
 from support.index import Index
 from support.needs import needs
-from support.project import Project
+from support.project import PATIENCE_SECONDS, Project
 from support.standins import module, publish_standins
 from support.waiting import wait_until
-
-from harness.run.local.sandbox import ROOT, Sandbox
-from harness.run.protocol import inside_source
 
 # WAY in a cell's variables adds one of the lines below to its import.
 FRAMEWORK = """
@@ -174,8 +168,8 @@ def log(cell, stream="stdout"):
 
 
 def answer(cell):
-    told = {name: cell[name] for name in ("verdict", "reason", "signature", "loaded", "packages")}
-    return told | {stream: log(cell, stream) for stream in ("stdout", "stderr")}
+    fields = {name: cell[name] for name in ("verdict", "reason", "signature", "loaded", "packages")}
+    return fields | {stream: log(cell, stream) for stream in ("stdout", "stderr")}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -331,40 +325,25 @@ def test_a_warning_of_the_compiler_names_the_script(project, run):
     assert sorted(log(forked, "stderr").split("\n")) == sorted(log(fresh, "stderr").split("\n"))
 
 
-TWO_CELLS = f"""
-own_the_process_ids()
-for _ in range(2):
-    if not fork_as_process_1():
-        enter({ROOT!r}, "cell", [])
-        os.write(1, b"%d as %d\\n" % (os.getpid(), os.getuid()))
-        os._exit(0)
-    os.wait()
-"""
-
-
-def test_a_parent_without_root_can_make_its_cells_namespaces(monkeypatch):
-    """bubblewrap nests its own differently there. That user may not be able to read our Python."""
-    bubblewrap, python, user = shutil.which("bwrap"), Path("/usr/bin/python3"), os.getuid() or 65534
-    needs(bubblewrap and python.exists(), "bubblewrap and the system's Python")
-    monkeypatch.setattr(os, "getuid", lambda: user)
-    with tempfile.TemporaryDirectory(dir="/tmp") as scratch:
-        for folder in ("system", "cell/system"):
-            Path(scratch, folder).mkdir(parents=True)
-        os.chown(scratch, user, -1)
-        command = Sandbox(bubblewrap).command_for_parent(Path(scratch), [], forks=True)
-        command += [python, "-c", inside_source("namespaces.py") + TWO_CELLS]
-        done = subprocess.run(command, user=user, cwd="/", capture_output=True, text=True)
-    assert (done.stdout, done.stderr) == (f"1 as {user}\n" * 2, "")
-
-
-def test_cells_that_run_together_have_no_namespace_in_common(project, run):
+def test_cells_that_run_together_have_no_namespace_in_common(project, index):
+    publish(index)
     code = """
     print(*(os.readlink("/" + f"proc/self/ns/{name}") for name in ("net", "ipc", "pid", "mnt")))
-    # A namespace's number is free again once it has ended.
-    time.sleep(1)
+    # A namespace's number is free again once it has ended, so each cell waits for the other.
+    open("started", "w").close()
+    while os.path.exists("started"):
+        time.sleep(0.01)
     """
     project.write("bug.py", script(code, TWICE))
-    cells = run("--jobs", "2")
+    process = project.start("run", "bug.py", "--env", "addon", "--jobs", "2", "--json")
+
+    def started():
+        return list(project.cache.glob("scratch/*/*/*/work/started"))
+
+    wait_until(lambda: len(started()) == 2, "both cells run")
+    for path in started():
+        path.unlink()
+    cells = json.loads(process.communicate(timeout=PATIENCE_SECONDS)[0])["cells"]
     assert {cell["started"] for cell in cells} == {"forked"}
     assert len({word for cell in cells for word in last_line(cell).split()}) == 8
 
@@ -425,7 +404,8 @@ def test_a_draft_is_confirmed_in_a_fresh_process_once(project, run):
     project.write("bug.py", script("print('the bug')", "symptom = 'the bug'"))
     run()
     first, second = project.cli("draft", "bug.py"), project.cli("draft", "bug.py")
-    assert (first.returncode, first.stdout) == (0, second.stdout)
+    assert first.returncode == 0, first.stderr
+    assert first.stdout == second.stdout
     assert "in a fresh process" in first.stderr
     assert "in a fresh process" not in second.stderr
     assert run()[0]["started"] == "fresh"
@@ -435,7 +415,8 @@ def test_there_is_no_draft_of_what_only_a_fork_shows(project, run):
     project.write("bug.py", script(ONLY_IN_A_FORK + "print(forked)", "symptom = 'True'"))
     assert run()[0]["verdict"] == "reproduced"
     done = project.cli("draft", "bug.py")
-    assert (done.returncode, done.stdout) == (2, "")
+    assert done.returncode == 2, done.stderr
+    assert done.stdout == ""
     assert "was not reproduced (1 clean)" in done.stderr
 
 

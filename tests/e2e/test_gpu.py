@@ -1,12 +1,9 @@
 """There is no GPU to test on, so nvidia-smi and torch are stand-ins. All between them is real."""
 
-import threading
 from pathlib import Path
 
 import pytest
 from support.standins import TORCH, module
-
-from harness.run.gpu.devices import Gpu, take_slots
 
 VARIANTS = """
     # /// script
@@ -100,29 +97,6 @@ def test_without_a_gpu_nothing_is_built_and_strict_fails(project, machine):
     assert not list(project.cache.glob("envs/*"))
     assert project.cli("run", *command, "--device", "cpu", env=env).returncode == 0
     assert project.cli("run", *command, "--device", "cpu", "--strict", env=env).returncode == 3
-
-
-def test_no_gpu_is_ever_lent_twice_and_a_cell_that_wants_all_gets_its_turn(tmp_path):
-    gpus = [Gpu(str(n), f"GPU-{n}", "", "") for n in range(3)]
-    busy, clashes, finished = set(), [], []
-
-    def cell(count):
-        for _ in range(5):
-            with take_slots(gpus, count, tmp_path, lambda: False) as taken:
-                clashes.extend(busy & set(taken))
-                busy.update(taken)
-                threading.Event().wait(0.005)
-                busy.difference_update(taken)
-        finished.append(len(taken))
-
-    threads = [threading.Thread(target=cell, args=[n], daemon=True) for n in (1, 1, 2, 3, 3)]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join(60)
-
-    assert clashes == []
-    assert sorted(finished) == [1, 1, 2, 3, 3]
 
 
 def test_each_release_gets_its_own_cuda_stack(project, index):

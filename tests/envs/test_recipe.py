@@ -1,3 +1,5 @@
+"""Choosing releases, a day and a Python, on a made-up list of releases."""
+
 from datetime import date
 
 import pytest

@@ -16,6 +16,8 @@ from harness.run.observation import BrokenImport, RaisedException
 from harness.run.request import Request
 from harness.spec.environment import from_argument
 
+pytestmark = pytest.mark.e2e
+
 PACKAGES = {
     **keras_files("3.6.0"),
     **tensorflow_files("2.17.0"),

@@ -1,10 +1,14 @@
+"""The order in which tasks run, and how many run at once."""
+
 import threading
+from concurrent.futures import wait
 from functools import partial
 
 import pytest
 
 from harness.envs.lock import Lock
 from harness.errors import Unavailable
+from harness.run import scheduler
 from harness.run.scheduler import OverlapTracker, Task, run_tasks
 
 # Reached only when a test fails.
@@ -27,6 +31,19 @@ def no_build(lock):
     pass
 
 
+@pytest.fixture
+def in_flight(monkeypatch):
+    """How many builds and tasks the scheduler had started, each time that it stopped to wait."""
+    counts = []
+
+    def counting_wait(futures, **options):
+        counts.append(len(futures))
+        return wait(futures, **options)
+
+    monkeypatch.setattr(scheduler, "wait", counting_wait)
+    return counts
+
+
 def test_alone_each_environment_is_built_once_and_just_before_its_tasks():
     events = []
     tasks = [task(lock, partial(events.append, n)) for n, lock in enumerate([A, B, A, B])]
@@ -35,37 +52,31 @@ def test_alone_each_environment_is_built_once_and_just_before_its_tasks():
 
 
 @pytest.mark.parametrize(("jobs", "seats", "expected"), [(3, 100, 3), (4, 2, 2)])
-def test_as_many_tasks_run_at_once_as_jobs_and_seats_allow(jobs, seats, expected):
-    together, room = threading.Barrier(expected), threading.Semaphore(expected)
-    intruder = threading.Event()
-
-    def run():
-        if not room.acquire(blocking=False):
-            intruder.set()
-        together.wait(PATIENCE)
-        intruder.wait(0.05)
-        room.release()
-
-    run_tasks([task(A, run)] * 12, Runner(seats), no_build, jobs, ahead=1)
-    assert not intruder.is_set()
+def test_as_many_tasks_run_at_once_as_jobs_and_seats_allow(jobs, seats, expected, in_flight):
+    together = threading.Barrier(expected)
+    tasks = [task(A, partial(together.wait, PATIENCE))] * 12
+    run_tasks(tasks, Runner(seats), no_build, jobs, ahead=1)
+    assert max(in_flight) == expected
 
 
-def test_the_next_environment_builds_while_a_task_runs_but_not_the_one_after():
-    built = {lock.digest: threading.Event() for lock in (A, B, C)}
-    running = threading.Event()
+def test_the_next_environment_builds_while_a_task_runs_but_not_the_one_after(in_flight):
+    running, next_is_built, events = threading.Event(), threading.Event(), []
 
     def build(lock):
-        assert lock is A or running.wait(PATIENCE)
-        built[lock.digest].set()
+        if lock is B:
+            assert running.wait(PATIENCE)
+            next_is_built.set()
+        events.append(lock)
 
     def first():
         running.set()
-        assert built[B.digest].wait(PATIENCE)
-        assert not built[C.digest].wait(0.05)
+        assert next_is_built.wait(PATIENCE)
+        events.append("first has ended")
 
     tasks = [task(A, first), task(B, lambda: None), task(C, lambda: None)]
     run_tasks(tasks, Runner(), build, jobs=1, ahead=1)
-    assert built[C.digest].is_set()
+    assert events.index("first has ended") < events.index(C)
+    assert max(in_flight) == 2
 
 
 def test_an_environment_that_cannot_be_built_costs_only_its_own_tasks():
@@ -102,24 +113,28 @@ def test_work_is_crowded_if_any_other_overlaps_it():
     assert [event.is_set() for event in (first, second, later)] == [True, True, False]
 
 
-def test_the_longest_go_first_and_a_family_stays_together():
-    events = []
-    costs = [
-        (A, None, 1),
-        (B, "x", 2),
-        (B, "y", 3),
-        (B, "x", 4),
-        (B, "x", 1),
-        (B, "x", 1.5),
-        (C, None, 2),
-    ]
-    tasks = [
-        Task(lock, partial(events.append, n), pytest.fail, fork_group, seconds)
-        for n, (lock, fork_group, seconds) in enumerate(costs)
-    ]
-    run_tasks(tasks, Runner(), no_build, jobs=1, ahead=0)
-    # The last family starts just before the first runs out.
-    assert events == [3, 1, 5, 2, 4, 6, 0]
+def order_of(*tasks):
+    """Run (lock, fork group, seconds) triples one at a time, and return them as they ran."""
+    ran = []
+    made = [Task(one[0], partial(ran.append, one), pytest.fail, *one[1:]) for one in tasks]
+    run_tasks(made, Runner(), no_build, jobs=1, ahead=0)
+    return ran
+
+
+def test_the_environment_with_the_most_work_goes_first_and_is_finished_before_the_next():
+    ran = order_of((A, None, 1), (B, None, 2), (C, None, 3), (B, None, 2))
+    assert [lock for lock, _, _ in ran] == [B, B, C, A]
+
+
+def test_the_longest_tasks_of_a_fork_group_go_first():
+    ran = order_of(*((A, "x", seconds) for seconds in (2, 4, 1, 3)))
+    assert [seconds for _, _, seconds in ran] == [4, 3, 2, 1]
+
+
+def test_the_next_fork_group_starts_late_but_before_the_first_runs_out():
+    groups = "".join(group for _, group, _ in order_of((A, "y", 3), *[(A, "x", 1)] * 10))
+    assert groups.startswith("xxxxx")
+    assert groups.index("y") < groups.rindex("x")
 
 
 def test_two_jobs_start_two_parents_and_do_not_both_wait_for_one():
@@ -130,7 +145,7 @@ def test_two_jobs_start_two_parents_and_do_not_both_wait_for_one():
         if len(events) <= 2:
             together.wait(PATIENCE)
 
-    tasks = [Task(lock, partial(run, lock), pytest.fail, "family") for lock in (A, A, B, B)]
+    tasks = [Task(lock, partial(run, lock), pytest.fail, "group") for lock in (A, A, B, B)]
     run_tasks(tasks, Runner(), no_build, jobs=2, ahead=1)
     assert events[0] is not events[1]
 

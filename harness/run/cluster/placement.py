@@ -15,20 +15,22 @@ class WorkerFacts:
     platform: str = ""
     sandboxed: bool = False
     gpus: tuple[Gpu, ...] = ()
-    # Why it has no GPU, and why it can take no cell at all.
-    no_gpu: str = ""
+    why_no_gpu: str = ""
+    # Why it can take no cell at all. Empty if it can.
     fault: str = ""
     # The digests of the locks that it has built.
     environments: set[str] = field(default_factory=set)
 
     def identity(self, device: str) -> list[str]:
-        """As a run on that machine itself would have it, so that the two share results."""
+        """The identity that a local run on that machine would have, so that both share results."""
         hardware = {f"{gpu.model} {gpu.driver}" for gpu in self.gpus if device == "gpu"}
         return ["namespaces" if self.sandboxed else "none", *sorted(hardware)]
 
 
 @dataclass(eq=False)
 class Worker:
+    """A Dask worker, and how much of it this run is using."""
+
     address: str
     threads: int
     facts: WorkerFacts
@@ -42,6 +44,7 @@ class Worker:
 
 
 def commonest_platform(workers: Sequence[Worker]) -> str | None:
+    """The platform with the most threads among the usable workers. None if there is none."""
     threads: Counter[str] = Counter()
     for worker in workers:
         if not worker.facts.fault:
@@ -50,24 +53,26 @@ def commonest_platform(workers: Sequence[Worker]) -> str | None:
 
 
 def workers_that_can_run(workers: Sequence[Worker], platform: str, gpus: int) -> list[Worker]:
-    """At least one."""
+    """The workers that could take such a cell. Raises Unavailable if there is none."""
     if not workers:
         raise Unavailable("the cluster has no workers: start one with `dask worker ADDRESS`")
-    if not (sound := [worker for worker in workers if not worker.facts.fault]):
+    if not (usable := [worker for worker in workers if not worker.facts.fault]):
         raise Unavailable(f"no worker can run cells: {workers[0].facts.fault}")
-    if not (alike := [worker for worker in sound if worker.facts.platform == platform]):
+    if not (alike := [worker for worker in usable if worker.facts.platform == platform]):
         raise Unavailable(f"no worker is on {platform}, for which the environment was resolved")
     most = max(len(worker.facts.gpus) for worker in alike)
     if gpus and not most:
-        cause = alike[0].facts.no_gpu.removeprefix("no GPU: ")
-        raise Unavailable(f"no GPU on any {platform} worker: {cause}")
+        raise Unavailable(f"no GPU on any {platform} worker: {alike[0].facts.why_no_gpu}")
     if gpus > most:
         raise Unavailable(f"needs {gpus} GPUs, and no worker has more than {most}")
     return [worker for worker in alike if len(worker.facts.gpus) >= gpus]
 
 
 def choose_worker(workers: Sequence[Worker], environment: str, gpus: int) -> Worker | None:
-    """None while all are full. GPUs are kept for the cells that need them, where that is free."""
+    """The best free worker, or None while all are full.
+
+    One that has the environment comes first. After that, GPUs are kept for cells that need them.
+    """
     free = [
         worker
         for worker in workers

@@ -10,7 +10,7 @@ import time
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -40,10 +40,14 @@ POLL_SECONDS = 0.25
 
 
 class ClusterRunner:
+    """Sends each cell to a Dask worker, which runs it with its own local runner.
+
+    `stop_resolving` ends the programs that this machine runs for the session, such as uv.
+    """
+
     def __init__(
         self, address: str, say: Callable[[str], None], stop_resolving: Callable[[], None]
     ) -> None:
-        self._client = connect(address)
         self._say = say
         self._stop_resolving = stop_resolving
         self._said: set[str] = set()
@@ -55,12 +59,22 @@ class ClusterRunner:
         self._scheduler_lost = ""
         self._identities: dict[str, list[str]] = {}
         self._overlaps: defaultdict[str, OverlapTracker] = defaultdict(OverlapTracker)
+        with ExitStack() as cleanup:
+            self._client = cleanup.enter_context(connect(address))
+            cleanup.callback(self._release_workers)
+            self._survey()
+            self._cleanup = cleanup.pop_all()
+
+    def _survey(self) -> None:
+        """Settle the platform that cells run on, and how many threads the cluster has on it."""
         workers = self._workers()
         self.platform = commonest_platform(workers) or host_platform()
         self.threads = sum(w.threads for w in workers if w.facts.platform == self.platform)
         for worker in workers:
             if worker.facts.platform not in ("", self.platform):
-                self._say_once(f"Workers on {worker.facts.platform} are left out: most are not.")
+                self._say_once(
+                    f"Workers on {worker.facts.platform} are left out: most are on {self.platform}."
+                )
 
     def _say_once(self, words: str) -> None:
         if words not in self._said:
@@ -68,7 +82,7 @@ class ClusterRunner:
             self._say(words)
 
     def _workers(self) -> list[Worker]:
-        """Those that the scheduler has now."""
+        """The workers that the scheduler has now. Raises Unavailable once it has been lost."""
         with self._guard:
             if not self._scheduler_lost and time.monotonic() >= self._next_look:
                 try:
@@ -107,7 +121,10 @@ class ClusterRunner:
         )
 
     def identity(self, lock: Lock, device: str) -> Sequence[str]:
-        """Of every worker that could take the cell. It is settled once, since keys hold it."""
+        """The identities of all workers that could take the cell, joined.
+
+        The first answer is kept, since the keys of results depend on it.
+        """
         with self._guard:
             if device not in self._identities:
                 workers = workers_that_can_run(self._workers(), self.platform, int(device == "gpu"))
@@ -123,11 +140,11 @@ class ClusterRunner:
         return max((worker.facts.gpus for worker in workers), key=len)
 
     def download_size(self, builds: Sequence[tuple[Lock, str]]) -> int:
-        """Nothing comes to this machine."""
+        """Zero, since nothing is downloaded to this machine."""
         return 0
 
     def prepare(self, lock: Lock, device: str) -> None:
-        """A worker builds with its first cell: only then is it known which worker needs to."""
+        """Do nothing. A worker builds with its first cell, when it is known to need the lock."""
 
     def seats(self, lock: Lock) -> int:
         return sys.maxsize
@@ -144,6 +161,7 @@ class ClusterRunner:
         raise Unavailable(f"{MOST_LOSSES} workers were lost while they ran this cell")
 
     def _free_worker(self, request: Request, gpus: int) -> Worker | None:
+        """A worker for the cell, or None if it must wait for one to be free or to restart."""
         workers = self._workers()
         try:
             workers = workers_that_can_run(workers, request.lock.platform, gpus)
@@ -177,7 +195,10 @@ class ClusterRunner:
                 self._guard.notify_all()
 
     def _run_on(self, worker: Worker, request: Request) -> Observation | None:
-        """None if the worker was lost. The task is tied to it, so Dask starts no second copy."""
+        """Run a cell on one worker, and return None if that worker is lost.
+
+        The task is tied to the worker, so Dask starts no second copy.
+        """
         try:
             future = self._client.submit(
                 partial(remote.run, self._id, request),
@@ -224,12 +245,13 @@ class ClusterRunner:
 
     def close(self) -> None:
         self.stop()
+        self._cleanup.close()
+
+    def _release_workers(self) -> None:
         # If the scheduler is gone, its workers end with it.
         with suppress(Exception):
             if not self._scheduler_lost:
                 self._client.run(remote.end, self._id, on_error="ignore")
-        with suppress(Exception):
-            self._client.close()
 
 
 def _read_facts(answer: object) -> WorkerFacts:

@@ -16,26 +16,32 @@ from harness.envs.uv import Uv
 from harness.errors import InputError, Unavailable
 from harness.files import digest
 from harness.run.cluster.placement import WorkerFacts
+from harness.run.gpu.devices import NoGpu
 from harness.run.gpu.proof import ProvingRunner
 from harness.run.local.runner import local_runner
 from harness.run.observation import Observation
 from harness.run.request import Request
 from harness.run.scheduler import OverlapTracker
 
-
-def _code_digest() -> str:
-    """Of the code that builds and runs a cell. Two checkouts can share a version number."""
-    root = Path(__file__).parents[2]
-    parts = ("run", "envs", "frameworks")
-    paths = sorted(path for part in parts for path in (root / part).rglob("*.py"))
-    return digest(b"".join(path.read_bytes() for path in paths))
+# The packages whose code builds and runs a cell.
+_CELL_PACKAGES = ("run", "envs", "frameworks")
 
 
-CODE_DIGEST = _code_digest()
+def code_digest(package: Path) -> str:
+    """A hash of the code that builds and runs a cell. Two checkouts can share a version number."""
+    sources: list[Path] = []
+    for name in _CELL_PACKAGES:
+        if not (found := list((package / name).rglob("*.py"))):
+            raise FileNotFoundError(f"repro-matrix is incomplete: {package / name} holds no code")
+        sources += found
+    return digest(b"".join(path.read_bytes() for path in sorted(sources)))
+
+
+CODE_DIGEST = code_digest(Path(__file__).parents[2])
 
 
 class _ClientRunner:
-    """One client's runner, so that its Ctrl-C stops no other client's cells."""
+    """The runner that a worker keeps for one client, so that its Ctrl-C stops no other's cells."""
 
     def __init__(self) -> None:
         self.cache, uv = Cache.of_user(), Uv(read_settings())
@@ -53,6 +59,7 @@ _overlaps = OverlapTracker()
 
 @contextmanager
 def _runner_of(client: str) -> Iterator[_ClientRunner]:
+    """The client's runner, made on first use, and closed once it is stopped and idle."""
     with _guard:
         own = _client_runners[client] = _client_runners.get(client) or _ClientRunner()
         own.users += 1
@@ -77,8 +84,8 @@ def _facts(client: str) -> WorkerFacts:
             facts = WorkerFacts(own.runner.platform, own.sandboxed, environments=built)
             try:
                 facts.gpus = tuple(own.runner.gpus())
-            except Unavailable as error:
-                facts.no_gpu = str(error)
+            except NoGpu as error:
+                facts.why_no_gpu = error.reason
             return facts
     except (OSError, InputError, Unavailable) as error:
         return WorkerFacts(fault=_describe_failure(error))
@@ -92,16 +99,20 @@ def _end(client: str) -> None:
 
 # These two are called in the worker's event loop, which must not block.
 async def describe(client: str, code: str) -> WorkerFacts | None:
-    """None for a client with other code, which may not be able to read our answer."""
+    """This worker's facts. None for a client with other code, which might misread them."""
     return await asyncio.to_thread(_facts, client) if code == CODE_DIGEST else None
 
 
 async def end(client: str) -> None:
+    """Stop the client's cells, and release its runner."""
     await asyncio.to_thread(_end, client)
 
 
 def run(client: str, request: Request) -> Observation | Unavailable | None:
-    """None if the worker is closing, as when its batch job ends: that is no result of the cell."""
+    """Run one cell as a Dask task, and return its observation or the reason that it has none.
+
+    Returns None if the worker is closing, as when its batch job ends, which is no result.
+    """
     worker = import_module("distributed").get_worker()
     task = worker.state.tasks[worker.get_current_task()]
 

@@ -1,1 +1,1 @@
-"""Cells in containers. The Docker SDK is slow to import, so import these modules late."""
+"""Running cells in containers. The Docker SDK is slow to import, so import these modules late."""

@@ -1,12 +1,12 @@
-"""Looking at an image that is taken as it is."""
+"""Describing the user's own image, in which nothing is built."""
 
 import ast
 
-from packaging.utils import canonicalize_name
-
 from harness.envs.cache import Installed
+from harness.envs.dist_info import installed_versions
 from harness.envs.lock import Lock, Package
 from harness.errors import Unavailable
+from harness.frameworks.packages import DEFAULT_BACKEND
 from harness.frameworks.variables import backend_variables
 from harness.run.docker.containers import Containers
 from harness.run.docker.engine import Image
@@ -22,11 +22,12 @@ print(repr({
 }))
 """
 _FIRST_PYTHON = 'exec "$(command -v python3 || echo python)" -c "$0"'
-# A cell's folders, backend and device are ours to choose.
-_OURS = ("HOME", "TMPDIR", "USER", *backend_variables("tensorflow", "cpu"))
+# The image's values of these are dropped: a cell's folders, backend and device are ours to choose.
+_OURS = ("HOME", "TMPDIR", "USER", *backend_variables(DEFAULT_BACKEND, "cpu"))
 
 
 def describe_image(containers: Containers, image: Image) -> Installed:
+    """The Python, packages and variables of an image, found by running a container."""
     stdout, error = containers.ask(image, ["/bin/sh", "-c", _FIRST_PYTHON, _DESCRIBE], b"", 120)
     try:
         facts = ast.literal_eval(stdout.splitlines()[-1])
@@ -34,16 +35,11 @@ def describe_image(containers: Containers, image: Image) -> Installed:
         raise Unavailable(
             f"{image.name} has no Python from 3.6 up that runs without root: {error or 'no answer'}"
         ) from None
-    packages: dict[str, Package] = {}
-    for entry in facts["entries"]:
-        stem, _, kind = entry.rpartition(".")
-        name, _, rest = stem.partition("-")
-        if kind in ("dist-info", "egg-info") and rest:
-            packages.setdefault(canonicalize_name(name), Package(version=rest.split("-")[0]))
+    versions = installed_versions(facts["entries"])
     lock = Lock(
         python=facts["python"],
         platform=image.platform,
-        packages=dict(sorted(packages.items())),
+        packages={name: Package(version=number) for name, number in versions.items()},
         image=image.name,
         contents=image.id,
     )

@@ -1,4 +1,4 @@
-"""The far end of a Volume: our Builder, run in a container. It prints one JSON answer."""
+"""The program that builds environments inside a container, for `volume.Volume`."""
 
 import json
 import os
@@ -18,8 +18,9 @@ VOLUME = Path("/repro-matrix-cache")
 
 
 def main(job: dict[str, Any]) -> None:
+    """Do the job's task, `size` or `build`, and print one JSON answer."""
     threading.Thread(target=_end_with_the_harness, daemon=True).start()
-    # Cells see the volume, and uv's cache names the indexes.
+    # Only root may read uv's cache: it names the indexes, and cells see this volume.
     (VOLUME / "uv").mkdir(mode=0o700, exist_ok=True)
     os.environ.update(job["variables"])
     os.environ.update(UV_CACHE_DIR=f"{VOLUME}/uv", UV_PYTHON_INSTALL_DIR=f"{VOLUME}/uv-pythons")
@@ -37,5 +38,6 @@ def main(job: dict[str, Any]) -> None:
 
 
 def _end_with_the_harness() -> None:
+    """Exit when stdin closes, which means that the harness has gone."""
     os.read(0, 1)
     os._exit(1)

@@ -1,4 +1,4 @@
-"""One cell in one container."""
+"""Running one cell in one container."""
 
 import os
 from collections.abc import Sequence
@@ -23,16 +23,19 @@ from harness.run.protocol import (
 from harness.run.request import Request
 
 ROOT = "/tmp/repro-matrix-cell"
-# Like /tmp, it is in every image and open to all, so a volume there is too.
+# Every image has this folder and lets anyone write to it, and a volume there inherits that.
 DOWNLOADS = "/var/tmp"
 # Threads count, and a framework starts several for each core.
 MAX_PROCESSES = 4096
-# The supervisor keeps the cap itself, as on any runner. The kernel's limit stands behind it.
+# The supervisor enforces the memory cap, as on any runner. The container's limit is this far above.
 HEADROOM_BYTES = 256_000_000
 
 
 def gpu_options(ids: Sequence[str] | None) -> dict[str, Any]:
-    """None asks for all. The variable overrules an image that takes every GPU by default."""
+    """The SDK's options that give a container these GPUs, or all of them for None.
+
+    The variable overrules an image that takes every GPU by default.
+    """
     shown = "all" if ids is None else ",".join(ids) or "void"
     options: dict[str, Any] = {"environment": {"NVIDIA_VISIBLE_DEVICES": shown, "LANG": "C.UTF-8"}}
     if ids is None:
@@ -49,6 +52,7 @@ def run_cell(
     mounts: list[Mount],
     request: Request,
 ) -> Observation:
+    """Run a request in a new container of the image, with the cell's limits."""
     mounts, variables = [*mounts, disposable_tmp()], dict(installed.variables)
     if request.network or request.gpu_ids:
         # A GPU cell keeps its compiled kernels there.

@@ -17,6 +17,7 @@ from docker.utils.socket import STDOUT, frames_iter
 from harness.errors import Unavailable
 from harness.files import digest, locked
 from harness.run.docker.engine import Image, docker_platform, engine_errors
+from harness.text import decode
 
 OWNER_LABEL = "repro-matrix.owner"
 RUN_LABEL = "repro-matrix.run"
@@ -37,11 +38,13 @@ _CONFINED: dict[str, Any] = {
 
 
 def owner_of(cache: Path) -> str:
-    """Several users and machines may share one engine."""
+    """The label of this machine and cache, since several users and machines may share an engine."""
     return digest([socket.gethostname(), str(cache)])[:12]
 
 
 class Conversation:
+    """The output of a running container."""
+
     def __init__(self, container: Container, stream: Any) -> None:
         self._container = container
         self._stream = stream
@@ -56,16 +59,21 @@ class Conversation:
 
     @property
     def last_error(self) -> str:
-        return self._errors.decode(errors="replace").strip().rpartition("\n")[2]
+        """The last line on stderr so far."""
+        return decode(self._errors).strip().rpartition("\n")[2]
 
     def ran_out_of_memory(self) -> bool:
+        """Wait for the container to end, and say whether the kernel killed any of it for memory."""
         self._container.wait()
         self._container.reload()
         return bool(self._container.attrs["State"]["OOMKilled"])
 
 
 class Containers:
-    """A run holds a file lock for as long as it lives, so that the next can tell it has died."""
+    """Starts one run's containers, and removes those that dead runs have left.
+
+    A run holds a file lock for as long as it lives, so that the next can tell that it has died.
+    """
 
     def __init__(self, client: docker.DockerClient, cache: Path, stopping: threading.Event) -> None:
         self.client = client
@@ -73,15 +81,23 @@ class Containers:
         self._guards = cache / "containers"
         self._run = uuid.uuid4().hex[:12]
         self._stopping = stopping
-        self._locks = ExitStack()
-        self._locks.enter_context(locked(self._guards / self._run))
-        self._remove_abandoned()
+        with ExitStack() as cleanup:
+            cleanup.callback(client.close)
+            cleanup.callback(self._remove_forgotten)
+            cleanup.enter_context(locked(self._guards / self._run))
+            cleanup.callback((self._guards / self._run).unlink, missing_ok=True)
+            self._remove_abandoned()
+            self._cleanup = cleanup.pop_all()
 
     @contextmanager
     def converse(
         self, image: Image, command: Sequence[str], stdin: bytes, seconds: float, **options: Any
     ) -> Iterator[Conversation]:
-        """Its stdin stays open for as long as we live. `options` are the SDK's."""
+        """Run a command in a confined container for at most `seconds`, and remove it afterwards.
+
+        Its stdin stays open for as long as we live, so it can tell if we die. `options` go to the
+        SDK.
+        """
         if self._stopping.is_set():
             raise Unavailable("interrupted")
         with engine_errors(), ExitStack() as stack:
@@ -103,8 +119,10 @@ class Containers:
             stack.callback(stream.close)
             container.start()
             over = threading.Event()
+            watcher = threading.Thread(target=self._watch, args=(container, seconds, over))
+            watcher.start()
+            stack.callback(watcher.join)
             stack.callback(over.set)
-            threading.Thread(target=self._watch, args=(container, seconds, over)).start()
             with suppress(ConnectionError):  # It has died, and its stderr says why.
                 connection.sendall(stdin)
             yield Conversation(container, stream)
@@ -112,11 +130,12 @@ class Containers:
     def ask(
         self, image: Image, command: Sequence[str], stdin: bytes, seconds: float, **options: Any
     ) -> tuple[str, str]:
-        """All of stdout, and the last line of stderr."""
+        """Run a command to its end, and return all of stdout and the last line of stderr."""
         with self.converse(image, command, stdin, seconds, **options) as conversation:
-            return b"".join(conversation.stdout()).decode(errors="replace"), conversation.last_error
+            return decode(b"".join(conversation.stdout())), conversation.last_error
 
     def _watch(self, container: Container, seconds: float, over: threading.Event) -> None:
+        """Kill the container when its time is up or the run is stopped."""
         deadline = time.monotonic() + seconds
         while not over.wait(0.1):
             if self._stopping.is_set() or time.monotonic() > deadline:
@@ -140,10 +159,10 @@ class Containers:
                 self._remove(container["Id"])
                 guard.unlink(missing_ok=True)
 
-    def close(self) -> None:
-        (self._guards / self._run).unlink(missing_ok=True)
-        self._locks.close()
+    def _remove_forgotten(self) -> None:
         # Ctrl-C may have come between the making of a container and our hearing of it.
         with suppress(Unavailable):
             self._remove_abandoned()
-        self.client.close()
+
+    def close(self) -> None:
+        self._cleanup.close()

@@ -16,6 +16,8 @@ _MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
 
 @dataclass(frozen=True)
 class Image:
+    """An image that the engine has, with the variables that it sets."""
+
     name: str
     id: str
     platform: str
@@ -29,11 +31,12 @@ def docker_platform(platform: str) -> str:
 
 
 def native_platform() -> str:
-    """What containers run on here without emulation. On a Mac, too, that is Linux."""
+    """The platform of containers that run here without emulation. On a Mac, too, it is Linux."""
     return f"linux-{_MACHINES.get(machine(), machine())}"
 
 
 def connect() -> docker.DockerClient:
+    """A client of the engine that DOCKER_HOST names. Raises Unavailable if none answers."""
     try:
         return docker.from_env(max_pool_size=1024)
     except (DockerException, OSError) as error:
@@ -46,6 +49,7 @@ def connect() -> docker.DockerClient:
 
 @contextmanager
 def engine_errors() -> Iterator[None]:
+    """A block in which the SDK's errors become Unavailable."""
     try:
         yield
     except APIError as error:
@@ -60,6 +64,7 @@ def engine_errors() -> Iterator[None]:
 
 
 def find_image(client: docker.DockerClient, name: str) -> Image | None:
+    """The engine's image of this name, or None. Nothing is pulled."""
     with engine_errors():
         try:
             facts = client.images.get(name).attrs

@@ -12,14 +12,15 @@ from harness.envs.settings import IndexSettings, without_urls
 from harness.errors import Unavailable
 from harness.run.docker.engine import Image, docker_platform, engine_errors, find_image
 
-# By device, which is also the name of the target in the recipe.
+# By device, which is also the name of the Dockerfile's target.
 OUR_IMAGES = {"cpu": "repro-matrix:cpu", "gpu": "repro-matrix:gpu"}
 
 _PACKAGE = Path(__file__).resolve().parents[2]
-_RECIPE = "Dockerfile.gpu"
+_DOCKERFILE = "Dockerfile.gpu"
 
 
 def our_image(client: docker.DockerClient, name: str, platform: str) -> Image:
+    """The image in which we build and run. Raises Unavailable if it is missing."""
     image = find_image(client, name)
     if image is None:
         raise Unavailable(f"there is no image {name}: build it with `repro-matrix image`")
@@ -32,6 +33,7 @@ def our_image(client: docker.DockerClient, name: str, platform: str) -> Image:
 
 
 def certificates(settings: IndexSettings) -> bytes:
+    """The user's certificate bundle, or nothing."""
     path = Path(settings.certificates or "")
     return path.read_bytes() if path.is_file() else b""
 
@@ -43,12 +45,12 @@ def build_image(
     platform: str | None,
     arguments: dict[str, str],
 ) -> Iterator[str]:
-    """Yields the builder's output as it comes."""
+    """Build our image for a device, and yield the builder's output as it comes."""
     with engine_errors():
         for event in client.api.build(
             fileobj=_context(settings),
             custom_context=True,
-            dockerfile=_RECIPE,
+            dockerfile=_DOCKERFILE,
             target=device,
             tag=OUR_IMAGES[device],
             buildargs=arguments,
@@ -64,8 +66,9 @@ def build_image(
 
 
 def _context(settings: IndexSettings) -> io.BytesIO:
+    """The build context, as a tar archive."""
     folder = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
-    names = (_RECIPE, "pyproject.toml", "constraints.txt")
+    names = (_DOCKERFILE, "pyproject.toml", "constraints.txt")
     files = {name: (folder / name).read_bytes() for name in names}
     files["certificates.pem"] = certificates(settings)
     # In a file, since a build argument would show in the image's history.
@@ -81,7 +84,10 @@ def _context(settings: IndexSettings) -> io.BytesIO:
 
 
 def _index_script(settings: IndexSettings, certified: bool) -> str:
-    """For pip and uv. An image's build cannot see this machine's folders, so those stay out."""
+    """A shell script that points pip and uv at the user's indexes.
+
+    An image's build cannot see this machine's folders, so indexes in folders are left out.
+    """
     default, extra = (
         " ".join(url for url in urls if url and not url.startswith("file:"))
         for urls in ([settings.default], settings.extra)

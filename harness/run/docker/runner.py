@@ -18,7 +18,7 @@ from harness.run.docker.containers import Containers
 from harness.run.docker.engine import Image, connect, find_image
 from harness.run.docker.image import OUR_IMAGES, our_image
 from harness.run.docker.volume import Volume
-from harness.run.gpu.devices import QUERY, Gpu, parse_gpus
+from harness.run.gpu.devices import QUERY, Gpu, NoGpu, parse_gpus
 from harness.run.observation import Observation
 from harness.run.request import Request
 from harness.spec.environment import Environment
@@ -88,10 +88,10 @@ class DockerRunner:
         try:
             listing, error = self._containers.ask(image, QUERY, b"", 60, **gpu_options(None))
         except Unavailable as refusal:
-            raise Unavailable(f"no GPU: {refusal}") from None
+            raise NoGpu.because(str(refusal)) from None
         if not (gpus := parse_gpus(listing)):
             said = (listing.strip() or error).partition("\n")[0]
-            raise Unavailable(f"no GPU: {said or 'nvidia-smi lists none'}")
+            raise NoGpu.because(said or "nvidia-smi lists none")
         return gpus
 
     def download_size(self, builds: Sequence[tuple[Lock, str]]) -> int:

@@ -44,19 +44,23 @@ main(job)
 
 
 def named_volume(owner: str, name: str, target: str, *, read_only: bool = False) -> Mount:
+    """A mount of a volume that lasts between runs, labelled with its owner."""
     source, labels = f"repro-matrix-{owner}-{name}", {OWNER_LABEL: owner}
     return Mount(target, source, labels=labels, read_only=read_only)
 
 
 def disposable_tmp() -> Mount:
-    """A new volume takes the permissions of the image's folder, so anyone may write here.
+    """A mount for /tmp that is removed with its container.
 
-    A tmpfs would count a script's files as its memory.
+    A new volume takes the permissions of the image's folder, so anyone may write here. A tmpfs
+    would count a script's files as its memory.
     """
     return Mount("/tmp", None)
 
 
 class Volume:
+    """The cache of one image: a Docker volume, and the containers that build environments in it."""
+
     def __init__(self, containers: Containers, image: Image, settings: IndexSettings) -> None:
         self.image = image
         self._containers = containers
@@ -64,7 +68,7 @@ class Volume:
         self._built: Once[Installed] = Once()
 
     def mount(self, *, read_only: bool) -> Mount:
-        # Not by the image's id, or each new build of it would strand gigabytes.
+        # Named for the image and not for its id, or each new build of it would strand gigabytes.
         name = digest([self.image.name, self.image.platform])[:8]
         return named_volume(self._containers.owner, name, str(VOLUME), read_only=read_only)
 
@@ -72,18 +76,20 @@ class Volume:
         return int(self._ask("size", locks))
 
     def build(self, lock: Lock) -> Installed:
+        """The environment of a lock, built in the volume unless it is there already."""
         return self._built.get(
             lock.digest, lambda: Installed.model_validate_json(self._ask("build", [lock]))
         )
 
     def _ask(self, task: str, locks: list[Lock]) -> Any:
+        """Run a task of `building.py` in a container, and return its answer."""
         shown = [Mount(f, f, "bind", read_only=True) for f in _local_folders(self._settings)]
         stdout, error = self._containers.ask(
             self.image,
             [_PYTHON, "-I", "-c", _BOOTSTRAP],
             self._job(task, locks),
             math.inf,
-            # Root owns what it builds, so that cells cannot. It must read the user's find-links.
+            # Root builds, so that cells cannot write. It must read the user's find-links.
             user="0:0",
             cap_add=["DAC_OVERRIDE"],
             # The index may be on loopback, or behind a VPN.
@@ -100,6 +106,7 @@ class Volume:
         return reply["answer"]
 
     def _job(self, task: str, locks: list[Lock]) -> bytes:
+        """The task, with our own source code and the user's index settings."""
         package = Path(__file__).resolve().parents[2]
         files = {str(p.relative_to(package.parent)): p.read_bytes() for p in package.rglob("*.py")}
         variables = {n: v for n, v in os.environ.items() if _PASSED.fullmatch(n)} | {"HOME": _HOME}
@@ -120,6 +127,7 @@ class Volume:
 
 
 def _local_folders(settings: IndexSettings) -> list[str]:
+    """The folders of this machine that serve as indexes or find-links."""
     folders = set()
     for url in (settings.default or "", *settings.extra, *settings.find_links):
         path = Path(unquote(urlsplit(url).path))

@@ -1,4 +1,4 @@
-"""Around any runner: a GPU cell counts only if its framework was seen to compute on a GPU."""
+"""Proving that a framework computes on a GPU, since most fall back to the CPU in silence."""
 
 import re
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from harness.run.gpu.devices import Gpu, allotted, take_slots
 from harness.run.observation import GpuFacts, Observation
 from harness.run.request import Request
 from harness.run.runner import ForwardingRunner, Runner
-from harness.text import listed
+from harness.text import decode, listed
 
 # An old build on a newer GPU can spend half an hour compiling PTX. It does so here, into a cache
 # that cells share, and not within a cell's time-out.
@@ -56,6 +56,7 @@ class ProvingRunner(ForwardingRunner):
             return self._inner.run(request).replace(gpu=facts)
 
     def _proof(self, request: Request, gpu: Gpu) -> GpuFacts:
+        """The facts of the GPU, from one proof for each environment. Raises Unavailable."""
         # With the cell's own variables, since one of them may be what hides the GPU.
         key = digest([request.lock.digest, request.backend, request.variables, gpu.id])
         return self._proofs.get(
@@ -92,7 +93,8 @@ def _read_proof(trial: Observation, request: Request, gpu: Gpu) -> GpuFacts:
 
 
 def _why_not(trial: Observation) -> str:
-    log = trial.stderr.decode(errors="replace")
+    """The reason that a proof failed, in the words of the CUDA loader if it gave any."""
+    log = decode(trial.stderr)
     complaints = (re.search(pattern, log) for pattern in cuda.LOADER_COMPLAINTS)
     fallback = (
         trial.seen.exception or f"the trial ended by {trial.ending.signal or trial.ending.how}"

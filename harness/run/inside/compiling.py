@@ -17,14 +17,18 @@ _RAISE_SYNTAX_WARNINGS = ("error", None, SyntaxWarning, None, 0)
 
 
 def _as_bytecode(source: bytes, code: "Any") -> bytes:
-    """PEP 552's checked kind. It suits any copy of its source, and Python uses it for no other."""
+    """A .pyc file that is checked by hash (PEP 552), and so fits any copy of its source."""
     magic = _MACHINERY.MAGIC_NUMBER  # type: bytes
     source_hash = _imp.source_hash(int.from_bytes(magic, "little"), source)
     return magic + (0b11).to_bytes(4, "little") + source_hash + marshal.dumps(code)
 
 
 class Recording:
-    """Gives the sources that were compiled, by the name of their bytecode's file."""
+    """A block in which the bytecode of each import is saved in a folder.
+
+    Entering it gives a dict that fills with the sources' paths, by the name of their bytecode's
+    file.
+    """
 
     def __init__(self, folder: str) -> None:
         self._folder = folder

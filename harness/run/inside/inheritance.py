@@ -1,4 +1,4 @@
-"""What cells would share with the parent of their fork: either renewed, or a reason not to fork."""
+"""Finds the state that forked cells would share: it is renewed, or is a reason not to fork."""
 
 import os
 import sys
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 _STATELESS_FILES = ("/dev/null", "/dev/urandom")
 _MACHINERY = sys.modules["_frozen_importlib_external"]
-# They look for names and flags that bear only on TensorFlow's own test runner.
+# These modules read sys.argv for names and flags that bear only on TensorFlow's own test runner.
 _HARMLESS_READERS = (
     "tensorflow.python.distribute.combinations",
     "tensorflow.python.distribute.multi_process_lib",
@@ -19,7 +19,7 @@ _HARMLESS_READERS = (
 
 
 class _Arguments(list):  # type: ignore[type-arg]
-    """A sys.argv that tells whether it was read."""
+    """A sys.argv that records whether it was read."""
 
     was_read = False
 
@@ -28,6 +28,8 @@ class _Arguments(list):  # type: ignore[type-arg]
 
 
 def _recording_read(name: str) -> "Any":
+    """The list method of this name, wrapped to set `was_read`."""
+
     def method(self: _Arguments, *given: "Any") -> "Any":
         self.was_read |= sys._getframe(1).f_globals.get("__name__") not in _HARMLESS_READERS
         return getattr(list, name)(self, *given)
@@ -42,7 +44,7 @@ for _name in ("copy", "count", "index", "append", "extend", "insert", "pop", "re
 
 
 class _ScriptFolder(_MACHINERY.FileFinder):  # type: ignore[misc, name-defined]
-    """Tells which modules were looked for there. A cell's file of such a name would be found."""
+    """The finder for the script's folder, which records the modules that were looked for there."""
 
     def __init__(self, folder: str) -> None:
         super().__init__(folder, *_MACHINERY._get_supported_file_loaders())
@@ -54,7 +56,7 @@ class _ScriptFolder(_MACHINERY.FileFinder):  # type: ignore[misc, name-defined]
 
 
 class ImportWatch:
-    """Made before the imports."""
+    """Watches what a parent's imports do to the process. Make it before they run."""
 
     def __init__(self) -> None:
         self._folder = os.getcwd()
@@ -65,7 +67,10 @@ class ImportWatch:
         self._references = sys.getrefcount(self._arguments)
 
     def reason_not_to_fork(self, own_descriptor: int) -> str:
-        """Asked after a first fork, at which OpenBLAS ends its threads until it needs them."""
+        """Why a fork would differ from a fresh process. Empty if it would not.
+
+        Ask after a first fork, at which OpenBLAS ends its threads until it needs them.
+        """
         if self._arguments.was_read or sys.argv is not self._arguments:
             return "the arguments were read"
         if sys.getrefcount(self._arguments) > self._references:
@@ -90,7 +95,7 @@ class ImportWatch:
         return ""
 
     def renew(self, arguments: "list[str]") -> None:
-        """In the cell."""
+        """Give a forked cell its own arguments and random state."""
         sys.argv = arguments
         if sys.version_info >= (3, 10):
             sys.orig_argv[1:] = arguments
@@ -98,7 +103,7 @@ class ImportWatch:
 
 
 def _has_open_files(own_descriptor: int) -> bool:
-    """Cells would share their position and contents."""
+    """Whether a file is open, whose position and contents the cells would share."""
     numbers = set(map(int, os.listdir("/proc/self/fd"))) - {0, 1, 2, own_descriptor}
     paths = ["/proc/self/fd/%d" % number for number in numbers]
     return any(os.readlink(p) not in _STATELESS_FILES for p in paths if os.path.lexists(p))
@@ -111,7 +116,7 @@ def _has_shared_memory() -> bool:
 
 
 def _has_user_customization() -> bool:
-    """Python would run it after the imports here, and before them in a fresh process."""
+    """Whether there is a usercustomize, which would run after the imports and not before them."""
     if not sys.modules["site"].ENABLE_USER_SITE:
         return False
     return bool(_MACHINERY.PathFinder.find_spec("usercustomize"))

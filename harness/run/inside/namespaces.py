@@ -1,7 +1,7 @@
 """Gives a forked cell the sandbox that bubblewrap gives a fresh one.
 
 The parent's own sandbox has the system, the environment and no more. What is left to do here is
-to part the cell from the parent and its other cells, and to give up the right to do such things.
+to isolate the cell from the parent and its other cells, and then to drop the capabilities for that.
 """
 
 import ctypes
@@ -29,7 +29,7 @@ def _call(name: str, *arguments: object) -> int:
 
 
 def fork() -> int:
-    """`os.fork` would run the hooks that packages have registered, which a fresh process does not.
+    """Fork without the hooks that packages register, which a fresh process would not run.
 
     With one thread, and the same process id in the new namespace, Python has nothing to repair.
     """
@@ -37,7 +37,7 @@ def fork() -> int:
 
 
 def own_the_process_ids() -> None:
-    """Goes on in a namespace of our own making. Only root may enter bubblewrap's again."""
+    """Continue in a PID namespace of our own, since only root may re-enter bubblewrap's."""
     _call("unshare", _NEW_PIDS)
     if fork():
         os.wait()
@@ -45,7 +45,7 @@ def own_the_process_ids() -> None:
 
 
 def fork_as_process_1() -> int:
-    """Of a new namespace. Each fork copies the imports' page tables, so none is made in between."""
+    """Fork the first process of a new PID namespace, in one step: each fork copies page tables."""
     with open("/proc/self/ns/pid", "rb") as own:
         _call("unshare", _NEW_PIDS)
         child = fork()
@@ -59,7 +59,7 @@ def _mount(source: str, target: str, flags: int, kind: bytes = b"", options: byt
 
 
 def enter(root: str, cell: str, under_tmp: "list[str]") -> None:
-    """Takes a process 1 into its other namespaces, with the folder `cell` in place of `root`."""
+    """Move a process 1 into its other namespaces, with the folder `cell` in place of `root`."""
     _call("unshare", _NEW_MOUNTS | _NEW_IPC | _NEW_NETWORK)
     _mount("", "/", _RECURSIVE | _PRIVATE)
     own, harmless = os.path.join(root, cell), _NO_SUID | _NO_DEVICES | _NO_EXEC
@@ -73,7 +73,7 @@ def enter(root: str, cell: str, under_tmp: "list[str]") -> None:
         "devpts", "/dev/pts", _NO_SUID | _NO_EXEC, b"devpts", b"newinstance,ptmxmode=0666,mode=620"
     )
     _mount("proc", "/proc", harmless, b"proc")
-    # Root is still the owner of the kernel's settings, even without capabilities.
+    # Root could still write the kernel's settings without capabilities, since it owns the files.
     for path in filter(
         os.path.exists, ("/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus")
     ):

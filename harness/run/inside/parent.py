@@ -4,7 +4,7 @@ This happens at the end of the probe, while Python is still starting. A forked c
 from here, and Python goes on to run its script, finding the imports done. So tracebacks, exit
 handlers, the interpreter's teardown and the exit status are Python's own.
 
-A parent without imports serves fresh cells. It spares each a bubblewrap and the supervisor's start.
+Fresh cells start from a parent without imports, so bubblewrap starts once and not for every cell.
 """
 
 import atexit
@@ -14,12 +14,13 @@ import sys
 
 from . import compiling, inheritance, placeholder
 
-# Out of the way, so that the imports get the descriptors that they would have got.
+# The descriptor of the socket to the harness. It is high, so that the imports get the same
+# descriptors as in a fresh process.
 CHANNEL = 200
 
 
 def serve(channel: int, imports: str, end_of_output: bytes) -> None:
-    """Returns only in the process of a cell's script."""
+    """Run the imports, and fork cells until the harness hangs up. Returns only in a script."""
     if channel != CHANNEL:
         os.dup2(channel, CHANNEL)
         os.close(channel)
@@ -33,12 +34,12 @@ def serve(channel: int, imports: str, end_of_output: bytes) -> None:
     for stream in (1, 2):
         os.write(stream, end_of_output)
     _import_as(started_with, imports)
-    # Only now, so that the frameworks are the first to load their libraries.
+    # Imported late, so that the frameworks are the first to load their libraries.
     from . import serving
 
     serving.write_facts(os.path.join(root, "facts"), watch, compiled, CHANNEL)
     _leave_no_trace(root)
-    # Or each collection in a cell would copy every page of the imports.
+    # Without this, each collection in a cell would copy every page of the imports.
     gc.freeze()
     asked, streams = serving.fork_when_asked(CHANNEL)
     try:
@@ -57,7 +58,7 @@ def serve(channel: int, imports: str, end_of_output: bytes) -> None:
 
 
 def _import_as(script: str, imports: str) -> None:
-    """As the first lines of the script would."""
+    """Run the imports as if they were the first lines of the script."""
     main, work = sys.modules["__main__"], os.getcwd()
     main.__file__ = placeholder.as_python_names(script)
     sys.path.insert(0, work)
@@ -74,7 +75,7 @@ def _import_as(script: str, imports: str) -> None:
 
 
 def _leave_no_trace(root: str) -> None:
-    """Here, and not in each cell, where a walk over the modules would copy the page of each."""
+    """Forget our own modules and folders. Done in each cell, it would copy every module's page."""
     for folder in [folder for folder in sys.path_importer_cache if folder.startswith(root)]:
         del sys.path_importer_cache[folder]
     for name in [name for name in sys.modules if name.partition(".")[0] == __package__]:

@@ -15,10 +15,12 @@ if TYPE_CHECKING:
 
 
 def as_python_names(script: str) -> str:
+    """The `__file__` that this Python gives a script: absolute from 3.9 on."""
     return os.path.join(os.getcwd(), script) if sys.version_info >= (3, 9) else script
 
 
 def drop_before_the_first_line(placeholder: str, script: str) -> None:
+    """Arrange for the script to get its own name back just before its first line runs."""
     main, earlier_hook = vars(sys.modules["__main__"]), sys.getprofile()
 
     def hook(frame: "Any", event: str, value: object) -> None:

@@ -56,7 +56,7 @@ def _note_loaded(name):
 
 def _gpus_hidden():
     # type: () -> bool
-    """Known at import, so it is on record even if the script then aborts."""
+    """Whether the script hid its GPUs. Asked at import, so it is noted even after an abort."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     platforms = [os.environ.get(name) for name in ("JAX_PLATFORMS", "JAX_PLATFORM_NAME")]
     hidden = visible != _GIVEN_GPUS and visible in ("", "-1")
@@ -92,7 +92,10 @@ def _import_ended(name):
 
 
 class _WatchedSpec(sys.modules["_frozen_importlib"].ModuleSpec):  # type: ignore[misc]
-    """importlib flips `_initializing` around a module's code. A wrapped loader would add frames."""
+    """A spec that notes when its module's code starts and ends.
+
+    importlib flips `_initializing` around that code. A wrapped loader would add traceback frames.
+    """
 
     def __setattr__(self, attribute, value):
         # type: (str, object) -> None
@@ -110,6 +113,8 @@ class _WatchedSpec(sys.modules["_frozen_importlib"].ModuleSpec):  # type: ignore
 
 
 class _Finder:
+    """Finds top-level modules as the other finders do, and watches the installed ones."""
+
     def __init__(self):
         # type: () -> None
         self._finding = set()  # type: set[str]
@@ -140,6 +145,7 @@ class _Finder:
 
 def _outside(origin):
     # type: (str | None) -> bool
+    """Whether a module's file is outside the script's own folder."""
     work = os.path.join(os.path.dirname(_FOLDER), "work", "")
     return bool(origin) and not os.path.abspath(origin or "").startswith(work)
 

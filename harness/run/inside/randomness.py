@@ -1,4 +1,4 @@
-"""Random generators that a parent's imports leave, which each of its cells must have anew."""
+"""Reseeding the random generators that a parent's imports leave, so that its cells differ."""
 
 import gc
 import random
@@ -14,10 +14,10 @@ _MOST_STATES_DRAWN = 100
 
 
 class Generators:
-    """Entered for the time of the imports."""
+    """Tracks the random generators that are made while it is entered, during the imports."""
 
     def __init__(self) -> None:
-        # Python's own kind, each with the state that the system gave it.
+        # The `random.Random` objects that were made without a seed, each with its first state.
         self._unseeded = {vars(random)["_inst"]: random.getstate()}
         self._make = random.Random.__init__
 
@@ -33,7 +33,7 @@ class Generators:
         random.Random.__init__ = self._make  # type: ignore[method-assign]
 
     def can_be_renewed(self) -> bool:
-        """Not if one was seeded, since nothing tells a constant from the clock."""
+        """Whether all can be reseeded. One that was given a seed cannot: it may be a constant."""
         if not all(_only_drawn_from(*pair) for pair in self._unseeded.items()):
             return False
         kinds = list(map(type, gc.get_objects()))
@@ -42,18 +42,18 @@ class Generators:
             return False
         numpy = sys.modules.get("numpy.random")
         if numpy:
-            # Seeding drops this. NumPy before 1.17 cannot tell.
+            # Seeding drops the seed sequence. NumPy before 1.17 has none, so counts as seeded.
             bits = getattr(numpy.mtrand._rand, "_bit_generator", None)
             if getattr(bits, "_seed_seq", None) is None:
                 return False
             if kinds.count(numpy.RandomState) > 1 or numpy.Generator in kinds:
                 return False
         torch = _torch_generator()
-        # It takes 53 bits from the system for a seed, and nobody writes so many.
+        # torch takes 53 bits from the system for a seed, and nobody writes so many by hand.
         return not (torch and torch.initial_seed() < 2**32)
 
     def renew(self) -> None:
-        """In the cell."""
+        """Reseed them all from the system, in a forked cell."""
         for generator in self._unseeded:
             generator.seed()
         if "numpy.random" in sys.modules:
@@ -68,6 +68,7 @@ def _with_subclasses(kind: type) -> "list[type]":
 
 
 def _only_drawn_from(generator: random.Random, first_state: "Any") -> bool:
+    """Whether the generator came to its state by drawing numbers, without being seeded."""
     twin = random.Random()
     twin.setstate(first_state)
     for _ in range(_MOST_STATES_DRAWN):

@@ -1,4 +1,4 @@
-"""A parent after its imports: it tells what they did, and forks a supervisor for each cell."""
+"""A parent after its imports: it reports what they did, and forks a supervisor for each cell."""
 
 import marshal
 import os
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 def write_facts(
     path: str, watch: inheritance.ImportWatch, compiled: "dict[str, str]", channel: int
 ) -> None:
+    """Write down what the imports did, after a trial fork at which OpenBLAS ends its threads."""
     if not namespaces.fork():
         os._exit(0)
     os.wait()
@@ -30,10 +31,10 @@ def write_facts(
 
 
 def fork_when_asked(channel: int) -> "tuple[bytes, list[int]]":
-    """Returns in each fork, with what was asked, and the supervisor's stdin and stdout."""
+    """Fork for each request. Returns in the fork, with the request and its stdin and stdout."""
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET, fileno=channel) as harness:
         harness.send(b"ready")
-        # One that was started only to compile is never asked, and has no right to go further.
+        # A parent that was started only to compile is never asked, and may not make namespaces.
         if harness.recv(1, socket.MSG_PEEK):
             namespaces.own_the_process_ids()
         while True:
@@ -57,7 +58,7 @@ def _reap() -> None:
 
 
 def enter_cell(root: str, asked: bytes, streams: "list[int]") -> "Any":
-    """As its supervisor. Returns its job."""
+    """Become a cell's supervisor: enter its sandbox, lay out its files, and return its job."""
     for target, stream in enumerate(streams):
         os.dup2(stream, target)
         os.close(stream)
@@ -69,11 +70,11 @@ def enter_cell(root: str, asked: bytes, streams: "list[int]") -> "Any":
 
 
 def fork_the_script(job: "Any") -> None:
-    """Returns only in the script's process, and only if it is to go on from the imports."""
+    """Start and supervise the script. Returns only in a script that goes on from the imports."""
     if supervisor.run(job, namespaces.fork):
         if job["fresh"]:
             supervisor.start_python(job)
         return
-    # At once, since freeing the imports' memory takes a while.
+    # The answer is closed first, since freeing the imports' memory takes a while.
     os.close(1)
     os._exit(0)

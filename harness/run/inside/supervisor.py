@@ -40,6 +40,7 @@ def read(path: str, limit: int = -1) -> bytes:
 
 
 def lay_out(job: "Any") -> None:
+    """Make the cell's folders, files and links."""
     for name in ("work", "home", "tmp", "probe"):
         os.makedirs(os.path.join(job["root"], name), exist_ok=True)
     for name, data in job.pop("files").items():
@@ -55,7 +56,7 @@ def lay_out(job: "Any") -> None:
 
 
 def extend_search_paths(job: "Any") -> None:
-    """Add those folders of the environment that exist. Only here can they be listed."""
+    """Add the environment's CUDA folders to the search paths. Only here can they be listed."""
     environment = os.path.dirname(os.path.dirname(sys.executable))
     for name, patterns in job["search_paths"].items():
         from glob import escape, glob
@@ -67,7 +68,7 @@ def extend_search_paths(job: "Any") -> None:
 
 
 def adopt_orphans() -> None:
-    """So that a process that calls setsid and outlives its parent is still our descendant."""
+    """Become a subreaper, so that a process that outlives its parent is still our descendant."""
     if LINUX and os.getpid() != 1:
         import ctypes
 
@@ -76,7 +77,7 @@ def adopt_orphans() -> None:
 
 
 def prepare_process(job: "Any") -> None:
-    """In the script's process, before it starts."""
+    """Give the script's process its own session, folder and limits, before it starts."""
     os.setsid()
     nothing = os.open(os.devnull, os.O_RDONLY)
     os.dup2(nothing, 0)
@@ -88,6 +89,7 @@ def prepare_process(job: "Any") -> None:
 
 
 def start(job: "Any", fork: "Callable[[], int]") -> "tuple[int, dict[int, bytes]]":
+    """Fork the script's process. Returns its id (0 in it), and the pipes of its output."""
     (out, out_end), (err, err_end) = os.pipe(), os.pipe()
     pid = fork()
     if not pid:
@@ -118,7 +120,7 @@ def process_table() -> "list[tuple[int, int, int, int]]":
 
 
 def descendants(script: int, known: "dict[int, int]") -> "dict[int, int]":
-    """Resident bytes by process. macOS cannot adopt orphans, so there we go by the last look."""
+    """Resident bytes by process. macOS cannot adopt orphans, so there `known` ones count too."""
     table = process_table()
     ancestors = {os.getpid(), script} if LINUX else {script, *known}
     found = {}  # type: dict[int, int]
@@ -137,6 +139,7 @@ def descendants(script: int, known: "dict[int, int]") -> "dict[int, int]":
 
 
 def memory_in_use(processes: "dict[int, int]", cap: int) -> int:
+    """The bytes that the processes use together. It is exact only where it might pass the cap."""
     total = sum(processes.values())
     if total <= cap or len(processes) == 1:
         return total
@@ -149,7 +152,7 @@ def memory_in_use(processes: "dict[int, int]", cap: int) -> int:
 
 
 def memory_in_files() -> int:
-    """A sandbox or container has its own /dev/shm, whose files take memory from no process."""
+    """The bytes in a sandbox's or container's own /dev/shm, which count for no process."""
     if os.getpid() != 1 or not os.path.isdir("/dev/shm"):
         return 0
     shared = os.statvfs("/dev/shm")
@@ -164,6 +167,7 @@ def kill(target: int) -> None:
 
 
 def kill_all(script: int, known: "dict[int, int]") -> None:
+    """Kill the script and all its descendants, until none is left."""
     while True:
         # One call reaches even a fork bomb: in all of our namespace, or else in the script's group.
         kill(-1 if os.getpid() == 1 else -script)
@@ -176,7 +180,7 @@ def kill_all(script: int, known: "dict[int, int]") -> None:
 
 
 def reap_all(script: int) -> None:
-    """A process that keeps forking can slip past a look, but not past its adoptive parent."""
+    """Wait until we have no child: a process that keeps forking can slip past a listing."""
     try:
         while LINUX:
             if not os.waitpid(-1, os.WNOHANG)[0]:
@@ -186,6 +190,7 @@ def reap_all(script: int) -> None:
 
 
 def forward(pipes: "dict[int, bytes]", ready: "list[int]") -> None:
+    """Send on what has come through the script's pipes."""
     for pipe in set(ready) & set(pipes):
         data = os.read(pipe, 1 << 16)
         if data:
@@ -199,6 +204,7 @@ def kernel_oom_kills() -> bytes:
 
 
 def supervise(job: "Any", script: int, pipes: "dict[int, bytes]", woken: int) -> "Any":
+    """Forward output and enforce the limits until the script ends. Returns how it ended."""
     began = next_look = time.monotonic()
     known = {}  # type: dict[int, int]
     stopped_for, peak, oom_kills = None, 0, kernel_oom_kills()
@@ -246,6 +252,7 @@ def supervise(job: "Any", script: int, pipes: "dict[int, bytes]", woken: int) ->
 
 
 def send_files(work: str, limit: int) -> None:
+    """Send the files in the script's working folder, up to `limit` bytes."""
     for folder, _, names in os.walk(work):
         for path in (os.path.join(folder, name) for name in names):
             if os.path.isfile(path) and not os.path.islink(path):
@@ -256,8 +263,8 @@ def send_files(work: str, limit: int) -> None:
 
 
 def run(job: "Any", fork: "Callable[[], int]") -> bool:
-    """Returns twice: true in the script's process, and false here once the answer is sent."""
-    # A script that signals its parent ends nothing. Until we handle them, they wait.
+    """Fork and supervise the script. Returns true in its process, and false here at the end."""
+    # A script that signals its parent must not end it. These are blocked until they have handlers.
     handled = (signal.SIGCHLD, signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, handled)
     script, pipes = start(job, fork)
@@ -282,6 +289,7 @@ def run(job: "Any", fork: "Callable[[], int]") -> bool:
 
 
 def start_python(job: "Any") -> None:
+    """Replace this process with a new Python that runs the script."""
     try:
         os.execve(sys.executable, [os.fsencode(sys.executable), *job["args"]], job["variables"])
     except BaseException as error:
@@ -289,7 +297,20 @@ def start_python(job: "Any") -> None:
     os._exit(127)
 
 
+def reset_signals() -> None:
+    """Undo what the harness's process ignores or blocks, which every child would inherit.
+
+    An idle notebook ignores SIGINT, and `nohup` ignores SIGHUP. No result may depend on that.
+    """
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    # Every Python ignores these two by itself.
+    for number in set(signal.Signals) - {signal.SIGPIPE, signal.SIGXFSZ}:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
+
+
 def main(job: "Any") -> None:
+    reset_signals()
     lay_out(job)
     extend_search_paths(job)
     if job["unsupervised"]:

@@ -30,9 +30,12 @@ from harness.run.protocol import (
 )
 from harness.run.request import Request
 from harness.spec.environment import Environment
+from harness.text import decode
 
 
 class LocalRunner:
+    """Runs cells on this machine: in the sandbox `box`, forked where possible, or else bare."""
+
     def __init__(self, uv: Uv, pythons: Pythons, cache: Cache, box: sandbox.Sandbox | None) -> None:
         self.platform = host_platform()
         self._uv = uv
@@ -72,6 +75,8 @@ class LocalRunner:
         return self._builder.seats(lock)
 
     def _lend(self, lock: Lock) -> AbstractContextManager[Installed]:
+        if self.stopped:
+            raise Unavailable("interrupted")
         return (
             nullcontext(self._as_is[lock.digest]) if lock.taken_as_is else self._builder.lend(lock)
         )
@@ -85,6 +90,7 @@ class LocalRunner:
         return observation
 
     def _run_without_parent(self, request: Request, installed: Installed) -> Observation:
+        """Run a cell under a supervisor, and a bubblewrap, of its own."""
         with self._scratch.folder() as scratch:
             root, downloads, prefix = str(scratch), self._cache / "downloads", []
             (downloads / "cuda").mkdir(parents=True, exist_ok=True)
@@ -103,6 +109,7 @@ class LocalRunner:
             return self._converse(prefix, request, layout)
 
     def _converse(self, prefix: list[str], request: Request, layout: CellLayout) -> Observation:
+        """Start a supervisor, send it the job, and read its answer."""
         with start_supervisor(prefix, layout) as supervisor:
             assert supervisor.stdin and supervisor.stdout and supervisor.stderr
             observation = None
@@ -119,7 +126,7 @@ class LocalRunner:
                     _kill_strays(f"{layout.root}/home")
             if observation is None:
                 os.set_blocking(supervisor.stderr.fileno(), False)
-                words = (supervisor.stderr.read() or b"").decode(errors="replace").strip()
+                words = decode(supervisor.stderr.read() or b"").strip()
                 cause = words.rpartition("\n")[2].replace(str(self._cache.root), "<cache>")
                 raise Unavailable(f"the cell's supervisor died: {cause or 'it was killed'}")
             return observation
@@ -133,9 +140,12 @@ class LocalRunner:
         self._uv.programs.stop()
 
     def close(self) -> None:
-        if self._parents:
-            self._parents.close()
-        self._scratch.close()
+        self.stop()
+        try:
+            if self._parents:
+                self._parents.close()
+        finally:
+            self._scratch.close()
 
 
 def local_runner(uv: Uv, pythons: Pythons, cache: Cache, say: Callable[[str], None]) -> LocalRunner:
@@ -148,7 +158,7 @@ def local_runner(uv: Uv, pythons: Pythons, cache: Cache, say: Callable[[str], No
 
 
 def _end(supervisor: "subprocess.Popen[bytes]") -> None:
-    """With its pipes closed, a supervisor kills what is left of its script and exits."""
+    """Close a supervisor's pipes, at which it kills what is left of its script and exits."""
     for pipe in filter(None, (supervisor.stdin, supervisor.stdout)):
         with suppress(BrokenPipeError):
             pipe.close()
@@ -159,7 +169,7 @@ def _end(supervisor: "subprocess.Popen[bytes]") -> None:
 
 
 def _kill_strays(home: str) -> None:
-    """Without a sandbox a script can kill its supervisor. Its processes have the cell's HOME."""
+    """Kill the processes that have the cell's HOME: a bare script can kill its supervisor."""
     import psutil
 
     killed: set[psutil.Process] = set()

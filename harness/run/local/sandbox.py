@@ -4,15 +4,14 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.envs import conda
 from harness.envs.programs import Programs
 from harness.errors import InputError, Unavailable
 
-# These are replaced in logs, so no address or tensor name may hold them by chance.
+# A cell's folders inside the sandbox. They are replaced in logs, so their names must be unusual.
 ROOT = "/repro-matrix-cell"
 DOWNLOADS = "/repro-matrix-downloads"
 
@@ -23,13 +22,12 @@ _ETC = (
     "pki/tls/cert.pem resolv.conf ssl/certs ssl/cert.pem ssl/openssl.cnf"
 )
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/sys", "/nix/store")
-# Root is still the owner of these, even without capabilities.
+# Root could still write the kernel's settings without capabilities, since it owns the files.
 _KERNEL_SETTINGS = ("--ro-bind", "/proc/sys", "/proc/sys")
-# Forked cells have their parent's / and /dev, so neither may take a file.
+# Forked cells have their parent's / and /dev, so both must be read-only.
 _SEAL = ("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", ROOT, "--")
 
 
-@cache
 def _system_mounts() -> list[str]:
     arguments = []
     for path in (*_SYSTEM, *(f"/etc/{name}" for name in _ETC.split())):
@@ -41,7 +39,7 @@ def _system_mounts() -> list[str]:
 
 
 def _without_home(folders: Iterable[str]) -> list[str]:
-    """A Python installed straight into the home folder must not bring the rest of it along."""
+    """The folders, but only `bin` and `lib` of a Python that is installed in the home folder."""
     return [
         path
         for folder in folders
@@ -54,6 +52,7 @@ def _without_home(folders: Iterable[str]) -> list[str]:
 
 
 def _read_only(path: str) -> list[str]:
+    """bubblewrap's arguments for showing a path read-only."""
     if not (os.path.islink(path) and os.path.isfile(path)):
         return ["--ro-bind-try", path, path]
     if any(Path(path).is_relative_to(shown) for shown in (*_SYSTEM, "/etc/alternatives")):
@@ -64,7 +63,11 @@ def _read_only(path: str) -> list[str]:
 
 @dataclass(frozen=True)
 class Sandbox:
+    """A bubblewrap that works here, and the command lines that confine a program with it."""
+
     bubblewrap: str
+    # Listed for each sandbox, since the system's files may change while a notebook stays open.
+    system_mounts: list[str] = field(default_factory=_system_mounts)
 
     def command(
         self,
@@ -75,7 +78,7 @@ class Sandbox:
         network: bool,
         gpu: Sequence[str] | None,
     ) -> list[str]:
-        """`gpu` holds the device files, for a GPU cell."""
+        """The command to put before a cell's supervisor. `gpu` has a GPU cell's device files."""
         arguments = [*self._common(scratch, readable), "--as-pid-1", *_KERNEL_SETTINGS]
         for device in gpu or ():
             arguments += ["--dev-bind", device, device]
@@ -88,16 +91,27 @@ class Sandbox:
     def command_for_parent(
         self, scratch: Path, readable: Iterable[str], *, forks: bool
     ) -> list[str]:
-        """Its program is process 2, like a script. If it forks, it may make namespaces."""
+        """The command to put before a parent, which runs as process 2, like a script.
+
+        A parent that `forks` is allowed to make namespaces for its cells.
+        """
         arguments = self._common(scratch, readable)
         for capability in ("CAP_SYS_ADMIN", "CAP_NET_ADMIN", "CAP_SETPCAP") if forks else ():
             arguments += ["--cap-add", capability]
-        # Any other user could mount no new /proc while part of this one is covered.
+        # Only for root: any other user could mount no new /proc while part of this one is covered.
         return [*arguments, *(_KERNEL_SETTINGS if os.getuid() == 0 else ()), *_SEAL]
 
     def _common(self, scratch: Path, readable: Iterable[str]) -> list[str]:
         arguments = [self.bubblewrap, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
-        arguments += [*_system_mounts(), "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/dev/shm"]
+        arguments += [
+            *self.system_mounts,
+            "--proc",
+            "/proc",
+            "--dev",
+            "/dev",
+            "--tmpfs",
+            "/dev/shm",
+        ]
         arguments += ["--bind", str(scratch), ROOT, "--bind", str(scratch / "system"), "/tmp"]
         for folder in _without_home(readable):
             arguments += _read_only(folder)
@@ -105,7 +119,7 @@ class Sandbox:
 
 
 def mounted_under_tmp(readable: Iterable[str]) -> list[str]:
-    """Those that a new /tmp would hide."""
+    """The readable folders below /tmp, which a forked cell's own /tmp would hide."""
     mounted = (path for path in _without_home(readable) if "--ro-bind-try" in _read_only(path))
     return sorted(path for path in mounted if path.startswith("/tmp/") and os.path.exists(path))
 
@@ -126,8 +140,17 @@ def find_sandbox(tools: Path, programs: Programs) -> Sandbox | str:
         except Unavailable as error:
             return f"bubblewrap is not installed, and {error}"
         bubblewrap = str(tools / "bubblewrap" / "bin" / "bwrap")
-    trial = [bubblewrap, "--unshare-all", *_system_mounts(), "--proc", "/proc", "--dev", "/dev"]
+    sandbox = Sandbox(bubblewrap)
+    trial = [
+        bubblewrap,
+        "--unshare-all",
+        *sandbox.system_mounts,
+        "--proc",
+        "/proc",
+        "--dev",
+        "/dev",
+    ]
     done = programs.run([*trial, "/bin/sh", "-c", ":"], {}, timeout=30)
     if done.returncode:
         return f"bubblewrap does not work here ({' '.join(done.stderr.split())})"
-    return Sandbox(bubblewrap)
+    return sandbox

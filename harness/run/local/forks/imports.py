@@ -28,7 +28,7 @@ def imports_to_share(request: Request, by_metric: bool = False) -> str:
 
 
 def modules_named(request: Request) -> list[str]:
-    """Whatever its code may import from its environment, on any line."""
+    """The installed modules that the request's code imports, on any line."""
     named = dict.fromkeys(name for source in request.sources for name in _modules_named(source))
     others = sys.stdlib_module_names | request.own_modules
     return [name for name in named if name.partition(".")[0] not in others]
@@ -47,6 +47,7 @@ def _modules_named(source: bytes) -> list[str]:
 
 
 def _nodes(source: bytes) -> list[ast.AST] | None:
+    """Every node of the code's syntax tree. None if it does not parse."""
     try:
         return list(ast.walk(parse(source)))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -55,9 +56,9 @@ def _nodes(source: bytes) -> list[ast.AST] | None:
 
 @lru_cache(maxsize=64)
 def _leading_imports(source: bytes, backend: str) -> str:
-    """Up to the last framework that no earlier one has loaded. The cell runs the rest itself.
+    """The script's opening imports, up to the last framework that no earlier one has loaded.
 
-    The shorter they are, the more scripts have them in common.
+    The cell runs the rest itself. The shorter they are, the more scripts have them in common.
     """
     statements: list[str] = []
     shared, loaded = "", set()
@@ -90,7 +91,7 @@ def _opening_imports(tree: ast.Module) -> Iterator[tuple[str, str]]:
 
 @lru_cache(maxsize=64)
 def _could_notice_a_fork(source: bytes, by_metric: bool) -> bool:
-    """Whether it looks at something that a fork changes: memory, time, or the seed of `hash`."""
+    """Whether the code looks at something that a fork changes: memory, time or `hash`'s seed."""
     if (nodes := _nodes(source)) is None:
         return True
     clocks = set()
@@ -118,7 +119,7 @@ def _names(*nodes: ast.AST) -> set[str]:
 
 
 def _derived_from(nodes: list[ast.AST], origins: set[str]) -> set[str]:
-    """The names that a value may reach. Scopes are ignored, which can only find too many."""
+    """The names that a value may reach from `origins`. Ignoring scopes can only find too many."""
     flows: list[tuple[set[str], set[str]]] = []
     functions = {node.name: node for node in nodes if isinstance(node, ast.FunctionDef)}
     for node in nodes:
@@ -151,7 +152,7 @@ def _derived_from(nodes: list[ast.AST], origins: set[str]) -> set[str]:
 
 
 def _compares_or_asserts(nodes: list[ast.AST], names: set[str]) -> bool:
-    """As opposed to only printing them."""
+    """Whether any of the names is compared or asserted on, and not merely printed."""
     return any(
         _names(node) & names
         for node in nodes

@@ -1,4 +1,4 @@
-"""Our end of one parent. `inside/parent.py` is the other."""
+"""The harness's handle on one parent process, whose own code is `inside/parent.py`."""
 
 import logging
 import marshal
@@ -53,6 +53,8 @@ serve({channel}, {imports!r}, {end!r})
 
 
 class Parent:
+    """A sandboxed Python that runs some imports once, and then forks a cell for each request."""
+
     def __init__(self, installed: Installed, folder: Path, stopping: threading.Event) -> None:
         self._installed = installed
         self._folder = folder
@@ -68,15 +70,20 @@ class Parent:
         self._channel, self._their_channel = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._process: subprocess.Popen[bytes] | None = None
         self._output = b""
+        # The modules that the imports looked for in the script's folder.
         self._sought: set[str] = set()
-        # None until it can fork, and for ever if it cannot.
+        # What the imports cost. None until it can fork, and for ever if it cannot.
         self.fork: Fork | None = None
-        # The sources that its imports compiled, each with its bytecode, and their frameworks.
+        # The sources that its imports compiled, each with its bytecode.
         self.compiled: list[tuple[str, Path]] = []
+        # The frameworks that its imports loaded.
         self.loaded: list[str] = []
 
     def start(self, request: Request, prefix: list[str], starter: Executor) -> None:
-        """`prefix` is the command of its sandbox."""
+        """Start the process and wait for its imports. `fork` is set if it is safe to fork.
+
+        `prefix` is the command of its sandbox, and `starter` has the thread that it will die with.
+        """
         began, channel = time.monotonic(), self._their_channel.fileno()
         probe = {
             f"_repro_matrix/{name}.py": inside_source(f"{name}.py") for name in _MODULES.split()
@@ -108,7 +115,7 @@ class Parent:
         self.fork = Fork(import_seconds=seconds, import_memory_bytes=facts["memory"])
 
     def _wait_for_imports(self, process: Any, request: Request) -> list[bytes] | None:
-        """Their stdout and stderr. None if they failed, or went past one of the cell's limits."""
+        """The imports' stdout and stderr. None if they failed or passed a limit of the cell."""
         logs = {process.stdout.fileno(): b"", process.stderr.fileno(): b""}
         deadline, ready = time.monotonic() + request.timeout_seconds, False
         watcher = select.poll()
@@ -132,13 +139,13 @@ class Parent:
         return None
 
     def can_serve(self, request: Request) -> bool:
-        """Not if the imports would have found one of the cell's files, had it been there."""
+        """Whether the cell has no file that the imports looked for, and so would have loaded."""
         return not (request.own_modules & self._sought)
 
     def run(self, request: Request) -> Observation | None:
-        """A request without imports gets a new Python, and inherits nothing.
+        """Run a cell in a fork. A fresh request gets a new Python there, and inherits nothing.
 
-        None if there was no answer, as where a sandbox may not make namespaces.
+        Returns None if there was no answer, as where a sandbox may not make namespaces.
         """
         output, fork = (b"", None) if request.is_fresh else (self._output, self.fork)
         with temporary_folder(self._folder) as cell, ExitStack() as pipes:
@@ -167,11 +174,12 @@ class Parent:
                     pass
         if not (observation and fork):
             return observation
-        # What the compiler says of a script, it says before the script has its name back.
+        # The compiler's warnings come before the script has its name back.
         stderr = observation.stderr.replace(PLACEHOLDER.encode(), os.fsencode(request.script_path))
         return observation.replace(fork=fork, stderr=stderr)
 
     def _hand_down_files(self, cell: Path, written_by_imports: tuple[str, ...]) -> None:
+        """Copy what the imports wrote into the cell's folder, where its own would have."""
         # `system` also holds the mount points of an environment under /tmp.
         for name in ("system", *written_by_imports):
             shutil.copytree(self._folder / name, cell / name, symlinks=True)
@@ -191,12 +199,13 @@ class Parent:
 
 
 def _kill(process: "subprocess.Popen[bytes]") -> None:
-    """With its group: in bubblewrap's first moments, its child would wait for it for ever."""
+    """Kill a process and its group. A child of a bubblewrap that dies early would wait for ever."""
     if process.poll() is None:
         os.killpg(process.pid, signal.SIGKILL)
 
 
 def _reason_in_output(logs: list[bytes]) -> str:
+    """Why the imports' output rules out forking. Empty if it does not."""
     if not all(log.endswith(_END_OF_OUTPUT) for log in logs):
         return "the imports print each time that they are run"
     if any(PLACEHOLDER.encode() in log for log in logs):

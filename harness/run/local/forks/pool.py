@@ -25,13 +25,16 @@ from harness.run.local.scratch import Scratch
 from harness.run.observation import Observation
 from harness.run.request import Request
 
-# Idle parents, of which a shrink goes back and forth between a few. More jobs keep one each.
+# How many idle parents to keep, since a shrink goes back and forth between a few. With more jobs
+# than this, one is kept for each job.
 KEPT_AT_LEAST = 4
 COMPILING_MEMORY_BYTES = 8_000_000_000
 
 
 @dataclass
 class _Slot:
+    """The place of one fork group's parent in the pool."""
+
     starting: threading.Lock = field(default_factory=threading.Lock)
     resources: ExitStack = field(default_factory=ExitStack)
     parent: Parent | None = None
@@ -39,6 +42,12 @@ class _Slot:
 
 
 class ParentPool:
+    """Runs cells through parent processes, and has those parents compile the bytecode too.
+
+    Fresh cells start from a small parent that is already in the sandbox, so bubblewrap starts once
+    and not for every cell.
+    """
+
     def __init__(
         self,
         sandbox: Sandbox,
@@ -57,11 +66,15 @@ class ParentPool:
         self._slots: dict[Hashable, _Slot] = {}
         self._kept = KEPT_AT_LEAST
         self._cannot_fork: set[Hashable] = set()
-        # bubblewrap dies with the thread that started it, and a parent outlives its first cell's.
+        # bubblewrap dies with the thread that started it, so all parents are started by one thread
+        # that lasts until `close`.
         self._starter = ThreadPoolExecutor(1)
 
     def run(self, request: Request, installed: Installed) -> Observation | None:
-        """None if the cell needs a bubblewrap of its own, for which its bytecode is in place."""
+        """Run a cell through a parent.
+
+        Returns None if it needs a bubblewrap of its own. Its bytecode is in place even then.
+        """
         if not request.is_fresh and (forked := self._run_in(request, request, installed)):
             return forked
         self._compile([*FRAMEWORK_MODULES, *modules_named(request)], request, installed)
@@ -71,6 +84,7 @@ class ParentPool:
         return self._run_in(launcher, request.fresh(), installed)
 
     def _run_in(self, parent: Request, cell: Request, installed: Installed) -> Observation | None:
+        """Run `cell` in the parent that the request `parent` starts. None if that cannot be."""
         # An environment may be pruned and built again while its parent is idle.
         key = parent.fork_group, os.lstat(installed.python).st_ctime_ns
         with self._slot(key) as slot:
@@ -81,7 +95,7 @@ class ParentPool:
             if not cell.is_fresh and slot.parent.fork:
                 if not slot.parent.can_serve(cell):
                     return None
-                # Only now, since the parent has compiled the most of it on its way.
+                # After the parent's start, since its imports have compiled most of these.
                 self._compile(modules_named(cell), cell, installed)
             if slot.parent.fork and (observation := slot.parent.run(cell)):
                 return observation
@@ -90,6 +104,7 @@ class ParentPool:
 
     @contextmanager
     def _slot(self, key: Hashable) -> Iterator[_Slot]:
+        """Use a fork group's slot, and afterwards end the parents that are not worth keeping."""
         with self._guard:
             slot = self._slots.setdefault(key, _Slot())
             slot.users += 1
@@ -127,16 +142,17 @@ class ParentPool:
         return EnvironmentBytecode(Path(installed.python).parents[1], self._cache / "bytecode")
 
     def _compile(self, modules: list[str], request: Request, installed: Installed) -> None:
-        """With parents that only import, for modules that no other has imported."""
+        """Compile the modules that lack bytecode, in parents that do nothing but import them."""
         bytecode = self._bytecode(installed)
         if not (bytecode and bytecode.uncompiled(modules)):
             return
-        # The script may never reach another package, so that gets no more than the script would.
+        # The script may never import any other package, so those get only the script's own limits.
         batches = (
             (FRAMEWORK_MODULES, COMPILING_SECONDS, COMPILING_MEMORY_BYTES),
             (modules, request.timeout_seconds, request.memory_bytes),
         )
-        with locked(self._cache.guard(Path(installed.python).parents[2], "compile")):
+        guard = self._cache.guard(Path(installed.python).parents[2], "compile")
+        with locked(guard, stopped=self._stopping.is_set):
             if bytecode.uncompiled(modules):
                 bytecode.take_from_pool()
             for batch, seconds, memory in batches:
@@ -147,18 +163,20 @@ class ParentPool:
                     with ExitStack() as resources:
                         limited = replace(imports, timeout_seconds=seconds)
                         self._start(limited, installed, resources, forks=False)
-                    # One that does not import is not tried again for each cell.
+                    # A module that does not import is not tried again for each cell.
                     if not self._stopping.is_set():
                         bytecode.mark_compiled(uncompiled)
 
     def close(self) -> None:
-        for slot in self._slots.values():
-            slot.resources.close()
-        self._starter.shutdown()
+        with ExitStack() as closing_all:
+            closing_all.callback(self._starter.shutdown)
+            with self._guard:
+                for slot in self._slots.values():
+                    closing_all.push(slot.resources)
 
 
 def _imports_only(imports: str, lock: Lock, backend: str, memory_bytes: int) -> Request:
-    """For a parent that belongs to no script."""
+    """The request that starts a parent which belongs to no script."""
     return Request(
         lock=lock,
         script=PLACEHOLDER,
