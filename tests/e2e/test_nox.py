@@ -1,6 +1,7 @@
 """The noxfile, run by nox."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from support.project import PATIENCE_SECONDS
+from uv import find_uv_bin
 
 ROOT = Path(__file__).parents[2]
 
@@ -104,3 +106,53 @@ def test_our_own_matrix_gives_sessions_for_its_environments_and_repros(nox):
     names = {session["name"] for session in json.loads(done.stdout)}
     repros = {f"repro-{path.stem}" for path in (ROOT / "repros").glob("*.py")}
     assert {"env-tf-1.14", "env-latest", *repros} <= names
+
+
+@pytest.fixture(scope="module")
+def bare_nox(tmp_path_factory):
+    """The `nox` of a new user: installed from the real index, with nothing else beside it."""
+    venv = tmp_path_factory.mktemp("bare") / "venv"
+    pins = ("--constraint", ROOT / "constraints.txt")
+    uv = (find_uv_bin(), "--quiet")
+    subprocess.run([*uv, "venv", "--python", sys.executable, venv], check=True)
+    subprocess.run([*uv, "pip", "install", "--python", venv, *pins, "nox"], check=True)
+    return venv / "bin" / "nox"
+
+
+def in_a_clone(project, environ, *command):
+    """Run a command in a folder that is as a clone is, with uv on the path to install quickly."""
+    if not (project.path / "harness").exists():
+        (project.path / "harness").symlink_to(ROOT / "harness")
+    path = f"{Path(find_uv_bin()).parent}{os.pathsep}{environ['PATH']}"
+    variables = {name: value for name, value in environ.items() if name != "PYTHONPATH"}
+    return subprocess.run(
+        command,
+        cwd=project.path,
+        env=variables | {"PATH": path},
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE_SECONDS,
+    )
+
+
+@pytest.mark.real
+@pytest.mark.usefixtures("nox")
+def test_a_first_run_installs_the_harness_in_one_line_and_a_second_in_none(project, bare_nox):
+    first = in_a_clone(project, os.environ, bare_nox, "-s", "matrix", "--", "--help")
+    assert "Usage: repro-matrix run" in first.stdout, first.stderr
+    ours = [line for line in first.stderr.splitlines() if not line.startswith("nox > ")]
+    assert ours == ["Installing what repro-matrix needs into .nox/harness, once."]
+
+    second = in_a_clone(project, os.environ, bare_nox, "--list", "--json", "-s", "env-old")
+    assert second.stderr == ""
+    assert [session["session"] for session in json.loads(second.stdout)] == ["env-old(tensorflow)"]
+
+
+@pytest.mark.real
+@pytest.mark.usefixtures("nox")
+def test_an_install_that_fails_shows_the_installers_output(project, bare_nox):
+    # The project's own index has none of the dependencies.
+    done = in_a_clone(project, project.environ, bare_nox, "-s", "matrix")
+    assert done.returncode != 0
+    assert "click" in done.stderr
+    assert "could not be installed" in done.stderr

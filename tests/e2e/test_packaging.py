@@ -1,6 +1,9 @@
 """The project as it is shipped: its dependency lists, its oldest Python, and its wheel."""
 
+import ast
+import importlib.metadata
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -32,8 +35,44 @@ def call(*command, **options):
 def test_the_noxfile_asks_for_nox_and_the_dependencies_of_the_project():
     header = nox.project.load_toml(ROOT / "noxfile.py")
     runner = [t for t in PROJECT["optional-dependencies"]["dev"] if Requirement(t).name == "nox"]
-    assert sorted(header["dependencies"]) == sorted(runner + PROJECT["dependencies"])
+    assert header["dependencies"] == runner
+    [listed] = re.findall(r"(?ms)^DEPENDENCIES = (.*?^\))", (ROOT / "noxfile.py").read_text())
+    assert list(ast.literal_eval(listed)) == PROJECT["dependencies"]
     assert header["requires-python"] == PROJECT["requires-python"]
+
+
+def imported_distributions(paths):
+    """The distributions that these files import, anywhere in them."""
+    modules = set()
+    for node in (node for path in paths for node in ast.walk(ast.parse(path.read_bytes()))):
+        if isinstance(node, ast.Import):
+            modules |= {alias.name.partition(".")[0] for alias in node.names}
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            modules.add(node.module.partition(".")[0])
+    providers = importlib.metadata.packages_distributions()
+    outside = modules - {"harness", "_typeshed", *sys.stdlib_module_names}
+    return {canonicalize_name(min(providers[module], key=len)) for module in outside}
+
+
+def names_of(requirements):
+    return {canonicalize_name(Requirement(text).name) for text in requirements}
+
+
+def test_all_that_is_imported_is_declared():
+    source = [path for path in ROOT.glob("harness/**/*.py") if "inside" not in path.parts]
+    declared = names_of(PROJECT["dependencies"] + PROJECT["optional-dependencies"]["cluster"])
+    assert imported_distributions(source) <= declared
+
+
+def test_the_released_noxfile_installs_all_that_the_harness_needs(tmp_path):
+    """Users' copies of it install only their own list, so a new dependency would break them."""
+    copy = shutil.copy(ROOT / "tests/fixtures/d220882/noxfile.py.txt", tmp_path / "noxfile.py")
+    released = nox.project.load_toml(copy)
+    installed = names_of(released["dependencies"])
+    for name in list(installed - {"nox"}):
+        needs = map(Requirement, importlib.metadata.requires(name) or ())
+        installed |= {canonicalize_name(one.name) for one in needs if not one.marker}
+    assert names_of(PROJECT["dependencies"]) <= installed
 
 
 def test_the_pins_are_exact_hold_no_url_and_cover_the_dependencies():
@@ -52,6 +91,7 @@ def test_the_pins_are_exact_hold_no_url_and_cover_the_dependencies():
         assert all(version in wanted.specifier for version in versions), wanted
 
 
+@pytest.mark.real
 def test_the_repros_and_the_code_inside_a_cell_compile_on_python_3_6(tmp_path):
     """The harness finds or installs that Python, and runs the check in it as a cell."""
     paths = [*ROOT.glob("repros/*.py"), *ROOT.glob("harness/run/inside/*.py")]
