@@ -19,6 +19,9 @@ BACKEND_READING_IMPORT = CUSTOMARY_IMPORTS["keras"]
 # Without arguments, these only wrap a function. Nothing is traced or compiled until it is called.
 DEFERRING_DECORATORS = ("tf.function", "tensorflow.function", "jax.jit")
 
+# In training code these names are no tests: they are the steps that evaluate a model.
+EVALUATION_STEPS = ("test_step", "test_on_batch", "test_function", "test_loop")
+
 # A call that reads a file, with the file's name as its group.
 FILE_READ = re.compile(
     r"""(?:read_csv|load_model|load_weights|load_img|from_directory|np\.load|\bopen)\(r?["']"""

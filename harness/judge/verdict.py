@@ -19,7 +19,7 @@ from harness.judge.symptom import LINES_KEPT, evidence_of, names_this_error
 from harness.plan.cell import Cell, EarlierStep
 from harness.run.observation import Attempt, Observation, RaisedException
 from harness.spec.comparison import Undecided
-from harness.spec.definitions import only_defines
+from harness.spec.definitions import leaves_tests_unrun, only_defines
 from harness.spec.repro import Symptom
 from harness.spec.verdicts import Verdict
 from harness.text import decode, shortened
@@ -30,7 +30,7 @@ _NO_NETWORK = re.compile(
 )
 _DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded")
 _NOTHING_CALLED = (
-    "the script only defines functions or tests, and nothing calls them. Under "
+    "the script defines functions or tests, and nothing calls them. Under "
     "`if __name__ == '__main__':`, call one, or unittest.main(), or "
     "sys.exit(pytest.main([__file__]))"
 )
@@ -84,7 +84,7 @@ def judge_attempt(cell: Cell, attempt: Attempt) -> Judgement:
         return conclude("reproduced")
     if reason := _failure_reason(observation):
         return conclude("failed", reason)
-    if only_defines(cell.repro.source):
+    if only_defines(cell.repro.source) or leaves_tests_unrun(cell.repro.source):
         return conclude("unavailable", _NOTHING_CALLED)
     return conclude("failed", doubt) if doubt else conclude("clean")
 

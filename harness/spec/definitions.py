@@ -8,7 +8,7 @@ import ast
 from collections.abc import Iterable
 from functools import lru_cache
 
-from harness.frameworks.idioms import DEFERRING_DECORATORS
+from harness.frameworks.idioms import DEFERRING_DECORATORS, EVALUATION_STEPS
 from harness.spec.source import UNPARSABLE, parse
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -29,12 +29,40 @@ _PREPARING_CALLS = (
 )
 # Python calls these as it makes a class.
 _CLASS_HOOKS = ("__init_subclass__", "__class_getitem__")
+# With one of these names a script may run its tests without naming any of them.
+_TEST_FINDERS = {
+    *("main", "run_tests", "TestLoader", "defaultTestLoader", "runmodule"),
+    *("globals", "locals", "vars", "getmembers", "modules", "eval", "exec"),
+}
 
 
 @lru_cache(maxsize=256)
 def only_defines(source: str) -> bool:
     """Whether the script defines at least one function or method, and calls nothing."""
     return calls_nothing(source) and any(isinstance(n, _Function) for n in ast.walk(parse(source)))
+
+
+@lru_cache(maxsize=256)
+def leaves_tests_unrun(source: str) -> bool:
+    """Whether the script has tests and nothing in it can call one, whatever else it sets up."""
+    try:
+        tree = parse(source)
+    except UNPARSABLE:
+        return False
+    own = {node.name for node in tree.body if isinstance(node, _Function | ast.ClassDef)}
+    tests = [node for node in tree.body if isinstance(node, _Function | ast.ClassDef)]
+    tests = [node for node in tests if _is_test(node)]
+    # Names within the tests do not count: they are reached only if a test is.
+    rest = [
+        node for statement in tree.body if statement not in tests for node in ast.walk(statement)
+    ]
+    used = {node.id for node in rest if isinstance(node, ast.Name)}
+    used |= {node.attr for node in rest if isinstance(node, ast.Attribute)}
+    return (
+        bool(tests)
+        and not used & (_TEST_FINDERS | {test.name for test in tests})
+        and all(_has_idle_decorators(test, own) for test in tests)
+    )
 
 
 def calls_nothing(source: str) -> bool:
@@ -101,4 +129,8 @@ def _is_test(node: ast.stmt) -> bool:
     """Whether it is a test as pytest and unittest name them, or a class that holds one."""
     if isinstance(node, ast.ClassDef):
         return any(map(_is_test, node.body))
-    return isinstance(node, _Function) and node.name.startswith("test")
+    return (
+        isinstance(node, _Function)
+        and node.name.startswith("test")
+        and node.name not in EVALUATION_STEPS
+    )

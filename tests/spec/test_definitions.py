@@ -1,6 +1,6 @@
 import pytest
 
-from harness.spec.definitions import calls_nothing, only_defines
+from harness.spec.definitions import calls_nothing, leaves_tests_unrun, only_defines
 
 TEST = "def test_it():\n    assert False\n"
 CASE = "class Case(unittest.TestCase):\n    size = 3\n    def test_it(self):\n        self.fail()\n"
@@ -55,3 +55,36 @@ def test_a_script_that_may_do_real_work_gets_the_benefit_of_the_doubt(case):
 
 def test_imports_alone_call_nothing():
     assert calls_nothing("import keras\nfrom os import path")
+
+
+@pytest.mark.parametrize("tests", [TEST, CASE], ids=["a function", "a class"])
+@pytest.mark.parametrize(
+    "setup",
+    [
+        "X = np.ones(3)",
+        "keras.utils.set_random_seed(0)",
+        "DATA = Path(__file__).parent / 'data'",
+        "for gpu in gpus():\n    grow(gpu)",
+        "def build():\n    return Model()\nMODEL = build()",
+    ],
+)
+def test_tests_are_unrun_whatever_is_set_up_beside_them(setup, tests):
+    assert leaves_tests_unrun(f"{setup}\n{tests}")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        TEST + "test_it()",
+        TEST + "for one in [test_it]:\n    one()",
+        TEST + "for name, one in list(globals().items()):\n    one()",
+        TEST + "sys.exit(pytest.main([__file__]))",
+        CASE + "tf.test.main()",
+        "def run(f):\n    f()\n@run\n" + TEST,
+        "def test_step(x):\n    return model(x)\nmodel.fit(x)",
+        "class M(keras.Model):\n    def test_step(self, data):\n        pass\nfit()",
+        "model.fit(x)",
+    ],
+)
+def test_a_script_that_may_run_its_tests_or_has_none_is_not_accused(source):
+    assert not leaves_tests_unrun(source)
