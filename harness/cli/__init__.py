@@ -1,1 +1,1 @@
-"""One module for each verb: parse, call, print."""
+"""The command line. A verb parses its flags, calls one operation of `harness.api`, and prints."""
