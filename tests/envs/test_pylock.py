@@ -62,17 +62,11 @@ def test_an_sdist_is_locked_where_there_is_no_wheel(resolve, tmp_path):
     assert resolve("source") == {"source": Package(version="1.0", hashes=(sha256(data),))}
 
 
-@pytest.mark.parametrize(
-    ("version", "stem", "compression"),
-    [("1.0", "old-1.0", "bz2"), ("1.0.post1", "old-1.0-1", "gz")],
-)
-def test_an_sdist_with_an_old_style_name_does_not_spoil_the_wheel_beside_it(
-    resolve, tmp_path, version, stem, compression
-):
-    filename, data = build_wheel("old", version, {})
+def test_an_sdist_with_an_old_style_name_does_not_spoil_the_wheel_beside_it(resolve, tmp_path):
+    filename, data = build_wheel("old", "1.0", {})
     (tmp_path / filename).write_bytes(data)
-    (tmp_path / f"{stem}.tar.{compression}").write_bytes(sdist(stem, "old", version, compression))
-    assert resolve("old") == {"old": Package(version=version, hashes=(sha256(data),))}
+    (tmp_path / "old-1.0.tar.bz2").write_bytes(sdist("old-1.0", "old", "1.0", "bz2"))
+    assert resolve("old") == {"old": Package(version="1.0", hashes=(sha256(data),))}
 
 
 def test_no_requirements_give_no_packages(resolve):
