@@ -14,7 +14,7 @@ Environments = StrPath | Sequence[StrPath]
 
 
 class CellKeywords(TypedDict, total=False):
-    """Those of every function that runs cells."""
+    """The keywords that every function which runs cells takes."""
 
     env: Environments
     backend: Names
@@ -52,6 +52,8 @@ class CellKeywords(TypedDict, total=False):
 
 
 class RunKeywords(CellKeywords, total=False):
+    """The keywords of `api.run`."""
+
     profile: str
     sweep: str
     cell: Names
@@ -62,6 +64,8 @@ class RunKeywords(CellKeywords, total=False):
 
 
 class BisectKeywords(CellKeywords, total=False):
+    """The keywords of `api.bisect`."""
+
     all: bool
     good: StrPath
     bad: StrPath
@@ -73,11 +77,15 @@ class BisectKeywords(CellKeywords, total=False):
 
 
 class ShrinkKeywords(CellKeywords, total=False):
+    """The keywords of `api.shrink`."""
+
     good: StrPath
     budget: float
 
 
 class DraftKeywords(TypedDict, total=False):
+    """The keywords of `api.draft`."""
+
     to: str
     format: Literal["issue", "comment", "notebook", "script"]
     variant: str

@@ -156,22 +156,26 @@ class DraftResult:
 
 
 def cell_result(data: Json) -> CellResult:
+    """The public value for one cell's JSON."""
     logs = {name: data[name] and Path(data[name]) for name in ("stdout", "stderr")}
     return _mirror(CellResult, {**data, **logs})
 
 
 def bisect_result(data: Json) -> BisectResult:
+    """The public value for a bisect's JSON."""
     cells = {name: list(map(cell_result, data[name])) for name in ("cells", "trials")}
     changes = list(map(_release_change, data["changes"]))
     return _mirror(BisectResult, {**data, **cells, "changes": changes})
 
 
 def shrink_result(data: Json) -> ShrinkResult:
+    """The public value for a shrink's JSON."""
     cells = list(map(cell_result, data["cells"]))
     return _mirror(ShrinkResult, {**data, "output": Path(data["output"]), "cells": cells})
 
 
 def diff_result(data: Json) -> DiffResult:
+    """The public value for a diff's JSON."""
     lists = {
         name: [_mirror(CellChange, change) for change in changes]
         for name, changes in data.items()

@@ -11,7 +11,7 @@ from harness.envs.recipe import make_recipe
 from harness.envs.release import IndexDown
 from harness.errors import Unavailable
 from harness.judge.result import Result
-from harness.plan.sweep import needs_of
+from harness.plan.sweep import lock_inputs_of
 from harness.spec.environment import Environment
 from harness.spec.requirements import Requirement
 
@@ -34,7 +34,7 @@ def _possible_pythons(trials: Trials, end: Environment) -> tuple[set[str], date]
         return {minor(lock.python) for lock in locks} & PYTHONS.keys(), date.today()
     if end.python:
         return {minor(end.python)} & PYTHONS.keys(), date.today()
-    recipe = make_recipe(needs_of(cell, session.platform), session.releases)
+    recipe = make_recipe(lock_inputs_of(cell, session.platform), session.releases)
     pythons = {recipe.python, *recipe.pythons}
     if end.is_frozen:
         releases = [

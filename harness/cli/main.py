@@ -49,6 +49,7 @@ for verb in (
 
 
 def main() -> None:
+    """The entry point of `repro-matrix` and `python -m harness`."""
     if sys.platform == "win32":
         sys.exit("repro-matrix runs on Linux and macOS. On Windows, run it in WSL.")
     # A terminal that lacks a character, from a log or a mark, shows `?` in its place.

@@ -22,7 +22,7 @@ from harness.errors import Cancelled, Unavailable
 from harness.judge.result import Result
 from harness.plan.cell import Cell
 from harness.plan.shards import shared_run_id, split
-from harness.plan.sweep import needs_of
+from harness.plan.sweep import lock_inputs_of
 from harness.run.observation import Attempt
 from harness.run.runner import Runner
 from harness.store.answer import Answer
@@ -192,7 +192,7 @@ class Session:
         with self.activity(f"resolving {cell.environment.name}"):
             if cell.environment.taken_as_is:
                 return self._runner.inspect(cell.environment)
-            return self._resolver.resolve(needs_of(cell, self.platform))
+            return self._resolver.resolve(lock_inputs_of(cell, self.platform))
 
     @contextmanager
     def _unless_stopped(self) -> Iterator[None]:

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable
 
 from packaging.version import InvalidVersion, Version
 
+from harness.frameworks.backends import frameworks_among
 from harness.frameworks.packages import (
     DEFAULT_BACKEND,
     FIRST_MULTI_BACKEND_KERAS,
-    FRAMEWORK_BACKENDS,
     MULTI_BACKEND_PACKAGES,
     NO_BACKEND,
 )
@@ -28,7 +28,7 @@ def survey_backends(
     package: str, version: Version | None, imported: Collection[str]
 ) -> tuple[str, ...]:
     """The backends for a first look at a release, where None is the newest. Empty for the usual."""
-    if package != "keras" or any(name in imported for name in FRAMEWORK_BACKENDS):
+    if package != "keras" or frameworks_among(imported):
         return ()
     if version and version < FIRST_MULTI_BACKEND_KERAS:
         return ()

@@ -3,7 +3,6 @@
 import builtins
 import re
 import symtable
-import warnings
 from collections.abc import Iterator
 
 from harness.frameworks.downloads import download_in
@@ -11,7 +10,7 @@ from harness.frameworks.idioms import BACKEND_READING_IMPORT, CUSTOMARY_IMPORTS,
 from harness.frameworks.variables import BACKEND_VARIABLE
 from harness.intake.blocks import MAGIC
 from harness.spec.definitions import only_defines
-from harness.spec.source import UNPARSABLE, CodeFacts, read_code
+from harness.spec.source import UNPARSABLE, CodeFacts, quiet_filename, read_code
 
 _SETS_BACKEND = re.compile(rf"os\.env.*{BACKEND_VARIABLE}")
 _HEADER = re.compile(r"(?m)^[ \t]*#\s*///\s*script\s*\n(?:[ \t]*(?:#.*)?\n)*?[ \t]*#\s*/// *$\n?")
@@ -55,9 +54,7 @@ def syntax_error(code: str) -> SyntaxError | None:
 
 
 def _symbols(code: str) -> symtable.SymbolTable:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return symtable.symtable(code, "<script>", "exec")
+    return symtable.symtable(code, quiet_filename(), "exec")
 
 
 def _global_symbols(table: symtable.SymbolTable) -> Iterator[symtable.Symbol]:

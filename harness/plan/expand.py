@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from harness.errors import InputError, nearest
+from harness.frameworks.backends import frameworks_among
 from harness.frameworks.defaults import default_backend
-from harness.frameworks.packages import FRAMEWORK_BACKENDS
 from harness.plan.cell import WRITER_MARK, Cell
 from harness.plan.environments import distinct
 from harness.spec.environment import Environment
@@ -121,7 +121,7 @@ def _usual_backend(repro: Repro, allowed: tuple[str, ...], environment: Environm
     installed = [requirement.family for requirement in environment.parsed_requirements]
     declared = [parse_requirement(text).family for text in repro.dependencies]
     for names in (installed, declared):
-        for backend in FRAMEWORK_BACKENDS:
-            if backend in names and matching(allowed, backend):
+        for backend in frameworks_among(names):
+            if matching(allowed, backend):
                 return backend
     return allowed[0] if allowed else default_backend(installed + declared)

@@ -30,7 +30,7 @@ class Catalog(Protocol):
     def releases(self, name: str) -> Sequence[Release]: ...
 
 
-def needs_of(cell: Cell, platform: str) -> LockInputs:
+def lock_inputs_of(cell: Cell, platform: str) -> LockInputs:
     """All that the resolver must know to lock a cell's environment."""
     return LockInputs(
         environment=cell.environment,
@@ -110,7 +110,9 @@ def on_one_python(cells: Sequence[Cell], catalog: Catalog) -> list[Cell]:
         place = (cell.environment.name, cell.backend)
         if place not in options and not cell.environment.python:
             with suppress(Unavailable):
-                pythons = make_recipe(needs_of(cell, catalog.platform), catalog.releases).pythons
+                pythons = make_recipe(
+                    lock_inputs_of(cell, catalog.platform), catalog.releases
+                ).pythons
                 options[place] = set(pythons)
                 order |= dict.fromkeys(pythons)
     # An environment has one Python on all of its backends, or else is left to choose for each.

@@ -1,13 +1,23 @@
 """The interface of a runner, and a base for runners that wrap another."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 from harness.envs.lock import Lock
-from harness.run.gpu.devices import Gpu
 from harness.run.observation import Observation
 from harness.run.request import Request
 from harness.spec.environment import Environment
+
+
+@dataclass(frozen=True)
+class Gpu:
+    """One GPU, as nvidia-smi lists it."""
+
+    index: str
+    id: str
+    model: str
+    driver: str
 
 
 class Runner(Protocol):

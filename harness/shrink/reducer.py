@@ -1,7 +1,6 @@
 """The search for a smaller script: tries edits, big cuts first, while the bug still shows."""
 
 import ast
-import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,14 +10,13 @@ from harness.shrink.checks import Checks
 from harness.shrink.clues import Clues
 from harness.shrink.edits import Edit
 from harness.shrink.flow import statements, unneeded
-from harness.spec.source import parse
+from harness.spec.source import parse, quiet_filename
 
 # A group of edits that loses the bug is split into so many pieces. Halving would waste runs where
 # most of the parts are needed.
 PIECES = 4
 
 # The file name under which candidates are compiled. No real module has it.
-_CANDIDATE = "<shrink candidate>"
 
 
 @dataclass(frozen=True)
@@ -153,11 +151,8 @@ class Reducer:
 
 def _compiles(code: str) -> bool:
     """Whether code is valid Python. Parsing alone would accept a `break` whose loop is gone."""
-    # The script's oddities are not ours to report. This filter matches only our own file name,
-    # whereas `catch_warnings` would silence every thread of the process.
-    warnings.filterwarnings("ignore", module=_CANDIDATE)
     try:
-        compile(code, _CANDIDATE, "exec", dont_inherit=True)
+        compile(code, quiet_filename(), "exec", dont_inherit=True)
     except SyntaxError:
         return False
     return True

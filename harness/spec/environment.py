@@ -19,6 +19,7 @@ _LOCK_SETTING = re.compile(r"#\s*(python|as-of):\s*(\S+)\s*")
 
 
 def parse_as_of(text: str) -> str:
+    """A cut-off day as YYYY-MM-DD, or `today`. Raises ValueError."""
     if text.strip().lower() == TODAY:
         return TODAY
     try:
@@ -28,6 +29,7 @@ def parse_as_of(text: str) -> str:
 
 
 def parse_python(text: str) -> str:
+    """A Python version such as `3.11`, also from `py3.11`. Raises ValueError."""
     match = re.fullmatch(r"(?:python|py|v)?\s*(3\.(\d+)(?:\.\d+)?)", text.strip().lower())
     if not match or int(match[2]) < 6:
         raise ValueError(f"{text!r} is not a Python version from 3.6 up, such as 3.11")
@@ -111,6 +113,7 @@ class Environment(Value):
 
 
 def check_no_overlap(requirements: list[Requirement]) -> None:
+    """Raise ValueError if two requirements provide one package, as two builds of it do."""
     seen: dict[str, Requirement] = {}
     for requirement in requirements:
         other = seen.setdefault(requirement.family, requirement)
@@ -121,6 +124,7 @@ def check_no_overlap(requirements: list[Requirement]) -> None:
 
 
 def from_requirements(requirements: list[Requirement]) -> Environment:
+    """An environment of these releases, named after them."""
     check_no_overlap(requirements)
     texts = tuple(map(str, requirements))
     name = "+".join(text.replace("==", "-") for text in texts)
@@ -146,6 +150,7 @@ def from_argument(text: str) -> Environment:
 
 
 def from_image(text: str) -> Environment:
+    """The environment that `image:NAME` stands for: a Docker image, taken as it is."""
     image = text.removeprefix("image:")
     if not re.fullmatch(r"\w[\w.:/@-]*", image):
         raise InputError(f"--env {text}: name an image, as in image:tensorflow/tensorflow:2.1.0")
@@ -154,12 +159,14 @@ def from_image(text: str) -> Environment:
 
 
 def from_path(path: Path) -> Environment:
+    """The environment that a file or folder stands for."""
     if path.is_dir() or re.fullmatch(r"python[\d.]*", path.name):
         return from_interpreter(path)
     return from_requirements_file(path)
 
 
 def from_interpreter(path: Path) -> Environment:
+    """A Python, or a virtual environment's folder, taken as it is."""
     # Not resolved: a virtual environment's python is a link to the Python without its packages.
     python = (path / "bin" / "python" if path.is_dir() else path).absolute()
     name = python.parent.parent.name.lstrip(".") or python.name
@@ -167,7 +174,7 @@ def from_interpreter(path: Path) -> Environment:
 
 
 def from_requirements_file(path: Path) -> Environment:
-    """A file in which every line is pinned is a freeze; any other is resolved."""
+    """The environment that a requirements file lists. If every line is pinned, it is a freeze."""
     requirements: list[Requirement] = []
     hashes: dict[str, tuple[str, ...]] = {}
     settings: dict[str, str] = {}
@@ -204,6 +211,7 @@ def from_requirements_file(path: Path) -> Environment:
 
 
 def _logical_lines(path: Path, parents: tuple[Path, ...]) -> list[tuple[Path, int, str]]:
+    """Each line with its file and number, once continuations and `-r` lines are followed."""
     if path.resolve() in parents:
         raise InputError(f"{path}: this file includes itself")
     lines, pending, number = [], "", 0

@@ -27,11 +27,18 @@ class CodeFacts:
     own_backend: str | None = None
 
 
-def parse(source: str | bytes, filename: str = "<script>") -> ast.Module:
+def quiet_filename() -> str:
+    """A file name for compiling a user's code, whose odd escapes are not ours to warn of.
+
+    The filter matches only this name, whereas `catch_warnings` would silence every thread.
+    """
+    warnings.filterwarnings("ignore", module="<script>")
+    return "<script>"
+
+
+def parse(source: str | bytes) -> ast.Module:
     """A script's syntax tree. Raises one of `UNPARSABLE`."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # The script's odd escapes are not ours to report.
-        return ast.parse(source, filename)
+    return ast.parse(source, quiet_filename())
 
 
 def read_code(source: str | bytes) -> CodeFacts:

@@ -6,7 +6,8 @@ import pytest
 
 from harness.errors import Unavailable
 from harness.files import locked
-from harness.run.gpu.devices import Gpu, take_slots
+from harness.run.gpu.devices import take_slots
+from harness.run.runner import Gpu
 
 
 def test_no_gpu_is_ever_lent_twice_and_a_cell_that_wants_all_gets_its_turn(tmp_path):

@@ -10,7 +10,7 @@ from harness.run.cluster.placement import (
     commonest_platform,
     workers_that_can_run,
 )
-from harness.run.gpu.devices import Gpu
+from harness.run.runner import Gpu
 
 X86 = "linux-x86_64"
 

@@ -55,6 +55,7 @@ class Pruned:
 
 
 def prune_disk(request: PruneRequest, listener: Listener) -> Pruned:
+    """Remove unused environments or, if the request gives a number of runs, old results."""
     if request.runs is None:
         return _prune_environments(request)
     out = request.out or DEFAULT_OUT

@@ -10,6 +10,7 @@ from harness.history.compare import Diff
 
 
 def print_json(value: object) -> None:
+    """Print a verb's answer as strict JSON."""
     click.echo(json.dumps(value, indent=1, allow_nan=False))
 
 

@@ -7,6 +7,7 @@ from harness.cli.output.common import print_json, print_report
 
 
 def print_shrink(outcome: ShrinkOutcome, *, as_json: bool) -> None:
+    """Print how far the script shrank, and where it was written."""
     if outcome.lines_after is None:
         click.echo("Interrupted before the original had run. Nothing was written.", err=True)
         return

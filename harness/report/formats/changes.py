@@ -34,6 +34,7 @@ def headline(diff: Diff) -> str:
 
 
 def diff_text(diff: Diff) -> str:
+    """What changed between runs, for a terminal."""
     lines = [headline(diff)]
     for title, changes in _groups(diff):
         lines += ["", title, *_bullets(changes, "  ", lambda text: scrub(one_line(text)))]
@@ -41,6 +42,7 @@ def diff_text(diff: Diff) -> str:
 
 
 def diff_markdown(diff: Diff) -> str:
+    """What changed between runs, for a CI summary or an issue."""
     lines = ["## Changes", "", headline(diff)]
     for title, changes in _groups(diff):
         lines += ["", f"### {title}", "", *_bullets(changes, "- ", escaped)]

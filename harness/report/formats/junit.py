@@ -20,6 +20,7 @@ _NOT_CHARACTERS = dict.fromkeys((0xFFFE, 0xFFFF))
 
 
 def junit_xml(results: Results) -> str:
+    """The results as JUnit XML, with a suite for each repro."""
     by_repro: dict[str, list[Result]] = defaultdict(list)
     for result in results.cells:
         by_repro[result.cell.repro.name].append(result)

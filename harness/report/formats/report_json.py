@@ -9,6 +9,7 @@ from harness.store.results import Results
 
 
 def report_json(results: Results) -> dict[str, Any]:
+    """The contents of `report.json`."""
     whole = run_json(results)
     whole["cells"] = list(map(_with_stored_paths, whole["cells"]))
     whole["trials"] = [_with_stored_paths(cell_json(result)) for result in results.trials]

@@ -67,6 +67,7 @@ class OutcomeGroup:
 
 
 def layout_of(grid: Grid) -> Layout:
+    """How a repro's grid is arranged on the page."""
     environments: dict[str, list[Result]] = {column.environment: [] for column in grid.columns}
     lanes: dict[Lane, dict[str, dict[str, Result]]] = {}
     for variant, row in grid.rows.items():

@@ -26,6 +26,7 @@ class Column(NamedTuple):
 
 
 def column_of(result: Result) -> Column:
+    """The column of the grid that a result belongs in."""
     cell, writer = result.cell, result.cell.written_in
     return Column(cell.environment.name, cell.lane, writer.name if writer else "")
 

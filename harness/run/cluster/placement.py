@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from harness.errors import Unavailable
-from harness.run.gpu.devices import Gpu
+from harness.run.runner import Gpu
 
 
 @dataclass

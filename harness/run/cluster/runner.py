@@ -26,9 +26,9 @@ from harness.run.cluster.placement import (
     commonest_platform,
     workers_that_can_run,
 )
-from harness.run.gpu.devices import Gpu
 from harness.run.observation import Observation
 from harness.run.request import Request
+from harness.run.runner import Gpu
 from harness.run.scheduler import OverlapTracker
 from harness.spec.environment import Environment
 

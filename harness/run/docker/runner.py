@@ -18,9 +18,10 @@ from harness.run.docker.containers import Containers
 from harness.run.docker.engine import Image, connect, find_image
 from harness.run.docker.image import OUR_IMAGES, our_image
 from harness.run.docker.volume import Volume
-from harness.run.gpu.devices import QUERY, Gpu, NoGpu, parse_gpus
+from harness.run.gpu.devices import QUERY, NoGpu, parse_gpus
 from harness.run.observation import Observation
 from harness.run.request import Request
+from harness.run.runner import Gpu
 from harness.spec.environment import Environment
 
 

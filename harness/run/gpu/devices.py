@@ -6,12 +6,12 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from harness.errors import Unavailable
 from harness.files import locked
+from harness.run.runner import Gpu
 
 QUERY = ("nvidia-smi", "--query-gpu=index,uuid,name,driver_version", "--format=csv,noheader")
 
@@ -31,16 +31,6 @@ class NoGpu(Unavailable):
         error = cls(f"no GPU: {reason}")
         error.reason = reason
         return error
-
-
-@dataclass(frozen=True)
-class Gpu:
-    """One GPU, as nvidia-smi lists it."""
-
-    index: str
-    id: str
-    model: str
-    driver: str
 
 
 def parse_gpus(listing: str) -> list[Gpu]:

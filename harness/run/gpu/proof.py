@@ -10,10 +10,10 @@ from harness.envs.once import Once
 from harness.errors import Unavailable
 from harness.files import digest
 from harness.frameworks import cuda
-from harness.run.gpu.devices import Gpu, allotted, take_slots
+from harness.run.gpu.devices import allotted, take_slots
 from harness.run.observation import GpuFacts, Observation
 from harness.run.request import Request
-from harness.run.runner import ForwardingRunner, Runner
+from harness.run.runner import ForwardingRunner, Gpu, Runner
 from harness.text import decode, listed
 
 # An old build on a newer GPU can spend half an hour compiling PTX. It does so here, into a cache

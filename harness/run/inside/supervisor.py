@@ -26,12 +26,14 @@ LINUX = sys.platform == "linux"
 
 
 def send(kind: bytes, data: bytes) -> None:
+    """Write one frame to the harness."""
     rest = memoryview(kind + len(data).to_bytes(4, "big") + data)
     while rest:
         rest = rest[os.write(1, rest) :]
 
 
 def read(path: str, limit: int = -1) -> bytes:
+    """A file's bytes, or none if it cannot be read."""
     try:
         with open(path, "rb") as file:
             return file.read(limit)
@@ -160,6 +162,7 @@ def memory_in_files() -> int:
 
 
 def kill(target: int) -> None:
+    """Kill a process or group, if it is still there."""
     try:
         os.kill(target, signal.SIGKILL)
     except OSError:
@@ -200,6 +203,7 @@ def forward(pipes: "dict[int, bytes]", ready: "list[int]") -> None:
 
 
 def kernel_oom_kills() -> bytes:
+    """The kernel's count of the processes that it has killed for want of memory."""
     return read("/proc/vmstat").partition(b"\noom_kill ")[2].partition(b"\n")[0]
 
 
@@ -310,6 +314,7 @@ def reset_signals() -> None:
 
 
 def main(job: "Any") -> None:
+    """Run one job in a new Python."""
     reset_signals()
     lay_out(job)
     extend_search_paths(job)

@@ -15,7 +15,7 @@ from harness.envs.platforms import host_platform
 from harness.envs.pythons import Pythons
 from harness.envs.uv import Uv
 from harness.errors import Unavailable
-from harness.run.gpu.devices import Gpu, device_files, local_gpus
+from harness.run.gpu.devices import device_files, local_gpus
 from harness.run.local import sandbox
 from harness.run.local.forks.pool import ParentPool
 from harness.run.local.scratch import Scratch
@@ -29,6 +29,7 @@ from harness.run.protocol import (
     start_supervisor,
 )
 from harness.run.request import Request
+from harness.run.runner import Gpu
 from harness.spec.environment import Environment
 from harness.text import decode
 
