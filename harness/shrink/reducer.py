@@ -16,8 +16,6 @@ from harness.spec.source import parse, quiet_filename
 # most of the parts are needed.
 PIECES = 4
 
-# The file name under which candidates are compiled. No real module has it.
-
 
 @dataclass(frozen=True)
 class Reproducer:
