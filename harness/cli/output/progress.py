@@ -2,15 +2,17 @@
 
 import threading
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from rich.console import Console, Group
 from rich.live import Live
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 from rich.text import Text
 
 from harness.engine.progress import Listener
 from harness.judge.result import Result
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 SHOWN_ACTIVITIES = 8
 
@@ -22,13 +24,21 @@ def _printable(text: str) -> Text:
     return Text("".join(letter if letter.isprintable() else " " for letter in text))
 
 
+def _new_bar() -> "Progress":
+    # Imported here, since a run with nothing new has no bar and need not pay for it.
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    bar = Progress(BarColumn(), MofNCompleteColumn(), "cells", TimeElapsedColumn())
+    bar.add_task("", total=0)
+    return bar
+
+
 class LiveProgress(Listener):
     """The command line's listener."""
 
     def __init__(self) -> None:
         self._console = Console(stderr=True, highlight=False, soft_wrap=True)
-        self._bar = Progress(BarColumn(), MofNCompleteColumn(), "cells", TimeElapsedColumn())
-        self._cells = self._bar.add_task("", total=0, visible=False)
+        self._bar: Progress | None = None
         self._activities: list[str] = []
         self._expected = self._done = 0
         self._guard = threading.Lock()
@@ -51,14 +61,19 @@ class LiveProgress(Listener):
 
     def _render(self) -> Group:
         lines = [_printable(f"  {words}") for words in self._activities[:SHOWN_ACTIVITIES]]
+        if self._bar is None:
+            return Group(*lines)
+        self._bar.update(self._bar.task_ids[0], completed=self._done, total=self._expected)
         return Group(self._bar.get_renderable(), *lines)
 
     def say(self, message: str) -> None:
         self._console.print(_printable(message))
 
     def expect(self, cells: int) -> None:
-        self._expected += cells
-        self._bar.update(self._cells, total=self._expected, visible=True)
+        with self._guard:
+            self._expected += cells
+            if cells and self._bar is None:
+                self._bar = _new_bar()
 
     def began(self, activity: str) -> None:
         self._activities.append(activity)
@@ -69,6 +84,5 @@ class LiveProgress(Listener):
     def judged(self, result: Result) -> None:
         with self._guard:
             self._done += 1
-            self._bar.update(self._cells, completed=self._done)
             if not self._console.is_terminal:
                 self.say(f"[{self._done}/{self._expected}] {result.verdict:<11} {result.cell.id}")
