@@ -31,6 +31,7 @@ from harness.errors import Cancelled, InputError, Unavailable
 from harness.report.formats.answers import answer_json
 from harness.report.formats.changes import diff_json
 from harness.report.frames import Frames
+from harness.spec.validation import one_or_many
 
 OnProgress = Callable[[Progress], object] | None
 
@@ -49,11 +50,14 @@ def run(
 
     A cell that cannot be tried has the verdict `unavailable`. With `strict`, that raises instead.
     """
+    keywords = {n: list(v) if isinstance(v, Iterator) else v for n, v in flags.items()}
+    if "scripts" in keywords:
+        raise InputError("scripts are arguments: pass them without `scripts=`")
     for name in ("env", "cell"):
-        # Left out, these select everything, which a list that came out empty never meant.
-        if flags.get(name) in ([], ()):
+        # An empty list would be taken for no filter, and so select everything.
+        if name in keywords and not (keywords[name] is None or keywords[name]):
             raise InputError(f"{name} is an empty list: leave it out, or give at least one")
-    request = RunRequest.parse(**flags, scripts=_flattened(scripts))
+    request = RunRequest.parse(**keywords, scripts=_flattened(scripts))
     with _listening(progress, cancel) as listener:
         outcome = run_cells(request, listener)
         if outcome.interruption:
@@ -167,16 +171,20 @@ def diff(
 
 def _flattened(scripts: Sequence[object]) -> list[object]:
     """Scripts may be given one by one or in a list."""
-    groups = [group if isinstance(group, list | tuple) else [group] for group in scripts]
+    groups = [one_or_many(group) for group in scripts]
     # No script means all of the matrix's, which is hours of work that an empty glob never meant.
     if groups and not any(groups):
         raise InputError("the list of scripts is empty")
+    if [""] in groups:
+        raise InputError("a script's name is empty")
     return [script for group in groups for script in group]
 
 
 @contextmanager
 def _listening(progress: OnProgress, cancel: threading.Event | None) -> Iterator[CallbackListener]:
-    """A listener for one call, in a block that raises only what the caller has been told of."""
+    """A listener for one call. The block turns OSError into Unavailable, and raises any exception
+    from the progress callback.
+    """
     listener = CallbackListener(progress, cancel)
     try:
         if listener.wants_to_stop():

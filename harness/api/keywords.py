@@ -4,6 +4,7 @@ Each is the flag of that name (docs/reference.md). The operations' requests chec
 """
 
 from collections.abc import Mapping, Sequence
+from datetime import date
 from os import PathLike
 from typing import Literal, TypedDict
 
@@ -19,7 +20,7 @@ class CellKeywords(TypedDict, total=False):
     env: Environments
     backend: Names
     variant: Names
-    as_of: str
+    as_of: str | date
     python: str
     device: Names
     writer: Environments

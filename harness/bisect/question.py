@@ -31,7 +31,7 @@ class Question(Inputs):
 
     positional = ("range",)
 
-    range: Range | None = None
+    range: Range = None
     every: bool = Field(default=False, alias="all")
     # Environments, or two dates for one --env.
     good: Text | None = None

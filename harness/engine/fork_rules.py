@@ -10,7 +10,7 @@ from harness.run.request import Request
 from harness.spec.comparison import metric_names
 from harness.text import decode
 
-# A fresh process may be slower than the parent and its fork together.
+# A fork is run again fresh if it and its imports took this much, since a fresh one may be slower.
 SHARE_OF_THE_TIMEOUT = 0.75
 # A fresh process may have raised these before it imported the framework.
 _EARLY_ERRORS = (

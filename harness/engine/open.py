@@ -1,4 +1,4 @@
-"""Puts a lab together from the user's settings."""
+"""Opens a session, with the runner, resolver and store that the options name."""
 
 import threading
 from collections.abc import Iterator

@@ -66,21 +66,23 @@ def make_recipe(inputs: LockInputs, releases: ReleaseLookup) -> Recipe:
     if environment.is_frozen:
         return _frozen(inputs, releases)
     own, added = _requirements(inputs)
-    leads = _leads(environment, own, added)
+    leads = _requirements_that_set_the_day(environment, own, added)
     day = _named_day(environment)
     on_gpu = inputs.backend if inputs.device == "gpu" else None
     picker = Picker(releases, inputs.platform, on_gpu, _allowed_pythons(inputs))
     for requirement in leads:
         picker.pick(requirement, day)
     # In a requirements file, what is not pinned is left to the resolver, as pip would leave it.
-    steered = own + added if environment.names_releases else added
-    companions.pick_leader(picker, steered, today if environment.as_of == TODAY else day)
-    if environment.names_releases and not (environment.as_of or _moves_on(leads, releases)):
+    ours_to_pick = own + added if environment.names_releases else added
+    companions.pick_leader(picker, ours_to_pick, today if environment.as_of == TODAY else day)
+    if environment.names_releases and not (
+        environment.as_of or _accepts_future_releases(leads, releases)
+    ):
         day = _day_after(picker.chosen.values())
         if picker.chosen and day is None:
             picker.notes.append("the index gives no upload dates, so dependencies are as of today")
     requirements = companions.without_implied(picker, own + added)
-    companions.pick_followers(picker, steered, day)
+    companions.pick_followers(picker, ours_to_pick, day)
     # The CUDA stack goes by the backend's release, so that cannot be left to the resolver.
     for requirement in requirements:
         if requirement.family == on_gpu and on_gpu not in picker.chosen and not requirement.marker:
@@ -140,7 +142,7 @@ def _requirements(inputs: LockInputs) -> tuple[list[Requirement], list[Requireme
     return own, list(added.values())
 
 
-def _leads(
+def _requirements_that_set_the_day(
     environment: Environment, own: list[Requirement], added: list[Requirement]
 ) -> list[Requirement]:
     """The requirements that set the cut-off day, and that win over other packages' bounds."""
@@ -162,7 +164,7 @@ def _leads(
     return unmarked[:1] + pins
 
 
-def _moves_on(leads: list[Requirement], releases: ReleaseLookup) -> bool:
+def _accepts_future_releases(leads: list[Requirement], releases: ReleaseLookup) -> bool:
     """Whether a release that came out tomorrow would be taken."""
     return any(requirement.channel for requirement in leads) or any(
         requirement.allows(listed_releases(requirement.name, releases)[-1].version)

@@ -28,6 +28,11 @@ _ANSWER_WORD = re.compile(
     r"loss(es)?|err|errors?|acc|accuracy|r?mse|mae|ssim|score|dims?|shape|version|equal|match(es)?"
 )
 
+# Beside one of these words, `memory` or `bytes` is a tensor of the model, as in `memory_norm`.
+_TENSOR_WORD = re.compile(
+    r"(check)?sum|hash|norm|(in|out)puts?|states?|weights?|grad(ient)?s?|logits|masks?|results?"
+)
+
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _PREPOSITIONS = {"after", "at", "before", "for", "in", "of", "per", "to"}
 
@@ -60,6 +65,8 @@ def _kind_of_unit(unit: str) -> MetricKind | None:
 @lru_cache(maxsize=1024)
 def _kind_of_name(name: str) -> MetricKind | None:
     words = _words(name)
+    if any(map(_TENSOR_WORD.fullmatch, words)):
+        words = [word for word in words if word not in ("memory", "mem", "bytes")]
     # The main noun is the last one before any preposition, as in `fit_time_to_accuracy`.
     end = next((n for n, word in enumerate(words) if word in _PREPOSITIONS), len(words))
     for word in (*reversed(words[:end]), *words[end:]):

@@ -20,7 +20,7 @@ class Outcome(NamedTuple):
         """The outcome of a judgement with this verdict, signature and reason."""
         if verdict == "failed":
             return cls(verdict, signature or reason)
-        # An unavailable cell's signature may be that of a script that ran well elsewhere.
+        # A signature says how the script ended, which is not why a cell was unavailable.
         return cls(verdict, reason if verdict == "unavailable" else "")
 
     @classmethod

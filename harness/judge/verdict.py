@@ -1,7 +1,7 @@
 """The rules that choose a verdict: a pure function of a cell's observations and its symptom.
 
-A new rule goes into `judge_attempt`. Stored attempts are judged again whenever they are read, so it
-then holds for old results too.
+Stored attempts are judged again whenever they are read, so a new rule applies to old attempts too,
+if they recorded the facts that it needs.
 """
 
 import math
@@ -50,43 +50,43 @@ def judge_attempt(cell: Cell, attempt: Attempt) -> Judgement:
         return unavailable("its last step did not run")
     observation, symptom = attempt[-1], cell.settings.symptom
     metrics = _metrics(cell, observation)
-    matched, doubt = None, ""
+    matched, undecided = None, ""
     differences: list[str] = []
     if cell.settings.reference or (symptom and symptom.differs):
         try:
             metrics["largest_difference"], differences = _compare(cell, attempt)
         except Undecided as error:
-            doubt = str(error)
+            undecided = str(error)
     if symptom and (differences or not symptom.differs):
         try:
             matched = evidence_of(symptom, cell.repro, observation, metrics)
         except Undecided as error:
-            doubt = doubt or str(error)
+            undecided = undecided or str(error)
         if symptom.differs and matched is not None:
             matched += differences[:LINES_KEPT]
     # A broken import or a full disk may be the bug itself, but only if the symptom was seen.
-    shown = symptom if matched is not None else None
+    seen_symptom = symptom if matched is not None else None
 
     def conclude(verdict: Verdict, reason: str = "") -> Judgement:
         return Judgement(
             verdict=verdict,
             reason=reason,
-            signature=signature(observation) or (doubt if verdict == "failed" else ""),
+            signature=signature(observation) or (undecided if verdict == "failed" else ""),
             metrics=metrics,
             matched=tuple(matched or ()) if verdict == "reproduced" else (),
         )
 
-    if reason := _why_unavailable(cell, observation, shown):
+    if reason := _why_unavailable(cell, observation, seen_symptom):
         return conclude("unavailable", reason)
-    if reason := _why_cut_short(observation, shown):
+    if reason := _why_cut_short(observation, seen_symptom):
         return conclude("failed", reason)
-    if shown:
+    if seen_symptom:
         return conclude("reproduced")
     if reason := _failure_reason(observation):
         return conclude("failed", reason)
     if only_defines(cell.repro.source) or leaves_tests_unrun(cell.repro.source):
         return conclude("unavailable", _NOTHING_CALLED)
-    return conclude("failed", doubt) if doubt else conclude("clean")
+    return conclude("failed", undecided) if undecided else conclude("clean")
 
 
 def judge_earlier(earlier: EarlierStep, observation: Observation) -> Judgement | None:
@@ -135,18 +135,22 @@ def _final_error(observation: Observation) -> RaisedException:
     return observation.seen.exception or RaisedException(type="", message=failure(observation))
 
 
-def _why_unavailable(cell: Cell, observation: Observation, shown: Symptom | None) -> str:
-    """Why the script was not tried as asked, or else nothing. `shown` is the symptom, if seen."""
+def _why_unavailable(cell: Cell, observation: Observation, seen_symptom: Symptom | None) -> str:
+    """Why the script was not tried as asked, or else nothing."""
     if not observation.seen.python and observation.ending.how in ("exit", "signal"):
         return f"the interpreter did not start: {_failure_reason(observation)}"
     broken = observation.seen.broken_import
     if broken and (broken.error or observation.ending.how in ("exit", "signal")):
         error = broken.error or _final_error(observation)
-        if not (shown and (shown.during_import or names_this_error(shown, error))):
+        if not (
+            seen_symptom and (seen_symptom.during_import or names_this_error(seen_symptom, error))
+        ):
             cause = headline(error) if error.type else error.message or "it exited"
             return f"{broken.module} does not import: {shortened(cause, MAX_FAILURE_LENGTH)}"
     error = _final_error(observation)
-    if _DISK_FULL.search(error.message) and not (shown and names_this_error(shown, error)):
+    if _DISK_FULL.search(error.message) and not (
+        seen_symptom and names_this_error(seen_symptom, error)
+    ):
         return "the disk is full"
     if other := _other_backend(cell.backend, observation):
         return f"it ran on the {other} backend, not on {cell.backend}"
@@ -170,18 +174,20 @@ def _other_backend(asked: str, observation: Observation) -> str | None:
     return next((backend for backend in used if backend != asked), None)
 
 
-def _why_cut_short(observation: Observation, shown: Symptom | None) -> str:
-    """A failure that a broad symptom could be mistaken for, such as a time-out in an import."""
+def _why_cut_short(observation: Observation, seen_symptom: Symptom | None) -> str:
+    """A failure that overrides a matching symptom, such as a time-out during an import."""
     if not observation.seen.python:
         return f"{_failure_reason(observation)}, before the script started"
     broken = observation.seen.broken_import
     at_limit = observation.ending.how in ("timeout", "memory")
-    shown_anyway = shown and (shown.during_import or not (shown.timeout or shown.memory))
+    shown_anyway = seen_symptom and (
+        seen_symptom.during_import or not (seen_symptom.timeout or seen_symptom.memory)
+    )
     if broken and not broken.error and at_limit and not shown_anyway:
         return f"{_failure_reason(observation)}, while importing {broken.module}"
     error = _final_error(observation)
     offline = not observation.network and _NO_NETWORK.search(error.message)
-    if offline and not (shown and names_this_error(shown, error)):
+    if offline and not (seen_symptom and names_this_error(seen_symptom, error)):
         return "it needs the network, which a cell does not have: pass --network"
     return ""
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from harness.errors import InputError
-from harness.plan.cell import Cell
+from harness.plan.cell import WRITER_MARK, Cell
 from harness.plan.environments import as_requested, named_environments, own_environment
 from harness.plan.expand import (
     Selection,
@@ -28,13 +28,16 @@ from harness.spec.requirements import parse_range
 def plan_cells(
     scripts: Sequence[Script], matrix: Matrix, request: PlanRequest, catalog: Catalog
 ) -> list[Cell]:
-    """The cells of a run. --cell is applied last, so it picks from just what --list shows."""
+    """The cells of a run."""
     check_variants(distinct_repros(script.repro for script in scripts), request.variant)
     candidates = _reading_cells(scripts, matrix, request, catalog)
     # With --cell, only the cells that it picks count against the limit.
     cells = list(candidates) if request.cell else within_limit(candidates)
     # An environment may come both from a flag and from the profile.
     cells = list({cell.id: cell for cell in cells}.values())
+    # Patterns that name no writer pick the readers, and only those readers then write.
+    if not any(WRITER_MARK.strip("/") in pattern for pattern in request.cell):
+        cells = [cell for cell in cells if id_matches(request.cell, cell)]
     final = with_writers_and_references(cells, matrix, request)
     return within_limit(cell for cell in final if id_matches(request.cell, cell))
 

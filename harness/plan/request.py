@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, BeforeValidator
 
 from harness.errors import InputError
 from harness.files import digest
@@ -16,7 +16,8 @@ from harness.spec.requirements import parse_range
 from harness.spec.validation import Backend, Device, Many
 
 # One package and some of its releases, such as `keras>=3.4`, in its normal spelling.
-Range = Annotated[str, AfterValidator(lambda text: str(parse_range(text)))]
+# An empty one, as from a shell variable that is not set, counts as not given.
+Range = Annotated[str | None, AfterValidator(lambda text: str(parse_range(text)) if text else None)]
 
 # History is kept under a hash of these names and their values. Changing either loses it.
 _IN_THE_HASH = (
@@ -31,7 +32,7 @@ class CellRequest(Inputs):
     env: Many[Text] = ()
     backend: Many[Backend] = ()
     variant: Many[str] = ()
-    as_of: AsOf | None = None
+    as_of: Annotated[AsOf, BeforeValidator(str)] | None = None
     python: Python | None = None
     device: Many[Device] = ()
     writer: Many[Text] = ()
@@ -48,7 +49,7 @@ class PlanRequest(CellRequest):
     """Which cells a run is to have."""
 
     profile: str | None = None
-    sweep: Range | None = None
+    sweep: Range = None
     # Patterns for ids.
     cell: Many[str] = ()
 

@@ -5,6 +5,7 @@ be all that it takes to show a bug.
 """
 
 import ast
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -13,6 +14,7 @@ from harness.spec.source import UNPARSABLE, parse
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
+_TEST_NAME = re.compile(r"test(?![a-z])")
 _PLAIN_DECORATORS = {
     *("staticmethod", "classmethod", "property", "cached_property", "setter", "abstractmethod"),
     *("dataclass", "contextmanager", "cache", "lru_cache", "fixture"),
@@ -131,6 +133,8 @@ def _is_test(node: ast.stmt) -> bool:
         return any(map(_is_test, node.body))
     return (
         isinstance(node, _Function)
-        and node.name.startswith("test")
+        and bool(_TEST_NAME.match(node.name))
         and node.name not in EVALUATION_STEPS
+        # A helper such as `test_data` returns something, and a test does not.
+        and not (isinstance(last := node.body[-1], ast.Return) and last.value)
     )

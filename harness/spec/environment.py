@@ -43,7 +43,8 @@ Python = Annotated[str, AfterValidator(parse_python)]
 class Environment(Value):
     """A column of the matrix, as the user asked for it. Resolving it gives a `Lock`.
 
-    Other modules ask the questions below, and do not test `kind`, so that a new kind is added here.
+    Other modules branch on the properties below, and not on `kind`. Check their callers when you
+    add a kind.
     """
 
     name: str
@@ -94,9 +95,9 @@ class Environment(Value):
         return self.kind == "releases"
 
     @property
-    def is_spelled_out(self) -> bool:
+    def argument_is_requirements(self) -> bool:
         """Whether its argument is its requirements, and not a name or a path."""
-        return self.argument == " ".join(self.requirements) != self.name
+        return self.argument == " ".join(self.requirements) and self.argument != self.name
 
     def thawed(self) -> "Environment":
         """A freeze as plain requirements, to which the resolver may add. Others are unchanged."""

@@ -31,7 +31,7 @@ def _parse_seconds(value: object) -> float:
 
 
 def _parse_bytes(value: object) -> object:
-    if isinstance(value, int) and value < 1_000_000:
+    if isinstance(value, int | float) and value < 1_000_000:
         raise ValueError(f"{value} bytes cannot be meant: write a size, such as '{value}GB'")
     return parse_size(value) if isinstance(value, str) else value
 

@@ -100,7 +100,8 @@ class Inputs(Value):
             cause = detail.get("ctx", {}).get("error")
             if detail["type"] == "missing":
                 cause = "this is required"
-            place = name.upper() if name in cls.positional else flag(name)
+            groups = (cls, *cls._groups().values())
+            place = name.upper() if any(name in g.positional for g in groups) else flag(name)
             yield f"{place}: " + str(cause or f"{detail['msg']}, got {detail['input']!r:.60}")
 
 

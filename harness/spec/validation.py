@@ -1,6 +1,6 @@
 """Validating what users write, and putting their mistakes into words with a file and line."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -49,8 +49,11 @@ class UserTable(Value):
         return {key.replace("-", "_"): value for key, value in data.items()}
 
 
-def _one_or_many(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
+def one_or_many(value: Any) -> list[Any]:
+    """The values of a list, a set or a generator, or else a list of this one value."""
+    if isinstance(value, Set):
+        return sorted(value)
+    return list(value) if isinstance(value, list | tuple | Iterator) else [value]
 
 
 def _one_of(kind: str, choices: tuple[str, ...]) -> Callable[[str], str]:
@@ -75,7 +78,7 @@ parse_backend = _one_of("backend", BACKENDS)
 parse_device = _one_of("device", ("cpu", "gpu"))
 
 # A list, for which a user may also write its one item alone.
-Many = Annotated[tuple[T, ...], BeforeValidator(_one_or_many)]
+Many = Annotated[tuple[T, ...], BeforeValidator(one_or_many)]
 Backend = Annotated[str, AfterValidator(parse_backend)]
 Device = Annotated[str, AfterValidator(parse_device)]
 Name = Annotated[str, AfterValidator(_name)]

@@ -1,9 +1,14 @@
 """The answer of a bisect, as it is stored in the run's manifest for reports and drafts."""
 
+import re
+import shlex
+
 from harness.value import Value
 
 # Stored in place of a version, for the side of a change on which the package is not installed.
 ABSENT = "absent"
+# Flags that change how a search is carried out, and not what it asks.
+_NO_BEARING = re.compile(r"-j|--(jobs|out|json|rerun|refresh|cluster)\b")
 
 
 class Swap(Value):
@@ -73,3 +78,11 @@ class Answer(Value):
     untestable: dict[str, str] = {}
     # Sentences on what the answer does not cover, and on noise.
     notes: tuple[str, ...] = ()
+
+    @property
+    def search(self) -> frozenset[str]:
+        """A key that is equal for two commands which ask the same, however each was spelled."""
+        arguments, *flags = re.split(r" (?=--\w|-j)", " ".join(shlex.split(self.command)))
+        pairs = (re.sub(r"^(\S+?)=", r"\1 ", flag) for flag in flags)
+        bearing = (flag for flag in pairs if not _NO_BEARING.match(flag))
+        return frozenset([arguments, *(re.sub(r"(?<= )(\d+)(\.0|s)$", r"\1", f) for f in bearing)])

@@ -92,7 +92,7 @@ def current_results(
     repros = {result.cell.repro.name: result.cell.repro for result in known}
     if judged_by:
         repros[judged_by.name] = judged_by
-    answers: dict[str, Answer] = {}
+    answers: dict[frozenset[str], Answer] = {}
 
     def adds_something(manifest: Json) -> bool:
         scripts = manifest["repros"]
@@ -107,7 +107,7 @@ def current_results(
         for answer in manifest.answers:
             then_script = manifest.repros[answer.repro]
             if repros.setdefault(answer.repro, then_script).digest == then_script.digest:
-                answers.setdefault(answer.command, answer)
+                answers.setdefault(answer.search, answer)
         for record in manifest.cells:
             if record.id in results:
                 continue

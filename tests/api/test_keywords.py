@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from datetime import date
 from pathlib import Path
 
 import click
@@ -60,6 +61,9 @@ def test_python_values_mean_what_the_typed_words_do():
         ({"timeout": float("nan")}, "--timeout"),
         ({"memory": "8"}, "--memory: '8' is not a size"),
         ({"memory": 8}, "--memory: 8 bytes"),
+        ({"memory": 4.0}, "--memory: 4.0 bytes"),
+        ({"scripts": ["a.py"]}, "scripts are arguments"),
+        ({"env": Path().glob("no such file")}, "env is an empty list"),
         ({"jobs": 0}, "--jobs: .*greater than or equal to 1"),
         ({"set": {"A B": "1"}}, "--set: 'A B' is not NAME=VALUE"),
         ({"set": {"A": "\0"}}, "--set: a NUL character"),
@@ -71,16 +75,30 @@ def test_python_values_mean_what_the_typed_words_do():
         ({"runner": "podman"}, "--runner: .*'local' or 'docker'"),
         ({"env": []}, "env is an empty list"),
     ],
-    ids=str,
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_keyword_is_named_with_its_cause(keywords, message):
     with pytest.raises(api.InputError, match=message):
         api.run("never_read.py", **keywords)
 
 
-def test_an_empty_list_of_scripts_does_not_run_the_whole_matrix():
-    with pytest.raises(api.InputError, match="list of scripts is empty"):
-        api.run([])
+@pytest.mark.parametrize(
+    "scripts", [[], "", Path().glob("no such file")], ids=["list", "text", "glob"]
+)
+def test_no_scripts_do_not_stand_for_the_whole_matrix(scripts):
+    with pytest.raises(api.InputError, match="is empty"):
+        api.run(scripts)
+
+
+def test_sets_generators_and_dates_are_taken():
+    native = RunRequest.parse(scripts=iter(["a.py"]), env={"y", "x"}, as_of=date(2024, 1, 2))
+    assert native == RunRequest.parse(scripts=["a.py"], env=["x", "y"], as_of="2024-01-02")
+
+
+def test_an_empty_range_is_none_and_a_bad_one_is_named_as_an_argument():
+    assert BisectRequest.parse(script="a.py", range="", good="x", bad="y").question.range is None
+    with pytest.raises(api.InputError, match=r"^RANGE: "):
+        BisectRequest.parse(script="a.py", range="keras jax")
 
 
 def test_a_search_refuses_the_keywords_of_a_run():

@@ -7,9 +7,10 @@ from harness.judge.verdict import judge_attempt
 TIMES = """step_ms fit_seconds wall_s time elapsed latency_p99 runtime fitTime time2 loss_time
     ms_per_step samples_per_sec items_per_second time_to_accuracy seconds_for_100_steps"""
 MEMORY = """peak_mb peak_memory memory rss rss_mb ru_maxrss VmRSS heap_bytes bytes peak_MiB mem_used
-    peakMemory gpu_mem vram size_in_mb memory_diff memory_after_loss"""
+    peakMemory gpu_mem vram size_in_mb memory_diff memory_after_loss weights_memory_mb"""
 ANSWERS = """loss accuracy timesteps time_steps time_series_mean times_traced steps rms params s
-    members memorised memory_loss rss_loss ms_ssim mb_loss bytes_equal loss_at_10_seconds min"""
+    members memorised memory_loss rss_loss ms_ssim mb_loss bytes_equal loss_at_10_seconds min
+    memory_sum memory_norm memory_output memory_state_mean bytes_checksum"""
 
 
 @pytest.mark.parametrize(("names", "kind"), [(TIMES, "time"), (MEMORY, "memory"), (ANSWERS, None)])

@@ -51,12 +51,12 @@ def test_brackets_in_a_pattern_match_extras_and_still_make_a_set():
     assert planned_ids(*both, "--cell", "*-1.[23].0/*") == ["bug/default/widget-1.2.0/none/cpu"]
 
 
-def test_an_id_without_a_writer_selects_the_reader_with_each_writer():
+def test_an_id_without_a_writer_selects_a_reader_that_writes_for_itself():
     words = ("bug.py", "--env", "early", "--env", "other", *STEPS)
-    assert planned_ids(*words, "--cell", "bug/default/other/none/cpu") == [
-        "bug/default/other/none/cpu/from:early",
-        "bug/default/other/none/cpu/from:other",
-    ]
+    reader = "bug/default/other/none/cpu"
+    assert planned_ids(*words, "--cell", reader) == [f"{reader}/from:other"]
+    assert planned_ids(*words, "--cell", "*other*") == [f"{reader}/from:other"]
+    assert planned_ids(*words, "--cell", reader, "--writer", "early") == [f"{reader}/from:early"]
 
 
 @pytest.mark.parametrize("second", ["late", "newer-python"])

@@ -84,6 +84,8 @@ def test_tests_are_unrun_whatever_is_set_up_beside_them(setup, tests):
         "def test_step(x):\n    return model(x)\nmodel.fit(x)",
         "class M(keras.Model):\n    def test_step(self, data):\n        pass\nfit()",
         "model.fit(x)",
+        "def test_data():\n    return [1]\nmodel.fit(x)",
+        "def testbed():\n    pass\nmodel.fit(x)",
     ],
 )
 def test_a_script_that_may_run_its_tests_or_has_none_is_not_accused(source):

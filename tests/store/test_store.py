@@ -80,3 +80,13 @@ def test_a_manifest_with_an_answer_or_in_another_layout_must_be_parsed(store):
     searched = manifest.replace(answers=(Answer(repro="bug", question="", command=""),))
     assert not holds_only(searched.to_json().encode(), ids)
     assert not holds_only(json.dumps(json.loads(manifest.to_json())).encode(), ids)
+
+
+def test_a_search_that_is_spelled_another_way_is_the_same_search():
+    def search(flags):
+        return Answer(repro="bug", question="", command=f"repro-matrix bisect b.py {flags}").search
+
+    typed = search("'six>=1' --symptom=Error --timeout 60 -j 2 --out r")
+    assert typed == search("'six>=1' --timeout 60.0 --symptom Error --jobs 2")
+    assert typed != search("'six>=1' --timeout 60 --symptom Other")
+    assert typed != search("'six>=2' --timeout 60 --symptom Error")

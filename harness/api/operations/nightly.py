@@ -48,9 +48,9 @@ def _asks_for_gpu(request: RunRequest) -> bool:
 def _takes_the_gpu(request: RunRequest, listener: Listener) -> bool:
     """Whether tonight runs on a GPU of this machine."""
     plan, asked = request.plan, _asks_for_gpu(request)
-    steered = plan.profile or plan.names_environments or plan.device
+    user_chose = plan.profile or plan.names_environments or plan.device
     # A cluster's GPUs are its workers'.
-    if request.options.cluster or (steered and not asked):
+    if request.options.cluster or (user_chose and not asked):
         return False
     try:
         allotted(local_gpus())

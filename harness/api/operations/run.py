@@ -66,7 +66,7 @@ class RunOutcome:
 
     @property
     def missing(self) -> list[Result]:
-        """The cells that were unavailable, but for variants that need more GPUs than were asked."""
+        """The unavailable cells, less those that need a GPU in a CPU run, or several GPUs."""
         unavailable = (result for result in self.results.cells if result.verdict == "unavailable")
         return [
             result

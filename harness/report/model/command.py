@@ -57,7 +57,7 @@ def experiment_flags(cell: Cell) -> list[str]:
 
 def _date_and_python(own: Environment, others: list[Environment]) -> tuple[str | None, str | None]:
     """The values of --as-of and --python. A file or a name from the matrix brings its own."""
-    if own.is_spelled_out and (own.as_of or own.python):
+    if own.argument_is_requirements and (own.as_of or own.python):
         return own.as_of, own.python
     every = [own, *others]
     as_of = next((e.as_of for e in every if e.name.endswith(f"@{e.as_of}")), None)
