@@ -10,10 +10,9 @@ import pytest
 from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 from support.cells import with_header
-from support.planning import planned, request_of, write
+from support.planning import parsed, planned, request_of, write
 
 from harness.api.operations.bisect import BisectRequest
-from harness.cli.verbs.bisect import bisect
 from harness.engine.options import Options
 from harness.errors import InputError
 from harness.judge.result import Result
@@ -183,7 +182,7 @@ def test_stored_flags_hold_no_secret_and_no_home_folder():
 
 
 def bisect_request(words):
-    keywords = bisect.make_context("bisect", list(words)).params
+    keywords = parsed("bisect", words)
     del keywords["as_json"]
     return BisectRequest.parse(**keywords)
 

@@ -128,7 +128,7 @@ def test_an_edit_to_our_own_code_rewrites_the_report(project):
     project.write("matrix.yaml", "environments: {old: widget==1.0.0}")
     project.write("bug.py", SCRIPT)
     project.cli(*RUN)
-    with (copy / "report/templates/page.css").open("a") as styles:
+    with (copy / "report/html/templates/page.css").open("a") as styles:
         styles.write("/* edited */")
     project.cli(*RUN)
     assert "/* edited */" in (project.path / "reports/index.html").read_text()

@@ -8,7 +8,7 @@ from packaging.version import Version
 
 from harness.api.operations.recording import read_matrix
 from harness.api.operations.run import RunRequest
-from harness.cli.verbs.run import run
+from harness.cli.main import verbs
 from harness.envs.release import Release
 from harness.plan.planner import plan_cells
 from harness.plan.scripts import load_scripts
@@ -35,9 +35,15 @@ def write(name, text):
     path.write_text(textwrap.dedent(text).removeprefix("\n"))
 
 
+def parsed(verb, words):
+    """The keywords that a verb's function is called with."""
+    # click keeps a verb's help flag as it was first made, so the root's settings must be there.
+    return verbs.commands[verb].make_context(verb, list(words), **verbs.context_settings).params
+
+
 def request_of(words):
     """What the real command line parser makes of the words after `run`."""
-    keywords = run.make_context("run", list(words)).params
+    keywords = parsed("run", words)
     del keywords["as_json"], keywords["only_list"]
     return RunRequest.parse(**keywords)
 
