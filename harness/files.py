@@ -91,12 +91,12 @@ def remove_tree(path: Path) -> None:
     shutil.rmtree(path, ignore_errors=True)
 
 
-def walk_files(folder: Path | str) -> Iterator[tuple[str, os.stat_result]]:
-    """Every file and link below a folder, without following links."""
+def walk_files(folder: Path | str, skip: str = "") -> Iterator[tuple[str, os.stat_result]]:
+    """Every file and link below a folder, but not through links or folders named `skip`."""
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):
-                yield from walk_files(entry.path)
+                yield from walk_files(entry.path, skip) if entry.name != skip else ()
             else:
                 with suppress(FileNotFoundError):
                     yield entry.path, entry.stat(follow_symlinks=False)

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import signal
 import sys
 
@@ -57,6 +58,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")
     # Most of our objects live to the end, and looking for cycles among them slows a short run.
     gc.set_threshold(20_000)
+    # We use no plugin, and pydantic would read every installed package's metadata to look for one.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # CI systems cancel a job with TERM, and a shell starts background jobs with INT ignored.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)

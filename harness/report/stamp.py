@@ -58,10 +58,10 @@ def _file_digest(path: Path) -> str | None:
         return None
 
 
-def _own_code() -> list[tuple[str, str | None]]:
-    """A digest of each file of this package. The version would miss an edit in a checkout."""
-    paths = sorted(path for path, _ in walk_files(Path(harness.__file__).parent))
-    return [(path, _file_digest(Path(path))) for path in paths if "/__pycache__/" not in path]
+def _own_code() -> list[tuple[str, int, int]]:
+    """When each file of this package last changed. The version would miss an edit in a checkout."""
+    files = walk_files(Path(harness.__file__).parent, skip="__pycache__")
+    return sorted((path, facts.st_size, facts.st_ctime_ns) for path, facts in files)
 
 
 def _deep_digest(value: object) -> str:
