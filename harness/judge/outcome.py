@@ -2,6 +2,7 @@
 
 from typing import NamedTuple, Self, cast
 
+from harness.judge.variation import alike
 from harness.spec.verdicts import Verdict
 
 # The verdicts that mean that the symptom was seen.
@@ -32,6 +33,10 @@ class Outcome(NamedTuple):
     def __str__(self) -> str:
         """As a bisect's answer stores and prints it: `clean`, or `failed: ValueError: …`."""
         return f"{self.verdict}: {self.problem}" if self.verdict == "failed" else self.verdict
+
+    def is_like(self, other: "Outcome") -> bool:
+        """Whether the two are equal, but for what was seen to vary between attempts of either."""
+        return self.verdict == other.verdict and alike(self.problem, other.problem)
 
     @property
     def shows_symptom(self) -> bool:

@@ -16,6 +16,7 @@ from harness.judge.lines import evidence_lines, metrics_in
 from harness.judge.result import Judgement
 from harness.judge.signature import MAX_FAILURE_LENGTH, failure, headline, signature
 from harness.judge.symptom import LINES_KEPT, evidence_of, names_this_error
+from harness.judge.variation import steady_form
 from harness.plan.cell import Cell, EarlierStep
 from harness.run.observation import Attempt, Observation, RaisedException
 from harness.spec.comparison import Undecided
@@ -207,6 +208,7 @@ def combine(attempts: Sequence[Judgement]) -> Judgement:
     order: tuple[Verdict, ...] = ("unavailable", "reproduced", "failed", "clean")
     verdict = next(verdict for verdict in order if verdict in verdicts)
     best = verdicts.index(verdict)
+    signatures = [attempt.signature for attempt in attempts if attempt.verdict == verdict]
     reason, count = attempts[best].reason, f"{verdicts.count(verdict)} of {len(attempts)}"
     if verdict == "reproduced" and "clean" in verdicts:
         verdict, reason = "flaky", f"reproduced in {count} attempts"
@@ -217,6 +219,7 @@ def combine(attempts: Sequence[Judgement]) -> Judgement:
     return attempts[best].replace(
         verdict=verdict,
         reason=reason,
+        signature=steady_form(signatures) or attempts[best].signature,
         metrics={name: _median(values) for name, values in samples.items()},
         samples=samples,
         attempts=len(attempts),
