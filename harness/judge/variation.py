@@ -35,7 +35,7 @@ def alike(one: str, other: str) -> bool:
     # The positions in `theirs` up to which the tokens read so far can match.
     reached = {0}
     for token in ours:
-        following = set()
+        following: set[int] = set()
         for position in reached:
             if token == ANY_TEXT:
                 following.update(range(position, len(theirs) + 1))
