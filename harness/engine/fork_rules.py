@@ -2,10 +2,11 @@
 
 from harness.envs.platforms import minor
 from harness.judge.costs import kinds_mentioned
-from harness.judge.lines import metrics_in
+from harness.judge.metrics import metrics_in
 from harness.plan.cell import Cell
 from harness.run.local.forks.imports import imports_to_share
 from harness.run.observation import Observation
+from harness.run.protocol import calls_to_watch
 from harness.run.request import Request
 from harness.spec.comparison import metric_names
 from harness.text import decode
@@ -30,6 +31,9 @@ def forkable_imports(cell: Cell, request: Request) -> str:
         return ""
     # The imports could leave a connection open. Python's own variables change how it starts.
     if request.network or any(name.startswith("PYTHON") for name in request.variables):
+        return ""
+    # A parent's probe has started before it is known which calls to watch.
+    if calls_to_watch(request):
         return ""
     if symptom and (symptom.timeout or symptom.memory or symptom.signal or symptom.during_import):
         return ""

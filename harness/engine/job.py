@@ -1,5 +1,6 @@
 """A planned cell with its lock: what to ask a runner, and when an old answer still holds."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -12,6 +13,8 @@ from harness.files import digest
 from harness.judge.result import Result
 from harness.plan.cell import Cell
 from harness.run.request import Request
+
+_CHILDREN = re.compile(r"subprocess|multiprocessing|concurrent|os\.(?:system|fork)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +85,19 @@ def can_reuse(stored: Result, request: Request, options: Options) -> bool:
         return False
     if stored.forked and request.is_fresh:
         return False
+    if _may_hide_a_failure(stored):
+        return False
     searched = stored.observation.cut_after_searching
     if searched is not None and not set(request.watch) <= set(searched):
         return False
     return not (options.alone and stored.observation.crowded)
+
+
+def _may_hide_a_failure(stored: Result) -> bool:
+    """Whether it was stored before the probe watched for what this script's logs may not show."""
+    observation, symptom = stored.observation, stored.cell.settings.symptom
+    if not observation or observation.seen.side_failures is not None:
+        return False
+    source = stored.cell.repro.source
+    may_catch_the_bug = bool(symptom and symptom.exception) and "except" in source
+    return observation.ending.status == 0 and (may_catch_the_bug or bool(_CHILDREN.search(source)))

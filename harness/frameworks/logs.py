@@ -44,3 +44,9 @@ START_UP_NOISE = re.compile(
     r"Unable to register cu|Could not (?:load dynamic library|find cuda)|TF-TRT|cuInit"
     r"|All log messages before|computation placer already|dlopen some GPU|Your CPU supports"
 )
+
+# By the module that a traceback gives: the public names under which people know its exceptions.
+ERROR_MODULE_ALIASES = {
+    "tensorflow.python.framework.errors_impl": ("tf.errors", "tensorflow.errors"),
+    "jax._src.errors": ("jax.errors",),
+}

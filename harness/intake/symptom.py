@@ -8,7 +8,7 @@ from harness.frameworks.logs import START_UP_NOISE
 from harness.judge.events import parse_events
 from harness.judge.signature import headline
 from harness.run.observation import RaisedException
-from harness.spec.patterns import found
+from harness.spec.patterns import escaped, found
 
 # A pattern takes at most this many words of a message.
 ENOUGH_WORDS = 14
@@ -109,4 +109,4 @@ def _stable_pattern(message: str, varies: re.Pattern[str]) -> str:
             break
     pieces = [piece.strip(" ,.:;=") for piece in " ".join(words).split("\0")]
     literal = [piece for piece in pieces if re.search(r"[A-Za-z]{2}|'\w'", piece)]
-    return ".*".join(re.sub(r"[\\.^$*+?{}\[\]|()]", r"\\\g<0>", piece) for piece in literal)
+    return ".*".join(map(escaped, literal))

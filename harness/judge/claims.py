@@ -130,7 +130,8 @@ def _missing_line(pattern: str, result: Result, read: ReadLines) -> _Evidence | 
     except PatternTooSlow as error:
         return _Evidence(result, None, str(error))
     observation = result.observation
-    if not observation or observation.ending.how != "exit" or observation.ending.status != 0:
+    # A script that exits 0 has a signature if one of its threads or tests failed.
+    if not observation or observation.ending.status != 0 or result.judgement.signature:
         return _Evidence(result, None, "the script stopped early, without that line")
     if observation.cut_after_searching is not None:
         return _Evidence(result, None, "no such line in what was kept of the log")

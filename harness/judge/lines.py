@@ -1,13 +1,128 @@
-"""The lines of a log that count as evidence, and the metrics in a log."""
+"""The lines of a log that count as evidence: what the program said, and not the source it quotes.
+
+Otherwise a crash on the line that would print the symptom would read as the symptom.
+"""
 
 import re
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from harness.run.observation import METRIC_LINE, OUR_LINE
+from harness.run.observation import OUR_LINE
 from harness.spec.repro import Repro
 from harness.text import plain
 
+# What is left of a line of source. `_without_the_script` takes it for the quote that was due.
+_BLANKED = " "
 _CARETS = re.compile(r"[\s^~]+|\s*\.\.\.<\d+ lines>\.\.\.")
+# A frame of a traceback, or of AutoGraph's. Its source follows, indented more deeply.
+_FRAME = re.compile(r'([^"\']{0,80}?)(?:File "[^"]+", line \d+|(?<!\S)\S+\.py:\d+ \S+(?:  \*+)?$)')
+# A compiler's message about a place in Python code. Its source and a caret follow.
+_DIAGNOSTIC = re.compile(r"\.py:\d+:\d+: (?:error|note|warning|remark): ")
+_WARNING = re.compile(r"( *).*?\S:\d+: \w*Warning: ")
+_CODE = re.compile(r"[\w.]+\(|[\w.,\[\] ]+ = |@|(?:return|from|import|with|if|for|class|def) ")
+# Quotes within one line: a traceback in a `repr`, and a command, which may be a whole program.
+_WITHIN_A_LINE = re.compile(
+    r"(?<=\\n)    (?:(?!\\n).){1,500}(?=\\n)(?<!\\n)"
+    r"|(?<=Command ').{1,5000}(?=' (?:returned non-zero|died with|timed out))"
+    r"|(?<=CompletedProcess\(args=).{1,5000}?(?=, returncode=)"
+)
+
+_PYTEST_SECTION = re.compile(r"=+ (.+) =+$")
+_PYTEST_BLOCK = re.compile(r"_+ [^_ ].* _+$|_{2,} .+ _+$")
+_PYTEST_PLAIN_TEXT = re.compile(r"-+ Captured .+ -+$|Traceback \(most recent call last\):")
+# Source, the failing line, an argument's value, and a line of a doctest.
+_PYTEST_LISTING = re.compile(r"\s|>|\w+ += |\d{3} ")
+_PYTEST_PATTERN = re.compile(r"E +(?:Expected regex|Regex): ")
+# The name of a test that has passed or been skipped, as pytest, unittest and absl list it.
+_NAME_OF_PASSED = re.compile(
+    r"^\S+::\S.* (?=PASSED|SKIPPED)|(?<=^PASSED) \S+::.*|^\S.*(?= \.\.\. (?:ok$|skipped '))"
+    r"|(?:(?<=^\[ RUN      \])|(?<=^\[       OK \])|(?<=^\[  SKIPPED \])) .*"
+)
+_UNITTEST_HEADING = re.compile(r"(?:FAIL|ERROR): \w+ \(|\w+ \([\w.]+\)$")
+_DOCTEST_QUOTES = ("Failed example:", "Expected:", "Trying:", "Expecting:")
+
+
+def evidence_lines(log: str, repro: Repro) -> list[str]:
+    """A log's lines, less ours and less all that merely quotes source code."""
+    text = plain(log)
+    lines: Iterable[str] = (line for line in text.split("\n") if not line.startswith(OUR_LINE))
+    # A log may have a million lines, so each pass is made only where it can find something.
+    if " FAILURES =" in text or " ERRORS =" in text:
+        lines = _without_pytest_listings(lines)
+    if "PASSED" in text or "SKIPPED" in text or " ... " in text or "[ RUN " in text:
+        lines = (_NAME_OF_PASSED.sub("", line) for line in lines)
+    if "\nRan " in text or "Failed example:" in text or "Trying:\n" in text:
+        lines = _without_docstrings(lines, repro.source)
+    if "Command '" in text or "CompletedProcess(" in text or '\\n  File "' in text:
+        lines = map(_without_quotes_within, lines)
+    if 'File "' in text or ".py:" in text:
+        lines = _without_source_of_warnings(_without_source_of_frames(lines))
+    if "<work>" in text or repro.filename in text:
+        lines = _without_the_script(lines, repro)
+    return list(lines)
+
+
+def _without_source_of_frames(lines: Iterable[str]) -> Iterator[str]:
+    """Lines less the source under each frame, in whatever file."""
+    # What stands before the last frame, such as its indent or pytest's `E`.
+    margin: str | None = None
+    for line in lines:
+        is_below = margin is not None and line.startswith(margin + " ")
+        if is_below and not _FRAME.match(line):
+            yield _BLANKED
+            continue
+        margin = None
+        if 'File "' in line or ".py:" in line:
+            if (frame := _FRAME.match(line)) and frame[1].endswith(" "):
+                margin = frame[1]
+            elif _DIAGNOSTIC.search(line):
+                margin = ""
+        yield line
+
+
+def _without_source_of_warnings(lines: Iterable[str]) -> Iterator[str]:
+    """Lines less the source that ends a warning. A message of several lines may stand before it."""
+    indent: str | None = None
+    for line in lines:
+        if "Warning: " in line and (warning := _WARNING.match(line[:2000])):
+            indent = warning[1] + "  "
+        elif indent and line.startswith(indent):
+            is_source, indent = _CODE.match(line, len(indent)), None
+            line = _BLANKED if is_source else line
+        yield line
+
+
+def _without_quotes_within(line: str) -> str:
+    quotes = "Command '" in line or "CompletedProcess(" in line or '\\n  File "' in line
+    return _WITHIN_A_LINE.sub("", line) if quotes else line
+
+
+def _without_pytest_listings(lines: Iterable[str]) -> Iterator[str]:
+    """Lines less the source that pytest lists around a failure. Its `E` lines stay."""
+    in_failures = listing = False
+    for line in lines:
+        if section := _PYTEST_SECTION.match(line):
+            in_failures, listing = section[1] in ("FAILURES", "ERRORS", "XFAILURES"), False
+        elif in_failures and _PYTEST_BLOCK.match(line):
+            listing = True
+        elif _PYTEST_PLAIN_TEXT.match(line):
+            listing = False
+        elif listing and (_PYTEST_LISTING.match(line) or _PYTEST_PATTERN.match(line)):
+            continue
+        yield line
+
+
+def _without_docstrings(lines: Iterable[str], source: str) -> Iterator[str]:
+    """Lines less the docstrings that unittest puts under a test's name, and doctest's examples."""
+    before, in_example = "", False
+    for line in lines:
+        in_example = line in _DOCTEST_QUOTES or (in_example and line.startswith("    "))
+        text, dots, status = line.partition(" ... ")
+        if _UNITTEST_HEADING.match(before) and text.strip() and text in source:
+            yield dots + status
+        elif not in_example:
+            yield line
+        before = line
 
 
 @lru_cache(maxsize=64)
@@ -28,22 +143,16 @@ def _is_neighbour(place: str, filename: str) -> bool:
     return "<work>/" in place and f"<work>/{filename}" not in place
 
 
-def evidence_lines(log: str, repro: Repro) -> list[str]:
-    """A log's lines, less what merely quotes the script: its path, its functions and its source.
-
-    Otherwise a crash on the line that would print the symptom would read as the symptom.
-    """
+def _without_the_script(lines: Iterable[str], repro: Repro) -> Iterator[str]:
+    """Lines less the script's path, its functions' names and its source after a place in it."""
     places, source = _script_patterns(repro.filename, repro.source)
-    lines = []
     # A traceback or warning gives a place in the script and then quotes that line, though a
-    # warning's many-line message may stand between the two.
+    # warning's many-line message, or another thread's output, may stand between the two.
     quote_due = quoting = in_neighbour = False
-    for line in plain(log).split("\n"):
-        if line.startswith(OUR_LINE):
-            continue
+    for line in lines:
         may_be_place = "<work>" in line or repro.filename in line
         if not (quote_due or may_be_place):
-            lines.append(line)
+            yield line
             continue
         indented, text = line[:1] in (" ", "\t"), _without_margin(line)
         is_code = text in source or in_neighbour or _CARETS.fullmatch(line)
@@ -56,17 +165,4 @@ def evidence_lines(log: str, repro: Repro) -> list[str]:
         if may_be_place and (place := places.search(line)):
             quote_due, in_neighbour = True, _is_neighbour(place[0], repro.filename)
             line = places.sub("", line)
-        lines.append(line)
-    return lines
-
-
-def metrics_in(stdout: str, stderr: str) -> dict[str, float]:
-    """The last value of each `METRIC name=number`. stdout wins over stderr."""
-    metrics = {}
-    for log in (stderr, stdout):
-        for name, value in METRIC_LINE.findall(plain(log)) if "METRIC" in log else ():
-            try:
-                metrics[name] = float(value)
-            except ValueError:
-                continue
-    return metrics
+        yield line

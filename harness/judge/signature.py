@@ -1,10 +1,14 @@
 """A failure in one line, and its signature: that line without what differs between runs."""
 
 import re
+from collections.abc import Callable
 
+from harness.files import digest
 from harness.frameworks.logs import ERROR_WRAPPER, FATAL_LINE
-from harness.run.observation import OUR_LINE, Observation, RaisedException
-from harness.text import decode, plain, shortened
+from harness.judge.side_failures import side_failures
+from harness.judge.suites import TestReport, report_of
+from harness.run.observation import OUR_LINE, Observation, RaisedException, SideFailure
+from harness.text import counted, decode, plain, shortened
 
 # The most characters in a signature, or in a failure that a reason quotes.
 MAX_FAILURE_LENGTH = 200
@@ -28,6 +32,8 @@ _VARYING = [
         (r"[ \t]+", " "),
     )
 ]
+
+_ARTICLES = {"main thread": "the", "exit handler": "an"}
 
 _FRAME = re.compile(r'\s*File "|\s*\S+\.py:\d+ ')
 
@@ -55,14 +61,17 @@ def headline(error: RaisedException) -> str:
 
 
 def failure(observation: Observation) -> str:
-    """How a step went wrong, in one line. Empty if it exited 0."""
+    """How a step went wrong, in one line. Empty if it exited 0 and nothing beside it failed."""
     ending = observation.ending
     if ending.how == "timeout":
         return "timed out"
     if ending.how == "memory":
         return "out of memory"
+    if ending.how == "exit" and (tests := report_of(observation)).failed:
+        return _failed_tests(tests)
     if ending.status == 0:
-        return ""
+        # Threads may fail in any order, and the same script must give the same line.
+        return min(map(_side_failure, side_failures(observation)), default="")
     if observation.seen.exception and ending.how == "exit":
         return headline(observation.seen.exception)
     last = [
@@ -79,4 +88,32 @@ def failure(observation: Observation) -> str:
 
 def signature(observation: Observation) -> str:
     """A step's failure in a form that is equal for two runs which failed in the same way."""
+    if observation.ending.how == "exit" and (tests := report_of(observation)).failed:
+        whole = _failed_tests(tests, normalise)
+        if len(whole) <= MAX_FAILURE_LENGTH:
+            return whole
+        # The checksum stands for the names that are cut off.
+        checksum = f" #{digest(sorted(tests.failures))[:6]}"
+        return shortened(whole, MAX_FAILURE_LENGTH - len(checksum)) + checksum
     return shortened(normalise(failure(observation)), MAX_FAILURE_LENGTH)
+
+
+def _failed_tests(tests: TestReport, tidy: Callable[[str], str] = str) -> str:
+    """The tests that failed, and then their errors: `2 tests failed: a, b: KeyError: 'x'`."""
+    names = sorted(tests.failures)
+    if not names:
+        return "the test runner reported a failure"
+    errors = dict.fromkeys(tidy(headline(error)) for n in names if (error := tests.failures[n]))
+    parts = [f"{counted(len(names), 'test')} failed", ", ".join(names), "; ".join(errors)]
+    return ": ".join(filter(None, parts))
+
+
+def _side_failure(side: SideFailure) -> str:
+    place = f"{_ARTICLES.get(side.where, 'a')} {side.where}"
+    if side.error:
+        return f"{headline(side.error)} (in {place})"
+    if side.ending and side.ending.signal:
+        return f"{place} was killed by {side.ending.signal}"
+    if side.ending:
+        return f"{place} exited with status {side.ending.status}, which the script does not test"
+    return f"an uncaught error in {place}"

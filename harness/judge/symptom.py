@@ -1,22 +1,29 @@
 """Whether an observation shows a symptom."""
 
+from collections.abc import Mapping
 from itertools import islice
 
 from harness.frameworks.logs import LOSS, NAN_LOSS
+from harness.judge.exceptions import exception_line
 from harness.judge.lines import evidence_lines
+from harness.judge.metrics import numbers_among, with_plain_numbers
+from harness.judge.side_failures import side_failures
 from harness.judge.signature import MAX_FAILURE_LENGTH, failure
-from harness.run.observation import Observation, RaisedException
+from harness.run.observation import Observation
 from harness.spec.comparison import Undecided, holds, metric_names
-from harness.spec.patterns import PatternTooSlow, found, search
+from harness.spec.patterns import PatternTooSlow, search
 from harness.spec.repro import Repro, Symptom
 from harness.text import decode, shortened
 
 # How many matching lines a judgement keeps for each part of a symptom.
 LINES_KEPT = 3
 
+# The last value of each metric, or its text if that is not one number.
+Values = Mapping[str, float | str]
+
 
 def evidence_of(
-    symptom: Symptom, repro: Repro, observation: Observation, metrics: dict[str, float]
+    symptom: Symptom, repro: Repro, observation: Observation, values: Values
 ) -> list[str] | None:
     """The lines that show the symptom, or None if it is absent.
 
@@ -25,9 +32,9 @@ def evidence_of(
     """
     try:
         parts = [
-            *_comparisons(symptom, metrics),
+            *(_comparison(text, values) for text in symptom.metric),
             _ending(symptom, repro, observation),
-            *_patterns(symptom, repro, observation),
+            *_patterns(symptom, repro, observation, values),
         ]
     except PatternTooSlow as error:
         raise Undecided(str(error)) from None
@@ -36,19 +43,31 @@ def evidence_of(
     return list(dict.fromkeys(line for part in parts for line in part or ()))
 
 
-def _comparisons(symptom: Symptom, metrics: dict[str, float]) -> list[list[str] | None]:
-    def shown(text: str) -> list[str]:
-        return [f"{text} ({', '.join(f'{n} = {metrics[n]:.6g}' for n in metric_names(text))})"]
+def check_readable(names: list[str], values: Values) -> None:
+    """Raise Undecided if the last value of any of these metrics is not a number."""
+    for name in names:
+        if isinstance(text := values.get(name), str):
+            raise Undecided(f"the metric {name} ends as {shortened(text, 60)!r}, not as one number")
 
-    return [shown(text) if holds(text, metrics) else None for text in symptom.metric]
+
+def _comparison(text: str, values: Values) -> list[str] | None:
+    names, metrics = metric_names(text), numbers_among(values)
+    check_readable(names, values)
+    if not holds(text, metrics):
+        return None
+    return [f"{text} ({', '.join(f'{name} = {metrics[name]:.6g}' for name in names)})"]
 
 
 def _ending(symptom: Symptom, repro: Repro, observation: Observation) -> list[str] | None:
     """The failure, if the script ended as the symptom says. Empty if it says nothing of that."""
-    ending, raised = observation.ending, observation.seen.exception
+    ending = observation.ending
     if symptom.exception:
-        seen = bool(raised) and found(symptom.exception, _message(raised, repro))
-    elif symptom.signal:
+        line = exception_line(symptom, repro, observation)
+        return None if line is None else [line]
+    if symptom.signal:
+        children = [child.ending for child in side_failures(observation) if child.ending]
+        if any(child.signal == symptom.signal for child in children):
+            return [f"a child process was killed by {symptom.signal}"]
         seen = ending.how == "signal" and ending.signal == symptom.signal
     elif symptom.timeout or symptom.memory:
         seen = ending.how == ("timeout" if symptom.timeout else "memory")
@@ -57,12 +76,9 @@ def _ending(symptom: Symptom, repro: Repro, observation: Observation) -> list[st
     return [shortened(failure(observation), MAX_FAILURE_LENGTH)] if seen else None
 
 
-def _message(raised: RaisedException | None, repro: Repro) -> str:
-    """An exception's text less quotes of the script, which TensorFlow puts inside messages."""
-    return "\n".join(evidence_lines(str(raised), repro))
-
-
-def _patterns(symptom: Symptom, repro: Repro, observation: Observation) -> list[list[str] | None]:
+def _patterns(
+    symptom: Symptom, repro: Repro, observation: Observation, values: Values
+) -> list[list[str] | None]:
     if not symptom.patterns:
         return []
     stdout = evidence_lines(decode(observation.stdout), repro)
@@ -70,36 +86,24 @@ def _patterns(symptom: Symptom, repro: Repro, observation: Observation) -> list[
     searches = [(pattern, stderr + stdout) for pattern in symptom.output]
     searches += [(pattern, stdout) for pattern in symptom.stdout]
     searches += [(pattern, stderr) for pattern in symptom.stderr]
-    if symptom.nan_loss:
-        if not any(search(LOSS + r"(?:[\d.]|nan|inf)", stderr + stdout)):
-            raise Undecided("no loss was printed: fit with verbose=2, or print METRIC loss=VALUE")
-        searches.append((NAN_LOSS, stderr + stdout))
-    parts: list[list[str] | None] = []
-    for pattern, lines in searches:
-        matches = islice(search(pattern, lines), LINES_KEPT)
-        excerpts = [m.string[max(0, m.start() - 300) : m.start() + 500].strip() for _, m in matches]
-        searched = observation.cut_after_searching
-        if not excerpts and searched is not None and pattern not in searched:
-            raise Undecided(f"the log was cut without being searched for {pattern!r}")
-        parts.append(excerpts or None)
-    return parts
+    parts = [_matching(pattern, lines, observation) for pattern, lines in searches]
+    return [*parts, _nan_loss(stderr + stdout, observation, values)] if symptom.nan_loss else parts
 
 
-def names_this_error(symptom: Symptom, error: RaisedException) -> bool:
-    """Whether a symptom names this very error, and not just any error of its type.
-
-    `TypeError` must not turn a framework that cannot import into a reproduction.
-    """
-    for pattern in (*symptom.patterns, *filter(None, [symptom.exception])):
-        try:
-            if not found(pattern, str(error)):
-                continue
-            if not found(pattern, f"{error.type}: \0") or _asks_for_import_error(pattern):
-                return True
-        except PatternTooSlow:
-            continue
-    return False
+def _matching(pattern: str, lines: list[str], observation: Observation) -> list[str] | None:
+    matches = islice(search(pattern, lines), LINES_KEPT)
+    excerpts = [m.string[max(0, m.start() - 300) : m.start() + 500].strip() for _, m in matches]
+    searched = observation.cut_after_searching
+    if not excerpts and searched is not None and pattern not in searched:
+        raise Undecided(f"the log was cut without being searched for {pattern!r}")
+    return excerpts or None
 
 
-def _asks_for_import_error(pattern: str) -> bool:
-    return "ImportError" in pattern or "ModuleNotFoundError" in pattern
+def _nan_loss(lines: list[str], observation: Observation, values: Values) -> list[str] | None:
+    lines = [with_plain_numbers(line) if "METRIC" in line else line for line in lines]
+    if excerpts := _matching(NAN_LOSS, lines, observation):
+        return excerpts
+    check_readable([name for name in values if "loss" in name.lower()], values)
+    if not any(search(LOSS + r"[\d.]", lines)):
+        raise Undecided("no loss was printed: fit with verbose=2, or print METRIC loss=VALUE")
+    return None

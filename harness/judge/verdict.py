@@ -12,24 +12,27 @@ from collections.abc import Sequence
 from harness.files import human_size
 from harness.frameworks.backends import frameworks_among
 from harness.frameworks.packages import NO_BACKEND
-from harness.judge.lines import evidence_lines, metrics_in
+from harness.judge.costs import metric_kind
+from harness.judge.exceptions import DISK_FULL, NO_NETWORK, names_this_error
+from harness.judge.lines import evidence_lines
+from harness.judge.metrics import last_values, numbers_among
 from harness.judge.result import Judgement
 from harness.judge.signature import MAX_FAILURE_LENGTH, failure, headline, signature
-from harness.judge.symptom import LINES_KEPT, evidence_of, names_this_error
+from harness.judge.suites import report_of
+from harness.judge.symptom import LINES_KEPT, check_readable, evidence_of
 from harness.judge.variation import steady_form
 from harness.plan.cell import Cell, EarlierStep
 from harness.run.observation import Attempt, Observation, RaisedException
 from harness.spec.comparison import Undecided
-from harness.spec.definitions import leaves_tests_unrun, only_defines
+from harness.spec.definitions import leaves_main_unrun, leaves_tests_unrun, only_defines
+from harness.spec.matrix import matching
 from harness.spec.repro import Symptom
 from harness.spec.verdicts import Verdict
 from harness.text import decode, shortened
 
-_NO_NETWORK = re.compile(
-    r"name resolution|Name or service not known|Network is unreachable|nodename nor servname"
-    r"|Could not resolve host|Couldn't resolve host|NameResolutionError|Connection refused"
-)
-_DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded")
+# pytest and unittest exit with this when they find no test.
+_NO_TESTS_STATUS = 5
+_NEVER_AWAITED = b"' was never awaited"
 _NOTHING_CALLED = (
     "the script defines functions or tests, and nothing calls them. Under "
     "`if __name__ == '__main__':`, call one, or unittest.main(), or "
@@ -50,17 +53,17 @@ def judge_attempt(cell: Cell, attempt: Attempt) -> Judgement:
     if len(attempt) <= len(cell.earlier):
         return unavailable("its last step did not run")
     observation, symptom = attempt[-1], cell.settings.symptom
-    metrics = _metrics(cell, observation)
+    values = _last_values(cell, observation)
     matched, undecided = None, ""
     differences: list[str] = []
     if cell.settings.reference or (symptom and symptom.differs):
         try:
-            metrics["largest_difference"], differences = _compare(cell, attempt)
+            values["largest_difference"], differences = _compare(cell, attempt)
         except Undecided as error:
             undecided = str(error)
     if symptom and (differences or not symptom.differs):
         try:
-            matched = evidence_of(symptom, cell.repro, observation, metrics)
+            matched = evidence_of(symptom, cell.repro, observation, values)
         except Undecided as error:
             undecided = undecided or str(error)
         if symptom.differs and matched is not None:
@@ -73,7 +76,7 @@ def judge_attempt(cell: Cell, attempt: Attempt) -> Judgement:
             verdict=verdict,
             reason=reason,
             signature=signature(observation) or (undecided if verdict == "failed" else ""),
-            metrics=metrics,
+            metrics=numbers_among(values),
             matched=tuple(matched or ()) if verdict == "reproduced" else (),
         )
 
@@ -83,10 +86,10 @@ def judge_attempt(cell: Cell, attempt: Attempt) -> Judgement:
         return conclude("failed", reason)
     if seen_symptom:
         return conclude("reproduced")
+    if reason := _why_nothing_was_tried(cell, observation):
+        return conclude("unavailable", reason)
     if reason := _failure_reason(observation):
         return conclude("failed", reason)
-    if only_defines(cell.repro.source) or leaves_tests_unrun(cell.repro.source):
-        return conclude("unavailable", _NOTHING_CALLED)
     return conclude("failed", undecided) if undecided else conclude("clean")
 
 
@@ -119,16 +122,26 @@ def _compare(cell: Cell, attempt: Attempt) -> tuple[float, list[str]]:
         raise Undecided("there is no reference to compare with")
     if failure(attempt[-1]):
         raise Undecided("the script stopped early, so its answers may not be final")
-    theirs, ours = (Outputs(step.files, _metrics(cell, step)) for step in attempt[-2:])
+    their_values, our_values = (_last_values(cell, step) for step in attempt[-2:])
+    # A value that is no number cannot be compared, which is harmless only if both print the same.
+    unequal = [n for n in our_values | their_values if our_values.get(n) != their_values.get(n)]
+    names, units = cell.settings.compare, cell.repro.units
+    compared = [n for n in unequal if (matching(names, n) if names else not metric_kind(n, units))]
+    for values in (our_values, their_values):
+        check_readable(compared, values)
+    theirs = Outputs(attempt[-2].files, numbers_among(their_values))
+    ours = Outputs(attempt[-1].files, numbers_among(our_values))
     difference = compare(ours, theirs, cell.settings, cell.repro.units)
     return difference.largest, difference.lines
 
 
-def _metrics(cell: Cell, observation: Observation) -> dict[str, float]:
+def _last_values(cell: Cell, observation: Observation) -> dict[str, float | str]:
     """A step's metrics, less any in a traceback that quotes the line which would print one."""
-    stderr = decode(observation.stderr)
-    lines = evidence_lines(stderr, cell.repro) if "METRIC" in stderr else []
-    return metrics_in(decode(observation.stdout), "\n".join(lines))
+    stdout, stderr = (
+        "\n".join(evidence_lines(decode(log), cell.repro)) if b"METRIC" in log else ""
+        for log in (observation.stdout, observation.stderr)
+    )
+    return last_values(stdout, stderr)
 
 
 def _final_error(observation: Observation) -> RaisedException:
@@ -149,7 +162,7 @@ def _why_unavailable(cell: Cell, observation: Observation, seen_symptom: Symptom
             cause = headline(error) if error.type else error.message or "it exited"
             return f"{broken.module} does not import: {shortened(cause, MAX_FAILURE_LENGTH)}"
     error = _final_error(observation)
-    if _DISK_FULL.search(error.message) and not (
+    if DISK_FULL.search(error.message) and not (
         seen_symptom and names_this_error(seen_symptom, error)
     ):
         return "the disk is full"
@@ -187,14 +200,29 @@ def _why_cut_short(observation: Observation, seen_symptom: Symptom | None) -> st
     if broken and not broken.error and at_limit and not shown_anyway:
         return f"{_failure_reason(observation)}, while importing {broken.module}"
     error = _final_error(observation)
-    offline = not observation.network and _NO_NETWORK.search(error.message)
+    offline = not observation.network and NO_NETWORK.search(error.message)
     if offline and not (seen_symptom and names_this_error(seen_symptom, error)):
         return "it needs the network, which a cell does not have: pass --network"
     return ""
 
 
+def _why_nothing_was_tried(cell: Cell, observation: Observation) -> str:
+    """Why a script that did not go wrong shows nothing all the same, or else nothing."""
+    if observation.ending.status in (0, _NO_TESTS_STATUS) and report_of(observation).tried_nothing:
+        return "no test ran: none was found, or each was skipped or expected to fail"
+    if failure(observation):
+        return ""
+    if _NEVER_AWAITED in observation.stderr:
+        for name in re.findall(r"coroutine '([\w.]+)' was never", decode(observation.stderr)):
+            if f"async def {name.rpartition('.')[2]}(" in cell.repro.source:
+                return f"the coroutine {name} was never awaited: call it with asyncio.run"
+    source = cell.repro.source
+    unrun = only_defines(source) or leaves_tests_unrun(source) or leaves_main_unrun(source)
+    return _NOTHING_CALLED if unrun else ""
+
+
 def _failure_reason(observation: Observation) -> str:
-    """How a step went wrong, with the limit that it hit, if any. Empty if it exited 0."""
+    """How a step went wrong, with the limit that it hit, if any. Empty if nothing did."""
     if observation.ending.how == "timeout":
         return f"timed out after {observation.timeout_seconds:g} s"
     if observation.ending.how == "memory":

@@ -12,12 +12,18 @@ CHUNK_BYTES = 1_000_000
 OVERLAP_BYTES = 4096
 MAX_MATCHES = 100
 MAX_METRICS = 1000
+# With these, Python or a test runner reports a failure that leaves the exit status at 0.
+_FAILURE_PHRASES = (
+    *("Exception in thread ", " in atexit", " never retrieved", " never awaited"),
+    *("\nFAILED ", "\nERROR ", "\nRan ", " failed in ", " failed, "),
+)
 
 
 class Capture:
     """One output stream of a cell. If it is too long, its middle is dropped.
 
-    Lines in the middle are still kept if they report a metric or match a pattern in `watch`.
+    Lines in the middle are still kept if they report a metric or a failure, or match a pattern in
+    `watch`.
     """
 
     def __init__(self, watch: tuple[str, ...]) -> None:
@@ -29,6 +35,7 @@ class Capture:
         self._carry = b""
         self._matches: dict[str, dict[str, None]] = {pattern: {} for pattern in watch}
         self._metrics: dict[str, str] = {}
+        self._failures: dict[str, str] = {}
 
     def feed(self, data: bytes) -> None:
         room = KEPT_BYTES - len(self._head)
@@ -56,7 +63,13 @@ class Capture:
         if "METRIC" in text:
             for match in METRIC_LINE.finditer(text):
                 if match[1] in self._metrics or len(self._metrics) < MAX_METRICS:
-                    self._metrics[match[1]] = match[0][:200]
+                    self._metrics[match[1]] = match[0]
+        for phrase in _FAILURE_PHRASES:
+            if phrase not in self._failures and (place := text.find(phrase) + 1):
+                start = max(text.rfind("\n", 0, place) + 1, place - 500)
+                # unittest gives its totals and its verdict on separate lines.
+                lines = text[start : place + 500].split("\n")
+                self._failures[phrase] = "\n".join(lines[: 3 if phrase == "\nRan " else 1])
         for pattern in list(self.searched):
             matches = self._matches[pattern]
             try:
@@ -83,6 +96,7 @@ class Capture:
         middle = [
             f"\n{OUR_LINE}{self.dropped:,} bytes are cut here, but for these lines]",
             *lines,
+            *self._failures.values(),
             *self._metrics.values(),
             f"{OUR_LINE}the log goes on]\n",
         ]

@@ -1,14 +1,50 @@
 """Reading the notes that the probe (`inside/probe.py`) wrote in a cell's process."""
 
 import ast
+from collections.abc import Iterator
+from contextlib import suppress
+from signal import Signals
 
 from harness.envs.dist_info import installed_versions
-from harness.run.observation import BrokenImport, RaisedException, Seen
+from harness.run.observation import BrokenImport, Ending, RaisedException, Seen, SideFailure
 
 
-def _raised(kind: str, message: str) -> RaisedException:
+def _raised(kind: str, message: str, module: str) -> RaisedException:
     # A file name that is not UTF-8 puts lone surrogates in a message, and JSON cannot hold them.
-    return RaisedException(type=kind, message=message.encode(errors="backslashreplace").decode())
+    message = message.encode(errors="backslashreplace").decode()
+    return RaisedException(type=kind, message=message, module=module)
+
+
+def _ending(code: int) -> Ending:
+    """How a child ended, from its code as `subprocess` gives it."""
+    if code > 0:
+        return Ending(how="exit", status=code)
+    return Ending(how="signal", signal=next((s.name for s in Signals if s == -code), str(-code)))
+
+
+def _side_failures(notes: list[object]) -> tuple[SideFailure, ...]:
+    """The failures that the script did not deal with, and the children that it meant to fail."""
+    failures: dict[str, SideFailure] = {}
+    for note in notes:
+        match note:
+            case ("failed", str(key), "child process", int(code)):
+                failures[key] = SideFailure(where="child process", ending=_ending(code))
+            case (
+                "failed",
+                str(key),
+                "main thread" | "thread" | "task" as where,
+                (str(kind), str(message), str(module)),
+            ):
+                failures[key] = SideFailure(where=where, error=_raised(kind, message, module))
+            case ("handled", str(key)) if key in failures:
+                failures[key] = failures[key].replace(expected=True)
+    return tuple(dict.fromkeys(f for f in failures.values() if f.ending or not f.expected))
+
+
+def _parsed(notes: str) -> Iterator[object]:
+    for line in notes.splitlines():
+        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            yield ast.literal_eval(line)
 
 
 def read_notes(notes: str, frameworks: tuple[str, ...]) -> Seen:
@@ -17,21 +53,19 @@ def read_notes(notes: str, frameworks: tuple[str, ...]) -> Seen:
     unfinished: str | None = None
     failed: list[BrokenImport] = []
     missing: list[str] = []
-    for line in notes.splitlines():
-        try:
-            note = ast.literal_eval(line)
-        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-            continue
+    parsed = list(_parsed(notes))
+    for note in parsed:
         match note:
             case ("started", str(python), list(entries)):
                 seen = seen.replace(python=python, packages=installed_versions(map(str, entries)))
+                seen = seen.replace(side_failures=_side_failures(parsed))
             case ("importing", str(name)):
                 unfinished = name
             case ("imported", str(), None):
                 unfinished = None
-            case ("imported", str(name), (str(kind), str(message))):
+            case ("imported", str(name), (str(kind), str(message), str(module))):
                 unfinished = None
-                failed.append(BrokenImport(module=name, error=_raised(kind, message)))
+                failed.append(BrokenImport(module=name, error=_raised(kind, message, module)))
             case ("needed", str(name)) if failed:
                 failed[-1] = failed[-1].replace(module=name)
             case ("missing", str(name)):
@@ -47,8 +81,10 @@ def read_notes(notes: str, frameworks: tuple[str, ...]) -> Seen:
                 seen = seen.replace(backends=(*seen.backends, backend))
             case ("left gpu",):
                 seen = seen.replace(left_gpu=True)
-            case ("exception", (str(kind), str(message))):
-                seen = seen.replace(exception=_raised(kind, message))
+            case ("exception", (str(kind), str(message), str(module))):
+                seen = seen.replace(exception=_raised(kind, message, module))
+            case ("printed", (str(kind), str(message), str(module))):
+                seen = seen.replace(printed=(*seen.printed, _raised(kind, message, module)))
     # A script may catch a failed import and exit 0, which must not read as clean.
     broken = [f for f in failed if f.module in frameworks or f.error == seen.exception]
     for name in missing:

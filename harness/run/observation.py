@@ -10,7 +10,8 @@ from harness.value import Value
 # A line that the harness wrote into a log starts like this.
 OUR_LINE = "[repro-matrix: "
 
-METRIC_LINE = re.compile(r"METRIC +([A-Za-z_]\w*) *= *(\S+)")
+# A metric's name, and the rest of its line up to any other metric.
+METRIC_LINE = re.compile(r"METRIC +([A-Za-z_]\w*) *= *((?:(?!METRIC ).){0,200})")
 
 
 class Ending(Value):
@@ -26,6 +27,8 @@ class RaisedException(Value):
 
     type: str
     message: str
+    # The module of its class, as a traceback gives it. Empty for a built-in one.
+    module: str = ""
 
     def __str__(self) -> str:
         return f"{self.type}: {self.message}" if self.message else self.type
@@ -36,6 +39,19 @@ class BrokenImport(Value):
 
     module: str
     error: RaisedException | None = None
+
+
+Where = Literal["main thread", "thread", "child process", "task", "exit handler", "finalizer"]
+
+
+class SideFailure(Value):
+    """An uncaught error that need not change the script's exit status, such as a thread's."""
+
+    where: Where
+    error: RaisedException | None = None
+    # For a child process: how it ended, and whether the script's own test of that expects it.
+    ending: Ending | None = None
+    expected: bool = False
 
 
 class Seen(Value):
@@ -49,6 +65,10 @@ class Seen(Value):
     backends: tuple[str, ...] = ()
     broken_import: BrokenImport | None = None
     exception: RaisedException | None = None
+    # None in an attempt that was stored by a release which did not watch for them.
+    side_failures: tuple[SideFailure, ...] | None = None
+    # The exceptions that the script caught and printed.
+    printed: tuple[RaisedException, ...] = ()
     # Whether a GPU cell turned out to be on the CPU.
     left_gpu: bool = False
 

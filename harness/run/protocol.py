@@ -42,6 +42,8 @@ SUPERVISOR_ARGUMENTS = (
 )
 
 _NETWORK_VARIABLES = re.compile(r"(?i)(https?|all|no)_proxy|SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE")
+_STATUS_CALL = re.compile(rb"(?:\bos\.|(?<![\w.]))(system|wait|waitpid)\(")
+_DECODES_STATUS = re.compile(rb"WIFSIGNALED|WIFEXITED|WEXITSTATUS|WTERMSIG|waitstatus_to_exitcode")
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,24 @@ class CellLayout:
 def inside_source(name: str) -> str:
     """The text of a file in `inside/`, to be sent to a cell's own Python."""
     return (Path(__file__).parent / "inside" / name).read_text(encoding="utf-8")
+
+
+def probe_files() -> dict[str, str]:
+    """The files of a cell's probe, by name. Those of its parts can clash with no module."""
+    parts = {f"_{name}": inside_source(name) for name in ("failures.py", "children.py")}
+    return {"sitecustomize.py": inside_source("probe.py"), **parts}
+
+
+def calls_to_watch(request: Request) -> list[str]:
+    """The functions of `os` that give the request's code a child's exit status.
+
+    The probe wraps them only where they are called, since a wrapper differs from the real one in
+    a pickle or a traceback. Code that decodes a status is trusted to deal with it.
+    """
+    code = b"\n".join(request.sources)
+    if _DECODES_STATUS.search(code):
+        return []
+    return sorted({name.decode() for name in _STATUS_CALL.findall(code)})
 
 
 def network_variables() -> dict[str, str]:
@@ -86,6 +106,7 @@ def _variables(request: Request, layout: CellLayout) -> dict[str, str]:
         **layout.variables,
         **request.variables,
         "REPRO_MATRIX_FRAMEWORKS": " ".join(FRAMEWORK_MODULES),
+        "REPRO_MATRIX_WATCHED_CALLS": " ".join(calls_to_watch(request)),
     }
     path = filter(None, [f"{layout.root}/probe", variables.get("PYTHONPATH")])
     return variables | {"PYTHONPATH": ":".join(path)}
@@ -124,7 +145,7 @@ def encode_job(
     then becomes that parent, and does not watch it.
     """
     files = {f"work/{name}": data for name, data in request.files.items()}
-    probe = parent or {"sitecustomize.py": inside_source("probe.py")}
+    probe = parent or probe_files()
     files |= {f"probe/{name}": text.encode() for name, text in probe.items()}
     shared = DOWNLOAD_FOLDERS if request.network else ()
     has_our_cuda = request.device == "gpu" and not request.lock.taken_as_is
@@ -207,6 +228,9 @@ def read_answer(
     seen = read_notes(decode(_hide_paths(notes, layout)), FRAMEWORK_MODULES)
     if facts["status"] == 0:
         seen = seen.replace(exception=None)
+    elif seen.side_failures:
+        others = (failure for failure in seen.side_failures if failure.where != "main thread")
+        seen = seen.replace(side_failures=tuple(others))
     cut = [capture.searched for capture in streams.values() if capture.dropped]
     searched = tuple(p for p in request.watch if all(p in patterns for patterns in cut))
     return Observation(

@@ -5,8 +5,10 @@ be all that it takes to show a bug.
 """
 
 import ast
+import keyword
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 
 from harness.frameworks.idioms import DEFERRING_DECORATORS, EVALUATION_STEPS
@@ -15,6 +17,7 @@ from harness.spec.source import UNPARSABLE, parse
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 _TEST_NAME = re.compile(r"test(?![a-z])")
+_MAIN_NAME = re.compile(r"main|(?:run_)?repro(?:duce)?(?:_\w+)?")
 _PLAIN_DECORATORS = {
     *("staticmethod", "classmethod", "property", "cached_property", "setter", "abstractmethod"),
     *("dataclass", "contextmanager", "cache", "lru_cache", "fixture"),
@@ -31,49 +34,115 @@ _PREPARING_CALLS = (
 )
 # Python calls these as it makes a class.
 _CLASS_HOOKS = ("__init_subclass__", "__class_getitem__")
-# With one of these names a script may run its tests without naming any of them.
-_TEST_FINDERS = {
-    *("main", "run_tests", "TestLoader", "defaultTestLoader", "runmodule"),
-    *("globals", "locals", "vars", "getmembers", "modules", "eval", "exec"),
-}
+# With one of these names a script may call a function, or run its tests, without naming any.
+_FINDERS = {"globals", "locals", "vars", "getmembers", "modules", "eval", "exec", "Fire"}
+_TEST_FINDERS = _FINDERS | {*("main", "run_tests", "TestLoader", "defaultTestLoader", "runmodule")}
+_FUNCTION_NAME = re.compile(r"(?:@.*\n)*(?:async +)?def +(\w+)")
+# A statement that starts in the first column, with its decorators and the lines that go on with it.
+_TOP_LEVEL = re.compile(
+    r"(?m)^(?:@.*\n)*[A-Za-z_].*(?:\n(?:(?:[^A-Za-z_@\n]|(?:else|elif|except|finally)\b).*)?$)*"
+)
 
 
 @lru_cache(maxsize=256)
 def only_defines(source: str) -> bool:
     """Whether the script defines at least one function or method, and calls nothing."""
-    return calls_nothing(source) and any(isinstance(n, _Function) for n in ast.walk(parse(source)))
+    tree = _parsed(source)
+    return _is_idle_module(tree) and any(isinstance(node, _Function) for node in ast.walk(tree))
 
 
 @lru_cache(maxsize=256)
 def leaves_tests_unrun(source: str) -> bool:
     """Whether the script has tests and nothing in it can call one, whatever else it sets up."""
-    try:
-        tree = parse(source)
-    except UNPARSABLE:
+    return _leaves_unrun(source, _is_test, _TEST_FINDERS)
+
+
+@lru_cache(maxsize=256)
+def leaves_main_unrun(source: str) -> bool:
+    """Whether the script has a function such as `main` or `reproduce`, and nothing can call it."""
+    return _leaves_unrun(source, _is_main, _FINDERS)
+
+
+def _leaves_unrun(source: str, is_entry: Callable[[ast.stmt], bool], finders: set[str]) -> bool:
+    """Whether the script has entry points, and no code that may run names one or a finder."""
+    tree = _parsed(source)
+    definitions = [node for node in tree.body if isinstance(node, _Function | ast.ClassDef)]
+    own = {node.name for node in definitions}
+    entries = [node for node in definitions if is_entry(node)]
+    if not entries or not all(_has_idle_decorators(entry, own) for entry in entries):
         return False
-    own = {node.name for node in tree.body if isinstance(node, _Function | ast.ClassDef)}
-    tests = [node for node in tree.body if isinstance(node, _Function | ast.ClassDef)]
-    tests = [node for node in tests if _is_test(node)]
-    # Names within the tests do not count: they are reached only if a test is.
-    rest = [
-        node for statement in tree.body if statement not in tests for node in ast.walk(statement)
+    # The body of a plain function counts only once something names that function.
+    waiting = [
+        node
+        for node in definitions
+        if node in entries or (isinstance(node, _Function) and _has_idle_decorators(node, own))
     ]
-    used = {node.id for node in rest if isinstance(node, ast.Name)}
-    used |= {node.attr for node in rest if isinstance(node, ast.Attribute)}
-    return (
-        bool(tests)
-        and not used & (_TEST_FINDERS | {test.name for test in tests})
-        and all(_has_idle_decorators(test, own) for test in tests)
-    )
+    running, used = [node for node in tree.body if node not in waiting], set[str]()
+    while running:
+        used |= {name for statement in running for name in _names_in(statement)}
+        running = [node for node in waiting if node.name in used]
+        waiting = [node for node in waiting if node not in running]
+    # A call of the script's own `main` finds no tests by its name alone.
+    found = {name.removeprefix(".") for name in used - own}
+    return all(entry in waiting for entry in entries) and not found & finders
+
+
+def _names_in(node: ast.AST) -> Iterator[str]:
+    """The names that this code uses, and its attributes, each with a dot before it."""
+    match node:
+        case ast.Expr(value=ast.Name()):
+            # `main` without its brackets.
+            return
+        case ast.If(test=test, orelse=orelse) if _is_false_guard(test):
+            yield from (name for statement in orelse for name in _names_in(statement))
+            return
+        case ast.Name(id=name):
+            yield name
+        case ast.Attribute(attr=name):
+            yield f".{name}"
+    for child in ast.iter_child_nodes(node):
+        yield from _names_in(child)
+
+
+def _is_false_guard(test: ast.expr) -> bool:
+    """Whether this is a mistyped `__name__ == "__main__"`, such as Markdown leaves."""
+    match test:
+        case ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant(str(name))]):
+            return name != "__main__"
+    return False
+
+
+def _parsed(source: str) -> ast.Module:
+    """The script's syntax tree. A function in newer syntax than ours is there by its name alone."""
+    with suppress(*UNPARSABLE):
+        return parse(source)
+    body: list[ast.stmt] = []
+    for block in _TOP_LEVEL.findall(source):
+        try:
+            body += parse(block).body
+        except UNPARSABLE:
+            # Every word in it is taken for a name that it calls.
+            words = dict.fromkeys(word for word in re.findall(r"[^\W\d]\w*", block))
+            calls = "; ".join(f"{word}()" for word in words if not keyword.iskeyword(word))
+            function = _FUNCTION_NAME.match(block)
+            with suppress(*UNPARSABLE):
+                body += parse(f"def {function[1]}(): {calls}" if function else calls).body
+    return ast.Module(body, [])
 
 
 def calls_nothing(source: str) -> bool:
     """Whether the script does no more than import and define. False if it does not parse."""
     try:
-        body = parse(source).body
-        own = {node.name for node in body if isinstance(node, _Function | ast.ClassDef)}
-        return _all_idle(body, own)
+        return _is_idle_module(parse(source))
     except UNPARSABLE:
+        return False
+
+
+def _is_idle_module(tree: ast.Module) -> bool:
+    own = {node.name for node in tree.body if isinstance(node, _Function | ast.ClassDef)}
+    try:
+        return _all_idle(tree.body, own)
+    except RecursionError:
         return False
 
 
@@ -93,6 +162,12 @@ def _is_idle(statement: ast.stmt, own: set[str]) -> bool:
         case ast.ClassDef(keywords=[], bases=bases, body=body):
             plain = _has_idle_decorators(statement, own) and not any(map(_calls, bases))
             return plain and _all_idle(body, own)
+        case ast.Expr(value=ast.Name()):
+            return True
+        case ast.Expr(value=ast.Call(ast.Name("print")) as call) if _prints_versions(call):
+            return True
+        case ast.If(test=test, orelse=orelse) if _is_false_guard(test):
+            return _all_idle(orelse, own)
         case ast.Assign() | ast.AnnAssign() | ast.Expr(value=ast.Call()):
             return not _calls(statement)
         case ast.If(test=test, body=body, orelse=orelse):
@@ -101,6 +176,10 @@ def _is_idle(statement: ast.stmt, own: set[str]) -> bool:
             handling = [inner for handler in handlers for inner in handler.body]
             return _all_idle(body + handling + orelse + finalbody, own)
     return False
+
+
+def _prints_versions(call: ast.Call) -> bool:
+    return "__version__" in ast.unparse(call) and not any(map(_calls, call.args))
 
 
 def _calls(node: ast.AST) -> bool:
@@ -138,3 +217,7 @@ def _is_test(node: ast.stmt) -> bool:
         # A helper such as `test_data` returns something, and a test does not.
         and not (isinstance(last := node.body[-1], ast.Return) and last.value)
     )
+
+
+def _is_main(node: ast.stmt) -> bool:
+    return isinstance(node, _Function) and bool(_MAIN_NAME.fullmatch(node.name))

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, PlainSerializer, model_val
 from harness.errors import InputError
 from harness.frameworks.packages import BACKENDS, SPELLINGS
 from harness.spec.inputs import Inputs, Text
-from harness.spec.patterns import Pattern
+from harness.spec.patterns import PastedPattern
 from harness.spec.repro import Reference, Repro, Steps, Symptom, Tolerance, Variant, Word
 from harness.spec.validation import Many
 
@@ -63,7 +63,7 @@ _Tolerance = Annotated[
 class Overrides(Inputs):
     """What the command line says in place of a script's header, for all of its variants."""
 
-    symptom: Pattern | None = None
+    symptom: PastedPattern | None = None
     nan_loss: bool = False
     write: _Arguments | None = None
     read: _Arguments | None = None

@@ -1,4 +1,8 @@
-"""Users' regular expressions, searched a line at a time and within a time limit."""
+"""Users' patterns, searched a line at a time and within a time limit.
+
+A pattern matches as a regular expression, and also letter for letter, since people paste messages
+with their brackets.
+"""
 
 import math
 import re
@@ -67,7 +71,33 @@ def _parse_message_pattern(pattern: str) -> str:
     return pattern
 
 
+def is_pattern(text: str) -> bool:
+    """Whether a text is a regular expression that does not match every line."""
+    try:
+        return bool(_parse_message_pattern(text))
+    except ValueError:
+        return False
+
+
+def _parse_pasted(text: str) -> str:
+    """A pattern for text from the command line, which need not be a regular expression at all."""
+    text = text.strip("\r\n")
+    try:
+        if _unrolled_size(text) <= MAX_REPEAT:
+            _compiled(text)
+    except (regex.error, RecursionError, OverflowError):
+        return parse_pattern(escaped(text))
+    # As a regular expression, the `||` of a failed check in C++ would match every line.
+    return parse_pattern(escaped(text) if " || " in text else text)
+
+
+def escaped(text: str) -> str:
+    """A pattern that matches just this text. Unlike `re.escape` it leaves spaces readable."""
+    return re.sub(r"[\\.^$*+?{}\[\]|()]", r"\\\g<0>", text)
+
+
 Pattern = Annotated[str, AfterValidator(parse_pattern)]
+PastedPattern = Annotated[str, AfterValidator(_parse_pasted)]
 # A pattern for an exception's message, which is searched whole and so may span lines.
 MessagePattern = Annotated[str, AfterValidator(_parse_message_pattern)]
 
@@ -83,6 +113,8 @@ def search(pattern: str, lines: Iterable[str]) -> Iterator[tuple[int, regex.Matc
         for offset, line in enumerate(block if worth_it else ()):
             try:
                 match = compiled.search(line, timeout=SECONDS_PER_SEARCH)
+                if not match and pattern in line:
+                    match = _compiled(regex.escape(pattern)).search(line)
             except TimeoutError:
                 raise PatternTooSlow(pattern) from None
             if match:
@@ -100,7 +132,7 @@ def may_match(pattern: str, text: str) -> bool:
     One search of a block is far cheaper than a search of each line, which would spend the time
     limit on a million short ones.
     """
-    if _SEES_OTHER_LINES.search(pattern):
+    if pattern in text or _SEES_OTHER_LINES.search(pattern):
         return True
     try:
         return _compiled(pattern).search(text, timeout=0.05) is not None

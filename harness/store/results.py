@@ -36,20 +36,22 @@ class Results:
 def judge_stored(
     store: Store, cell: Cell, lock: Lock | None, key: str | None, folders: Iterable[Path]
 ) -> Result | None:
-    """A cell's result from its stored attempts, or None if none of them can be read.
+    """A cell's result from its stored attempts, or None if there are none or one is damaged.
 
-    Only one attempt's logs are in memory at a time.
+    The one that is lost may be the one that showed the bug. Only one attempt's logs are in memory
+    at a time.
     """
     readable, judgements, observations = [], [], []
     forked = False
     for folder in folders:
-        if attempt := store.read(folder):
-            readable.append(folder)
-            forked |= any(step.fork for step in attempt)
-            judgements.append(judge_attempt(cell, attempt))
-            # What a writer or reference saw must not pass for the cell's own versions.
-            reached = len(attempt) > len(cell.earlier)
-            observations.append(attempt[-1].without_output() if reached else None)
+        if not (attempt := store.read(folder)):
+            return None
+        readable.append(folder)
+        forked |= any(step.fork for step in attempt)
+        judgements.append(judge_attempt(cell, attempt))
+        # What a writer or reference saw must not pass for the cell's own versions.
+        reached = len(attempt) > len(cell.earlier)
+        observations.append(attempt[-1].without_output() if reached else None)
     if not readable:
         return None
     judgement = combine(judgements)

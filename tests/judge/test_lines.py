@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.cells import make_repro, really_run
 
-from harness.judge.lines import evidence_lines, metrics_in
+from harness.judge.lines import evidence_lines
+from harness.judge.metrics import metrics_in
 from harness.spec.repro import Repro
 from harness.text import decode
 

@@ -1,6 +1,11 @@
 import pytest
 
-from harness.spec.definitions import calls_nothing, leaves_tests_unrun, only_defines
+from harness.spec.definitions import (
+    calls_nothing,
+    leaves_main_unrun,
+    leaves_tests_unrun,
+    only_defines,
+)
 
 TEST = "def test_it():\n    assert False\n"
 CASE = "class Case(unittest.TestCase):\n    size = 3\n    def test_it(self):\n        self.fail()\n"
@@ -19,6 +24,10 @@ NOTHING_RUNS = {
     "settings": "os.environ['A'] = '1'\nos.environ.setdefault('B', '2')\n" + TEST,
     "a module's marks": "jax = pytest.importorskip('jax')\npytestmark = pytest.mark.slow\n" + TEST,
     "an optional import": "try:\n    import jax\nexcept ImportError:\n    jax = None\n" + TEST,
+    "a mistyped guard": MAIN + "if __name__ == 'main':\n    main()",
+    "a main without its brackets": MAIN + "main",
+    "versions that are printed": "print('Keras', keras.__version__)\n" + MAIN,
+    "newer syntax than ours": "import a\n\n@tf.function\ndef f[T = int](x: T):\n\n    fit()\n",
     "an empty guard": MAIN + "if __name__ == '__main__':\n    pass",
     "a function that is never traced": "@tf.function\n" + MAIN,
 }
@@ -26,6 +35,7 @@ SOMETHING_RUNS = {
     "an import alone": "import keras",
     "a class without methods": "class Both(keras.Model, dict):\n    pass",
     "a call": TEST + "test_it()",
+    "a call beside newer syntax": "def f[T = int](x: T):\n    fit()\nf(1)",
     "a guarded call": CASE + "if __name__ == '__main__':\n    unittest.main()",
     "work beside an unused function": TEST + "history = model.fit(x)",
     "work inside a preparing call": MAIN + "logging.info(main())",
@@ -39,7 +49,7 @@ SOMETHING_RUNS = {
     "a class body": "class A:\n    layer = keras.layers.Dense(1)\n    def f(self):\n        pass",
     "a metaclass": "class A(metaclass=M):\n    def f(self):\n        pass",
     "a hook": "class A:\n    def __init_subclass__(cls):\n        fit()\nclass B(A):\n    pass",
-    "code that does not parse": "def f(:",
+    "code that does not parse": MAIN + "fit(:",
 }
 
 
@@ -65,6 +75,8 @@ def test_imports_alone_call_nothing():
         "keras.utils.set_random_seed(0)",
         "DATA = Path(__file__).parent / 'data'",
         "for gpu in gpus():\n    grow(gpu)",
+        "def main():\n    unittest.main()",
+        "def main():\n    prepare()\nmain()",
         "def build():\n    return Model()\nMODEL = build()",
     ],
 )
@@ -80,6 +92,8 @@ def test_tests_are_unrun_whatever_is_set_up_beside_them(setup, tests):
         TEST + "for name, one in list(globals().items()):\n    one()",
         TEST + "sys.exit(pytest.main([__file__]))",
         CASE + "tf.test.main()",
+        CASE + "def main():\n    unittest.main()\nmain()",
+        TEST + "def go():\n    test_it()\nclass A:\n    x = go()",
         "def run(f):\n    f()\n@run\n" + TEST,
         "def test_step(x):\n    return model(x)\nmodel.fit(x)",
         "class M(keras.Model):\n    def test_step(self, data):\n        pass\nfit()",
@@ -90,3 +104,20 @@ def test_tests_are_unrun_whatever_is_set_up_beside_them(setup, tests):
 )
 def test_a_script_that_may_run_its_tests_or_has_none_is_not_accused(source):
     assert not leaves_tests_unrun(source)
+
+
+@pytest.mark.parametrize(
+    ("rest", "unrun"),
+    [
+        ("x = np.ones(3)", True),
+        ("def go():\n    main()\nseed(0)", True),
+        ("seed(0)\nif __name__ == '_main_':\n    main()", True),
+        ("seed(0)\nif __name__ == '__main__':\n    main()", False),
+        ("app.run(main)", False),
+        ("def go():\n    main()\ngo()", False),
+        ("def reproduce():\n    pass\nreproduce()", False),
+        ("fire.Fire()", False),
+    ],
+)
+def test_a_main_is_unrun_unless_running_code_names_it(rest, unrun):
+    assert leaves_main_unrun(MAIN + rest) is unrun

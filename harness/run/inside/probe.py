@@ -2,14 +2,21 @@
 
 Python loads this file as `sitecustomize`, so the script is started by a plain `python script.py`.
 It imports nothing but `atexit` that Python has not loaded already, and is on no traceback.
+`failures.py` and `children.py` are its parts for what goes wrong beside the main thread.
 """
 
 import atexit
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 _FOLDER = os.path.dirname(os.path.abspath(__file__))
 _FRAMEWORKS = os.environ.pop("REPRO_MATRIX_FRAMEWORKS", "").split()
+_WORK = os.path.join(os.path.dirname(_FOLDER), "work", "")
+_WATCHED_CALLS = os.environ.pop("REPRO_MATRIX_WATCHED_CALLS", "").split()
 # For a GPU cell: an expression that asks its framework, and the GPUs that it was given.
 _USES_GPU = os.environ.pop("REPRO_MATRIX_USES_GPU", "")
 _GIVEN_GPUS = os.environ.get("CUDA_VISIBLE_DEVICES")
@@ -30,15 +37,17 @@ def _note(*fields):
         pass
 
 
-def _describe(error):
-    # type: (BaseException | None) -> tuple[str, str]
+def _describe(error, limit=40000):
+    # type: (BaseException | None, int) -> tuple[str, str, str]
+    """An exception's class, its message, and the module that a traceback names it by."""
     try:
         message = str(error)
     except Exception:
         message = ""
-    if len(message) > 40000:
-        message = message[:20000] + "\n...\n" + message[-20000:]
-    return type(error).__name__, message
+    if len(message) > limit:
+        message = message[: limit // 2] + "\n...\n" + message[-limit // 2 :]
+    module = str(type(error).__module__)
+    return type(error).__name__, message, "" if module in ("builtins", "__main__") else module
 
 
 def _note_loaded(name):
@@ -75,6 +84,13 @@ def _note_device():
         _note("left gpu")
 
 
+def _import_began(name):
+    # type: (str) -> None
+    if not _importing:
+        _note("importing", name)
+    _importing.append(name)
+
+
 def _import_ended(name):
     # type: (str) -> None
     _importing.remove(name)
@@ -91,6 +107,15 @@ def _import_ended(name):
         del _failed_within[:]
 
 
+def _watch_module(name):
+    # type: (str) -> None
+    # A file of the script's own may have the module's name, and none of its classes.
+    try:
+        _AFTER_IMPORT[name](sys.modules[name], _RECORDER)
+    except (AttributeError, KeyError):
+        pass
+
+
 class _WatchedSpec(sys.modules["_frozen_importlib"].ModuleSpec):  # type: ignore[misc]
     """A spec that notes when its module's code starts and ends.
 
@@ -104,29 +129,31 @@ class _WatchedSpec(sys.modules["_frozen_importlib"].ModuleSpec):  # type: ignore
         if attribute != "_initializing" or bool(before) == bool(value):
             return
         if value:
-            if not _importing:
-                _note("importing", self.name)
-            _importing.append(self.name)
+            if self.name not in _AFTER_IMPORT:
+                _import_began(self.name)
+            return
+        object.__setattr__(self, "__class__", _WatchedSpec.__bases__[0])
+        if self.name in _AFTER_IMPORT:
+            _watch_module(self.name)
         else:
-            object.__setattr__(self, "__class__", _WatchedSpec.__bases__[0])
             _import_ended(self.name)
 
 
 class _Finder:
-    """Finds top-level modules as the other finders do, and watches the installed ones."""
+    """Finds modules as the other finders do. It watches installed ones, and `_AFTER_IMPORT`'s."""
 
     def __init__(self):
         # type: () -> None
         self._finding = set()  # type: set[str]
 
     def find_spec(self, name, path=None, target=None):
-        # type: (str, object, object) -> object
-        if path is not None or name in self._finding:
+        # type: (str, list[str] | None, object) -> object
+        if (path is not None and name not in _AFTER_IMPORT) or name in self._finding:
             return None
         self._finding.add(name)
         try:
             finders = [finder for finder in sys.meta_path if hasattr(finder, "find_spec")]
-            spec = next(filter(None, (f.find_spec(name, None) for f in finders)), None)
+            spec = next(filter(None, (f.find_spec(name, path) for f in finders)), None)
         finally:
             self._finding.discard(name)
         if spec is None:
@@ -134,9 +161,9 @@ class _Finder:
                 _note("missing", name)
         elif type(spec) in _WatchedSpec.__bases__:
             # A file of the script's own that hides a framework is not that framework.
-            if "-packages" in (spec.origin or "") or (
-                name in _FRAMEWORKS and _outside(spec.origin)
-            ):
+            installed = "-packages" in (spec.origin or "")
+            is_framework = name in _FRAMEWORKS and _outside(spec.origin)
+            if installed or is_framework or name in _AFTER_IMPORT:
                 spec.__class__ = _WatchedSpec
             elif name in _FRAMEWORKS:
                 _note("hidden", name)
@@ -146,8 +173,7 @@ class _Finder:
 def _outside(origin):
     # type: (str | None) -> bool
     """Whether a module's file is outside the script's own folder."""
-    work = os.path.join(os.path.dirname(_FOLDER), "work", "")
-    return bool(origin) and not os.path.abspath(origin or "").startswith(work)
+    return bool(origin) and not os.path.abspath(origin or "").startswith(_WORK)
 
 
 def _note_exception():
@@ -178,8 +204,27 @@ def _step_aside():
         sys.modules["sitecustomize"] = this
 
 
+def _load_part(name: str) -> "dict[str, Any]":
+    """The names in one of the probe's parts. It is no module, so the script cannot come on it."""
+    path = os.path.join(_FOLDER, name)
+    names: dict[str, Any] = {"__name__": __name__}
+    with _open(path, "rb") as file:
+        exec(compile(file.read(), path, "exec"), names)
+    return names
+
+
+_failures = _load_part("_failures.py")
+_RECORDER = _failures["Recorder"](_note, _describe, _WORK)
+_children = _load_part("_children.py")
+_AFTER_IMPORT = dict(_failures["AFTER_IMPORT"])
+_AFTER_IMPORT.update(_children["after_import"](_failures["watch_attribute"]))
+
 _step_aside()
 _note("started", "%d.%d.%d" % sys.version_info[:3], _installed())
+_failures["watch_output"](_RECORDER)
+_children["watch_calls"](_WATCHED_CALLS, _RECORDER)
+for _name in set(_AFTER_IMPORT) & set(sys.modules):
+    _watch_module(_name)
 sys.meta_path.insert(0, _Finder())  # type: ignore[arg-type]
 atexit.register(_note_exception)
 if _USES_GPU:

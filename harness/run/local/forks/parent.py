@@ -29,6 +29,7 @@ from harness.run.protocol import (
     encode_job,
     frame,
     inside_source,
+    probe_files,
     read_answer,
     read_chunks,
     start_supervisor,
@@ -85,11 +86,11 @@ class Parent:
         `prefix` is the command of its sandbox, and `starter` has the thread that it will die with.
         """
         began, channel = time.monotonic(), self._their_channel.fileno()
-        probe = {
+        probe = probe_files() | {
             f"_repro_matrix/{name}.py": inside_source(f"{name}.py") for name in _MODULES.split()
         }
         serve = _SERVE.format(channel=channel, imports=request.imports, end=_END_OF_OUTPUT)
-        probe["sitecustomize.py"] = inside_source("probe.py") + serve
+        probe["sitecustomize.py"] += serve
         with self._their_channel:
             started = starter.submit(start_supervisor, prefix, self._layout, [channel])
             self._process = process = started.result()

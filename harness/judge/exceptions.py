@@ -1,0 +1,131 @@
+"""Whether a step showed the exception that a symptom names: uncaught, or caught and printed."""
+
+import re
+from collections.abc import Iterator
+
+from harness.frameworks.logs import ERROR_MODULE_ALIASES
+from harness.judge.lines import evidence_lines
+from harness.judge.side_failures import place_of
+from harness.judge.signature import MAX_FAILURE_LENGTH, headline, normalise
+from harness.judge.suites import report_of
+from harness.judge.tracebacks import tracebacks_of
+from harness.run.observation import Observation, RaisedException
+from harness.spec.comparison import Undecided
+from harness.spec.patterns import PatternTooSlow, found, is_pattern, search
+from harness.spec.repro import Repro, Symptom
+from harness.text import decode, shortened
+
+# Errors that tell of the machine, and not of the release.
+NO_NETWORK = re.compile(
+    r"name resolution|Name or service not known|Network is unreachable|nodename nor servname"
+    r"|Could not resolve host|Couldn't resolve host|NameResolutionError|Connection refused"
+)
+DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded")
+
+# A shorter match in plain output, such as a class's name alone, may be there by chance.
+_SHORTEST_MESSAGE = 20
+_LEADING_CLASS = re.compile(r"\^?[\w.\\]*(?:Error|Exception): *(?:\[\\s\\S\]\*|\.\*)?")
+_CATCHES_ALL = re.compile(r"(?m)^\s*except\s*(?::|\(?\s*(?:Base)?Exception\b)")
+
+
+def exception_line(symptom: Symptom, repro: Repro, observation: Observation) -> str | None:
+    """The line that shows the symptom's exception, or None. Raises Undecided."""
+    pattern = symptom.exception
+    assert pattern
+    for error in _exceptions(observation):
+        of_the_machine = NO_NETWORK.search(error.message) or DISK_FULL.search(error.message)
+        # For the error that ends a script, the verdict's own rules say so.
+        is_last = error == observation.seen.exception
+        if of_the_machine and not (is_last or names_this_error(symptom, error)):
+            continue
+        # TensorFlow puts quotes of the script inside its messages.
+        said = error.replace(message="\n".join(evidence_lines(error.message, repro)))
+        if _matches(pattern, said):
+            return shortened(headline(error), MAX_FAILURE_LENGTH)
+    if line := _printed_later(pattern, repro, observation):
+        return line
+    _check_for_another(repro, observation)
+    return None
+
+
+def _exceptions(observation: Observation) -> Iterator[RaisedException]:
+    """Every exception that reached the script, the one that ended it first."""
+    seen = observation.seen
+    noted = [seen.exception, *(f.error for f in seen.side_failures or ()), *seen.printed]
+    yield from filter(None, noted)
+    yield from filter(None, report_of(observation).failures.values())
+    # A log does not mark where a message ends, so the probe's version of one is the better.
+    known = {_first_line(error) for error in noted if error}
+    for traceback in tracebacks_of(observation):
+        counts = traceback.reached_script or place_of(traceback)
+        if counts and _first_line(traceback.error) not in known:
+            yield traceback.error
+
+
+def _first_line(error: RaisedException) -> tuple[str, str, str]:
+    return error.module, error.type, error.message.partition("\n")[0]
+
+
+def _matches(pattern: str, error: RaisedException) -> bool:
+    """Whether a pattern matches an exception, by its class's bare name or by a full one."""
+    if found(pattern, str(error)):
+        return True
+    parts = error.module.split(".") if error.module else []
+    modules = [".".join(parts[:length]) for length in range(len(parts), 0, -1)]
+    for module in (*modules, *ERROR_MODULE_ALIASES.get(error.module, ())):
+        # A word of the module's name alone, such as `errors`, names no exception.
+        matches = search(pattern, [f"{module}.{error}"])
+        if any(match.end() > len(module) + 1 for _, match in matches):
+            return True
+    return False
+
+
+def _printed_later(pattern: str, repro: Repro, observation: Observation) -> str | None:
+    """A line of stdout with the exception's message, as from a script that keeps it for the end."""
+    if "except" not in repro.source:
+        return None
+    lines = evidence_lines(decode(observation.stdout), repro)
+    printing = [line for line in repro.source.split("\n") if "print" in line]
+    message = _LEADING_CLASS.sub("", pattern, count=1)
+    for sought in filter(is_pattern, dict.fromkeys([pattern, message])):
+        for number, match in search(sought, lines):
+            telling = len(match[0]) >= _SHORTEST_MESSAGE or (
+                sought == pattern and match.string[match.end() :].startswith((": ", "('"))
+            )
+            if telling and not any(match[0] in code for code in printing):
+                return shortened(lines[number].strip(), MAX_FAILURE_LENGTH)
+    return None
+
+
+def _check_for_another(repro: Repro, observation: Observation) -> None:
+    """Raise Undecided if a handler that waits for the bug printed some other error.
+
+    The code that could show the bug did not run to its end. An error that the script names in an
+    `except` is one that it expects.
+    """
+    if not _CATCHES_ALL.search(repro.source):
+        return
+    for error in observation.seen.printed:
+        if not re.search(rf"except\b[^:#]*\b{re.escape(error.type)}\b", repro.source):
+            other = shortened(normalise(headline(error)), MAX_FAILURE_LENGTH)
+            raise Undecided(f"the script caught another error: {other}")
+
+
+def names_this_error(symptom: Symptom, error: RaisedException) -> bool:
+    """Whether a symptom names this very error, and not just any error of its type.
+
+    `TypeError` must not turn a framework that cannot import into a reproduction.
+    """
+    for pattern in (*symptom.patterns, *filter(None, [symptom.exception])):
+        try:
+            if not _matches(pattern, error):
+                continue
+            if not _matches(pattern, error.replace(message="\0")) or _is_import_error(pattern):
+                return True
+        except PatternTooSlow:
+            continue
+    return False
+
+
+def _is_import_error(pattern: str) -> bool:
+    return "ImportError" in pattern or "ModuleNotFoundError" in pattern

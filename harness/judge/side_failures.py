@@ -1,0 +1,81 @@
+"""What went wrong beside a script's main thread: in threads, children, tasks and exit handlers.
+
+The probe notes most of it. The logs tell the rest, and all of it for an attempt that was stored
+before the probe watched.
+"""
+
+import re
+from collections.abc import Iterator
+
+from harness.judge.tracebacks import Traceback, tracebacks_in, tracebacks_of
+from harness.run.observation import Observation, SideFailure, Where
+from harness.text import decode, plain
+
+# What Python prints above an uncaught error. The first that fits wins.
+_HEADINGS: dict[Where, re.Pattern[str]] = {
+    "thread": re.compile(
+        r"Exception in thread (?!.*interpreter shutdown).{1,300}:$"
+        r"|(?:Unhandled exception|Exception ignored) in thread started by",
+        re.MULTILINE,
+    ),
+    "exit handler": re.compile(
+        r"Error in atexit\._run_exitfuncs:$|Exception ignored in atexit callback", re.MULTILINE
+    ),
+    "task": re.compile(
+        r"(?:Task|Future) exception was never retrieved$|exception calling callback for <Future"
+        r"|(?:^|asyncio:)Exception in callback \S",
+        re.MULTILINE,
+    ),
+    "child process": re.compile(r"Process \S.{0,200}:$"),
+    "finalizer": re.compile(r"Exception ignored (?:in|while|on)"),
+}
+# These three are unmistakable even without a traceback, as where a long log was cut.
+_CERTAIN: dict[Where, tuple[bytes, ...]] = {
+    "thread": (b" in thread ",),
+    "exit handler": (b" in atexit",),
+    "task": (b" never retrieved", b"Exception in callback "),
+}
+
+
+def side_failures(observation: Observation) -> list[SideFailure]:
+    """The uncaught errors that did not end the script. A child that was meant to fail is none."""
+    noted = observation.seen.side_failures or ()
+    if unexpected := [failure for failure in noted if not failure.expected]:
+        return [_with_error(failure, observation) for failure in unexpected]
+    logged = [
+        SideFailure(where=where, error=traceback.error)
+        for traceback in tracebacks_of(observation)
+        if (where := place_of(traceback)) and not (noted and where == "child process")
+    ]
+    return logged or list(_headings_alone(observation))
+
+
+def place_of(traceback: Traceback) -> Where | None:
+    """Where a traceback's error went uncaught. None for the main thread's, or a handled one."""
+    # `weakref.finalize` prints no heading at exit.
+    if traceback.frames and traceback.frames[0][1] == "_exitfunc":
+        return "exit handler"
+    for where, heading in _HEADINGS.items():
+        near = traceback.heading if where in _CERTAIN else traceback.heading[-1:]
+        if any(map(heading.search, near)):
+            # The frameworks' own finalizers often fail while Python takes its modules apart.
+            return None if where == "finalizer" and not traceback.passes_through_script else where
+    return None
+
+
+def _with_error(failure: SideFailure, observation: Observation) -> SideFailure:
+    """A child that exited with status 1, with its exception if it wrote one to our stderr."""
+    if not (failure.ending and failure.ending.status == 1):
+        return failure
+    own = {error.type for error in observation.seen.printed}
+    others = [t.error for t in tracebacks_in(observation.stderr) if t.error.type not in own]
+    return failure.replace(error=others[-1]) if others else failure
+
+
+def _headings_alone(observation: Observation) -> Iterator[SideFailure]:
+    for where, phrases in _CERTAIN.items():
+        if any(phrase in observation.stderr for phrase in phrases):
+            lines = plain(decode(observation.stderr)).split("\n")
+            # An indented line may be a quote of source.
+            if any(_HEADINGS[where].search(line) for line in lines if line[:1] != " "):
+                yield SideFailure(where=where)
