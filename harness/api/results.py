@@ -70,6 +70,14 @@ class ReleaseChange:
     # The smallest change of pins that was seen to mend the bad environment.
     repair: tuple[str, ...]
     nightlies: "ReleaseChange | None"
+    # The change in one line, as the command prints it.
+    headline: str = ""
+    # Those of these releases that were yanked from the index.
+    yanked: tuple[str, ...] = ()
+    # If both sides are clean: the lines that differ, as `before` and `after`.
+    output: dict[str, list[str]] | None = None
+    # If the search followed a metric: its `name`, and its median `before` and `after`.
+    metric: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +94,8 @@ class BisectResult:
     cells: tuple[CellResult, ...] = field(repr=False)
     # Cells in environments that the search made up, to swap packages.
     trials: tuple[CellResult, ...] = field(repr=False)
+    # Where the script fails in a way that the search did not follow.
+    other_failures: tuple[dict[str, Any], ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -26,6 +26,7 @@ class Point(Generic[E]):
     # When it was published, if that is known.
     day: date | None
     environment: E
+    yanked: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,6 @@ def _points(
     releases: Sequence[Release], environments: Sequence[Environment]
 ) -> list[Point[Environment]]:
     return [
-        Point(str(release.version), release.uploaded, environment)
+        Point(str(release.version), release.uploaded, environment, release.yanked)
         for release, environment in zip(releases, environments, strict=True)
     ]

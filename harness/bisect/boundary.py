@@ -7,9 +7,11 @@ from typing import Generic
 
 from harness.bisect.axis import Axis, E
 from harness.bisect.search import Outcomes, bisect, boundaries
+from harness.bisect.trials import Trials
 from harness.judge.outcome import Outcome
 from harness.judge.result import Result
 from harness.store.answer import Change
+from harness.store.differences import is_compared, output_change
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,8 @@ class AxisSearch(ABC, Generic[E]):
     A subclass says how a point is run, which results count, and how a boundary is confirmed.
     """
 
-    def __init__(self, axis: Axis[E]) -> None:
+    def __init__(self, trials: Trials, axis: Axis[E]) -> None:
+        self._trials = trials
         self._axis = axis
         # Both are by the index of the point.
         self._results: dict[int, Result] = {}
@@ -65,18 +68,22 @@ class AxisSearch(ABC, Generic[E]):
     def _boundary(self, low: int, high: int, sides: Sequence[Result]) -> Boundary:
         """The boundary between two points, given the results that confirmed its two sides."""
         before, *between, after = self._axis.points[low : high + 1]
+        both_print = all(is_compared(side) and side.verdict == "clean" for side in sides)
         change = Change(
             package=self._axis.package,
             before=before.label,
             after=after.label,
-            outcome_before=str(self._outcome(sides[0])),
-            outcome_after=str(self._outcome(sides[1])),
+            outcome_before=str(self._trials.outcome(sides[0])),
+            outcome_after=str(self._trials.outcome(sides[1])),
             untestable=tuple(point.label for point in between),
             released_before=before.day and str(before.day),
             released_after=after.day and str(after.day),
             link=self._axis.link(before, after),
             cells=tuple(side.cell.id for side in sides),
             attempts=tuple(side.judgement.attempts for side in sides),
+            yanked=tuple(point.label for point in (before, *between, after) if point.yanked),
+            output=output_change(sides[0], sides[1]) if both_print else None,
+            metric=self._trials.metric_change(sides[0], sides[1]),
         )
         return Boundary(change, *sides)
 

@@ -1,8 +1,9 @@
 """Turns "when did this get slower?" into a symptom that a bisect can follow."""
 
 import math
+import re
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from harness.bisect.trials import Trials
@@ -36,12 +37,15 @@ def calibrate(
 
     The threshold is `factor` times the lower end, or without a factor half way between the ends.
     """
+    _refuse_a_misspelling(trials, environments, metric)
     walks = [_measure(trials, order, metric) for order in (environments, environments[::-1])]
     # A release that the script does not apply to has neither an observation nor an obstacle.
     tried = frozenset(
         r.cell.environment.name for walk in walks for r in walk if r.observation or r.cause
     )
     ends = [(walk[-1].cell.environment.name, walk[-1].judgement.samples[metric]) for walk in walks]
+    if ends[0][0] == ends[1][0]:
+        return Calibration(None, f"No answer: only {ends[0][0]} reports {metric}.", tried)
     (low_name, low), (high_name, high) = sorted(ends, key=lambda end: statistics.median(end[1]))
     seen = (
         f"{metric} is {min(low):.4g} to {max(low):.4g} on {low_name}, "
@@ -56,16 +60,32 @@ def calibrate(
     texts = (f"{line:.{digits}g}" for digits in range(6, 18))
     comparison = f"{metric} > {next(t for t in texts if max(low) < float(t) < min(high))}"
     note = f"{seen}. So `reproduced` means {comparison}, in every attempt."
-    return Calibration(_with_symptom(trials, comparison), note, tried)
+    return Calibration(_with_symptom(trials, metric, comparison), note, tried)
 
 
-def _with_symptom(trials: Trials, comparison: str) -> Trials:
+def _with_symptom(trials: Trials, metric: str, comparison: str) -> Trials:
     """Trials of the same script, whose only symptom is that the comparison holds."""
     cell = trials.cell
     variant = cell.settings.replace(symptom=Symptom(metric=(comparison,)))
     repro = cell.repro.replace(variants=cell.repro.variants | {cell.variant: variant}, claims=())
     attempts = max(trials.attempts, JUDGING_ATTEMPTS)
-    return Trials(trials.session, replace(cell, repro=repro), attempts, flaky_is_reproduced=False)
+    cell = replace(cell, repro=repro)
+    return Trials(trials.session, cell, attempts, flaky_is_reproduced=False, metric=metric)
+
+
+def _refuse_a_misspelling(trials: Trials, environments: Sequence[Environment], metric: str) -> None:
+    """Raise InputError if both ends run well without the metric, and the script never names it."""
+    if re.search(rf"\b{re.escape(metric)}\b", trials.cell.repro.source):
+        return
+    ends = trials.run([environments[0], environments[-1]])
+    reported = {name for end in ends for name in end.judgement.metrics}
+    if metric not in reported and all(end.verdict == "clean" for end in ends):
+        raise _never_printed(metric, reported)
+
+
+def _never_printed(metric: str, reported: Iterable[str]) -> InputError:
+    hint = nearest(metric, reported)
+    return InputError(f"--metric: the script prints no line `METRIC {metric}=…`.{hint}")
 
 
 def _measure(trials: Trials, environments: Sequence[Environment], metric: str) -> list[Result]:
@@ -76,16 +96,20 @@ def _measure(trials: Trials, environments: Sequence[Environment], metric: str) -
     results: list[Result] = []
     for environment in environments:
         result = trials.run_one(environment)
-        reported = result.judgement.metrics
-        if result.verdict != "unavailable" and math.isfinite(reported.get(metric, math.nan)):
+        if _reports(result, metric):
             result = trials.run_one(environment, MEASURING_ATTEMPTS)
-            if result.verdict != "unavailable":
+            if _reports(result, metric):
                 return [*results, result]
-        if result.verdict == "clean" and metric not in reported:
-            hint = nearest(metric, reported)
-            raise InputError(f"--metric: the script prints no line `METRIC {metric}=…`.{hint}")
         results.append(result)
     if all(result.verdict == "unavailable" for result in results):
         reason = results[-1].judgement.reason
         raise Unavailable(f"no release in the range could be tested: {reason}")
+    reported = {name for result in results for name in result.judgement.metrics}
+    if metric not in reported and any(result.verdict == "clean" for result in results):
+        raise _never_printed(metric, reported)
     raise InputError(f"--metric: no release in the range reported {metric}")
+
+
+def _reports(result: Result, metric: str) -> bool:
+    samples = result.judgement.samples.get(metric, (math.nan,))
+    return result.verdict != "unavailable" and all(map(math.isfinite, samples))

@@ -1,7 +1,6 @@
 """Narrows two versions of a blamed package to two neighbouring releases, with all else fixed."""
 
 from collections.abc import Sequence
-from datetime import date
 
 from packaging.version import Version
 
@@ -22,7 +21,7 @@ class Narrowing(AxisSearch[PinSet]):
     """
 
     def __init__(self, swaps: Swaps, bad: PinSet, package: str) -> None:
-        super().__init__(_version_axis(swaps, bad, package))
+        super().__init__(swaps.trials, _version_axis(swaps, bad, package))
         self._swaps = swaps
         # The indexes of the boundary's two sides. They stay at the ends if an end is untestable.
         self._low, self._high = 0, len(self._axis.points) - 1
@@ -39,6 +38,7 @@ class Narrowing(AxisSearch[PinSet]):
         swaps = self._swaps
         good = self._results[self._low] if self._outcomes[self._low] else swaps.start
         sides = swaps.trials.confirm([good, self._results[self._high]])
+        sides = swaps.trials.tell_from_noise(*sides)
         if [swaps.is_flipped(side) for side in sides] != [False, True]:
             return None
         return self._boundary(self._low, self._high, sides)
@@ -47,9 +47,9 @@ class Narrowing(AxisSearch[PinSet]):
         return [self._swaps.run(self._axis.points[index].environment) for index in indexes]
 
     def _outcome(self, result: Result) -> Outcome | None:
-        """Only the outcomes of the good and the bad side count."""
-        is_either = self._swaps.is_flipped(result) is not None
-        return self._swaps.trials.outcome(result) if is_either else None
+        """Which side a result is like, with the bad one as `reproduced`. No other counts."""
+        flipped = self._swaps.is_flipped(result)
+        return None if flipped is None else Outcome("reproduced" if flipped else "clean")
 
 
 def _version_axis(swaps: Swaps, bad: PinSet, package: str) -> Axis[PinSet]:
@@ -59,21 +59,20 @@ def _version_axis(swaps: Swaps, bad: PinSet, package: str) -> Axis[PinSet]:
     row = [good, bad]
     if old and new and package != PYTHON:
         low, high = sorted([Version(old), Version(new)])
-        releases = swaps.final_releases(bad.distribution(package))
+        releases = swaps.final_releases(bad.distribution(package), yanked=True)
         between = [swaps.at_release(bad, r) for r in releases if low < r.version < high]
         row[1:1] = between if low == Version(old) else between[::-1]
 
     def link(before: Point[PinSet], after: Point[PinSet]) -> str:
         return compare_link(package, before.label, after.label) if old and new else ""
 
-    points = [
-        Point(pins.version(package) or ABSENT, _release_day(swaps, pins, package), pins)
-        for pins in row
-    ]
-    return Axis(package, points, link)
+    return Axis(package, [_point(swaps, pins, package) for pins in row], link)
 
 
-def _release_day(swaps: Swaps, pins: PinSet, package: str) -> date | None:
+def _point(swaps: Swaps, pins: PinSet, package: str) -> Point[PinSet]:
     releases = [] if package == PYTHON else swaps.releases(pins.distribution(package))
-    days = (r.uploaded for r in releases if str(r.version) == pins.version(package))
-    return next(filter(None, days), None)
+    version = pins.version(package) or ABSENT
+    release = next((one for one in releases if str(one.version) == version), None)
+    if release is None:
+        return Point(version, None, pins)
+    return Point(version, release.uploaded, pins, release.yanked)

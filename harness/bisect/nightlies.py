@@ -7,7 +7,7 @@ from packaging.version import Version
 from harness.bisect.axis import nightly_axis
 from harness.bisect.bisection import Bisection
 from harness.bisect.boundary import Boundary
-from harness.bisect.trials import Trials
+from harness.bisect.trials import CLEAN, Trials
 from harness.envs.release import IndexDown, Release, ReleaseLookup
 from harness.frameworks.packages import NEVER_STEPPED_BACK, nightly_of
 from harness.judge.result import Result
@@ -27,15 +27,19 @@ def narrow_to_nightlies(trials: Trials, boundary: Boundary) -> tuple[Change | No
     if len(nightlies) < 2:
         return None, [f"The index has no nightlies from the time of {span}."]
     environments = [_environment(nightly, change.package, boundary.after) for nightly in nightlies]
-    first, last = map(trials.outcome, trials.run([environments[0], environments[-1]]))
-    if (first, last) != (trials.outcome(boundary.before), trials.outcome(boundary.after)):
+    ends = trials.run([environments[0], environments[-1]])
+    first, last = map(trials.outcome, ends)
+    if change.output and first == last == CLEAN and trials.alike(ends[0], ends[1]):
+        return None, [f"The nightlies do not cover {span}: the first and the last print the same."]
+    if not all(map(trials.ends_alike, ends, (boundary.before, boundary.after))):
         return None, [
             f"The nightlies do not cover {span}: {nightlies[0].version} is "
             f"{first or 'untestable'}, and {nightlies[-1].version} is {last or 'untestable'}. "
             "A patch release may be cut from a branch."
         ]
     bisection = Bisection(trials, nightly_axis(nightlies, environments))
-    found = bisection.search()
+    # A change of output among the nightlies is beside the point of any other change.
+    found = [one for one in bisection.search() if change.output or not one.change.output]
     notes = list(bisection.notes)
     if not found:
         return None, [*notes, f"On a second run, the nightlies do not show {span}."]

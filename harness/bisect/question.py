@@ -10,6 +10,7 @@ from harness.bisect.releases import SearchOptions, search_range
 from harness.bisect.trials import Trials
 from harness.bisect.upgrade import explain_upgrade
 from harness.engine.session import Session
+from harness.envs.candidates import with_yanked
 from harness.errors import InputError
 from harness.frameworks.packages import NO_BACKEND
 from harness.plan.environments import find_environment, named_environments, own_environment
@@ -93,11 +94,16 @@ def _along_releases(
     question: Question, script: Script, matrix: Matrix, request: CellRequest, session: Session
 ) -> Answer:
     span = parse_range(question.range or "")
-    releases = releases_in(span, session)
+    releases = with_yanked(releases_in(span, session), span, session.releases)
     if len(releases) < 2:
         raise InputError(f"{span} holds only {releases[0]}, and a bisect needs two releases")
     sweep = PlanRequest(**dict(request), sweep=question.range)
     environments = sweep_environments([script.repro], releases, matrix, sweep)
+    # A sweep leaves yanked releases out, so its command would not run one again.
+    environments = [
+        environment.replace(sweep=()) if release.yanked else environment
+        for release, environment in zip(releases, environments, strict=True)
+    ]
     cell = plan_one_cell(script.repro, environments, matrix, request)
     trials = Trials(session, cell, question.repeat)
     row = on_one_python([trials.cell_in(environment) for environment in environments], session)

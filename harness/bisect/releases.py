@@ -58,6 +58,7 @@ def search_range(
         changes=tuple(change for change, _ in explained),
         not_run=bisection.not_run,
         untestable=bisection.untestable,
+        other_failures=bisection.other_failures,
         notes=(*notes, *(note for _, more in explained for note in more)),
     )
 

@@ -34,10 +34,10 @@ def boundaries(outcomes: Outcomes) -> list[tuple[int, int]]:
 def next_to_try(count: int, seen: Outcomes, width: int = 1, *, every: bool = False) -> list[int]:
     """The indexes to try next, given the outcomes so far. Empty when the search is over."""
     untried = [index for index in range(count) if index not in seen]
-    if every:
-        return untried
     if ends := [index for index in untried if index in (0, count - 1)]:
         return ends
+    if every:
+        return untried
     outcomes = _without_other_failures(seen)
     changes = boundaries(outcomes)
     if not changes:

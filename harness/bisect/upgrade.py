@@ -22,12 +22,13 @@ def explain_upgrade(trials: Trials, good: Environment, bad: Environment) -> Answ
     environments = on_shared_python(trials, [good, bad])
     ends = trials.run(environments)
     if all(map(trials.outcome, ends)):
-        ends = trials.confirm(ends)
+        ends = trials.tell_from_noise(*trials.confirm(ends))
     if flaky := next(filter(trials.is_flaky, ends), None):
         answer = _with_notes(answer, trials.adapt_to_flakiness(flaky))
         ends = trials.run(environments)
     if obstacles := _why_not_comparable(trials, ends):
         return _with_notes(answer, *obstacles)
+    trials.scale_timeout(ends)
     copies = []
     for end in ends:
         copy, missing = run_in_a_copy(trials, end)
@@ -36,13 +37,20 @@ def explain_upgrade(trials: Trials, good: Environment, bad: Environment) -> Answ
             packages = ", ".join(f"{pin.distribution} {pin.version}" for pin in missing)
             note = f"The copy of {name} lacks what the index does not have: {packages}."
             answer = _with_notes(answer, note)
-        if trials.outcome(copy) != trials.outcome(end):
+        if not trials.ends_alike(copy, end):
             return _with_notes(
                 answer,
                 f"{name} is {_state(end)}, but its packages, installed afresh, are {_state(copy)}. "
                 "Look for what versions do not show: an edited, local or damaged package.",
             )
         copies.append(copy)
+    copies = trials.tell_from_noise(*copies)
+    if trials.alike(copies[0], copies[1]):
+        return _with_notes(
+            answer,
+            "The two print different things, but their packages, installed afresh, do not. "
+            "Look for what versions do not show: an edited, local or damaged package.",
+        )
     return _with_change(answer, Swaps(trials, copies[0], copies[1]))
 
 
@@ -58,7 +66,7 @@ def _state(result: Result) -> str:
 def _why_not_comparable(trials: Trials, ends: list[Result]) -> list[str]:
     """Notes that say that the two ends agree, or that one is untestable. Empty if they differ."""
     outcomes = [trials.outcome(end) for end in ends]
-    if outcomes[0] and outcomes[0] == outcomes[1]:
+    if outcomes[0] and trials.alike(ends[0], ends[1]):
         return [f"No change: both environments give the same outcome, {outcomes[0]}."]
     return [
         f"The {side} environment, {end.cell.environment.name}, is untestable: {_state(end)}."
@@ -89,7 +97,7 @@ def _with_change(answer: Answer, swaps: Swaps) -> Answer:
     if swaps.trials.outcome(boundary.before) == CLEAN:
         likely = [*culprits.blamed, *LIKELY_CULPRITS]
         repair = find_repair(swaps, likely, boundary.change, last_good, first_bad)
-        blame, note = blame.replace(repair=repair.instructions), repair.note
+        blame, note = blame.replace(repair=repair.instructions), repair.note(boundary.change)
     return _with_notes(answer, note).replace(
         changes=(boundary.change.replace(blame=blame),),
         not_run=narrowing.not_run,

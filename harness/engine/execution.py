@@ -38,14 +38,21 @@ class Executor:
         self._store = store
         self._listener = listener
         self._keys_run: set[str] = set()
+        # Whether a cell has run into a shortened time-out.
+        self._has_hung = False
         # By key, the image that a cell runs in.
         self._images: dict[str, str] = {}
         self._overlaps = OverlapTracker()
         self._steps = StepRunner(self._observe)
 
-    def run(self, jobs: Sequence[Job], attempts: int, run_id: str, *, fresh: bool) -> list[Result]:
+    def run(
+        self, jobs: Sequence[Job], attempts: int, run_id: str, fresh: bool, patience: float | None
+    ) -> list[Result]:
         """The result of each job, with at least so many attempts. New ones go into this run."""
-        if pending := self._reuse(jobs, attempts, fresh=fresh or attempts > 1):
+        pending = self._reuse(jobs, attempts, fresh=fresh or attempts > 1)
+        if patience:
+            pending = [cells for cells in pending if self._hurry(cells, patience, attempts)]
+        if pending:
             seconds = expected_seconds(next(self._store.manifests(), None))
             tasks = [self._task(cells, attempts, run_id, seconds) for cells in pending]
             self._announce(pending)
@@ -90,8 +97,7 @@ class Executor:
             except Unavailable as error:
                 self._keep(_unavailable(job, error))
                 continue
-            ignore_stored = self._options.rerun and key not in self._keys_run
-            stored = self._judge(job, key, () if ignore_stored else self._store.newest_series(key))
+            stored = self._stored(job, key)
             reusable = stored if stored and can_reuse(stored, request, options) else None
             if reusable and len(reusable.attempts) >= attempts:
                 self._keep(reusable)
@@ -102,6 +108,35 @@ class Executor:
             if stored and stored.forked and fresh:
                 cells.fork_verdict = cells.fork_verdict or stored.verdict
         return list(pending.values())
+
+    def _stored(self, job: Job, key: str) -> Result | None:
+        ignore_stored = self._options.rerun and key not in self._keys_run
+        return self._judge(job, key, () if ignore_stored else self._store.newest_series(key))
+
+    def _hurry(self, cells: PendingCells, patience: float, attempts: int) -> bool:
+        """Shorten the time-out of cells that never ran. Returns whether they still need to run."""
+        if patience >= cells.request.timeout_seconds or cells.stored or cells.fork_verdict:
+            return True
+        jobs, key = self._with_timeout(cells.jobs, patience)
+        stored = self._stored(jobs[0], key)
+        is_reusable = stored and can_reuse(stored, cells.request.fresh(), self._options)
+        if stored and is_reusable and _timed_out(stored.observation):
+            # Another attempt is worth its time only if the script showed its symptom first.
+            if stored.verdict == "failed" or len(stored.attempts) >= attempts:
+                for job in jobs:
+                    self._keep(self._stored(job, key) or stored)
+                return False
+            cells.jobs, cells.key, cells.stored = jobs, key, stored.attempts
+        # A fork that times out is run again fresh, which doubles the cost of a hang.
+        request = cells.request.fresh() if self._has_hung else cells.request
+        cells.request = replace(request, timeout_seconds=patience)
+        return True
+
+    def _with_timeout(self, jobs: Sequence[Job], seconds: float) -> tuple[list[Job], str]:
+        """Jobs of one key as they would be under `--timeout`, and the key that they would have."""
+        options = self._options.replace(timeout=seconds)
+        limited = [replace(j, cell=replace(j.cell, flags=options.stored_flags)) for j in jobs]
+        return limited, self.request_and_key(limited[0], options)[1]
 
     def _announce(self, pending: Sequence[PendingCells]) -> None:
         builds = [(cells.request.lock, cells.request.device) for cells in pending]
@@ -123,6 +158,8 @@ class Executor:
     def _complete(self, cells: PendingCells, attempts: int, run_id: str) -> None:
         """Make and store the attempts that the cells lack, and judge each cell."""
         first, folders = cells.jobs[0], list(cells.stored)
+        jobs, key = cells.jobs, cells.key
+        full_timeout = request_for(first.cell, cells.request.lock, self._options).timeout_seconds
 
         def attempt(number: int, fresh: bool) -> Attempt:
             steps = steps_for(first, self._options, self._runner.identity)
@@ -133,15 +170,21 @@ class Executor:
         try:
             with activity(self._listener, first.cell.id):
                 for done in attempts_at(first.cell, attempt, numbers, cells.fork_verdict):
+                    if _timed_out(done[-1]) and done[-1].timeout_seconds < full_timeout:
+                        self._has_hung = True
+                        jobs, key = self._with_timeout(jobs, done[-1].timeout_seconds)
+                        folders = folders if key == cells.key else []
                     series = series_of(folders[0]) if folders else new_series()
-                    self._keys_run.add(cells.key)
-                    folders.append(self._store.add_attempt(run_id, cells.key, series, done))
+                    self._keys_run.add(key)
+                    folders.append(self._store.add_attempt(run_id, key, series, done))
+                    if key != cells.key:
+                        break
         except Unavailable as error:
             self._give_up(cells, error)
             return
-        for job in cells.jobs:
+        for job in jobs:
             lost = _unavailable(job, Unavailable("its result could not be read back"))
-            self._finish(self._judge(job, cells.key, folders) or lost)
+            self._finish(self._judge(job, key, folders) or lost)
 
     def _give_up(self, cells: PendingCells, error: Unavailable) -> None:
         for job in cells.jobs:
@@ -168,6 +211,10 @@ class Executor:
             return False
         self.results[result.cell.id] = result
         return True
+
+
+def _timed_out(step: Observation | None) -> bool:
+    return step is not None and step.ending.how == "timeout"
 
 
 def _unavailable(job: Job, error: Unavailable) -> Result:

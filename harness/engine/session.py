@@ -99,13 +99,24 @@ class Session:
         with self._unless_stopped():
             return self._locks.jobs([replace(cell, flags=flags) for cell in cells])
 
-    def run(self, jobs: Sequence[Job], attempts: int = 1, *, fresh: bool = False) -> list[Result]:
+    def run(
+        self,
+        jobs: Sequence[Job],
+        attempts: int = 1,
+        *,
+        fresh: bool = False,
+        patience: float | None = None,
+    ) -> list[Result]:
         """Bring each cell up to so many attempts, reusing the stored ones that still hold.
 
         Repeats are all fresh, since the forks of one parent are too much alike.
+
+        `patience` shortens the time-out of cells that have no stored result. A cell that ends in
+        time is stored as usual. One that does not is stored as if `--timeout` had been given, so
+        it never stands in for a run with the full time-out.
         """
         with self._unless_stopped():
-            return self._executor.run(jobs, attempts, self._manifest.run, fresh=fresh)
+            return self._executor.run(jobs, attempts, self._manifest.run, fresh, patience)
 
     def key(self, job: Job) -> str:
         """The hash that its attempts are stored under. Raises Unavailable if the job cannot run."""

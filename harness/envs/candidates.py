@@ -52,6 +52,21 @@ def candidates(
     return fitting
 
 
+def with_yanked(
+    fitting: Sequence[Release], requirement: Requirement, releases: ReleaseLookup
+) -> list[Release]:
+    """A requirement's candidates, and the final releases that would be but for being yanked."""
+    yanked = [
+        release
+        for release in releases(fitting[0].name)
+        if release.yanked
+        and not release.version.is_prerelease
+        and requirement.allows(release.version)
+        and release not in fitting
+    ]
+    return sorted([*fitting, *yanked], key=lambda release: release.version)
+
+
 def cpu_build(release: Release, releases: ReleaseLookup) -> Release:
     """The smaller CPU-only build of the same version if it has a wheel, or else the release."""
     twins = releases(known.CPU_BUILDS[release.name]) if release.name in known.CPU_BUILDS else ()

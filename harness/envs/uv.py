@@ -22,6 +22,8 @@ _UNREACHABLE = re.compile(
     r"Failed to (fetch|download(?! and build))|Request failed|error sending request"
     r"|[Nn]etwork (was|connectivity is) disabled|HTTP status (server|client) error"
 )
+# The index answered, and lacks one file.
+_MISSING_FILE = re.compile(r"HTTP status client error \((404 Not Found|410 Gone)\)")
 
 
 class NoSolution(Unavailable):
@@ -79,6 +81,8 @@ def uv_failure(stderr: str) -> Unavailable:
     line = line if len(line) <= 400 else f"{line[:200]} … {line[-190:]}"
     if "No space left" in text:
         return Unavailable("the disk is full")
+    if _MISSING_FILE.search(text):
+        return Unavailable(f"the index lists a file that it does not have: {line}")
     if "No solution found" in text and not _UNREACHABLE.search(text):
         return NoSolution(line)
     if _UNREACHABLE.search(text):

@@ -34,6 +34,34 @@ class Blame(Value):
     repair: tuple[str, ...] = ()
 
 
+class OutputChange(Value):
+    """The lines that differ between two outputs, as each side printed them."""
+
+    before: tuple[str, ...]
+    after: tuple[str, ...]
+
+
+class MetricChange(Value):
+    """A metric's median on each side of a change."""
+
+    name: str
+    before: float
+    after: float
+
+
+class OtherFailure(Value):
+    """A stretch of releases on which the script fails in a way that the search did not follow."""
+
+    # Those that were seen to fail, and how the first one did.
+    releases: tuple[str, ...]
+    reason: str
+    # The nearest testable release on each side, if there is one.
+    before: str | None = None
+    after: str | None = None
+    # The time-out, if the search chose it and they ran into it. They may be merely slow.
+    stopped_after_seconds: float | None = None
+
+
 class Change(Value):
     """Two neighbouring releases that behave differently."""
 
@@ -56,6 +84,11 @@ class Change(Value):
     blame: Blame | None = None
     # The same change, narrowed to two nightly builds.
     nightlies: "Change | None" = None
+    # Those of the two releases, and of the ones between, that were yanked from the index.
+    yanked: tuple[str, ...] = ()
+    # What differs, if both sides are clean, or if the search followed a metric.
+    output: OutputChange | None = None
+    metric: MetricChange | None = None
 
     @property
     def blamed(self) -> tuple[str, ...]:
@@ -78,6 +111,7 @@ class Answer(Value):
     untestable: dict[str, str] = {}
     # Sentences on what the answer does not cover, and on noise.
     notes: tuple[str, ...] = ()
+    other_failures: tuple[OtherFailure, ...] = ()
 
     @property
     def search(self) -> frozenset[str]:

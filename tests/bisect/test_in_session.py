@@ -92,8 +92,7 @@ def test_a_search_in_a_thread_gives_no_answer_once_it_is_cancelled(
 
 
 def test_a_narrowing_does_not_call_a_release_untestable_that_the_index_withheld(trials, index):
-    serve = index.answer
-    index.answer = lambda path: None if "widget-1.1.0" in path else serve(path)
+    index.down_for = "widget-1.1.0"
 
     answer = explain_widgets(trials)
 
@@ -168,3 +167,52 @@ def test_two_environments_of_one_name_do_not_share_a_lock(trials):
     jobs = trials.session.resolve([trials.cell_in(twin) for twin in twins])
 
     assert [job.lock.versions["widget"] for job in jobs] == ["1.0.0", "1.1.0"]
+
+
+SLOW_IN_THE_MIDDLE = """
+import time, widget
+time.sleep(3 if "1.0.0" < widget.__version__ < "1.5.0" else 0)
+"""
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr("harness.bisect.trials.LEAST_PATIENCE_SECONDS", 1.5)
+    monkeypatch.setattr("harness.bisect.trials.PATIENCE_FACTOR", 1)
+
+
+def test_a_release_that_is_merely_slow_gets_no_verdict_from_a_scaled_time_out(
+    project, monkeypatch, impatient
+):
+    with session_of(project, monkeypatch, fresh=True, jobs=1) as session:
+        trials = trials_of(session, project, SLOW_IN_THE_MIDDLE)
+        releases = session.releases("widget")
+        environments = [widget(release.version) for release in releases]
+
+        answer = search_range(trials, releases, environments, SearchOptions(), "widget")
+        patient = Trials(session, trials.cell).run_one(widget("1.2.0"))
+
+    assert answer.changes == ()
+    [stretch] = answer.other_failures
+    assert (stretch.before, stretch.after) == ("1.0.0", "1.5.0")
+    assert stretch.stopped_after_seconds == trials.patience
+    assert patient.verdict == "clean"
+
+
+def test_what_ends_within_a_scaled_time_out_is_reused_without_one(trials):
+    trials.patience = 20
+    hurried = trials.run_one(widget("1.0.0"))
+
+    usual = Trials(trials.session, trials.cell).run_one(widget("1.0.0"))
+
+    assert hurried.observation.timeout_seconds == 20
+    assert usual.attempts == hurried.attempts
+
+
+def test_a_time_out_that_the_user_gave_is_not_scaled(project, monkeypatch):
+    with session_of(project, monkeypatch, timeout=200) as session:
+        trials = trials_of(session, project)
+
+        trials.scale_timeout(trials.run([widget("1.0.0")]))
+
+    assert trials.patience is None

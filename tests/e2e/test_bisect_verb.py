@@ -207,8 +207,8 @@ def test_the_commands_in_a_report_carry_the_runs_flags_but_no_token(project):
 
 def test_a_release_that_the_index_does_not_deliver_is_not_called_untestable(project, index):
     publish(index, [WORKS, BROKEN])
-    serve = index.answer
-    index.answer = lambda path: None if "gadget-1.1.0" in path else serve(path)
+    index.down_for = "gadget-1.1.0"
+    project.environ["UV_HTTP_RETRIES"] = "0"
     project.write("bug.py", BUG)
 
     done = project.cli("bisect", "bug.py", "gadget", "--json")

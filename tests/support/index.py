@@ -18,6 +18,8 @@ class Index:
     def __init__(self, credentials=None):
         # True answers 503 to everything, and "closed" hangs up without an answer.
         self.down = False
+        # Paths that contain this text get 503.
+        self.down_for = None
         # The (user, password) that every request must carry, if any.
         self.credentials = credentials
         # The path of each request, in order.
@@ -104,7 +106,7 @@ class _Handler(BaseHTTPRequestHandler):
         index.requests.append(path)
         if index.down == "closed":
             return
-        if index.down:
+        if index.down or (index.down_for and index.down_for in path):
             self._reply(503)
         elif not index.admits(self.headers["Authorization"]):
             self._reply(401)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
+from harness.api.operations.noise import tell_changes_from_noise
 from harness.api.operations.recording import Interruption, Report, read_matrix, recording
 from harness.engine.confirm import confirm_against
 from harness.engine.job import Job
@@ -89,6 +90,8 @@ def run_cells(request: RunRequest, listener: Listener, *, confirm: bool = False)
         if confirm:
             track = read_ledger(current.store).tracks.get(request.selection, Track())
             diff = confirm_against(track, session, jobs)
+        else:
+            tell_changes_from_noise(session, jobs)
     judged = [session.results[cell.id] for cell in cells if cell.id in session.results]
     return RunOutcome(
         results=with_claims(judged),

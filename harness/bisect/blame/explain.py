@@ -12,6 +12,7 @@ from harness.bisect.trials import CLEAN, Trials
 from harness.frameworks.names import proper_name
 from harness.frameworks.packages import FOLLOWERS
 from harness.frameworks.suspects import FRONT_END, LIKELY_CAUSES
+from harness.judge.costs import metric_kind
 from harness.judge.result import Result
 from harness.store.answer import Blame, Swap
 from harness.text import listed
@@ -71,9 +72,13 @@ def condition_words(condition: SecondCondition) -> str:
 
 def _second_condition(swaps: Swaps, culprits: Culprits) -> SecondCondition | None:
     """The second condition of the side that has the bug, if the other side is clean."""
+    trials = swaps.trials
+    # A high cost is bad. Nothing says that of any other metric.
+    if trials.metric and not metric_kind(trials.metric, trials.cell.repro.units):
+        return None
     for clean, bad in ((swaps.start, swaps.end), (swaps.end, swaps.start)):
-        if swaps.trials.outcome(clean) == CLEAN:
-            return find_second_condition(swaps.trials, bad, culprits.blamed)
+        if trials.outcome(clean) == CLEAN and trials.outcome(bad) != CLEAN:
+            return find_second_condition(trials, bad, culprits.blamed)
     return None
 
 

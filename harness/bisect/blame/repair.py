@@ -26,11 +26,11 @@ class PinRepair:
         """What the user should change, as `Blame.repair` stores it."""
         return (self.bound,) if self.bound else self._as_run
 
-    @property
-    def note(self) -> str:
+    def note(self, change: Change) -> str:
         """A sentence for the answer, which names the versions that were run."""
         changed = " ".join(self._as_run)
-        return f"The repair was seen to work: the bad environment is clean with {changed}."
+        mended = "prints what the good one does" if change.output else "is clean"
+        return f"The repair was seen to work: the bad environment {mended} with {changed}."
 
     @property
     def _as_run(self) -> tuple[str, ...]:

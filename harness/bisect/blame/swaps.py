@@ -71,8 +71,14 @@ class Swaps:
 
     def is_flipped(self, result: Result) -> bool | None:
         """True if a result has the outcome of `end`, False if that of `start`, and else None."""
-        outcome = self.trials.outcome
-        return {outcome(self.start): False, outcome(self.end): True}.get(outcome(result))
+        alike = self.trials.alike if self._by_detail else self.trials.ends_alike
+        like_start, like_end = alike(self.start, result), alike(self.end, result)
+        return like_end if like_start != like_end else None
+
+    @property
+    def _by_detail(self) -> bool:
+        """Whether the two sides differ only in what they print, or in how they fail."""
+        return self.start.verdict == self.end.verdict
 
     def run(self, pins: PinSet) -> Result:
         """The result with these pins, and with any dependencies that they turn out to lack."""
@@ -96,10 +102,10 @@ class Swaps:
             return self.trials.session.releases(distribution)
         return []
 
-    def final_releases(self, distribution: str) -> Sequence[Release]:
-        """The releases that are neither yanked nor pre-releases, which nightlies may be."""
+    def final_releases(self, distribution: str, *, yanked: bool = False) -> Sequence[Release]:
+        """The releases that are no pre-releases, which nightlies may be. Yanked ones if asked."""
         nightly = "nightly" in distribution
-        releases = (release for release in self.releases(distribution) if not release.yanked)
+        releases = (one for one in self.releases(distribution) if yanked or not one.yanked)
         return [release for release in releases if nightly or not release.version.is_prerelease]
 
     def at_release(self, pins: PinSet, release: Release) -> PinSet:
@@ -135,7 +141,9 @@ class Swaps:
             self.gave_up = True
             reason = f"it was not tried, since a search stops at {MOST_SWAPS} swaps"
         else:
-            self.tried.append((pins, result := self.trials.run_one(environment)))
+            # The sides ran fresh, and a fork may print another process id.
+            result = self.trials.run_one(environment, 2 if self._by_detail else 1)
+            self.tried.append((pins, result))
             return result
         return Result(self.trials.cell_in(environment), unavailable(reason))
 

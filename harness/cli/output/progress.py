@@ -1,6 +1,7 @@
 """Live progress on stderr: a bar on a terminal, and a line for each cell in a log."""
 
 import threading
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 SHOWN_ACTIVITIES = 8
+# In a log, what is running is named after this long a silence, which doubles up to a limit.
+FIRST_SILENCE_SECONDS = 10
+LONGEST_SILENCE_SECONDS = 60
 
 R = TypeVar("R")
 T = TypeVar("T")
@@ -42,6 +46,8 @@ class LiveProgress(Listener):
         self._activities: list[str] = []
         self._expected = self._done = 0
         self._guard = threading.Lock()
+        self._last_line = time.monotonic()
+        self._silence: float = FIRST_SILENCE_SECONDS
         self._live = Live(
             console=self._console,
             get_renderable=self._render,
@@ -52,12 +58,26 @@ class LiveProgress(Listener):
 
     def call(self, operation: Callable[[R, Listener], T], request: R) -> T:
         """Call an operation with this as its listener, and clear the bar away afterwards."""
+        over = threading.Event()
         if self._console.is_terminal:
             self._live.start()
+        else:
+            threading.Thread(target=self._break_silences, args=[over], daemon=True).start()
         try:
             return operation(request, self)
         finally:
+            with self._guard:
+                over.set()
             self._live.stop()
+
+    def _break_silences(self, over: threading.Event) -> None:
+        """Until `over` is set, say what is running whenever nothing has been said for long."""
+        while not over.wait(FIRST_SILENCE_SECONDS / 10):
+            with self._guard:
+                silence, running = self._silence, self._activities[:SHOWN_ACTIVITIES]
+                if running and time.monotonic() - self._last_line >= silence and not over.is_set():
+                    self.say(f"Still running: {', '.join(running)}")
+                    self._silence = min(2 * silence, LONGEST_SILENCE_SECONDS)
 
     def _render(self) -> Group:
         lines = [_printable(f"  {words}") for words in self._activities[:SHOWN_ACTIVITIES]]
@@ -67,6 +87,7 @@ class LiveProgress(Listener):
         return Group(self._bar.get_renderable(), *lines)
 
     def say(self, message: str) -> None:
+        self._last_line, self._silence = time.monotonic(), FIRST_SILENCE_SECONDS
         self._console.print(_printable(message))
 
     def expect(self, cells: int) -> None:

@@ -1,5 +1,6 @@
 """A bisect's answer, for the terminal and as JSON."""
 
+import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -8,8 +9,8 @@ from harness.judge.outcome import Outcome
 from harness.judge.result import Result
 from harness.report.formats.json import FORMAT, cell_json
 from harness.report.privacy import without_folders
-from harness.store.answer import Answer, Change
-from harness.text import printable
+from harness.store.answer import Answer, Change, MetricChange, OtherFailure
+from harness.text import number, printable
 
 
 def change_headline(change: Change) -> str:
@@ -18,10 +19,60 @@ def change_headline(change: Change) -> str:
     if change.blamed and change.package not in change.blamed:
         return f"Changes between {name} {change.before} and {change.after}, but not because of it"
     before, after = (outcome.verdict for outcome in _outcomes(change))
-    verb = "Fixed" if after == "clean" else "Broke" if before == "clean" else "Changed"
-    if change.untestable:
-        return f"{verb} after {name} {change.before}, by {change.after}"
-    return f"{verb} in {name} {change.after}"
+    release = change.after + " (yanked)" * (change.after in change.yanked)
+    if before == after == "failed" and not change.untestable:
+        return f"From {release} it fails in another way"
+    # Nothing says which value of a metric, or which output, is the right one.
+    if change.metric:
+        old, new = _values(change.metric)
+        moved = "rose" if change.metric.after > change.metric.before else "fell"
+        verb, name = f"{change.metric.name} {moved} from {old} to {new}", ""
+    elif before == after:
+        verb = "The output changes" if after == "clean" else "It fails in another way"
+    else:
+        verb = "Fixed" if after == "clean" else "Broke" if before == "clean" else "Changed"
+    where = [name, f"{change.before}, by", release] if change.untestable else [name, release]
+    return " ".join(filter(None, [verb, "after" if change.untestable else "in", *where]))
+
+
+def failure_headline(failure: OtherFailure) -> str:
+    """A stretch of other failures in one line, such as `From 3.11.0 it fails in another way`."""
+    first, last = failure.releases[0], failure.releases[-1]
+    if failure.before is None:
+        where = f"Up to {last}"
+    elif failure.after is None:
+        where = f"From {first}"
+    else:
+        where = f"In {first}" if first == last else f"From {first} to {last}"
+    if seconds := failure.stopped_after_seconds:
+        return f"{where} it does not finish in {seconds:g} s"
+    return f"{where} it fails in another way"
+
+
+def failure_detail(failure: OtherFailure) -> str:
+    """What stands under a stretch's headline."""
+    if failure.stopped_after_seconds:
+        return "That limit is scaled from the ends. If it may be merely slow, pass --timeout."
+    return f"{failure.releases[0]}: {failure.reason}"
+
+
+def side_outcomes(change: Change) -> tuple[str, str]:
+    """What each side of a change did, in a few words."""
+    if change.metric:
+        old, new = _values(change.metric)
+        return f"{change.metric.name} = {old}", f"{change.metric.name} = {new}"
+    return change.outcome_before, change.outcome_after
+
+
+def printed_lines(lines: Sequence[str], indent: str) -> list[str]:
+    """One side's part of a change of output, marked off from our own words."""
+    return [f"{indent}| {line}" for line in lines] or [f"{indent}(no such line)"]
+
+
+def _values(metric: MetricChange) -> tuple[str, str]:
+    """A metric's two values, with as many digits as it takes to tell them apart."""
+    pairs = [(number(metric.before, n), number(metric.after, n)) for n in range(4, 18)]
+    return next((pair for pair in pairs if pair[0] != pair[1]), pairs[0])
 
 
 def _outcomes(change: Change) -> tuple[Outcome, Outcome]:
@@ -30,16 +81,24 @@ def _outcomes(change: Change) -> tuple[Outcome, Outcome]:
 
 def _side_lines(change: Change, indent: str) -> Iterator[str]:
     """Lines on the releases before and after a change, and on any untestable ones between."""
-    sides = (
-        (change.before, change.released_before, change.outcome_before),
-        (change.after, change.released_after, change.outcome_after),
+    sides = zip(
+        (change.before, change.after),
+        (change.released_before, change.released_after),
+        side_outcomes(change),
+        change.attempts or (0, 0),
+        (change.output.before, change.output.after) if change.output else (None, None),
+        strict=True,
     )
     width = max(len(change.before), len(change.after))
-    for (version, day, outcome), attempts in zip(sides, change.attempts or (0, 0), strict=True):
+    for version, day, outcome, attempts, lines in sides:
         runs = f"  ({attempts} runs)" if attempts else ""
         yield f"{indent}{version:<{width}}  {day or ''}  {outcome}{runs}"
+        if lines is not None:
+            yield from printed_lines(lines, indent + "  ")
     if change.untestable:
         yield f"{indent}Untestable, so the change may lie in: {', '.join(change.untestable)}"
+    if change.yanked:
+        yield f"{indent}Yanked, so installed only if pinned: {', '.join(change.yanked)}"
     if change.link:
         yield indent + change.link
 
@@ -67,6 +126,8 @@ def outage_note(lost: Sequence[Result]) -> str:
 def answer_text(answer: Answer) -> str:
     """What `bisect` prints: each change, what was not tested, and the command to repeat it."""
     lines = ["", f"{answer.repro}: {answer.question}"]
+    for failure in answer.other_failures:
+        lines += ["", failure_headline(failure), f"  {failure_detail(failure)}"]
     for change in answer.changes:
         lines += ["", *_change_lines(change)]
     lines += ["", *answer.notes]
@@ -86,7 +147,9 @@ def change_json(change: Change) -> dict[str, Any]:
     """One change's object, as in the `changes` of `bisect --json`."""
     before, after = _outcomes(change)
     renamed = {"outcome_before", "outcome_after", "blame", "nightlies"}
-    return change.model_dump(mode="json", exclude=renamed) | {
+    # By way of JSON text, in which an infinite metric is a string.
+    return dict(json.loads(change.model_dump_json(exclude=renamed))) | {
+        "headline": change_headline(change),
         "from": before.verdict,
         "to": after.verdict,
         "signatures": [before.problem, after.problem],
@@ -97,6 +160,11 @@ def change_json(change: Change) -> dict[str, Any]:
     }
 
 
+def failure_json(failure: OtherFailure) -> dict[str, Any]:
+    """One object in the `other_failures` of `bisect --json`."""
+    return {"headline": failure_headline(failure), **failure.model_dump(mode="json")}
+
+
 def answer_json(answer: Answer | None, results: Sequence[Result]) -> dict[str, Any]:
     """What `bisect --json` prints. `answer` is None if the search was interrupted."""
     answer = answer or Answer(repro="", question="", command="", notes=("Interrupted.",))
@@ -105,6 +173,7 @@ def answer_json(answer: Answer | None, results: Sequence[Result]) -> dict[str, A
         "cells": [cell_json(result) for result in results if not result.cell.environment.trial],
         "trials": [cell_json(result) for result in results if result.cell.environment.trial],
         "changes": [change_json(change) for change in answer.changes],
+        "other_failures": [failure_json(failure) for failure in answer.other_failures],
         **answer.model_dump(mode="json", include={"not_run", "untestable", "notes", "command"}),
     }
 

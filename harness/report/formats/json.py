@@ -6,6 +6,7 @@ from typing import Any
 from harness.judge.result import Result
 from harness.report.model.findings import finding_of
 from harness.report.model.grid import grids_of
+from harness.report.model.outputs import changed_outputs
 from harness.store.results import Results
 
 FORMAT = 1
@@ -13,6 +14,7 @@ FORMAT = 1
 
 def run_json(results: Results) -> dict[str, Any]:
     """What `run --json` prints: the cells, the claims, and each repro's finding."""
+    grids = grids_of(results.cells)
     return {
         "format": FORMAT,
         "cells": [cell_json(result) for result in results.cells],
@@ -26,7 +28,16 @@ def run_json(results: Results) -> dict[str, Any]:
             }
             for c in results.claims
         ],
-        "findings": {grid.repro.name: finding_of(grid) for grid in grids_of(results.cells)},
+        "findings": {grid.repro.name: finding_of(grid) for grid in grids},
+        "output_changes": [
+            {
+                "repro": grid.repro.name,
+                "cells": [change.before.cell.id, change.after.cell.id],
+                **change.lines.model_dump(mode="json"),
+            }
+            for grid in grids
+            for change in changed_outputs(grid)
+        ],
     }
 
 

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from harness.frameworks.names import proper_name
 from harness.judge.outcome import SHOWS_SYMPTOM
 from harness.judge.result import Result
-from harness.report.formats.answers import answer_text, shared_answer
+from harness.report.formats.answers import answer_text, printed_lines, shared_answer
 from harness.report.formats.markup import code_block, escaped, table
 from harness.report.model.command import rerun_command
 from harness.report.model.findings import finding_of
 from harness.report.model.grid import Grid, grids_of
 from harness.report.model.marks import MARKS
+from harness.report.model.outputs import changed_outputs
 from harness.report.model.problems import problems_of
 from harness.report.privacy import scrub, shareable, without_folders
 from harness.store.results import Results
@@ -46,6 +47,10 @@ def _section(grid: Grid, results: Results) -> Iterator[str]:
         rows = [[claim.says, claim.status, claim.saw] for claim in claims]
         yield table(["The thread said", "Status", "We saw"], rows)
     yield from _example(grid.results)
+    for change in changed_outputs(grid):
+        yield escaped(f"The output changes {change.place}:")
+        sides = ([name, *printed_lines(lines, "  ")] for name, _, lines in change.sides)
+        yield _text_block("\n".join(line for side in sides for line in side))
     yield from _problems(grid.results)
     for answer in results.answers:
         if answer.repro == repro.name:

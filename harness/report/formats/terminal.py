@@ -9,16 +9,18 @@ from rich.text import Text
 
 from harness.judge.claims import CheckedClaim
 from harness.judge.result import Result
+from harness.report.formats.answers import printed_lines
 from harness.report.model.findings import finding_of
-from harness.report.model.grid import Row, grids_of
+from harness.report.model.grid import Grid, Row, grids_of
 from harness.report.model.marks import CLAIM_STATUSES, MARKS
+from harness.report.model.outputs import changed_outputs
 from harness.report.model.places import Column, id_within_repro
 from harness.report.model.problems import problems_of
 from harness.report.model.writers import without_writers, writer_grids_of
 from harness.spec.repro import DEFAULT_VARIANT
 from harness.spec.verdicts import Verdict
 from harness.store.results import Results
-from harness.text import counted, one_line
+from harness.text import counted, one_line, printable
 
 MAX_REASONS = 8
 MAX_HEADING_WIDTH = 12
@@ -51,6 +53,7 @@ def _lines(results: Results, width: int, ascii_only: bool) -> Iterator[Text]:
             yield from _table(rows, writers.readers, width, marks)
         yield from _differences(grid.results, marks)
         yield from _reasons(grid.results, marks)
+        yield from _changed_outputs(grid)
         yield Text(finding_of(grid), "bold")
         if claims := [claim for claim in results.claims if claim.repro == grid.repro.name]:
             yield _claims(claims)
@@ -126,6 +129,18 @@ def _differences(results: Sequence[Result], marks: dict[Verdict, Text]) -> Itera
         yield Text(
             f"{GAP}and {counted(len(compared) - MAX_REASONS, 'more comparison')} in the report"
         )
+
+
+def _changed_outputs(grid: Grid) -> Iterator[Text]:
+    """Both sides of each change of output."""
+    changes = changed_outputs(grid)
+    for change in changes[:MAX_REASONS]:
+        yield Text(GAP + one_line(f"The output changes {change.place}:"))
+        for name, _, lines in change.sides:
+            yield Text(2 * GAP + one_line(name), "dim")
+            yield from (Text(printable(line)) for line in printed_lines(lines, 3 * GAP))
+    if len(changes) > MAX_REASONS:
+        yield Text(f"{GAP}and {counted(len(changes) - MAX_REASONS, 'more change')} in the report")
 
 
 def _reasons(results: Sequence[Result], marks: dict[Verdict, Text]) -> Iterator[Text]:

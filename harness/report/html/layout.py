@@ -5,17 +5,19 @@ A lane is a backend and a device. Neighbours in a row then differ in their relea
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
 from harness.frameworks.names import proper_name
 from harness.frameworks.packages import ALWAYS_REPORTED, with_families
-from harness.judge.outcome import SHOWS_SYMPTOM
+from harness.judge.outcome import SHOWS_SYMPTOM, Outcome
 from harness.judge.result import Result
 from harness.plan.cell import Lane
 from harness.report.model.grid import Grid
 from harness.report.model.marks import EVIDENCE, VERDICT_ORDER
 from harness.report.model.places import lane_order
+from harness.report.model.problems import general_outcomes
 from harness.spec.verdicts import Verdict
 
 
@@ -89,10 +91,13 @@ def layout_of(grid: Grid) -> Layout:
 def outcome_groups_of(layout: Layout) -> list[OutcomeGroup]:
     """Each distinct outcome once. A range never spans a cell that differs or was not run."""
     found: dict[tuple[Verdict, str], dict[object, Extent]] = {}
+    every_row = (slots for rows in layout.lanes.values() for slots in rows.values())
+    general = general_outcomes(slot.result for slots in every_row for slot in slots if slot.result)
+    group_key = partial(_group_key, general)
     for lane, rows in layout.lanes.items():
         for variant, slots in rows.items():
             streaks: dict[tuple[Verdict, str], list[list[Result]]] = {}
-            for key, streak in groupby((slot.result for slot in slots), _group_key):
+            for key, streak in groupby((slot.result for slot in slots), group_key):
                 if key:
                     streaks.setdefault(key, []).append([result for result in streak if result])
             for key, own in streaks.items():
@@ -103,11 +108,13 @@ def outcome_groups_of(layout: Layout) -> list[OutcomeGroup]:
     return [OutcomeGroup(*key, list(found[key].values())) for key in keys]
 
 
-def _group_key(result: Result | None) -> tuple[Verdict, str] | None:
+def _group_key(
+    general: dict[Outcome, Outcome], result: Result | None
+) -> tuple[Verdict, str] | None:
     """A cell's outcome, except that sightings of the symptom are also split by signature."""
     if result and result.verdict in SHOWS_SYMPTOM:
         return result.verdict, result.judgement.signature
-    return result.outcome if result else None
+    return general[result.outcome] if result else None
 
 
 def _slots(row: Sequence[Result | None]) -> Iterator[Slot]:

@@ -18,7 +18,13 @@ from harness.files import human_size
 from harness.frameworks.packages import HEADLINE
 from harness.history.ledger import read_ledger
 from harness.judge.outcome import SHOWS_SYMPTOM
-from harness.report.formats.answers import change_headline, shared_answer
+from harness.report.formats.answers import (
+    change_headline,
+    failure_detail,
+    failure_headline,
+    shared_answer,
+    side_outcomes,
+)
 from harness.report.formats.changes import history_of
 from harness.report.frames import Frames
 from harness.report.html.charts import charts_for
@@ -28,6 +34,7 @@ from harness.report.html.messages import messages_for
 from harness.report.model.findings import finding_of
 from harness.report.model.grid import Grid, grid_of, grids_of
 from harness.report.model.marks import MARKS
+from harness.report.model.outputs import changed_outputs
 from harness.report.model.places import id_within_repro
 from harness.report.model.writers import without_writers, writer_grids_of
 from harness.report.privacy import scrub, shareable, without_folders
@@ -82,6 +89,7 @@ def _section(grid: Grid, results: Results, frames: Frames) -> dict[str, Any]:
         "layout": layout,
         "outcome_groups": outcome_groups_of(layout),
         "writer_grids": writer_grids_of(grid),
+        "changed_outputs": changed_outputs(grid),
         "claims": claims,
         "statuses": Counter(claim["status"] for claim in claims),
         "charts": charts_for(frames, name),
@@ -109,6 +117,8 @@ def page_templates() -> jinja2.Environment:
     templates.globals.update(marks=MARKS, headline=HEADLINE, cell_anchor=_cell_anchor)
     templates.filters.update(anchor=_anchor, size=human_size, counted=counted)
     templates.filters.update(change_headline=change_headline, within_repro=id_within_repro)
+    templates.filters.update(failure_headline=failure_headline, failure_detail=failure_detail)
+    templates.filters.update(side_outcomes=side_outcomes)
     return templates
 
 

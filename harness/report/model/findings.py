@@ -13,15 +13,17 @@ from harness.judge.result import Result
 from harness.plan.cell import Lane
 from harness.report.model.grid import Grid, Row
 from harness.report.model.marks import EVIDENCE, VERDICT_ORDER
+from harness.report.model.outputs import changed_outputs
 from harness.report.model.places import column_of, lane_in_a_list
 from harness.report.model.ranges import lane_sentence, outcome_in_finding
 from harness.report.model.versions import name_order, version_order
 from harness.report.model.workarounds import workaround_sentences
 from harness.spec.repro import DEFAULT_VARIANT
-from harness.text import listed, one_line
+from harness.text import counted, listed, one_line
 
 MAX_OTHER_VARIANTS = 2
 MAX_GAPS = 5
+MAX_OUTPUT_CHANGES = 3
 
 
 def finding_of(grid: Grid) -> str:
@@ -37,8 +39,17 @@ def finding_of(grid: Grid) -> str:
         described = [row for row in grid.rows_with_role("repro").values() if _ran(row)]
     if default and not grid.repro.variants[DEFAULT_VARIANT].symptom:
         sentences.insert(0, "no symptom is declared")
+    sentences += _output_sentences(grid)
     sentences += workaround_sentences(grid, default) + _not_tried(grid, described)
     return one_line(" ".join(f"{s[0].upper()}{s[1:].rstrip('.')}." for s in sentences))
+
+
+def _output_sentences(grid: Grid) -> list[str]:
+    """A sentence on where the output changes, if it does."""
+    places = [change.place for change in changed_outputs(grid)]
+    if rest := places[MAX_OUTPUT_CHANGES:]:
+        places[MAX_OUTPUT_CHANGES:] = [f"in {counted(len(rest), 'more place')}"]
+    return [f"the output changes {'; '.join(places)}"] if places else []
 
 
 def _ran(row: Row) -> bool:
@@ -156,7 +167,7 @@ def _adds_evidence(result: Result, default: Row) -> bool:
     verdict = usual.verdict if usual else "unavailable"
     if not result.cell.settings.symptom:
         return result.verdict != "unavailable" and (
-            not usual or outcome_in_finding(usual) != outcome_in_finding(result)
+            not usual or not outcome_in_finding(usual).is_like(outcome_in_finding(result))
         )
     if result.verdict in SHOWS_SYMPTOM:
         return verdict not in SHOWS_SYMPTOM

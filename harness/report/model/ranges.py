@@ -9,6 +9,7 @@ from harness.judge.outcome import SHOWS_SYMPTOM, Outcome
 from harness.judge.result import Result
 from harness.report.model.grid import Grid
 from harness.report.model.marks import VERDICT_ORDER
+from harness.report.model.problems import general_outcomes
 from harness.report.model.versions import cell_on_newest_release, version_order
 from harness.text import counted, listed
 
@@ -33,7 +34,13 @@ def lane_sentence(grid: Grid, results: list[Result], brief: bool) -> str:
     if package:
         results = sorted(results, key=lambda result: version_order(result.packages.get(package)))
     streaks: dict[Outcome, list[Streak]] = {}
-    for outcome, streak in groupby(results, outcome_in_finding):
+    general = general_outcomes(results)
+
+    def outcome_of(result: Result) -> Outcome:
+        outcome = outcome_in_finding(result)
+        return general[outcome] if outcome.problem else outcome
+
+    for outcome, streak in groupby(results, outcome_of):
         streaks.setdefault(outcome, []).append(list(streak))
     outcomes = sorted(streaks, key=lambda outcome: VERDICT_ORDER.index(outcome.verdict))
     left_out = [outcome for outcome in outcomes if outcome.problem][MAX_FAILURES:]

@@ -1,0 +1,127 @@
+"""Whether two results with one verdict differ, in what they print or in how they fail.
+
+Their stored attempts tell a difference from noise, and `attempts_wanted` says how many that takes.
+"""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from harness.judge.output_change import Sample, changed_lines
+from harness.judge.printed import Printed, printed
+from harness.judge.result import Result
+from harness.judge.signature import signature
+from harness.judge.variation import steady_form
+from harness.store.answer import OutputChange
+from harness.store.attempts import read_attempt
+from harness.store.format import Damaged
+from harness.text import decode, shortened
+
+# A coin that is tossed in each run passes for a change once in 512 times after five runs on each
+# side, and once in 524,288 after ten.
+FEWEST_ATTEMPTS, MOST_ATTEMPTS = 5, 10
+# A script that takes no longer than this always gets the most attempts.
+QUICK_SECONDS = 1
+# How many lines of each side an `OutputChange` keeps, and how long each may be.
+MAX_LINES, MAX_LINE = 12, 400
+
+
+def is_compared(result: Result) -> bool:
+    """Whether a result is told from others by its output or failure, having no symptom to go by."""
+    ran = result.verdict in ("clean", "failed") and bool(result.attempts)
+    return ran and result.cell.settings.symptom is None
+
+
+def differ(one: Result, other: Result, others: Iterable[Result] = ()) -> bool:
+    """Whether two compared results with one verdict differ, as far as their attempts show.
+
+    What varies between the attempts of one of the `others` counts as noise too.
+    """
+    if one.verdict == "clean":
+        return output_change(one, other, others) is not None
+    masked = (result.outcome for result in others if len(result.attempts) > 1)
+    if any(one.outcome.is_like(mask) and other.outcome.is_like(mask) for mask in masked):
+        return False
+    # A script may fail in either of two ways at random, and a signature shows only one of them.
+    return not (one.outcome.is_like(other.outcome) or _signatures(one) & _signatures(other))
+
+
+def attempts_wanted(one: Result, other: Result, others: Iterable[Result] = ()) -> int:
+    """How many attempts each needs before their difference is believed. 0 if they need no more."""
+    if not (is_compared(one) and is_compared(other) and one.verdict == other.verdict):
+        return 0
+    failures = [one.outcome.problem, other.outcome.problem]
+    if (one.verdict == "failed" and not steady_form(failures)) or not differ(one, other, others):
+        return 0
+    made = min(len(one.attempts), len(other.attempts))
+    # Most noise shows in a second run.
+    wanted = 2 if made < 2 else _enough(one, other)
+    return wanted if made < wanted else 0
+
+
+def confirmed_output_change(before: Result, after: Result) -> OutputChange | None:
+    """How the output of two clean results differs, if enough attempts have shown that it does."""
+    made = min(len(before.attempts), len(after.attempts))
+    if made < FEWEST_ATTEMPTS or made < _enough(before, after):
+        return None
+    return output_change(before, after)
+
+
+def output_change(
+    before: Result, after: Result, others: Iterable[Result] = ()
+) -> OutputChange | None:
+    """How the output of two clean results differs, as far as their attempts show."""
+    old, new = _sample(before), _sample(after)
+    if not (old.runs and new.runs):
+        return None
+    tolerance = after.cell.settings.tolerance
+    if (lines := changed_lines(old, new, tolerance)) is None:
+        return None
+    repeated = [r for r in others if r.verdict == "clean" and len(r.attempts) > 1]
+    for witness in sorted(repeated, key=lambda result: len(result.attempts))[-2:]:
+        noise = _sample(witness)
+        if noise.runs and changed_lines(old, new, tolerance, [noise]) is None:
+            return None
+    return OutputChange(before=_excerpt(lines[0]), after=_excerpt(lines[1]))
+
+
+def _enough(one: Result, other: Result) -> int:
+    """How many attempts show that a difference which is still there after two is no luck."""
+    if all(r.observation and r.observation.wall_seconds <= QUICK_SECONDS for r in (one, other)):
+        return MOST_ATTEMPTS
+    if one.verdict == "clean":
+        # A script with one random value may have hundreds, and any of them may be the lucky one.
+        return MOST_ATTEMPTS if _sample(one).varies or _sample(other).varies else FEWEST_ATTEMPTS
+    wordings = {re.sub(r"\d+|<n>", "", result.outcome.problem) for result in (one, other)}
+    return FEWEST_ATTEMPTS if len(wordings) == 1 else 2
+
+
+def _sample(result: Result) -> Sample:
+    runs = filter(None, map(_printed_in, result.attempts[: 2 * MOST_ATTEMPTS]))
+    return Sample(list(runs), result.packages | {"python": result.python or ""})
+
+
+# An attempt's folder never changes.
+@lru_cache(maxsize=8 * MOST_ATTEMPTS)
+def _printed_in(folder: Path) -> Printed | None:
+    try:
+        step = read_attempt(folder)[-1]
+    except Damaged:
+        return None
+    return printed(decode(step.stdout), decode(step.stderr))
+
+
+def _signatures(result: Result) -> set[str]:
+    signatures = set()
+    for folder in result.attempts[:MOST_ATTEMPTS] if len(result.attempts) > 1 else ():
+        with suppress(Damaged):
+            signatures.add(signature(read_attempt(folder)[-1]))
+    return (signatures | {result.judgement.signature}) - {""}
+
+
+def _excerpt(texts: list[str]) -> tuple[str, ...]:
+    lines = [line for text in texts for line in text.split("\n")]
+    rest = [f"[and {len(lines) - MAX_LINES} more]"] * (len(lines) > MAX_LINES)
+    return (*(shortened(line, MAX_LINE) for line in lines[:MAX_LINES]), *rest)
