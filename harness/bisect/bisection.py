@@ -158,22 +158,23 @@ class Bisection(AxisSearch[Environment]):
 
         Otherwise a random number would make every point a kind of its own.
         """
-        trials, seen = self._trials, list(self._results.values())
+        seen = list(self._results.values())
         for result in results:
-            peers = [one for one in seen if one.verdict == result.verdict and trials.outcome(one)]
-            near = [one for one in peers if attempts_wanted(one, result, seen)]
-            if not (near and trials.outcome(result)) or any(
-                trials.alike(one, result, seen) for one in peers
-            ):
-                seen.append(result)
-            elif result.verdict == "failed":
-                # A failure of a new kind is stepped over, so no later confirming would reach it.
-                seen.append(trials.tell_from_noise(near[0], result)[1])
-            elif any(len(one.attempts) > 1 for one in peers):
-                seen.append(result)
-            else:
-                seen.append(trials.run_one(result.cell.environment, 2))
+            seen.append(self._run_again_if_new(result, seen))
         return seen[len(self._results) :]
+
+    def _run_again_if_new(self, result: Result, seen: Sequence[Result]) -> Result:
+        trials = self._trials
+        peers = [one for one in seen if one.verdict == result.verdict and trials.outcome(one)]
+        if not trials.outcome(result) or any(trials.alike(one, result, seen) for one in peers):
+            return result
+        near = [one for one in peers if attempts_wanted(one, result, seen)]
+        if near and result.verdict == "failed":
+            # A failure of a new kind is stepped over, so no later confirming would reach it.
+            return trials.tell_from_noise(near[0], result)[1]
+        if near and all(len(one.attempts) == 1 for one in peers):
+            return trials.run_one(result.cell.environment, 2)
+        return result
 
     def _is_between_hangs(self, index: int) -> bool:
         """Whether the nearest points that ran, on both sides, were stopped for taking too long."""

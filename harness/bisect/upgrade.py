@@ -97,7 +97,7 @@ def _with_change(answer: Answer, swaps: Swaps) -> Answer:
     if swaps.trials.outcome(boundary.before) == CLEAN:
         likely = [*culprits.blamed, *LIKELY_CULPRITS]
         repair = find_repair(swaps, likely, boundary.change, last_good, first_bad)
-        blame, note = blame.replace(repair=repair.instructions), repair.note(boundary.change)
+        blame, note = blame.replace(repair=repair.instructions), repair.note
     return _with_notes(answer, note).replace(
         changes=(boundary.change.replace(blame=blame),),
         not_run=narrowing.not_run,

@@ -20,16 +20,19 @@ class PinRepair:
     pins: Mapping[str, tuple[Pin, ...]]
     # A looser requirement that does as well, such as `keras!=3.16.0`, if one package is enough.
     bound: str | None = None
+    # Whether both sides are clean, so that it was seen to work by what the script prints.
+    by_output: bool = False
 
     @property
     def instructions(self) -> tuple[str, ...]:
         """What the user should change, as `Blame.repair` stores it."""
         return (self.bound,) if self.bound else self._as_run
 
-    def note(self, change: Change) -> str:
+    @property
+    def note(self) -> str:
         """A sentence for the answer, which names the versions that were run."""
         changed = " ".join(self._as_run)
-        mended = "prints what the good one does" if change.output else "is clean"
+        mended = "prints what the good one does" if self.by_output else "is clean"
         return f"The repair was seen to work: the bad environment {mended} with {changed}."
 
     @property
@@ -57,9 +60,10 @@ def find_repair(
     pins = {name: mended.by_name.get(name, ()) for name in mended.differences(swaps.after)}
     old, new = last_good.version(package), first_bad.version(package)
     is_upgrade = package != PYTHON and old and new and Version(old) < Version(new)
+    bound = None
     if is_upgrade and list(pins) == [package] and mended.version(package) == old:
-        return PinRepair(pins, mended.distribution(package) + _specifier(undo, change))
-    return PinRepair(pins)
+        bound = mended.distribution(package) + _specifier(undo, change)
+    return PinRepair(pins, bound, by_output=change.output is not None)
 
 
 def _is_mended(undo: Swaps, pins: PinSet) -> bool:
