@@ -8,11 +8,11 @@ from harness.bisect.blame.condition import Factor, SecondCondition, find_second_
 from harness.bisect.blame.pins import PYTHON, PinSet
 from harness.bisect.blame.swaps import MOST_SWAPS, Swaps
 from harness.bisect.ddmin import Culprits
+from harness.bisect.metric import higher_is_worse
 from harness.bisect.trials import CLEAN, Trials
 from harness.frameworks.names import proper_name
 from harness.frameworks.packages import FOLLOWERS
 from harness.frameworks.suspects import FRONT_END, LIKELY_CAUSES
-from harness.judge.costs import metric_kind
 from harness.judge.result import Result
 from harness.store.answer import Blame, Swap
 from harness.text import listed
@@ -73,8 +73,7 @@ def condition_words(condition: SecondCondition) -> str:
 def _second_condition(swaps: Swaps, culprits: Culprits) -> SecondCondition | None:
     """The second condition of the side that has the bug, if the other side is clean."""
     trials = swaps.trials
-    # A high cost is bad. Nothing says that of any other metric.
-    if trials.metric and not metric_kind(trials.metric, trials.cell.repro.units):
+    if trials.metric and not higher_is_worse(trials.metric, trials.cell.repro.units):
         return None
     for clean, bad in ((swaps.start, swaps.end), (swaps.end, swaps.start)):
         if trials.outcome(clean) == CLEAN and trials.outcome(bad) != CLEAN:
