@@ -91,8 +91,9 @@ cell_flags = together(
     click.option("--variant", multiple=True, metavar="NAME", help="Only these variants."),
     click.option(
         "--symptom",
-        metavar="REGEX",
-        help="A line of output that shows the bug, in place of the header's symptom.",
+        metavar="TEXT",
+        help="A line of output that shows the bug, as pasted or as a regular expression. It "
+        "replaces the header's symptom.",
     ),
     click.option("--nan-loss", is_flag=True, help="The symptom is a loss that is NaN or infinite."),
     click.option(

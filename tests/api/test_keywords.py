@@ -67,7 +67,7 @@ def test_python_values_mean_what_the_typed_words_do():
         ({"jobs": 0}, "--jobs: .*greater than or equal to 1"),
         ({"set": {"A B": "1"}}, "--set: 'A B' is not NAME=VALUE"),
         ({"set": {"A": "\0"}}, "--set: a NUL character"),
-        ({"symptom": "("}, "--symptom: bad pattern"),
+        ({"symptom": ".*"}, "--symptom: bad pattern"),
         ({"write": "it's", "read": ""}, "--write: No closing quotation"),
         ({"write": "save"}, "--write and --read go together"),
         ({"reference": ["jax", "torch"]}, "--reference: there can be only one backend"),

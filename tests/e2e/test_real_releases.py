@@ -72,3 +72,47 @@ def test_forks_of_a_real_framework_draw_different_numbers(tmp_path, environment)
     first, second = run(tmp_path, "draws.py", environment).values()
     assert (first["started"], second["started"]) == ("forked", "forked")
     assert len({*first["metrics"].values(), *second["metrics"].values()}) == 8
+
+
+# Worker threads and processes, a strategy's threads, and finalizers that run as Python exits.
+BUSY = """
+import numpy as np
+import tensorflow as tf
+
+class Batches(tf.keras.utils.Sequence):
+    def __len__(self):
+        return 4
+
+    def __getitem__(self, index):
+        return np.ones((2, 3), "float32"), np.ones((2, 1), "float32")
+
+def new_model():
+    model = tf.keras.Sequential([tf.keras.layers.Dense(1, input_shape=(3,))])
+    model.compile("sgd", "mse")
+    return model
+
+class Busy(tf.test.TestCase):
+    def test_workers(self):
+        for options in ({"workers": 2}, {"workers": 2, "use_multiprocessing": True}):
+            if tf.__version__ < "2.16":
+                new_model().fit_generator(Batches(), epochs=2, **options)
+            else:
+                new_model().fit(Batches(**options), epochs=2)
+
+    def test_strategy(self):
+        data = tf.data.Dataset.from_tensors(Batches()[0]).repeat(4).prefetch(2)
+        with tf.distribute.MirroredStrategy().scope():
+            new_model().fit(data, epochs=2)
+
+    def test_expected_error(self):
+        with self.assertRaises(tf.errors.OpError):
+            tf.function(lambda: tf.py_function(lambda: 1 / 0, [], tf.int32))()
+
+tf.test.main()
+"""
+
+
+@pytest.mark.parametrize("environment", ["tensorflow==2.0.0", "keras==3.6.0 tensorflow==2.17.0"])
+def test_the_threads_and_logs_of_a_healthy_tensorflow_are_no_failure(tmp_path, environment):
+    (tmp_path / "busy.py").write_text(BUSY)
+    assert outcome(run(tmp_path, "busy.py", environment)["default"]) == ("clean", "")

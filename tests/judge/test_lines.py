@@ -1,5 +1,3 @@
-import math
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -90,8 +88,22 @@ def test_a_line_of_output_survives_any_bytes_around_it(before, after):
     assert metrics_in(log, "")["needle"] == 1.5
 
 
-def test_the_last_value_of_a_metric_counts_and_stdout_wins():
-    stdout = "METRIC a=1\n3/3 [==]METRIC a = 2e3\r\nMETRIC loss=nan\nMETRIC word=high\n"
-    metrics = metrics_in(stdout, "METRIC a=7\nMETRIC b=-1\n")
-    assert math.isnan(metrics.pop("loss"))
-    assert metrics == {"a": 2000, "b": -1}
+@pytest.mark.parametrize(
+    "log",
+    [
+        '  File "<env>/lib.py", line 3, in f\n    raise KeyError(a or "needle")\nKeyError: 1',
+        '  File "<string>", line 1, in f\n    call(\n    ~~~~^\n        "needle")\nKeyError: 1',
+        'E     File "<env>/lib.py", line 3, in f\nE       needle()\nE   KeyError: 1',
+        "    <env>/lib.py:3 f  *\n        needle()\n\n    KeyError: 1",
+        '    File "<env>/lib.py", line 3, in f  **\n        needle()\n\n    KeyError: 1',
+        "<env>/lib.py:3: UserWarning: KeyError: 1\n  return needle(x)",
+        "<env>/lib.py:3:1: error: KeyError: 1\n    y = needle(x)\n^",
+        "Command '['python', '-c', 'needle']' returned non-zero exit status 1. KeyError: 1",
+        "CompletedProcess(args=['python', '-c', 'needle'], returncode=1, stderr=b'KeyError: 1')",
+        repr(b'Traceback:\n  File "x.py", line 1\n    needle()\nKeyError: 1\n'),
+    ],
+)
+def test_a_quote_of_any_other_source_is_no_evidence(log):
+    evidence = "\n".join(evidence_lines(log, REPRO))
+    assert "needle" not in evidence
+    assert "KeyError: 1" in evidence

@@ -1,7 +1,9 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.cells import observed
 
+from harness.judge.signature import failure
 from harness.run import capture
 from harness.run.capture import Capture
 from harness.spec import patterns
@@ -81,3 +83,19 @@ def test_a_pattern_that_is_too_slow_does_not_count_as_searched(monkeypatch):
     monkeypatch.setattr(patterns, "SECONDS_PER_SEARCH", 0.05)
     stream = fed(FILLER + b"a" * 60 + b"!\n" + FILLER, "(a|aa)+$", "bug")
     assert stream.searched == ["bug"]
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        b"Exception in thread Thread-1:\n",
+        b"ERROR:asyncio:Task exception was never retrieved\n",
+        b"Error in atexit._run_exitfuncs:\n",
+        b"=== 1 failed, 2 passed in 0.1s ===\n",
+        b"Ran 2 tests in 0.1s\n\nFAILED (errors=1)\n",
+    ],
+)
+def test_a_failure_in_the_middle_of_a_long_log_is_still_one(report):
+    kept = fed(FILLER + report + FILLER).kept().decode()
+    assert "bytes are cut here" in kept
+    assert failure(observed(0, stderr=kept))

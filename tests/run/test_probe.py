@@ -6,11 +6,13 @@ from contextlib import closing
 
 import pytest
 from support.standins import keras_files, module, tensorflow_files
+from support.ways_to_fail import HANDLED, REPORTING, failing_scripts
 
 from harness.envs.cache import Cache
 from harness.envs.pythons import Pythons
 from harness.envs.settings import read_settings
 from harness.envs.uv import Uv
+from harness.judge.signature import failure
 from harness.run.local.runner import LocalRunner
 from harness.run.observation import BrokenImport, RaisedException
 from harness.run.request import Request
@@ -37,6 +39,13 @@ SCRIPTS = {
     "missing import": "import nowhere",
     "syntax error": "def (",
     "warnings": "import old, warnings\nwarnings.warn('mine')",
+    "a failed child": (
+        "import json, os, pickle, subprocess, sys\n"
+        "status = subprocess.call([sys.executable, '-c', 'raise SystemExit(3)'])\n"
+        "print([status], json.dumps(status), type(pickle.loads(pickle.dumps(status))), os.system)\n"
+        "subprocess.check_call([sys.executable, '-c', 'raise SystemExit(3)'])"
+    ),
+    "a thread": "import threading\nthreading.Thread(target=lambda: 1 / 0, name='t').start()",
     "order of imports": (
         "import sys, keras\n"
         "print([name for name in sys.modules if name not in ('atexit', 'sitecustomize')])\n"
@@ -141,3 +150,33 @@ def test_a_failed_import_is_noted_though_the_script_catches_it(python):
 
 def test_a_package_may_try_a_framework_and_do_without_it(python):
     assert python.watched("import tolerant").seen.broken_import is None
+
+
+def test_no_way_to_fail_goes_unseen_on_this_python(python):
+    # Before Python 3.8 only the log tells of a thread's error.
+    ways = [way for way in REPORTING if way != "silently" or python.version not in ("3.6", "3.7")]
+    scripts = failing_scripts(python.version, count=1, reporting=ways)
+    assert [name for name, code in scripts.items() if not failure(python.watched(code))] == []
+
+
+def test_an_error_that_the_script_expects_is_no_failure_on_this_python(python):
+    failures = {name: failure(python.watched(code)) for name, code in HANDLED.items()}
+    assert failures == dict.fromkeys(HANDLED, "")
+
+
+def test_a_failure_among_many_that_were_handled_is_noted(python):
+    observation = python.watched(HANDLED["many_futures_read"] + "        pool.submit(int, 'x')")
+    assert failure(observation).startswith("ValueError: invalid literal")
+
+
+def test_an_exception_is_noted_if_the_script_prints_it_and_not_otherwise(python):
+    seen = python.watched(
+        "import json, logging\n"
+        "for say in (print, logging.exception, lambda _: print('fine')):\n"
+        "    try:\n"
+        "        {print: lambda: json.loads('x'), logging.exception: lambda: int('x')}[say]()\n"
+        "    except Exception as error:\n"
+        "        say(error)"
+    ).seen
+    names = [(error.module, error.type) for error in seen.printed]
+    assert names == [("json.decoder", "JSONDecodeError"), ("", "ValueError")]
