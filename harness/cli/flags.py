@@ -23,6 +23,16 @@ def together(*options: Callable[[Verb], Verb]) -> Callable[[Verb], Verb]:
     return decorate
 
 
+def _say_if_literal(_context: click.Context, _flag: click.Parameter, text: str | None) -> Any:
+    """Say that a symptom is taken as plain text, since it may be a pattern with a typo in it."""
+    if text:
+        from harness.spec.patterns import is_plain_text
+
+        if is_plain_text(text):
+            click.echo("--symptom is no regular expression: it must match as typed.", err=True)
+    return text
+
+
 out = click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
@@ -92,6 +102,7 @@ cell_flags = together(
     click.option(
         "--symptom",
         metavar="TEXT",
+        callback=_say_if_literal,
         help="A line of output that shows the bug, as pasted or as a regular expression. It "
         "replaces the header's symptom.",
     ),

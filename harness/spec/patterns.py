@@ -79,16 +79,21 @@ def is_pattern(text: str) -> bool:
         return False
 
 
-def _parse_pasted(text: str) -> str:
-    """A pattern for text from the command line, which need not be a regular expression at all."""
-    text = text.strip("\r\n")
+def is_plain_text(text: str) -> bool:
+    """Whether pasted text cannot have been meant as a regular expression."""
     try:
         if _unrolled_size(text) <= MAX_REPEAT:
             _compiled(text)
     except (regex.error, RecursionError, OverflowError):
-        return parse_pattern(escaped(text))
+        return True
     # As a regular expression, the `||` of a failed check in C++ would match every line.
-    return parse_pattern(escaped(text) if " || " in text else text)
+    return " || " in text
+
+
+def _parse_pasted(text: str) -> str:
+    """A pattern for text from the command line, which need not be a regular expression at all."""
+    text = text.strip("\r\n")
+    return parse_pattern(escaped(text) if is_plain_text(text) else text)
 
 
 def escaped(text: str) -> str:
