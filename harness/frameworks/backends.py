@@ -4,11 +4,13 @@ The backends' names and packages are in `packages.py`.
 """
 
 import ast
+import sys
 from collections.abc import Collection
 
 from harness.frameworks.packages import (
     BACKEND_PACKAGES,
     BACKENDS,
+    DEFAULT_BACKEND,
     FRAMEWORK_BACKENDS,
     MULTI_BACKEND_PACKAGES,
     SPELLINGS,
@@ -52,6 +54,30 @@ def backend_set_by(node: ast.AST) -> str | None:
             return None
     backend = SPELLINGS.get(backend, backend)
     return backend if backend in BACKENDS else None
+
+
+def insists_on_backend(tree: ast.Module) -> bool:
+    """Whether a script always sets a backend before Keras can be loaded, and then imports Keras."""
+    harmless = {*sys.stdlib_module_names, *BACKENDS} - {DEFAULT_BACKEND}
+    is_set = False
+    for statement in tree.body:
+        modules = _modules_imported_by(statement)
+        if backend_set_by(statement):
+            is_set = True
+        elif is_set and "keras" in modules:
+            return True
+        elif not is_set and not harmless.issuperset(modules):
+            return False
+    return False
+
+
+def _modules_imported_by(statement: ast.stmt) -> list[str]:
+    match statement:
+        case ast.Import(names):
+            return [alias.name.partition(".")[0] for alias in names]
+        case ast.ImportFrom(str(module)):
+            return [module.partition(".")[0]]
+    return []
 
 
 def may_choose_backend(strings: Collection[str], called_name: str) -> bool:

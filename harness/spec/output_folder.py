@@ -7,7 +7,7 @@ of file in the output folder must be added here.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -26,8 +26,8 @@ _OUTPUT_FILE = re.compile(
 )
 
 
-def without_output(paths: Iterable[Path], top: Path) -> Iterator[Path]:
-    """These files, less those that repro-matrix wrote into `top` or a folder below it."""
+def output_test(top: Path) -> Callable[[Path], bool]:
+    """A test for whether repro-matrix wrote a file that lies in `top` or a folder below it."""
     is_output_folder = cache(_is_output_folder)
 
     def is_output(path: Path) -> bool:
@@ -38,7 +38,15 @@ def without_output(paths: Iterable[Path], top: Path) -> Iterator[Path]:
                 return not match["drafted"] or _has_run(folder, match["drafted"])
         return False
 
-    return (path for path in paths if not is_output(path))
+    return is_output
+
+
+def is_stored_run(folder: Path) -> bool:
+    """Whether this is one run's folder in a store. A year of them is too much to look through."""
+    return folder.parent.name == "runs" and (
+        any(_MANIFEST.fullmatch(path.name) for path in folder.glob("manifest-*.json"))
+        or any(folder.glob("attempts/*.*.*/attempt.json"))
+    )
 
 
 def _is_output_folder(folder: Path) -> bool:

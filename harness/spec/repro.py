@@ -185,6 +185,10 @@ class Claim(UserTable):
         return self
 
 
+class Executable(bytes):
+    """The contents of a file that has its executable bit set."""
+
+
 class Repro(Value):
     """A bug's script, with its header's settings and what was read off its code."""
 
@@ -194,6 +198,8 @@ class Repro(Value):
     path: str
     # How the user named it, for commands on their own terminal. It is not stored.
     typed_path: str = Field(default="", exclude=True)
+    # Where it lies on this machine. It is not stored either.
+    file_path: str = Field(default="", exclude=True)
     source: str
     # A hash of the script without its header, and of the files beside it.
     digest: str
@@ -206,11 +212,15 @@ class Repro(Value):
     # The backends that its imports allow, and the one that it sets for itself, if it does.
     backends: tuple[str, ...] = ()
     own_backend: str | None = None
+    # Whether it sets that backend whatever happens, so that no flag can choose another.
+    insists_on_backend: bool = False
     # Imports that no known package provides, if the header lists no dependencies.
     unknown_imports: tuple[str, ...] = ()
     variants: dict[str, Variant]
     claims: tuple[Claim, ...] = ()
     # By metric.
     units: dict[str, str] = {}
+    # A sentence on what the script reaches for and does not get. Empty if it gets everything.
+    left_behind: str = ""
     # The script and its neighbours, by relative path. They may be private, so are never stored.
     files: dict[str, bytes] = Field(default={}, exclude=True, repr=False)

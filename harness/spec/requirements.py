@@ -38,6 +38,11 @@ class Requirement:
         return family(self.name)
 
     @property
+    def has_upper_bound(self) -> bool:
+        """Whether it keeps out the releases after some version."""
+        return any(mark in self.specifier for mark in ("==", "<", "~="))
+
+    @property
     def exact(self) -> str | None:
         """The version, if just one is allowed."""
         match = re.fullmatch(r"===?([^,*]+)", self.specifier)

@@ -1,21 +1,25 @@
 """From a script on disk to a repro, with the files beside it that it needs."""
 
+import ast
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable
 from importlib.util import decode_source
 from pathlib import Path
 
 from harness.errors import InputError
-from harness.files import digest, human_size, walk_files
-from harness.frameworks.backends import usable_backends
+from harness.files import digest
+from harness.frameworks.backends import insists_on_backend, usable_backends
 from harness.frameworks.packages import PACKAGE_OF_IMPORT
 from harness.spec.header import split_header
-from harness.spec.output_folder import without_output
-from harness.spec.repro import Repro
-from harness.spec.source import CodeFacts, packages_of, read_code
+from harness.spec.neighbours.gather import Neighbours, gather
+from harness.spec.repro import Repro, Steps, Variant
+from harness.spec.source import packages_of, parse_what_can_be
 from harness.spec.user_files import read_bytes
+from harness.text import listed, one_line, shortened
 
 MAX_NEIGHBOUR_BYTES = 200_000_000
+# How many of the files that stay behind for one reason are named.
+MAX_NAMED = 3
 
 
 def load_repro(path: Path, shown_as: str | None = None) -> Repro:
@@ -30,32 +34,37 @@ def load_repro(path: Path, shown_as: str | None = None) -> Repro:
         raise InputError(f"{path}: there is no code in this script, so it would always be clean")
     table = header.tool.repro
     variants = table.whole_variants()
-    facts = read_code(source)
-    arguments = [part for v in variants.values() for arg in v.args for part in arg.split("=")]
-    neighbours, imports = _neighbours(path, facts, arguments, table.files)
-    declared = header.dependencies
-    return Repro(
+    tree = parse_what_can_be(source)
+    nodes = list(ast.walk(tree))
+    words = _header_words(variants.values())
+    neighbours = gather(path, nodes, words, table.files, MAX_NEIGHBOUR_BYTES)
+    imports, declared = neighbours.imports, header.dependencies
+    # A helper in a folder may be imported through `sys.path`.
+    known = {*PACKAGE_OF_IMPORT, *(Path(n).stem for n in neighbours.files if n.endswith(".py"))}
+    repro = Repro(
         name=path.stem,
         filename=path.name,
         path=shown_as or _shortest(path),
         typed_path=shown_as or str(path),
+        file_path=str(path.resolve()),
         source=source,
-        digest=digest([path.name, code, {name: digest(d) for name, d in neighbours.items()}]),
+        digest=_digest(path.name, code, neighbours),
         has_header=code != source,
         title=table.title or path.stem,
         upstream=table.upstream,
         dependencies=packages_of(imports) if declared is None else declared,
         requires_python=header.requires_python,
         backends=usable_backends(packages_of(imports)),
-        own_backend=facts.own_backend,
-        unknown_imports=tuple(
-            n for n in imports if declared is None and n not in PACKAGE_OF_IMPORT
-        ),
+        own_backend=neighbours.own_backend,
+        insists_on_backend=bool(neighbours.own_backend) and insists_on_backend(tree),
+        unknown_imports=tuple(n for n in imports if declared is None and n not in known),
         variants=variants,
         claims=table.claims,
         units=table.units,
-        files={path.name: data} | neighbours,
+        left_behind=_left_behind(neighbours),
     )
+    # Validation would turn an `Executable` into plain bytes.
+    return repro.replace(files={path.name: data} | neighbours.files)
 
 
 def _shortest(path: Path) -> str:
@@ -72,89 +81,41 @@ def _decode(data: bytes, path: Path) -> str:
         raise InputError(f"{path}: Python cannot read this text; save it as UTF-8") from None
 
 
-def _neighbours(
-    script: Path, facts: CodeFacts, arguments: list[str], patterns: tuple[str, ...]
-) -> tuple[dict[str, bytes], tuple[str, ...]]:
-    """The files that the script imports, names or declares, and all their outside imports."""
-    folder = script.resolve().parent
-    queue = [*_declared_files(script, folder, patterns), *_named_files(folder, arguments)]
-    imports: dict[str, None] = {}
-
-    def follow(code: CodeFacts) -> None:
-        queue.extend(_named_files(folder, code.strings))
-        for name in code.imports:
-            if local := _module_files(folder, name):
-                queue.extend(local)
-            else:
-                imports[name] = None
-
-    follow(facts)
-    files: dict[str, bytes] = {}
-    size = 0
-    for path in queue:
-        name = path.relative_to(folder).as_posix()
-        if name in files or name == script.name:
-            continue
-        try:
-            size += path.stat().st_size
-            if size > MAX_NEIGHBOUR_BYTES:
-                limit = human_size(MAX_NEIGHBOUR_BYTES)
-                raise InputError(f"{script}: with {name}, its files pass the limit of {limit}")
-            files[name] = path.read_bytes()
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}") from None
-        if path.suffix == ".py":
-            follow(read_code(files[name]))
-    return dict(sorted(files.items())), tuple(imports)
+def _header_words(variants: Iterable[Variant]) -> list[str]:
+    """The arguments and the values of variables that may name files."""
+    words = []
+    for variant in variants:
+        arguments = list(variant.args)
+        if steps := variant.steps:
+            # A file that both steps name is what the one writes for the other.
+            arguments += [a for a in (*steps.write, *steps.read) if _in_one_step(a, steps)]
+        words += [part for argument in arguments for part in argument.split("=")]
+        words += [part for value in variant.env.values() for part in value.split(":")]
+    return words
 
 
-def _files_at(path: Path, folder: Path) -> list[Path]:
-    """The file at `path`, or all below it, less bytecode and output. `folder` is the script's."""
-    paths = [path] if path.is_file() else [Path(name) for name, _ in walk_files(path)]
-    return sorted(
-        p for p in without_output(paths, folder) if p.is_file() and "__pycache__" not in p.parts
-    )
+def _in_one_step(argument: str, steps: Steps) -> bool:
+    value = argument.rpartition("=")[2]
+    return not all(any(a.endswith(value) for a in step) for step in (steps.write, steps.read))
 
 
-def _module_files(folder: Path, name: str) -> list[Path]:
-    """The files beside the script that make up the module `name`. Empty if it is not local."""
-    if (folder / f"{name}.py").is_file():
-        return [folder / f"{name}.py"]
-    # A plain folder called `keras` does not hide the installed package.
-    if name in PACKAGE_OF_IMPORT and not (folder / name / "__init__.py").exists():
-        return []
-    files = _files_at(folder / name, folder)
-    return files if any(file.suffix == ".py" for file in files) else []
+def _digest(filename: str, code: str, neighbours: Neighbours) -> str:
+    files = {name: digest(data) for name, data in neighbours.files.items()}
+    # Programs count only where there are some, so that other scripts keep their stored results.
+    return digest([filename, code, files, *neighbours.programs])
 
 
-def _named_files(folder: Path, strings: tuple[str, ...] | list[str]) -> Iterator[Path]:
-    """The files that these strings name.
-
-    Hidden files, links and paths outside the folder stay out, since a stranger wrote the strings.
-    """
-    for text in strings:
-        parts = Path(text).parts
-        if not parts or len(text) > 200 or "\0" in text or any(p[0] in "./" for p in parts):
-            continue
-        if os.path.exists(folder / text):
-            yield from _plain_files_at(folder / text, folder)
+def _left_behind(neighbours: Neighbours) -> str:
+    """What stays behind, in a few words for each reason."""
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in neighbours.left_behind.items():
+        by_reason.setdefault(reason.value, []).append(name)
+    parts = [f"{_some(names)} ({reason})" for reason, names in by_reason.items()]
+    if neighbours.unnamed:
+        parts.append(f"{_some(neighbours.unnamed)} (not named in its code or its header's `files`)")
+    return one_line("; ".join(parts))
 
 
-def _plain_files_at(path: Path, folder: Path) -> Iterator[Path]:
-    """As `_files_at`, less hidden files and those that a link leads to."""
-    for file in _files_at(path, folder):
-        hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
-        if not hidden and file.resolve() == file:
-            yield file
-
-
-def _declared_files(script: Path, folder: Path, patterns: tuple[str, ...]) -> Iterator[Path]:
-    """The files that the header's `files` patterns match."""
-    for pattern in patterns:
-        parts = Path(pattern).parts
-        if not parts or Path(pattern).is_absolute() or ".." in parts:
-            raise InputError(f"{script}: files: {pattern!r} must lie below the script's folder")
-        found = [file for path in folder.glob(pattern) for file in _plain_files_at(path, folder)]
-        if not found:
-            raise InputError(f"{script}: files: nothing beside the script matches {pattern!r}")
-        yield from found
+def _some(names: list[str]) -> str:
+    rest = len(names) - MAX_NAMED
+    return listed([shortened(n, 80) for n in names[:MAX_NAMED]] + [f"{rest} more"] * (rest > 0))

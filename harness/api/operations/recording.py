@@ -11,6 +11,7 @@ from harness.engine.open import open_session
 from harness.engine.options import Options
 from harness.engine.progress import Listener
 from harness.engine.session import Session
+from harness.engine.variables import check_paths
 from harness.errors import Cancelled
 from harness.frameworks.variables import framework_variables
 from harness.judge.result import Result
@@ -58,10 +59,11 @@ def recording(options: Options, repros: Sequence[Repro], listener: Listener) -> 
 
     An interruption ends just the block, so that the operation can still report what it has.
     """
+    warnings = [*check_paths(options, repros), *_warnings(options, repros)]
     store = Store(options.out, listener.say)
     with open_session(options, listener, store) as session:
         store.open_for_writing()
-        for warning in _warnings(options, repros):
+        for warning in warnings:
             listener.say(warning)
         current, complete = Recording(session, store), False
         try:
@@ -89,7 +91,11 @@ def _warnings(options: Options, repros: Sequence[Repro]) -> Iterator[str]:
             f"Your shell sets {', '.join(dropped)}, which scripts do not get. "
             "If the bug needs one, pass --set NAME=VALUE."
         )
+    if options.alone and (options.jobs or 1) > 1:
+        yield "--jobs has no effect, since these cells run alone."
     for repro in repros:
+        if repro.left_behind:
+            yield f"{repro.filename} runs without {repro.left_behind}."
         if repro.unknown_imports:
             yield (
                 f"{repro.filename} imports {', '.join(repro.unknown_imports)}, which is installed "

@@ -48,8 +48,11 @@ def lay_out(job: "Any") -> None:
     for name, data in job.pop("files").items():
         path = os.path.join(os.fsencode(job["root"]), name)
         os.makedirs(os.path.dirname(path), exist_ok=True)
-        with open(path, "wb") as file:
-            file.write(data)
+        if not name.endswith(b"/"):
+            with open(path, "wb") as file:
+                file.write(data)
+    for name in job.get("executables", ()):
+        os.chmod(os.path.join(os.fsencode(job["root"]), name), 0o755)
     for name, target in job["links"].items():
         path = os.path.join(job["root"], name)
         os.makedirs(os.path.dirname(path), exist_ok=True)

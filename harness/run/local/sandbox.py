@@ -38,6 +38,12 @@ def _system_mounts() -> list[str]:
     return arguments
 
 
+def is_shown(path: str) -> bool:
+    """Whether every sandbox has this path of the machine, or one of its own in its place."""
+    shown = (*_SYSTEM, "/proc", "/dev", *(f"/etc/{name}" for name in _ETC.split()))
+    return any(Path(os.path.realpath(path)).is_relative_to(folder) for folder in shown)
+
+
 def _without_home(folders: Iterable[str]) -> list[str]:
     """The folders, but only `bin` and `lib` of a Python that is installed in the home folder."""
     return [
