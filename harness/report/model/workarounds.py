@@ -4,6 +4,7 @@ from collections import Counter
 from enum import Enum
 
 from harness.judge.outcome import SHOWS_SYMPTOM
+from harness.judge.result import Result
 from harness.report.model.grid import Grid, Row
 
 MAX_NAMED = 4
@@ -27,7 +28,7 @@ def workaround_sentences(grid: Grid, default: Row) -> list[str]:
     statuses = {name: _status(row, default) for name, row in rows.items()}
     counts = Counter(statuses.values())
     holding = [name for name, status in statuses.items() if status is _Status.HOLDS]
-    affected = [column for column, result in default.items() if result.verdict == "reproduced"]
+    affected = [column for column, result in default.items() if _shows_bug(result)]
     everywhere = all(
         column in rows[name] and rows[name][column].verdict == "clean"
         for name in holding
@@ -45,14 +46,22 @@ def workaround_sentences(grid: Grid, default: Row) -> list[str]:
     return [", ".join(clauses)] if clauses else []
 
 
+def _shows_bug(usual: Result) -> bool:
+    """Whether the default showed the bug in every attempt. With no symptom, that is a failure."""
+    if usual.cell.settings.symptom:
+        return usual.verdict == "reproduced"
+    return usual.verdict == "failed" and not usual.judgement.clean
+
+
 def _status(row: Row, default: Row) -> _Status:
     """How one workaround did. It can hold only where the default showed the bug every time."""
-    verdicts = {
-        result.verdict
-        for column, result in row.items()
-        if result.verdict in SHOWS_SYMPTOM
-        or (column in default and default[column].verdict == "reproduced")
-    } - {"unavailable"}
+    verdicts = set()
+    for column, result in row.items():
+        usual = default.get(column)
+        if result.verdict in SHOWS_SYMPTOM:
+            verdicts.add(result.verdict)
+        elif usual and _shows_bug(usual) and result.verdict != "unavailable":
+            verdicts.add("reproduced" if result.outcome.is_like(usual.outcome) else result.verdict)
     if "clean" in verdicts:
         return _Status.HOLDS if len(verdicts) == 1 else _Status.HOLDS_IN_PART
     if verdicts.intersection(SHOWS_SYMPTOM):
