@@ -4,6 +4,7 @@ Each sentence rests on a cell that ran.
 """
 
 import re
+from dataclasses import replace
 from itertools import groupby
 
 from packaging.version import Version
@@ -17,7 +18,9 @@ from harness.report.model.command import command_line, experiment_flags
 from harness.report.model.places import with_writer
 from harness.report.model.versions import cell_on_newest_release, version_order
 from harness.report.privacy import scrub, without_folders
+from harness.spec.environment import from_argument
 from harness.spec.repro import DEFAULT_VARIANT
+from harness.spec.requirements import parse_requirement
 from harness.store.answer import Change
 from harness.text import listed, shortened
 
@@ -95,7 +98,13 @@ class Timeline:
         if newest := cell_on_newest_release(self._finals, self.package):
             day = f" on {newest.lock.as_of}" if newest.lock and newest.lock.as_of else ""
             release = f"{self.name} {self.version(newest)}, the newest release{day}"
-            return f"{release}, {self._verdict_clause(newest)}."
+            if not (pins := newest.cell.held_pins):
+                return f"{release}, {self._verdict_clause(newest)}."
+            old = code_span(" ".join(pins))
+            beside = f"{release}, run with {old}, {self._verdict_clause(newest)}."
+            if self.case.shows(newest):
+                return beside
+            return f"{beside} To try the newest of each: {self._command('latest')}"
         command = self._command("latest")
         if not self._finals:
             return f"The newest release was not run. To try it: {command}"
@@ -143,7 +152,11 @@ class Timeline:
     def _command(self, channel: str) -> str:
         """The command that runs the example on the package's `latest` or `nightly`."""
         cell = self.case.example.cell
-        words = ["--env", f"{self.package}=={channel}"]
+        # An old framework that the header pins may not work with the newest of another.
+        newest = from_argument(f"{self.package}=={channel}")
+        held = replace(cell, environment=newest).held_pins
+        others = (f"{parse_requirement(pin).family}==latest" for pin in held)
+        words = ["--env", " ".join([newest.argument, *others])]
         words += ["--backend", cell.backend] if cell.backend != NO_BACKEND else []
         words += ["--variant", cell.variant] if cell.variant != DEFAULT_VARIANT else []
         command = command_line("run", cell.repro.path, words + experiment_flags(cell))

@@ -1,6 +1,6 @@
 """Which backend and which releases to take when the user names none."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from packaging.version import InvalidVersion, Version
 
@@ -42,6 +42,11 @@ def why_no_backend(backend: str, versions: dict[str, str]) -> str:
     if keras and backend not in (DEFAULT_BACKEND, NO_BACKEND) and _is_single_backend(keras):
         return f"Keras {keras} has no {backend} backend"
     return ""
+
+
+def may_ignore_backend(backend: str, versions: Mapping[str, str]) -> bool:
+    """Whether Keras may run on `backend` whichever one a script sets, as Keras 2 does."""
+    return backend == DEFAULT_BACKEND and _is_single_backend(versions.get("keras", "0"))
 
 
 def _is_single_backend(keras: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
-from harness.frameworks.packages import DEFAULT_BACKEND, NO_BACKEND
+from harness.frameworks.packages import DEFAULT_BACKEND, HEADLINE, NO_BACKEND
 from harness.spec.environment import Environment
 from harness.spec.repro import Repro, Variant
 from harness.spec.requirements import parse_requirement, satisfied
@@ -104,6 +104,16 @@ class Cell:
             for role, environment in places.items()
             if environment
         ]
+
+    @property
+    def held_pins(self) -> list[str]:
+        """The header's pins of other frameworks, if the environment asks for a newest release."""
+        asked = self.environment.parsed_requirements
+        if not any(requirement.channel for requirement in asked):
+            return []
+        free = set(HEADLINE) - {requirement.family for requirement in asked}
+        declared = map(parse_requirement, self.repro.dependencies)
+        return [str(one) for one in declared if one.family in free and one.has_upper_bound]
 
     def arguments(self, role: Role | None = None) -> tuple[str, ...]:
         """The script's arguments in the step with this role, or else in the cell's own step."""

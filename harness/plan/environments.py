@@ -50,6 +50,23 @@ def distinct(environments: Iterable[Environment]) -> list[Environment]:
     return list(by_name.values())
 
 
+def apart_from(
+    others: Sequence[Environment], environments: Sequence[Environment], suffix: str
+) -> list[Environment]:
+    """The environments, with a suffix on each that has the name of another but not its contents."""
+    taken = {other.name: _contents(other) for other in others}
+    return [
+        one.replace(name=f"{one.name}+{suffix}")
+        if taken.get(one.name, _contents(one)) != _contents(one)
+        else one
+        for one in environments
+    ]
+
+
+def _contents(one: Environment) -> object:
+    return one.kind, set(one.requirements), one.location, one.as_of, one.python
+
+
 def own_environment(repro: Repro) -> Environment:
     """A script's own dependencies, at their newest unless it pins them."""
     pinned = any(parse_requirement(text).specifier for text in repro.dependencies)

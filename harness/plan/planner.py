@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from harness.errors import InputError
 from harness.plan.cell import WRITER_MARK, Cell
-from harness.plan.environments import as_requested, named_environments, own_environment
+from harness.plan.environments import apart_from, as_requested, named_environments, own_environment
 from harness.plan.expand import (
     Selection,
     check_variants,
@@ -14,6 +14,8 @@ from harness.plan.expand import (
     id_matches,
     within_limit,
 )
+from harness.plan.obstacles import check_backends, where_it_applies
+from harness.plan.profiles import check_profile
 from harness.plan.request import CellRequest, PlanRequest
 from harness.plan.scripts import Script
 from harness.plan.survey import package_to_survey, survey_environments
@@ -39,7 +41,9 @@ def plan_cells(
     if not any(WRITER_MARK.strip("/") in pattern for pattern in request.cell):
         cells = [cell for cell in cells if id_matches(request.cell, cell)]
     final = with_writers_and_references(cells, matrix, request)
-    return within_limit(cell for cell in final if id_matches(request.cell, cell))
+    cells = within_limit(cell for cell in final if id_matches(request.cell, cell))
+    check_backends(cells)
+    return cells
 
 
 def plan_one_cell(
@@ -50,17 +54,14 @@ def plan_one_cell(
     first = next(expand([repro], environments, _selection(Profile(), matrix, request)), None)
     if first is None:
         raise nothing_selected([repro])
+    check_backends([first])
     return next(with_writers_and_references([first], matrix, request))
 
 
 def nothing_selected(repros: Sequence[Repro]) -> InputError:
     """The error for a plan with no cell, which says where the first few repros do apply."""
-    bounds = []
-    for repro in repros[:3]:
-        applies = next(iter(repro.variants.values())).applies
-        parts = (*applies.releases, *(applies.backends or repro.backends), *applies.devices)
-        if parts:
-            bounds.append(f" {repro.name} applies to: {', '.join(parts)}.")
+    places = {repro.name: where_it_applies(repro) for repro in repros[:3]}
+    bounds = [f" {name} applies to: {place}." for name, place in places.items() if place]
     return InputError("no cell is selected." + "".join(bounds) + " `run --list` shows the cells.")
 
 
@@ -70,12 +71,19 @@ def _reading_cells(
     """Cells without writers. --env and --sweep replace the default profile, not a named one."""
     repros = [script.repro for script in scripts]
     selection = _selection(Profile(), matrix, request)
+    in_profile: list[Environment] = []
+    if request.profile:
+        check_profile(request.profile, scripts, matrix)
+        named = _environments_of(matrix.profile(request.profile), matrix)
+        in_profile = [as_requested(environment, request) for environment in named]
     if request.sweep:
         releases = releases_in(parse_range(request.sweep), catalog)
         row = sweep_environments(repros, releases, matrix, request)
+        row = apart_from(in_profile, row, "sweep")
         yield from on_one_python(list(expand(repros, row, selection)), catalog)
     elif request.env:
-        yield from expand(repros, named_environments(request.env, matrix, request), selection)
+        row = apart_from(in_profile, named_environments(request.env, matrix, request), "env")
+        yield from expand(repros, row, selection)
     if request.profile:
         yield from _profile_cells(repros, matrix, request)
     elif not request.names_environments:
@@ -84,6 +92,7 @@ def _reading_cells(
                 [script.repro], _unasked_environments(script, request, catalog), selection
             )
         if ours := [script.repro for script in scripts if script.in_matrix]:
+            check_profile(DEFAULT_PROFILE, scripts, matrix)
             yield from _profile_cells(ours, matrix, request)
 
 
@@ -98,7 +107,7 @@ def _unasked_environments(
 
 def _profile_cells(repros: Sequence[Repro], matrix: Matrix, request: PlanRequest) -> Iterator[Cell]:
     profile = matrix.profile(request.profile or DEFAULT_PROFILE)
-    named = [e for e in matrix.environments.values() if matching(profile.environments, e.name)]
+    named = _environments_of(profile, matrix)
     # --as-of and --python rename an environment, so the profile picks before they are applied.
     renamed = {environment.name: as_requested(environment, request) for environment in named}
     # Here --backend narrows the profile, whereas with --env it sets the backends.
@@ -106,6 +115,10 @@ def _profile_cells(repros: Sequence[Repro], matrix: Matrix, request: PlanRequest
     for cell in expand(repros, named, selection):
         if matching(request.backend, cell.backend):
             yield replace(cell, environment=renamed[cell.environment.name])
+
+
+def _environments_of(profile: Profile, matrix: Matrix) -> list[Environment]:
+    return [e for e in matrix.environments.values() if matching(profile.environments, e.name)]
 
 
 def _selection(profile: Profile, matrix: Matrix, request: CellRequest) -> Selection:

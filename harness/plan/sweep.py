@@ -1,7 +1,7 @@
 """A sweep: one environment for each release in a range."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Protocol
@@ -19,6 +19,7 @@ from harness.spec.inputs import script_word
 from harness.spec.matrix import Matrix
 from harness.spec.repro import Repro
 from harness.spec.requirements import Requirement, parse_range
+from harness.text import listed
 
 
 class Catalog(Protocol):
@@ -58,6 +59,12 @@ def sweep_environments(
     """One environment for each release and each --env, whose other packages are held still."""
     span = parse_range(request.sweep or "")
     bases: list[Environment | None] = [find_environment(text, matrix) for text in request.env]
+    for text, base in zip(request.env, bases, strict=False):
+        if base and _only_pins(base, span) and text not in matrix.environments:
+            raise InputError(
+                f"--env {base.argument} pins the package whose releases are tried, and nothing "
+                f"else. Drop it, or put its bounds in the range {span}"
+            )
     flags = request.replace(cell=()).to_words()
     words = (*(script_word(repro.path) for repro in repros), *flags)
     pairs = [(base, str(release.version)) for base in bases or [None] for release in releases]
@@ -73,6 +80,27 @@ def sweep_environments(
             environment = environment.replace(name=_name(span, version, base))
         environments.append(as_requested(environment, request).replace(sweep=words))
     return distinct(environments)
+
+
+def replaced_pins(sweep: str | None, texts: Sequence[str], matrix: Matrix) -> Iterator[str]:
+    """A sentence for each --env that has its own say on the package that the sweep moves."""
+    for text in texts if sweep else ():
+        span = parse_range(sweep or "")
+        if pins := _own_pins(find_environment(text, matrix), span):
+            dropped = listed([str(pin) for pin in pins])
+            yield f"Each release of {span} takes the place of {dropped} in --env {text}."
+
+
+def _only_pins(base: Environment, span: Requirement) -> bool:
+    """Whether `base` is one bound on the swept package, so that a sweep leaves nothing of it."""
+    pins = [pin for pin in _own_pins(base, span) if pin.specifier or pin.channel]
+    return base.names_releases and pins == base.parsed_requirements
+
+
+def _own_pins(base: Environment, span: Requirement) -> list[Requirement]:
+    """What `base` asks of the swept package, beyond having it."""
+    same = (one for one in base.parsed_requirements if one.family == span.family)
+    return [one for one in same if one != replace(span, specifier="", channel="")]
 
 
 def with_release(base: Environment | None, span: Requirement, version: str) -> Environment:

@@ -1,0 +1,66 @@
+"""What cannot work is refused before any download, and nothing is dropped without a word."""
+
+import json
+import subprocess
+import sys
+import sysconfig
+
+import pytest
+from support.cells import with_header
+from support.needs import needs
+
+USES_WIDGET = "import widget\nwidget.work()\n"
+SETS_TORCH = 'import os\nos.environ["KERAS_BACKEND"] = "torch"\nimport keras\n'
+
+
+def refusal(project, *words):
+    done = project.cli(*words)
+    assert done.returncode == 2, done.stderr
+    assert not list(project.cache.glob("envs/*"))
+    return " ".join(done.stderr.split())
+
+
+def test_pythonpath_of_a_hidden_checkout_is_refused_and_the_way_that_it_names_works(project):
+    needs(sys.platform == "linux", "Linux namespaces")
+    project.write("bug.py", USES_WIDGET)
+    checkout = project.write("checkout/widget.py", "def work(): print('the checkout')").parent
+    words = ("run", "bug.py", "--env", "widget==1.1.0", "--set", f"PYTHONPATH={checkout}")
+    assert "--env VENV/bin/python" in refusal(project, *words)
+    venv = project.path / "dev"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    site = sysconfig.get_path("purelib", "venv", {"base": venv})
+    project.write(f"{site}/editable.pth", str(checkout))
+    [cell] = project.run("bug.py", "--env", "dev/bin/python", "--symptom", "the checkout")
+    assert (cell["verdict"], cell["isolation"]) == ("reproduced", "namespaces")
+
+
+@pytest.mark.parametrize("verb", [("run", "--env", "keras==3.6.0"), ("bisect", "keras>=3.6")])
+def test_a_script_that_sets_the_torch_backend_is_refused_on_jax(project, verb):
+    project.write("bug.py", SETS_TORCH)
+    said = refusal(project, verb[0], "bug.py", *verb[1:], "--backend", "jax")
+    assert "sets the torch backend, so it cannot run on jax: pass --backend torch" in said
+
+
+def test_a_pin_of_the_swept_package_alone_is_refused(project):
+    project.write("bug.py", USES_WIDGET)
+    said = refusal(project, "run", "bug.py", "--sweep", "widget>=1.4", "--env", "widget==1.1.0")
+    assert "--env widget==1.1.0 pins the package whose releases are tried" in said
+
+
+def test_a_mistyped_variant_in_a_profile_is_refused(project):
+    project.write("repros/bug.py", with_header("[tool.repro.variants]\neager = {}", USES_WIDGET))
+    profiles = "profiles: {default: {variants: [default, eagre]}}"
+    project.write("matrix.yaml", f"environments: {{a: widget}}\n{profiles}")
+    assert "no variant is named 'eagre'. Did you mean 'eager'?" in refusal(project, "run")
+
+
+def test_a_workaround_that_is_clean_where_the_default_fails_holds_with_no_symptom(project):
+    variants = """
+    [tool.repro.variants]
+    skip = { args = "skip", role = "workaround" }
+    useless = { args = "useless", role = "workaround" }
+    """
+    code = "import sys, widget\n'skip' in sys.argv or widget.work()"
+    project.write("bug.py", with_header(variants, code))
+    done = project.cli("run", "--json", "bug.py", "--env", "widget==1.2.0")
+    assert "One workaround holds (skip), one fails." in json.loads(done.stdout)["findings"]["bug"]
