@@ -15,7 +15,7 @@ from harness.run.local.sandbox import find_sandbox, is_shown
 from harness.spec.repro import Repro
 
 _INSTALL_IT = (
-    "To test a checkout, install it in a virtual environment (`pip install -e CHECKOUT`), and pass "
+    "To test a checkout, install it in a virtual environment (`pip install CHECKOUT`), and pass "
     "--env VENV/bin/python, with no --runner docker or --cluster."
 )
 _BRING_IT = "Put it beside the script, name it in the header's `files`, and give its relative path."
