@@ -11,7 +11,8 @@ from harness.bisect.trials import Trials
 from harness.judge.outcome import Outcome
 from harness.judge.result import Result
 from harness.store.answer import Change
-from harness.store.differences import is_compared, output_change
+from harness.store.differences import is_compared
+from harness.store.outputs import output_change
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ MOST_LINES = 20_000
 # A bracket or a warning that is still open after so many lines is taken to have ended.
 MOST_CONTINUED = 50
 
-NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+NUMBER = re.compile(r"[-+]?(?:\d++(?:\.\d*+)?|\.\d++)(?:[eE][-+]?\d++)?")
 
 _TOKEN = re.compile(rf"<\w+>|(?<![\w.]){NUMBER.pattern}(?:(?=j\b)|(?![\w.]))|-inf\b|\w+|[^\s\w]")
 _DAY = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)"
@@ -52,7 +52,7 @@ _SET = re.compile(r"\{([^{}:]*)\}")
 _LABELLED = re.compile(
     rf"(?<!\w)((?:[A-Za-z_]\w{{0,60}} ){{0,2}}[A-Za-z_]\w{{0,60}})[ :=]{{1,9}}{NUMBER.pattern}"
 )
-_OTHER_BAR = re.compile(r"\d+%\|.*\||\[\d\d:\d\d(?:<|, )")
+_OTHER_BAR = re.compile(r"\d%\||\[\d\d:\d\d(?:<|, )")
 _WARNING = re.compile(r"(?:^|:\d+: )\w*Warning: ")
 # The names under which a script's own `logging` calls show.
 _OWN_LOGGERS = ("root", "__main__")

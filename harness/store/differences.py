@@ -1,31 +1,26 @@
 """Whether two results with one verdict differ, in what they print or in how they fail.
 
 Their stored attempts tell a difference from noise, and `attempts_wanted` says how many that takes.
+`outputs` is imported only where it is needed, since most scripts have a symptom.
 """
 
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import lru_cache
-from pathlib import Path
 
-from harness.judge.output_change import Sample, changed_lines
-from harness.judge.printed import Printed, printed
+from harness.judge.outcome import Outcome
 from harness.judge.result import Result
 from harness.judge.signature import signature
 from harness.judge.variation import steady_form
 from harness.store.answer import OutputChange
 from harness.store.attempts import read_attempt
 from harness.store.format import Damaged
-from harness.text import decode, shortened
 
 # A coin that is tossed in each run passes for a change once in 512 times after five runs on each
 # side, and once in 524,288 after ten.
 FEWEST_ATTEMPTS, MOST_ATTEMPTS = 5, 10
 # A script that takes no longer than this always gets the most attempts.
 QUICK_SECONDS = 1
-# How many lines of each side an `OutputChange` keeps, and how long each may be.
-MAX_LINES, MAX_LINE = 12, 400
 
 
 def is_compared(result: Result) -> bool:
@@ -40,12 +35,15 @@ def differ(one: Result, other: Result, others: Iterable[Result] = ()) -> bool:
     What varies between the attempts of one of the `others` counts as noise too.
     """
     if one.verdict == "clean":
+        from harness.store.outputs import output_change
+
         return output_change(one, other, others) is not None
-    masked = (result.outcome for result in others if len(result.attempts) > 1)
-    if any(one.outcome.is_like(mask) and other.outcome.is_like(mask) for mask in masked):
+    ours, theirs = _failure(one), _failure(other)
+    masks = [ours, *(_failure(result) for result in others if len(result.attempts) > 1)]
+    if any(ours.is_like(mask) and theirs.is_like(mask) for mask in masks):
         return False
     # A script may fail in either of two ways at random, and a signature shows only one of them.
-    return not (one.outcome.is_like(other.outcome) or _signatures(one) & _signatures(other))
+    return not _signatures(one) & _signatures(other)
 
 
 def attempts_wanted(one: Result, other: Result, others: Iterable[Result] = ()) -> int:
@@ -66,25 +64,9 @@ def confirmed_output_change(before: Result, after: Result) -> OutputChange | Non
     made = min(len(before.attempts), len(after.attempts))
     if made < FEWEST_ATTEMPTS or made < _enough(before, after):
         return None
+    from harness.store.outputs import output_change
+
     return output_change(before, after)
-
-
-def output_change(
-    before: Result, after: Result, others: Iterable[Result] = ()
-) -> OutputChange | None:
-    """How the output of two clean results differs, as far as their attempts show."""
-    old, new = _sample(before), _sample(after)
-    if not (old.runs and new.runs):
-        return None
-    tolerance = after.cell.settings.tolerance
-    if (lines := changed_lines(old, new, tolerance)) is None:
-        return None
-    repeated = [r for r in others if r.verdict == "clean" and len(r.attempts) > 1]
-    for witness in sorted(repeated, key=lambda result: len(result.attempts))[-2:]:
-        noise = _sample(witness)
-        if noise.runs and changed_lines(old, new, tolerance, [noise]) is None:
-            return None
-    return OutputChange(before=_excerpt(lines[0]), after=_excerpt(lines[1]))
 
 
 def _enough(one: Result, other: Result) -> int:
@@ -92,25 +74,17 @@ def _enough(one: Result, other: Result) -> int:
     if all(r.observation and r.observation.wall_seconds <= QUICK_SECONDS for r in (one, other)):
         return MOST_ATTEMPTS
     if one.verdict == "clean":
+        from harness.store.outputs import output_varies
+
         # A script with one random value may have hundreds, and any of them may be the lucky one.
-        return MOST_ATTEMPTS if _sample(one).varies or _sample(other).varies else FEWEST_ATTEMPTS
+        return MOST_ATTEMPTS if output_varies(one) or output_varies(other) else FEWEST_ATTEMPTS
     wordings = {re.sub(r"\d+|<n>", "", result.outcome.problem) for result in (one, other)}
     return FEWEST_ATTEMPTS if len(wordings) == 1 else 2
 
 
-def _sample(result: Result) -> Sample:
-    runs = filter(None, map(_printed_in, result.attempts[: 2 * MOST_ATTEMPTS]))
-    return Sample(list(runs), result.packages | {"python": result.python or ""})
-
-
-# An attempt's folder never changes.
-@lru_cache(maxsize=8 * MOST_ATTEMPTS)
-def _printed_in(folder: Path) -> Printed | None:
-    try:
-        step = read_attempt(folder)[-1]
-    except Damaged:
-        return None
-    return printed(decode(step.stdout), decode(step.stderr))
+def _failure(result: Result) -> Outcome:
+    # Not `Result.outcome`, which may fall back on a reason that counts the attempts.
+    return Outcome(result.verdict, result.judgement.signature)
 
 
 def _signatures(result: Result) -> set[str]:
@@ -119,9 +93,3 @@ def _signatures(result: Result) -> set[str]:
         with suppress(Damaged):
             signatures.add(signature(read_attempt(folder)[-1]))
     return (signatures | {result.judgement.signature}) - {""}
-
-
-def _excerpt(texts: list[str]) -> tuple[str, ...]:
-    lines = [line for text in texts for line in text.split("\n")]
-    rest = [f"[and {len(lines) - MAX_LINES} more]"] * (len(lines) > MAX_LINES)
-    return (*(shortened(line, MAX_LINE) for line in lines[:MAX_LINES]), *rest)
