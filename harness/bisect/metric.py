@@ -56,10 +56,7 @@ def calibrate(
     if ends[0][0] == ends[1][0]:
         return Calibration(None, f"No answer: only {ends[0][0]} reports {metric}.", tried)
     (low_name, low), (high_name, high) = sorted(ends, key=lambda end: statistics.median(end[1]))
-    seen = (
-        f"{metric} is {min(low):.4g} to {max(low):.4g} on {low_name}, "
-        f"and {min(high):.4g} to {max(high):.4g} on {high_name}"
-    )
+    seen = f"{metric} is {_span(low)} on {low_name}, and {_span(high)} on {high_name}"
     line = threshold(low, high, factor)
     if line is None:
         asked = f"by {factor:g} times, " if factor else ""
@@ -70,6 +67,10 @@ def calibrate(
     comparison = f"{metric} > {next(t for t in texts if max(low) < float(t) < min(high))}"
     note = f"{seen}. So `reproduced` means {comparison}, in every attempt."
     return Calibration(_with_symptom(trials, metric, comparison), note, tried)
+
+
+def _span(samples: Sequence[float]) -> str:
+    return " to ".join(dict.fromkeys(f"{value:.4g}" for value in (min(samples), max(samples))))
 
 
 def _with_symptom(trials: Trials, metric: str, comparison: str) -> Trials:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import zip_longest
-from os.path import commonprefix
 from pathlib import Path
 
 from harness.judge.output_change import Sample, changed_lines
@@ -74,7 +73,7 @@ def _excerpt(lines: list[str], others: list[str]) -> tuple[str, ...]:
         others = []
     kept = []
     for line, other in zip_longest(lines[:MAX_LINES], others[: len(lines)], fillvalue=""):
-        same = len(commonprefix([line, other])) if max(len(line), len(other)) > MAX_LINE else 0
-        start = max(0, same - MAX_LINE // 2)
+        differing = (n for n, (a, b) in enumerate(zip_longest(line, other)) if a != b)
+        start = max(0, next(differing, 0) - MAX_LINE // 2) if len(line) > MAX_LINE else 0
         kept.append("…" * bool(start) + shortened(line[start:], MAX_LINE))
     return (*kept, *[f"[and {len(lines) - MAX_LINES} more]"] * (len(lines) > MAX_LINES))

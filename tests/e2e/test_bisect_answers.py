@@ -77,6 +77,7 @@ def test_accuracy_a_metric_fell_or_rose_and_may_be_missing_from_a_release(projec
     assert headline(printed) == "acc fell from 0.9 to 0.5 in 1.3.0"
     assert "Fixed" not in printed
     assert "Untestable: 1.0.0, 1.5.0" in printed
+    assert "just a bisect's threshold, errors" in (project.path / "reports/report.md").read_text()
     assert rise["headline"] == "errors rose from 1 to 5 in 1.3.0"
     assert rise["metric"] == {"name": "errors", "before": 1, "after": 5}
 

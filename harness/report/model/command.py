@@ -55,6 +55,15 @@ def experiment_flags(cell: Cell) -> list[str]:
     return [*_settings_flags(cell), *request.to_words()]
 
 
+def search_threshold(cell: Cell) -> str:
+    """The comparison that `bisect --metric` made a cell's symptom. Empty for any other symptom."""
+    symptom = cell.settings.symptom
+    if not (symptom and symptom.metric):
+        return ""
+    declared = (_declared_variants(cell.repro.source).get(cell.variant) or Variant()).symptom
+    return "" if declared and declared.metric == symptom.metric else symptom.metric[0]
+
+
 def _date_and_python(own: Environment, others: list[Environment]) -> tuple[str | None, str | None]:
     """The values of --as-of and --python. A file or a name from the matrix brings its own."""
     if own.argument_is_requirements and (own.as_of or own.python):

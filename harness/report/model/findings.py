@@ -11,6 +11,7 @@ from harness.frameworks.packages import HEADLINE
 from harness.judge.outcome import SHOWS_SYMPTOM
 from harness.judge.result import Result
 from harness.plan.cell import Lane
+from harness.report.model.command import search_threshold
 from harness.report.model.grid import Grid, Row
 from harness.report.model.marks import EVIDENCE, VERDICT_ORDER
 from harness.report.model.outputs import changed_outputs
@@ -39,6 +40,8 @@ def finding_of(grid: Grid) -> str:
         described = [row for row in grid.rows_with_role("repro").values() if _ran(row)]
     if default and not grid.repro.variants[DEFAULT_VARIANT].symptom:
         sentences.insert(0, "no symptom is declared")
+    elif default and (threshold := search_threshold(next(iter(default.values())).cell)):
+        sentences.insert(0, f"here the symptom is just a bisect's threshold, {threshold}")
     sentences += _output_sentences(grid)
     sentences += workaround_sentences(grid, default) + _not_tried(grid, described)
     return one_line(" ".join(f"{s[0].upper()}{s[1:].rstrip('.')}." for s in sentences))
