@@ -171,14 +171,14 @@ def test_two_environments_of_one_name_do_not_share_a_lock(trials):
 
 SLOW_IN_THE_MIDDLE = """
 import time, widget
-time.sleep(3 if "1.0.0" < widget.__version__ < "1.5.0" else 0)
+time.sleep(1.5 if "1.0.0" < widget.__version__ < "1.5.0" else 0)
 """
 
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr("harness.bisect.trials.LEAST_PATIENCE_SECONDS", 1.5)
-    monkeypatch.setattr("harness.bisect.trials.PATIENCE_FACTOR", 1)
+    monkeypatch.setattr("harness.bisect.trials.LEAST_PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr("harness.bisect.trials.PATIENCE_FACTOR", 0)
 
 
 def test_a_release_that_is_merely_slow_gets_no_verdict_from_a_scaled_time_out(
@@ -195,7 +195,8 @@ def test_a_release_that_is_merely_slow_gets_no_verdict_from_a_scaled_time_out(
     assert answer.changes == ()
     [stretch] = answer.other_failures
     assert (stretch.before, stretch.after) == ("1.0.0", "1.5.0")
-    assert stretch.stopped_after_seconds == trials.patience
+    assert stretch.stopped_after_seconds == 0.5
+    assert answer.not_run
     assert patient.verdict == "clean"
 
 

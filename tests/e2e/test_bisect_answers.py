@@ -2,7 +2,6 @@
 
 import json
 
-import pytest
 from support.standins import module
 
 BUG = "import gadget\ngadget.work()\n"
@@ -125,19 +124,17 @@ def test_k19803_a_hang_between_quick_ends_costs_a_scaled_time_out_and_is_told(pr
     assert set(project.path.glob("reports/runs/*/attempts/*")) == stored
 
 
-@pytest.mark.parametrize("lack", ["does not have", "has no wheel for"])
-def test_a_wheel_that_the_index_lacks_makes_one_release_untestable(project, index, lack):
+def test_a_wheel_that_the_index_lacks_makes_one_release_untestable(project, index):
     publish(index, [WORKS, BROKEN])
-    if lack == "does not have":
-        index.publish("gadget", "1.0.1")
-        serve = index.answer
-        index.answer = lambda path: None if "gadget-1.0.1" in path else serve(path)
-    else:
-        index.publish("gadget", "1.0.1", tag="py3-none-win_amd64")
+    index.publish("gadget", "1.0.1")
+    index.publish("gadget", "1.0.2", tag="py3-none-win_amd64")
+    serve = index.answer
+    index.answer = lambda path: None if "gadget-1.0.1" in path else serve(path)
     project.write("bug.py", BUG)
 
     answer = bisect(project, "gadget", "--no-blame", "--json")
 
-    assert answer["changes"][0]["untestable"] == ["1.0.1"]
-    assert lack in answer["untestable"]["1.0.1"]
+    assert answer["changes"][0]["untestable"] == ["1.0.1", "1.0.2"]
+    assert "lists a file that it does not have" in answer["untestable"]["1.0.1"]
+    assert "has no wheel for" in answer["untestable"]["1.0.2"]
     assert answer["not_run"] == answer["notes"] == []
