@@ -171,7 +171,7 @@ def test_two_environments_of_one_name_do_not_share_a_lock(trials):
 
 SLOW_IN_THE_MIDDLE = """
 import time, widget
-time.sleep(1.5 if "1.0.0" < widget.__version__ < "1.5.0" else 0)
+time.sleep(1.5 if "1.0.0" < widget.__version__ < "1.7.0" else 0)
 """
 
 
@@ -182,19 +182,21 @@ def impatient(monkeypatch):
 
 
 def test_a_release_that_is_merely_slow_gets_no_verdict_from_a_scaled_time_out(
-    project, monkeypatch, impatient
+    project, index, monkeypatch, impatient
 ):
+    index.publish("widget", "1.6.0", "2024-07-10")
+    index.publish("widget", "1.7.0", "2024-08-10")
     with session_of(project, monkeypatch, fresh=True, jobs=1) as session:
         trials = trials_of(session, project, SLOW_IN_THE_MIDDLE)
         releases = session.releases("widget")
         environments = [widget(release.version) for release in releases]
 
         answer = search_range(trials, releases, environments, SearchOptions(), "widget")
-        patient = Trials(session, trials.cell).run_one(widget("1.2.0"))
+        patient = Trials(session, trials.cell).run_one(widget(answer.other_failures[0].releases[0]))
 
     assert answer.changes == ()
     [stretch] = answer.other_failures
-    assert (stretch.before, stretch.after) == ("1.0.0", "1.5.0")
+    assert (stretch.before, stretch.after) == ("1.0.0", "1.7.0")
     assert stretch.stopped_after_seconds == 0.5
     assert answer.not_run
     assert patient.verdict == "clean"
