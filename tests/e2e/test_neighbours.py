@@ -70,7 +70,8 @@ def test_a_script_finds_its_helpers_and_data(batch, name):
     [cell] = (cell for cell in answer["cells"] if cell["repro"] == name)
     assert cell["verdict"] == "reproduced", cell["reason"]
     assert f"{name}.py runs without" not in said
-    if name != "named_code":
+    # A script is never forked if it hides a standard module, or if its calls must be watched.
+    if name != "named_code" and "os.system" not in CASES[name][0]:
         assert cell["started"] == ("forked" if mode == "forked" else "fresh")
 
 
