@@ -143,3 +143,17 @@ def test_composed_noise_is_never_a_change_and_a_value_among_it_always_is(project
     steady = next(cell for cell in ran["cells"] if cell["repro"] == "steady")
     assert (steady["started"] == "forked") == (started == "forked")
     assert (steady["isolation"] == "container") == (started == "docker")
+
+
+def test_a_change_of_output_is_narrowed_to_two_nightlies(project, index):
+    for number, day in enumerate(["2024-10-01", "2024-10-20", "2024-11-27"]):
+        version = f"3.7.0.dev202410200{number}"
+        index.publish("keras-nightly", version, day, module("keras", version, f"N = {number // 2}"))
+    code = "import keras\nprint(getattr(keras, 'N', int(keras.__version__ == '3.7.0')))"
+    project.write("bug.py", code)
+
+    found = answer(project, "bisect", "bug.py", "keras>=3.6,<3.8", "--nightlies", "--no-blame")
+
+    nightlies = found["changes"][0]["nightlies"]
+    assert nightlies["after"] == "3.7.0.dev2024102002"
+    assert nightlies["output"] == {"before": ["0"], "after": ["1"]}
