@@ -15,13 +15,14 @@ from pydantic import ValidationError
 from harness.files import write_atomically
 from harness.history.compare import Moment, Track
 from harness.history.runs import Memo, run_of
+from harness.store.confirmation import read_confirmation
 from harness.store.format import FORMAT, MALFORMED, Damaged, Json
 from harness.store.shards import has_every_shard, join_shards
 from harness.store.store import Store, manifest_order
 from harness.value import Value
 
 # Raise this when the rules of comparison change, so that cached tracks are worked out again.
-RULES_VERSION = 2
+RULES_VERSION = 3
 
 
 class _HistoryFile(Value):
@@ -131,7 +132,7 @@ def _with_manifests(store: Store, saved: _HistoryFile, paths: list[Path]) -> _Hi
             shards = [shard for _, shard in waiting.get(group, {}).values()]
             if has_every_shard(shards):
                 del waiting[group]
-                run = run_of(join_shards(shards), memo)
+                run = run_of(join_shards(shards), memo, read_confirmation(store, path.parent))
                 tracks[selection] = tracks.get(selection, Track()).after(run)
                 through[selection], unfinished = manifest_order(path), False
         except MALFORMED:

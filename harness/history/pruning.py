@@ -14,7 +14,9 @@ _MARK = "pruned"
 def prune_runs(store: Store, keep: int) -> tuple[int, int]:
     """Remove all but each selection's `keep` newest runs. Returns how many went and stayed."""
     write_checkpoints(store)
-    compared = {track.diff.run for track in read_ledger(store).tracks.values()}
+    tracks = read_ledger(store).tracks.values()
+    # The next night takes the locks for its controls from the last one.
+    compared = {t.diff.run for t in tracks} | {t.last_night.run for t in tracks if t.last_night}
     seen: Counter[str] = Counter()
     old, reused = [], set()
     for folder in dict.fromkeys(path.parent for path in reversed(store.manifest_paths())):

@@ -4,14 +4,29 @@ A year of manifests is too much to validate in full, so these are made from plai
 """
 
 import json
-from dataclasses import dataclass, field
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from pydantic import TypeAdapter
 
 from harness.files import digest
 from harness.frameworks.packages import HEADLINE, family
+from harness.history.sweeps import swept_releases
 from harness.judge.outcome import Outcome
+from harness.judge.result import Judgement
+from harness.spec.flag_types import Bytes, Platform
 from harness.spec.verdicts import Verdict
+from harness.store.confirmation import Confirmation
 from harness.store.format import Json
 from harness.store.manifest import Manifest
+from harness.store.store import series_of
+
+# A cell that is in doubt is brought up to these numbers of attempts, one after the other.
+ROUNDS = (3, 6, 12, 24)
+# A script that takes longer than this is spared the last round.
+SLOW_SECONDS = 30
 
 # The parts of a variant that cannot alter a verdict.
 _WORDING = ("about", "role", "applies")
@@ -39,10 +54,35 @@ class State:
     packages: dict[str, str] = field(default_factory=dict)
     # The rest of what it ran on: Python, the GPU's driver, the image, and flags.
     machine: dict[str, str] = field(default_factory=dict)
+    # Which series of the key's attempts it rests on. `--rerun` starts a new one.
+    series: str = ""
+    # The wall time of one attempt.
+    seconds: float = 0
+    # Whether a writer or a reference runs first. Their packages are not among `packages`.
+    has_steps: bool = False
 
     @property
     def outcome(self) -> Outcome:
         return Outcome.of(self.verdict, self.signature, self.reason)
+
+    @property
+    def is_flaky(self) -> bool:
+        """Whether some of its attempts were clean and some were not."""
+        return self.verdict == "flaky" or 0 < self.clean < self.attempts
+
+    @property
+    def most_attempts(self) -> int:
+        """How many attempts may be spent on a doubt about it."""
+        return ROUNDS[-2 if self.seconds > SLOW_SECONDS else -1]
+
+    @property
+    def next_round(self) -> int:
+        """How many attempts to bring it up to, if it is in doubt. 0 once it has had the most."""
+        return next((n for n in ROUNDS if self.attempts < n <= self.most_attempts), 0)
+
+    def with_judgement(self, judgement: Judgement) -> "State":
+        """The same cell, with what another set of attempts showed."""
+        return replace(self, **_judged(dict(judgement)))
 
 
 @dataclass(frozen=True)
@@ -54,16 +94,51 @@ class Run:
     cells: dict[str, State]
     # The run that this one repeats, with more attempts at the cells that changed.
     confirms: str | None = None
+    # The version of the rules that gave its verdicts.
+    judge: int = 0
+    # None for a plain `run`, which reruns nothing to confirm it.
+    confirmation: Confirmation | None = None
+    # For a sweep: how each release stands in the ids of its cells, oldest first.
+    releases: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a run offers for judging one cell, beside the cell's own attempts."""
+
+    # Its attempts in the packages that it had before, and the signatures of those that failed.
+    control: State | None = None
+    failures: tuple[str, ...] = ()
+    # Whether a control can be run, or given more attempts.
+    can_control: bool = False
+    # Whether the run came from `nightly` or `diff`, which run whatever is asked of them.
+    is_confirmed: bool = False
+    # Whether an earlier release made the run. What it reported then must come out the same now.
+    is_old_run: bool = False
+    # Whether any package or part of the machine is known to differ from before.
+    has_moved: bool = False
+    # How many metrics the whole selection has, since each is a chance for a false alarm.
+    metric_count: int = 1
+
+    def lacks_control(self, attempts: int) -> bool:
+        """Whether the control has fewer attempts than this, and could be given more."""
+        return self.can_control and (self.control.attempts if self.control else 0) < attempts
 
 
 # By cell id: its last record, the hash of its experiment, and the state made from those two.
 Memo = dict[str, tuple[Json, str, State]]
 
 
-def run_of(manifest: Json, memo: Memo) -> Run:
+def run_of(manifest: Json, memo: Memo, confirmation: Confirmation | None = None) -> Run:
     """The run in a whole manifest. `memo` saves work on records that repeat the last run's."""
     return Run(
-        manifest["run"], manifest["started"], _states(manifest, memo), manifest.get("confirms")
+        manifest["run"],
+        manifest["started"],
+        _states(manifest, memo),
+        manifest.get("confirms"),
+        manifest.get("judge", 0),
+        confirmation,
+        swept_releases(manifest["environments"].values()),
     )
 
 
@@ -89,19 +164,16 @@ def _states(manifest: Json, memo: Memo) -> dict[str, State]:
 
 
 def _state(manifest: Json, cell: Json, experiment: str) -> State:
-    judgement, lock = cell["judgement"], manifest["locks"].get(cell.get("lock"), {})
-    repro = manifest["repros"][cell["repro"]]
+    lock, repro = manifest["locks"].get(cell.get("lock"), {}), manifest["repros"][cell["repro"]]
+    settings, attempts = repro["variants"][cell["variant"]], cell.get("attempts")
     return State(
-        verdict=judgement["verdict"],
+        **_judged(cell["judgement"]),
         key=cell.get("key", ""),
         experiment=experiment,
-        has_symptom="symptom" in repro["variants"][cell["variant"]],
-        reason=judgement["reason"],
-        signature=judgement["signature"],
-        attempts=judgement["attempts"],
-        reproduced=judgement["reproduced"],
-        clean=judgement.get("clean", 0),
-        samples={name: list(map(float, v)) for name, v in judgement["samples"].items()},
+        has_symptom="symptom" in settings,
+        has_steps="steps" in settings or "reference" in settings,
+        series=series_of(Path(attempts[0])) if attempts else "",
+        seconds=cell.get("seconds", 0),
         units=repro["units"],
         crowded=cell.get("crowded", False),
         packages={name: facts["version"] for name, facts in lock.get("packages", {}).items()},
@@ -113,6 +185,15 @@ def _state(manifest: Json, cell: Json, experiment: str) -> State:
             **cell.get("machine", {}),
         },
     )
+
+
+def _judged(judgement: Json) -> Json:
+    """The fields of a state that come from a judgement."""
+    same = ("verdict", "reason", "signature", "attempts", "reproduced")
+    return {name: judgement[name] for name in same} | {
+        "clean": judgement.get("clean", 0),
+        "samples": {name: list(map(float, v)) for name, v in judgement["samples"].items()},
+    }
 
 
 def _deciding_settings(settings: Json) -> Json:
@@ -142,6 +223,20 @@ class VersionChange:
 def version_changes(before: State, after: State) -> tuple[VersionChange, ...]:
     """The packages and parts of the machine that differ between two states, frameworks first."""
     old, new = before.packages | before.machine, after.packages | after.machine
+    if old.get("flags") != new.get("flags"):
+        old["flags"], new["flags"] = (_respelled(side.get("flags", "")) for side in (old, new))
     names = sorted(old.keys() | new.keys(), key=lambda name: (family(name) not in HEADLINE, name))
     pairs = ((name, old.get(name) or None, new.get(name) or None) for name in names)
     return tuple(VersionChange(name, was, now) for name, was, now in pairs if was != now)
+
+
+def _respelled(flags: str) -> str:
+    """Stored flags as they are spelled today. Earlier releases wrote two of them differently."""
+
+    def respell(flag: re.Match[str]) -> str:
+        kind: TypeAdapter[object] = TypeAdapter(Bytes if flag[1] == "--memory" else Platform)
+        with suppress(ValueError):
+            return f"{flag[1]} {kind.dump_python(kind.validate_python(flag[2]))}"
+        return flag[0]
+
+    return re.sub(r"(--memory|--platform) (\S+)", respell, flags)

@@ -24,6 +24,10 @@ _FIRST_CELL = b'"cells":[{"id":"'
 _CELL_ID = re.compile(rb'\{"id":"([^"]*)"')
 _NO_ANSWERS = b'"answers":[]}'
 
+# Raise this when the same behaviour of a script would get another verdict or signature, so that
+# history does not take the new rules for a change.
+JUDGE_VERSION = 1
+
 
 class CellRecord(Value):
     """One cell as a manifest stores it. It names its repro, environments and lock."""
@@ -69,6 +73,8 @@ class Manifest(Value):
     shard: tuple[int, int] | None = None
     # The run that this one repeats, with more attempts at the cells that changed.
     confirms: str | None = None
+    # The JUDGE_VERSION of its judgements. Manifests from before there was one have 0.
+    judge: int = 0
     repros: dict[str, Repro] = {}
     environments: dict[str, Environment] = {}
     locks: dict[str, Lock] = {}
@@ -117,6 +123,7 @@ class Manifest(Value):
         environments: dict[str, Environment] = {}
         cells = tuple(_record(result, runs_folder, environments) for result in results)
         return self.replace(
+            judge=JUDGE_VERSION,
             repros={r.cell.repro.name: r.cell.repro for r in results},
             environments=environments,
             locks={_lock_name(r.cell, r.lock): r.lock for r in results if r.lock},

@@ -9,6 +9,7 @@ from harness.history.ledger import read_ledger
 from harness.history.pruning import prune_runs
 from harness.report.formats.changes import diff_markdown
 from harness.spec.environment import Environment
+from harness.store.confirmation import Confirmation, add_confirmation
 from harness.store.manifest import Manifest
 from harness.store.results import current_results
 from harness.store.store import Store, new_run_id
@@ -30,7 +31,7 @@ class Nights:
         empty = Manifest(started="2026-01-01T00:00:00Z", **fields)
         self.last = empty.with_results(run._results, self.store.runs)
         cells = tuple(cell.replace(key=cell.key and keras) for cell in self.last.cells)
-        self.last = self.last.replace(cells=cells)
+        self.last = self.last.replace(cells=cells, judge=manifest.get("judge", self.last.judge))
         return self.add(self.last)
 
     def add(self, manifest):
@@ -103,9 +104,16 @@ def test_another_verdict_with_nothing_moved_is_flaky(nights):
 
 def test_an_edited_symptom_is_not_a_releases_change(nights):
     nights.play("1", BUG)
-    diff = nights.play("2", BUG, BUG, header=HEADER.replace('"BUG"', '"OTHER"'))
+    diff = nights.play("1", BUG, BUG, header=HEADER.replace('"BUG"', '"OTHER"'))
     assert diff.changes == []
     assert kinds(diff.edited) == ["edited"]
+
+
+def test_an_edit_beside_a_release_waits_for_a_control(nights):
+    nights.play("1", BUG)
+    diff = nights.play("2", BUG, BUG, header=HEADER.replace('"BUG"', '"OTHER"'))
+    assert diff.changes == diff.edited == []
+    assert [change.control_needs for change in diff.unconfirmed] == [2]
 
 
 @pytest.mark.parametrize(
@@ -122,10 +130,12 @@ def test_an_edited_symptom_is_not_a_releases_change(nights):
         ("loss", [1], ["nan"] * 3, False, True),
     ],
 )
-def test_a_metric_must_leave_its_noise(nights, name, before, after, crowded, changed):
+def test_an_earlier_releases_runs_give_the_metric_changes_that_it_told(
+    nights, name, before, after, crowded, changed
+):
     for keras, values in (("1", before), ("2", after)):
         attempts = [ran(f"METRIC {name}={v}\n").replace(crowded=crowded) for v in values]
-        diff = nights.play(keras, *attempts)
+        diff = nights.play(keras, *attempts, judge=0)
     assert kinds(diff.changes) == ["metric"] * changed
 
 
@@ -149,6 +159,25 @@ def test_pruning_keeps_the_moments_and_the_attempts_that_are_reused(nights, tmp_
     assert [result.verdict for result in current_results(nights.store).cells] == ["clean"]
     shutil.copytree(tmp_path / "copy", nights.store.out, dirs_exist_ok=True)
     assert read_ledger(nights.store).moments == moments
+
+
+def test_pruning_keeps_the_last_night_for_the_next_ones_controls(nights):
+    add_confirmation(nights.store, night := new_run_id(), Confirmation(nightly=True))
+    nights.play("1", BUG, run=night)
+    nights.play("2", CLEAN, CLEAN)
+    nights.quiet()
+    assert prune_runs(nights.store, 1) == (1, 2)
+    assert nights.store.whole_run("ours", night)
+    [known] = read_ledger(nights.store).tracks["ours"].as_of_last_night().known.values()
+    assert known.state.verdict == "reproduced"
+
+
+def test_a_checkpoint_keeps_values_that_are_not_finite(nights):
+    for keras in "12":
+        nights.play(keras, ran("METRIC loss=nan\nMETRIC gap=inf\n"))
+    prune_runs(nights.store, 1)
+    [known] = read_ledger(nights.store).tracks["ours"].known.values()
+    assert str(known.earlier.values) == "{'loss': [nan], 'gap': [inf]}"
 
 
 def test_a_job_that_has_lost_its_gpu_fails(nights):

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from harness.api.operations.recording import read_matrix, report_on
-from harness.engine.confirm import confirm_changes, job_as_stored
+from harness.engine.confirm import confirm_stored, job_as_stored
 from harness.engine.open import open_session
 from harness.engine.options import DEFAULT_OUT, Options
 from harness.engine.progress import Listener
 from harness.errors import InputError, Unavailable
-from harness.history.compare import Diff
+from harness.history.compare import Diff, Track
 from harness.history.ledger import read_ledger
 from harness.plan.scripts import load_scripts
 from harness.report.formats.changes import write_changes
@@ -51,16 +51,17 @@ def diff_runs(request: DiffRequest, listener: Listener) -> DiffOutcome:
     if ledger.unfinished:
         listener.say("The newest run was interrupted or lacks a shard, so is left out.")
     elif diff.unconfirmed:
-        _confirm(store, ledger.newest, diff, request.scripts, listener)
+        _confirm(store, ledger.newest, ledger.tracks[ledger.newest], request.scripts, listener)
         diff = read_ledger(store).tracks[ledger.newest].diff
     write_changes(diff, out)
     return DiffOutcome(diff, ledger.unfinished)
 
 
 def _confirm(
-    store: Store, selection: str, diff: Diff, names: Sequence[str], listener: Listener
+    store: Store, selection: str, track: Track, names: Sequence[str], listener: Listener
 ) -> None:
     """Add a run that repeats the stored one, with more attempts at the cells that changed."""
+    diff = track.diff
     whole = store.whole_run(selection, diff.run)
     doubted = {change.id for change in diff.unconfirmed}
     records = [record for record in whole.cells if record.id in doubted] if whole else []
@@ -83,11 +84,9 @@ def _confirm(
                 jobs.append(job_as_stored(session, cell, lock, record.key, script.repro))
             except (InputError, Unavailable) as error:
                 listener.say(f"{record.id} cannot be rerun: {error}")
+        if not jobs:
+            return
         session.run(jobs)
-        confirm_changes(session, jobs, diff.unconfirmed)
-        again = session.manifest(complete=True)
-    if newer := {record.id: record for record in again.cells}:
-        cells = tuple(newer.get(record.id, record) for record in whole.cells)
-        repeat = whole.replace(run=again.run, started=again.started, shard=None, cells=cells)
-        store.add_manifest(repeat.replace(confirms=diff.run))
-        report_on(store, store.out)
+        repeat = confirm_stored(track, session, jobs, whole)
+    store.add_manifest(repeat)
+    report_on(store, store.out)

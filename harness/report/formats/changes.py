@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from harness.files import write_atomically
-from harness.history.compare import CellChange, Diff, Kind, Moment
+from harness.history.compare import Diff, Moment
+from harness.history.known import CellChange, Kind
 from harness.plan.cell import CellId
 from harness.report.formats.json import FORMAT
 from harness.report.formats.markup import escaped
 from harness.report.privacy import scrub, scrubbed
 from harness.text import counted, one_line, shortened
 
-MAX_MOVED, MAX_CELLS, MAX_REASON_LENGTH = 8, 50, 300
+MAX_MOVED, MAX_METRICS, MAX_CELLS, MAX_REASON_LENGTH = 8, 8, 50, 400
 
 TITLES: dict[Kind, str] = {
     "reproduced": "Newly reproduced",
@@ -21,7 +22,7 @@ TITLES: dict[Kind, str] = {
     "failing": "Failing in a new way",
     "recovered": "No longer failing",
     "metric": "A metric changed",
-    "edited": "The script or its symptom was edited",
+    "edited": "The script, its symptom or the rules changed",
 }
 
 
@@ -95,7 +96,10 @@ def _bullets(changes: list[CellChange], bullet: str, escape: Callable[[str], str
 def _detail(change: CellChange) -> str:
     """How a cell changed, why, and which packages moved to another version meanwhile."""
     verdicts = " → ".join(filter(None, (change.before, change.after)))
-    text = ", ".join(map(str, change.metrics)) or verdicts
+    parts = [] if change.kind == "metric" else [verdicts]
+    text = ", ".join([*parts, *map(str, change.metrics[:MAX_METRICS])])
+    if len(change.metrics) > MAX_METRICS:
+        text += f" and {len(change.metrics) - MAX_METRICS} more"
     if change.reason:
         text += f" ({shortened(change.reason, MAX_REASON_LENGTH)})"
     if change.moved:
