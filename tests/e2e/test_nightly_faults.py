@@ -1,12 +1,13 @@
-"""Changes that a nightly must tell, once, and noise that it must not take for one.
-
-Each repro is one case, and the cases of a test share their nights.
-"""
+"""Changes that a nightly must tell, once, and noise that it must not take for one."""
 
 import json
+from contextlib import closing
+from functools import partial
 
 import pytest
 from support.cells import with_header
+from support.index import Index
+from support.project import Project
 from support.standins import module
 
 SYMPTOM = 'dependencies = ["gadget"]\ntool.repro.symptom = "bug shown"'
@@ -15,13 +16,14 @@ SHOWS_BUG = 'print("bug shown" if gadget.BROKEN else "fine")\n'
 LATEST = ("--env", "gadget==latest")
 
 
+def publish(index, version, broken=False):
+    index.publish("gadget", version, files=module("gadget", version, f"BROKEN = {broken}"))
+
+
 @pytest.fixture
 def release(index):
-    def publish(version, broken=False):
-        index.publish("gadget", version, files=module("gadget", version, f"BROKEN = {broken}"))
-
-    publish("1.0")
-    return publish
+    publish(index, "1.0")
+    return partial(publish, index)
 
 
 def write(project, **codes):
@@ -76,17 +78,6 @@ def test_a_regression_is_told_once_whatever_was_run_by_hand_before(project, rele
     assert night(project, *words)["changes"] == {}
 
 
-def test_a_metric_is_told_across_a_night_when_it_is_unreadable(project, release):
-    code = 'print("METRIC acc=%s" % {"1.0": 0.9, "1.1": "n/a", "1.2": 0.1}[gadget.__version__])'
-    words = (*write(project, accuracy=code), *LATEST)
-    night(project, *words)
-    release("1.1")
-    assert "no readable value for acc" in night(project, *words)["missing"]["accuracy"]["reason"]
-    release("1.2")
-    change = night(project, *words)["changes"]["accuracy"]
-    assert change["metrics"] == {"acc": {"from": 0.9, "to": 0.1}}
-
-
 def test_a_regression_is_told_apart_from_an_edit_of_the_same_night(project, release):
     metric = 'print("METRIC acc=%s" % (0.5 if gadget.BROKEN else 0.9))\n'
     codes = {
@@ -130,26 +121,19 @@ print("bug shown" if gadget.BROKEN and len(count.read_text()) % 3 != 1 else "fin
     assert (found["changes"], list(found["flaky"])) == ({}, ["bug"])
 
 
-def test_a_random_number_in_an_error_and_100_unseeded_metrics_are_no_change(project, release):
-    # Bounded noise, so that the shift below is certain to show.
-    metrics = """
+VARYING = 'raise AssertionError("%d of 100 values differ" % random.randrange(100))\n'
+THREE_NIGHTS = {
+    "accuracy": """
+print("METRIC acc=%s" % {"1.0": 0.9, "1.1": "n/a", "1.2": 0.1}[gadget.__version__])
+""",
+    # Bounded noise, so that the shift is certain to show.
+    "metrics": """
 for number in range(100):
     print("METRIC m%d=%r" % (number, random.random() + 3 * (gadget.BROKEN and number == 7)))
-"""
-    varying = 'raise AssertionError("%d of 100 values differ" % random.randrange(100))\n'
-    other = f'if gadget.BROKEN:\n    raise KeyError("another error")\n{varying}'
-    words = (*write(project, metrics=metrics, varying=varying, other=other), *LATEST)
-    night(project, *words)
-    release("1.1")
-    assert not any(night(project, *words).values())
-    release("1.2", broken=True)
-    changes = night(project, *words)["changes"]
-    assert kinds(changes) == {"metrics": "metric", "other": "failing"}
-    assert list(changes["metrics"]["metrics"]) == ["m7"]
-
-
-def test_one_failing_test_that_becomes_two_is_told(project, release):
-    code = """
+""",
+    "varying": VARYING,
+    "other_error": f'if gadget.BROKEN:\n    raise KeyError("another error")\n{VARYING}',
+    "second_failure": """
 import unittest
 
 class Tests(unittest.TestCase):
@@ -160,10 +144,39 @@ class Tests(unittest.TestCase):
         raise ValueError("known")
 
 unittest.main()
-"""
-    words = (*write(project, second_failure=code), *LATEST)
-    night(project, *words)
-    release("1.1", broken=True)
-    change = night(project, *words)["changes"]["second_failure"]
+""",
+}
+
+
+@pytest.fixture(scope="module")
+def nights(tmp_path_factory):
+    """The diff of each night, by release. Only 1.2 is broken."""
+    found = {}
+    with Index() as index, closing(Project(tmp_path_factory.mktemp("nights"), index)) as project:
+        words = (*write(project, **THREE_NIGHTS), *LATEST)
+        for version in ("1.0", "1.1", "1.2"):
+            publish(index, version, broken=version == "1.2")
+            found[version] = night(project, *words)
+    return found
+
+
+def test_a_metric_is_told_across_a_night_when_it_is_unreadable(nights):
+    assert "no readable value for acc" in nights["1.1"]["missing"]["accuracy"]["reason"]
+    assert nights["1.2"]["changes"]["accuracy"]["metrics"] == {"acc": {"from": 0.9, "to": 0.1}}
+
+
+def test_one_failing_test_that_becomes_two_is_told(nights):
+    change = nights["1.2"]["changes"]["second_failure"]
     assert change["kind"] == "failing"
     assert "test_breaks_tomorrow" in change["reason"]
+
+
+def test_a_random_number_in_an_error_is_no_change_but_another_error_is(nights):
+    assert nights["1.1"]["changes"] == nights["1.1"]["flaky"] == {}
+    assert "varying" not in nights["1.2"]["changes"]
+    assert nights["1.2"]["changes"]["other_error"]["kind"] == "failing"
+
+
+def test_of_100_unseeded_metrics_only_the_one_that_moved_is_told(nights):
+    assert "metrics" not in nights["1.1"]["changes"]
+    assert list(nights["1.2"]["changes"]["metrics"]["metrics"]) == ["m7"]
