@@ -56,13 +56,13 @@ def compare_cell(name: str, known: Known | None, run: Run, metric_count: int) ->
 
 def _evidence(name: str, known: Known, run: Run, metric_count: int) -> Evidence:
     then, now = known.state, run.cells[name]
-    moved = {change.name for change in version_changes(then, now)}
-    may_differ = bool(moved & {*then.packages, *now.packages, "Python"}) or now.has_steps
+    pythons = {state.machine.get("Python") for state in (then, now)}
+    lock_moved = then.packages != now.packages or len(pythons) > 1
     evidence = Evidence(
-        can_control=bool(run.judge) and then.key != now.key and may_differ,
+        can_control=bool(run.judge) and then.key != now.key and (lock_moved or now.has_steps),
         is_confirmed=run.confirmation is not None,
         is_old_run=not run.judge,
-        has_moved=bool(moved),
+        has_moved=lock_moved or bool(version_changes(then, now)),
         metric_count=metric_count,
     )
     control = run.confirmation.controls.get(name) if run.confirmation else None
@@ -144,10 +144,10 @@ class _Comparison:
         if _same_attempts(then, now):
             return Finding(replace(known, state=now))
         shifts = self._shifts()
-        change = replace(self._change("metric", ""), metrics=shifts.found)
-        if shifts.needs:
-            return self._in_doubt(change, shifts.needs, shifts.control_needs)
         if shifts.found:
+            change = replace(self._change("metric", ""), metrics=shifts.found)
+            if shifts.needs:
+                return self._in_doubt(change, shifts.needs, shifts.control_needs)
             return Finding(self._accepted(), "changes", change)
         earlier = replace(known.earlier.including(then), strays=shifts.strays)
         if self.evidence.control:
