@@ -8,7 +8,7 @@ from itertools import pairwise
 from harness.frameworks.names import proper_name
 from harness.judge.result import Result
 from harness.report.model.grid import Grid
-from harness.report.model.places import column_of
+from harness.report.model.places import lane_in_a_list, with_writer
 from harness.spec.repro import DEFAULT_VARIANT
 from harness.store.answer import OutputChange
 from harness.store.differences import confirmed_output_change, is_compared
@@ -34,12 +34,12 @@ class ChangedOutput:
 
     @property
     def place(self) -> str:
-        """In words: `between Keras 3.6.0 and Keras 3.7.0, jax, with eager`."""
-        variant = self.after.cell.variant
-        between = column_of(self.after).describe(f"between {self.names[0]} and {self.names[1]}")
-        if not self.after.cell.writer:
-            between = between.partition(", written by")[0]
-        return between + (f", with {variant}" if variant != DEFAULT_VARIANT else "")
+        """In words: `between Keras 3.6.0 and Keras 3.7.0 on jax, with eager`."""
+        cell = self.after.cell
+        lane = f" on {lane_in_a_list(cell.lane)}" if cell.lane.unusual else ""
+        variant = f", with {cell.variant}" if cell.variant != DEFAULT_VARIANT else ""
+        place = f"between {self.names[0]} and {self.names[1]}{lane}{variant}"
+        return with_writer(place, cell.writer.name if cell.writer else "")
 
 
 def compared_rows(grid: Grid) -> Iterator[list[Result]]:
