@@ -1,18 +1,20 @@
 """Whether a step showed the exception that a symptom names: uncaught, or caught and printed."""
 
+import ast
 import re
 from collections.abc import Iterator
 
 from harness.frameworks.logs import ERROR_MODULE_ALIASES
-from harness.judge.lines import evidence_lines
+from harness.judge.lines import evidence_lines, is_quotation
 from harness.judge.side_failures import place_of
 from harness.judge.signature import MAX_FAILURE_LENGTH, headline, normalise
 from harness.judge.suites import report_of
 from harness.judge.tracebacks import tracebacks_of
 from harness.run.observation import Observation, RaisedException
 from harness.spec.comparison import Undecided
-from harness.spec.patterns import PatternTooSlow, found, is_pattern, search
+from harness.spec.patterns import PatternTooSlow, is_pattern, search
 from harness.spec.repro import Repro, Symptom
+from harness.spec.source import UNPARSABLE, parse
 from harness.text import decode, shortened
 
 # Errors that tell of the machine, and not of the release.
@@ -22,10 +24,12 @@ NO_NETWORK = re.compile(
 )
 DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded")
 
-# A shorter match in plain output, such as a class's name alone, may be there by chance.
-_SHORTEST_MESSAGE = 20
+# A shorter match in plain output may be there by chance.
+_SHORTEST_MESSAGE = 8
 _LEADING_CLASS = re.compile(r"\^?[\w.\\]*(?:Error|Exception): *(?:\[\\s\\S\]\*|\.\*)?")
-_CATCHES_ALL = re.compile(r"(?m)^\s*except\s*(?::|\(?\s*(?:Base)?Exception\b)")
+_CATCHES_ALL = re.compile(r"\bexcept *(?::|\(? *(?:Base)?Exception\b)")
+_OPTIONAL_IMPORTS = re.compile(r"try:\n?((?:[ \t]+(?:import|from) .*\n)+)[ \t]*except")
+_NAMED_CLASS = re.compile(r"\b[A-Z]\w{0,80}(?:Error|Exception|Warning)\b")
 
 
 def exception_line(symptom: Symptom, repro: Repro, observation: Observation) -> str | None:
@@ -68,14 +72,14 @@ def _first_line(error: RaisedException) -> tuple[str, str, str]:
 
 def _matches(pattern: str, error: RaisedException) -> bool:
     """Whether a pattern matches an exception, by its class's bare name or by a full one."""
-    if found(pattern, str(error)):
+    if any(not is_quotation(match) for _, match in search(pattern, [str(error)])):
         return True
     parts = error.module.split(".") if error.module else []
     modules = [".".join(parts[:length]) for length in range(len(parts), 0, -1)]
     for module in (*modules, *ERROR_MODULE_ALIASES.get(error.module, ())):
         # A word of the module's name alone, such as `errors`, names no exception.
         matches = search(pattern, [f"{module}.{error}"])
-        if any(match.end() > len(module) + 1 for _, match in matches):
+        if any(match.start() <= len(module) < match.end() - 1 for _, match in matches):
             return True
     return False
 
@@ -85,16 +89,31 @@ def _printed_later(pattern: str, repro: Repro, observation: Observation) -> str 
     if "except" not in repro.source:
         return None
     lines = evidence_lines(decode(observation.stdout), repro)
-    printing = [line for line in repro.source.split("\n") if "print" in line]
+    # What the script says in its own words is no error, and neither is one of another class.
+    other_text = [*_own_text(repro.source), *(error.message for error in observation.seen.printed)]
     message = _LEADING_CLASS.sub("", pattern, count=1)
     for sought in filter(is_pattern, dict.fromkeys([pattern, message])):
-        for number, match in search(sought, lines):
-            telling = len(match[0]) >= _SHORTEST_MESSAGE or (
-                sought == pattern and match.string[match.end() :].startswith((": ", "('"))
-            )
-            if telling and not any(match[0] in code for code in printing):
-                return shortened(lines[number].strip(), MAX_FAILURE_LENGTH)
+        for _, match in search(sought, lines):
+            before, after = match.string[: match.start()], match.string[match.end() :]
+            if _NAMED_CLASS.fullmatch(match[0]):
+                is_error = after.startswith((": ", "('", '("'))
+            else:
+                classes = _NAMED_CLASS.findall(before[-200:]) if sought != pattern else []
+                fits = all(name in pattern for name in classes)
+                is_error = fits and len(match[0]) >= _SHORTEST_MESSAGE
+            if is_error and not (is_quotation(match) or any(match[0] in t for t in other_text)):
+                return shortened(match.string.strip(), MAX_FAILURE_LENGTH)
     return None
+
+
+def _own_text(source: str) -> list[str]:
+    """The strings in a script, but for the messages that it raises."""
+    try:
+        nodes = list(ast.walk(parse(source)))
+    except UNPARSABLE:
+        return [source]
+    raised = {part for node in nodes if isinstance(node, ast.Raise) for part in ast.walk(node)}
+    return [str(n.value) for n in nodes if isinstance(n, ast.Constant) and n not in raised]
 
 
 def _check_for_another(repro: Repro, observation: Observation) -> None:
@@ -105,7 +124,10 @@ def _check_for_another(repro: Repro, observation: Observation) -> None:
     """
     if not _CATCHES_ALL.search(repro.source):
         return
+    optional = re.findall(r"\w+", "".join(_OPTIONAL_IMPORTS.findall(repro.source)))
     for error in observation.seen.printed:
+        if any(error.message == f"No module named {name!r}" for name in optional):
+            continue
         if not re.search(rf"except\b[^:#]*\b{re.escape(error.type)}\b", repro.source):
             other = shortened(normalise(headline(error)), MAX_FAILURE_LENGTH)
             raise Undecided(f"the script caught another error: {other}")

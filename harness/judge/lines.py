@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+import regex
+
 from harness.run.observation import OUR_LINE
 from harness.spec.repro import Repro
 from harness.text import plain
@@ -18,28 +20,49 @@ _CARETS = re.compile(r"[\s^~]+|\s*\.\.\.<\d+ lines>\.\.\.")
 _FRAME = re.compile(r'([^"\']{0,80}?)(?:File "[^"]+", line \d+|(?<!\S)\S+\.py:\d+ \S+(?:  \*+)?$)')
 # A compiler's message about a place in Python code. Its source and a caret follow.
 _DIAGNOSTIC = re.compile(r"\.py:\d+:\d+: (?:error|note|warning|remark): ")
-_WARNING = re.compile(r"( *).*?\S:\d+: \w*Warning: ")
+_WARNING = re.compile(r"( *+).*?\.py:\d+: \w*Warning: ")
 _CODE = re.compile(r"[\w.]+\(|[\w.,\[\] ]+ = |@|(?:return|from|import|with|if|for|class|def) ")
 # Quotes within one line: a traceback in a `repr`, and a command, which may be a whole program.
+_LONGEST_QUOTE = 20_000
 _WITHIN_A_LINE = re.compile(
-    r"(?<=\\n)    (?:(?!\\n).){1,500}(?=\\n)(?<!\\n)"
+    r"(?<=\\n)  File .{1,500}?, line \d+(?:, in [\w<>]+)?\\n    (?:(?!\\n).){1,500}"
     r"|(?<=Command ').{1,5000}(?=' (?:returned non-zero|died with|timed out))"
     r"|(?<=CompletedProcess\(args=).{1,5000}?(?=, returncode=)"
 )
 
 _PYTEST_SECTION = re.compile(r"=+ (.+) =+$")
-_PYTEST_BLOCK = re.compile(r"_+ [^_ ].* _+$|_{2,} .+ _+$")
+_PYTEST_HEADING = re.compile(r"_+ [^_ ].* _+$|_{2,} .+ _+$")
 _PYTEST_PLAIN_TEXT = re.compile(r"-+ Captured .+ -+$|Traceback \(most recent call last\):")
 # Source, the failing line, an argument's value, and a line of a doctest.
 _PYTEST_LISTING = re.compile(r"\s|>|\w+ += |\d{3} ")
-_PYTEST_PATTERN = re.compile(r"E +(?:Expected regex|Regex): ")
 # The name of a test that has passed or been skipped, as pytest, unittest and absl list it.
 _NAME_OF_PASSED = re.compile(
-    r"^\S+::\S.* (?=PASSED|SKIPPED)|(?<=^PASSED) \S+::.*|^\S.*(?= \.\.\. (?:ok$|skipped '))"
+    r"^[^\s:]+::\S.* (?=PASSED|SKIPPED)|(?<=^PASSED) .*|^\S.*(?= \.\.\. (?:ok$|skipped '))"
     r"|(?:(?<=^\[ RUN      \])|(?<=^\[       OK \])|(?<=^\[  SKIPPED \])) .*"
 )
 _UNITTEST_HEADING = re.compile(r"(?:FAIL|ERROR): \w+ \(|\w+ \([\w.]+\)$")
 _DOCTEST_QUOTES = ("Failed example:", "Expected:", "Trying:", "Expecting:")
+# In the line of a failed test, the part that comes from its source: what it expected, or its name.
+_FROM_THE_TEST = re.compile(
+    r"DID NOT RAISE (.*)|(\w+) not (?:raised|triggered)|(?:Expected regex|Regex): (.*)"
+    r"|(?:Error: |Regex pattern )(['\"].*?['\"]) (?:does not match|not found in) "
+    r"|assert (['\"].*?['\"]) in "
+    r"|^_+ (.+) _+$|^(?:FAILED|ERROR) (\S+\.py::.*?)(?= - |$)|^(\S+\.py::.*) (?:FAILED|ERROR)"
+    r"|^(?:(?:FAIL|ERROR): )?(test\w* \([\w.]+\))"
+)
+
+
+def is_quotation(match: regex.Match[str]) -> bool:
+    """Whether a match lies within what a failed test expected to see, or within its name.
+
+    `ValueError not raised` shows no ValueError, and `test_no_retracing` no retracing. A pattern
+    that takes in more of the line, or that names a test from its start, means just that line.
+    """
+    start = match.string.rfind("\n", 0, match.start()) + 1
+    line = match.string[start : start + 1000].partition("\n")[0]
+    spans = (part.span(part.lastindex or 0) for part in _FROM_THE_TEST.finditer(line))
+    within = any(a <= match.start() - start and match.end() - start <= b for a, b in spans)
+    return within and not match[0].startswith("test_")
 
 
 def evidence_lines(log: str, repro: Repro) -> list[str]:
@@ -49,7 +72,7 @@ def evidence_lines(log: str, repro: Repro) -> list[str]:
     # A log may have a million lines, so each pass is made only where it can find something.
     if " FAILURES =" in text or " ERRORS =" in text:
         lines = _without_pytest_listings(lines)
-    if "PASSED" in text or "SKIPPED" in text or " ... " in text or "[ RUN " in text:
+    if "PASSED" in text or "SKIPPED" in text or "\nRan " in text or "[ RUN " in text:
         lines = (_NAME_OF_PASSED.sub("", line) for line in lines)
     if "\nRan " in text or "Failed example:" in text or "Trying:\n" in text:
         lines = _without_docstrings(lines, repro.source)
@@ -94,7 +117,7 @@ def _without_source_of_warnings(lines: Iterable[str]) -> Iterator[str]:
 
 def _without_quotes_within(line: str) -> str:
     quotes = "Command '" in line or "CompletedProcess(" in line or '\\n  File "' in line
-    return _WITHIN_A_LINE.sub("", line) if quotes else line
+    return _WITHIN_A_LINE.sub("", line[:_LONGEST_QUOTE]) + line[_LONGEST_QUOTE:] if quotes else line
 
 
 def _without_pytest_listings(lines: Iterable[str]) -> Iterator[str]:
@@ -103,11 +126,11 @@ def _without_pytest_listings(lines: Iterable[str]) -> Iterator[str]:
     for line in lines:
         if section := _PYTEST_SECTION.match(line):
             in_failures, listing = section[1] in ("FAILURES", "ERRORS", "XFAILURES"), False
-        elif in_failures and _PYTEST_BLOCK.match(line):
+        elif in_failures and _PYTEST_HEADING.match(line):
             listing = True
         elif _PYTEST_PLAIN_TEXT.match(line):
             listing = False
-        elif listing and (_PYTEST_LISTING.match(line) or _PYTEST_PATTERN.match(line)):
+        elif listing and _PYTEST_LISTING.match(line):
             continue
         yield line
 
@@ -128,7 +151,7 @@ def _without_docstrings(lines: Iterable[str], source: str) -> Iterator[str]:
 @lru_cache(maxsize=64)
 def _script_patterns(filename: str, source: str) -> tuple[re.Pattern[str], frozenset[str]]:
     """A pattern for places in the script, and the script's own lines."""
-    path = rf"(?:<work>/[^\s\"':]+\.py|(?:<work>/|(?<![\w./-])){re.escape(filename)})"
+    path = rf"(?:<work>/[^\s\"':<]{{1,300}}\.py|(?:<work>/|(?<![\w./-])){re.escape(filename)})"
     place = rf'File "{path}", line \d+.*|{path}:\d+(?: \S+  \*+$|:)?|<work>/{re.escape(filename)}'
     return re.compile(place), frozenset(map(_without_margin, source.split("\n"))) - {""}
 

@@ -7,8 +7,8 @@ before the probe watched.
 import re
 from collections.abc import Iterator
 
-from harness.judge.tracebacks import Traceback, tracebacks_in, tracebacks_of
-from harness.run.observation import Observation, SideFailure, Where
+from harness.judge.tracebacks import Traceback, tracebacks_of
+from harness.run.observation import Ending, Observation, SideFailure, Where
 from harness.text import decode, plain
 
 # What Python prints above an uncaught error. The first that fits wins.
@@ -35,13 +35,20 @@ _CERTAIN: dict[Where, tuple[bytes, ...]] = {
     "exit handler": (b" in atexit",),
     "task": (b" never retrieved", b"Exception in callback "),
 }
+# How a Python child ends on an uncaught error, and the error of one that the script interrupted.
+_RAISED = Ending(how="exit", status=1)
+_INTERRUPT = "KeyboardInterrupt"
+_API_ERRORS = (
+    *("AttributeError", "ImportError", "ModuleNotFoundError"),
+    *("NameError", "SyntaxError", "TypeError"),
+)
 
 
 def side_failures(observation: Observation) -> list[SideFailure]:
     """The uncaught errors that did not end the script. A child that was meant to fail is none."""
     noted = observation.seen.side_failures or ()
-    if unexpected := [failure for failure in noted if not failure.expected]:
-        return [_with_error(failure, observation) for failure in unexpected]
+    if unexpected := [f for failure in noted if (f := _unless_meant(failure, observation))]:
+        return unexpected
     logged = [
         SideFailure(where=where, error=traceback.error)
         for traceback in tracebacks_of(observation)
@@ -63,13 +70,30 @@ def place_of(traceback: Traceback) -> Where | None:
     return None
 
 
-def _with_error(failure: SideFailure, observation: Observation) -> SideFailure:
-    """A child that exited with status 1, with its exception if it wrote one to our stderr."""
-    if not (failure.ending and failure.ending.status == 1):
-        return failure
+def _unless_meant(failure: SideFailure, observation: Observation) -> SideFailure | None:
+    """A failure that the probe noted, with a child's exception if the logs have it.
+
+    None if the script meant it. One that only branches on a child's failure is taken to, unless
+    the child's traceback is that of an accident.
+    """
+    traceback = _traceback_of_child(observation) if failure.ending == _RAISED else None
+    error = traceback.error if traceback else failure.error
+    if failure.handling == "expected" or (traceback and traceback.error.type == _INTERRUPT):
+        return None
+    if failure.handling == "noticed" and not (traceback and _is_accident(traceback)):
+        return None
+    return failure.replace(error=error)
+
+
+def _traceback_of_child(observation: Observation) -> Traceback | None:
     own = {error.type for error in observation.seen.printed}
-    others = [t.error for t in tracebacks_in(observation.stderr) if t.error.type not in own]
-    return failure.replace(error=others[-1]) if others else failure
+    others = (t for t in reversed(tracebacks_of(observation)) if t.error.type not in own)
+    return next(others, None)
+
+
+def _is_accident(traceback: Traceback) -> bool:
+    """Whether a library raised the error, or it is one that a changed API gives."""
+    return traceback.error.type in _API_ERRORS or not traceback.raised_by_script
 
 
 def _headings_alone(observation: Observation) -> Iterator[SideFailure]:

@@ -9,7 +9,7 @@ from harness.run.observation import Observation, RaisedException
 from harness.text import decode, plain
 
 _PYTEST_COUNT = (
-    r"\d+ (?:subtests )?(?:x?passed|x?failed|skipped|deselected|warnings?|errors?|rerun"
+    r"[1-9]\d* (?:subtests )?(?:x?passed|x?failed|skipped|deselected|warnings?|errors?|rerun"
     r"|tests? collected)"
 )
 _PYTEST_TOTALS = re.compile(
@@ -19,6 +19,8 @@ _PYTEST_TOTALS = re.compile(
 _PYTEST_FAILURES = re.compile(r"(?ms)^=+ (?:FAILURES|ERRORS) =+$(.*?)(?=^=+ .{1,200} =+$|\Z)")
 _PYTEST_BLOCK = re.compile(r"(?m)^_+ (?!_ )(?:ERROR (?:at \w+ of|collecting) )?(.+) _+$")
 _PYTEST_ERROR = re.compile(r"(?m)(?:^E(?: .*)?\n)+")
+_PYTEST_PROGRESS = re.compile(r"(?m)^([.FEsxX]+) +\[ *\d+%\]$")
+_SUMMARY_HEADING = "= short test summary info ="
 _PYTEST_SUMMARY = re.compile(r"(?m)^(?:FAILED|ERROR) \S+\.py(?:::(\S.*?))?(?: - (.*))?$")
 _PYTEST_STOPPED = re.compile(
     r"(?m)^(?:INTERNALERROR>|ERROR: (?:usage|(?:file (?:or directory )?)?not found):"
@@ -27,6 +29,7 @@ _PYTEST_STOPPED = re.compile(
 _UNITTEST_TOTALS = re.compile(
     r"(?m)^Ran (\d+) tests? in [\d.]+s\n+(OK|FAILED|NO TESTS RAN)(?: \((.*)\))?$"
 )
+_UNITTEST_PASS = re.compile(r"(?m)^[sx]*\.[.sx]*\n-{70}$| \.\.\. ok$")
 _UNITTEST_FAILURE = re.compile(r"(?:FAIL|ERROR): (\S+) \(")
 _DOCTEST_FAILURE = re.compile(r'(?m)^(?:File ".*", line \S+|Line \d+), in (\S+)\nFailed example:$')
 
@@ -34,7 +37,7 @@ _DOCTEST_FAILURE = re.compile(r'(?m)^(?:File ".*", line \S+|Line \d+), in (\S+)\
 _SIGNS = (
     *(b"passed", b"failed", b"skipped", b"deselected", b"collected", b"no tests ran", b"Ran "),
     *(b"warning in ", b"warnings in ", b"error in ", b"errors in ", b"FAILED ", b"ERROR"),
-    *(b"Failed example:", b"loading conftest"),
+    *(b"Failed example:", b"loading conftest", b"%]"),
 )
 
 
@@ -84,8 +87,12 @@ def _pytest(text: str) -> TestReport:
         for name, block in zip(parts[::2], parts[1::2], strict=True):
             failures[name] = _pytest_error(block)
     if not failures:
-        for name, message in _PYTEST_SUMMARY.findall(text):
+        for name, message in _PYTEST_SUMMARY.findall(text.partition(_SUMMARY_HEADING)[2]):
             failures[name or "collection"] = parse_error([message]) if message else None
+    # With `-qq` there are no totals, only a mark for each test.
+    marks = "" if totals else "".join(_PYTEST_PROGRESS.findall(text))
+    if marks:
+        totals = ["1 failed" if "F" in marks or "E" in marks else f"{marks.count('.')} passed"]
     counts = ", ".join(totals)
     failed = re.search(r"\d (?:subtests )?(?:failed|error)", counts) or _PYTEST_STOPPED.search(text)
     passed = sum(map(int, re.findall(r"(\d+) x?passed", counts)))
@@ -106,7 +113,9 @@ def _unittest(text: str, log: bytes) -> TestReport:
     report = TestReport()
     for ran, word, details in _UNITTEST_TOTALS.findall(text):
         idle = sum(map(int, re.findall(r"(?:skipped|expected failures)=(\d+)", details)))
-        report += TestReport(failed=word == "FAILED", runs=1, passed=max(0, int(ran) - idle))
+        # A skipped class or subtest is counted as skipped, and not as run.
+        passed = max(int(ran) - idle, int(int(ran) > 0 and bool(_UNITTEST_PASS.search(text))))
+        report += TestReport(failed=word == "FAILED", runs=1, passed=passed)
     for traceback in tracebacks_in(log) if report.failed else ():
         if names := [m[1] for m in map(_UNITTEST_FAILURE.match, traceback.heading) if m]:
             report.failures[names[-1]] = traceback.error

@@ -5,9 +5,8 @@ from itertools import islice
 
 from harness.frameworks.logs import LOSS, NAN_LOSS
 from harness.judge.exceptions import exception_line
-from harness.judge.lines import evidence_lines
+from harness.judge.lines import evidence_lines, is_quotation
 from harness.judge.metrics import numbers_among, with_plain_numbers
-from harness.judge.side_failures import side_failures
 from harness.judge.signature import MAX_FAILURE_LENGTH, failure
 from harness.run.observation import Observation
 from harness.spec.comparison import Undecided, holds, metric_names
@@ -65,7 +64,7 @@ def _ending(symptom: Symptom, repro: Repro, observation: Observation) -> list[st
         line = exception_line(symptom, repro, observation)
         return None if line is None else [line]
     if symptom.signal:
-        children = [child.ending for child in side_failures(observation) if child.ending]
+        children = [child.ending for child in observation.seen.side_failures or () if child.ending]
         if any(child.signal == symptom.signal for child in children):
             return [f"a child process was killed by {symptom.signal}"]
         seen = ending.how == "signal" and ending.signal == symptom.signal
@@ -91,8 +90,9 @@ def _patterns(
 
 
 def _matching(pattern: str, lines: list[str], observation: Observation) -> list[str] | None:
-    matches = islice(search(pattern, lines), LINES_KEPT)
-    excerpts = [m.string[max(0, m.start() - 300) : m.start() + 500].strip() for _, m in matches]
+    said = (match for _, match in search(pattern, lines) if not is_quotation(match))
+    matches = islice(said, LINES_KEPT)
+    excerpts = [m.string[max(0, m.start() - 300) : m.start() + 500].strip() for m in matches]
     searched = observation.cut_after_searching
     if not excerpts and searched is not None and pattern not in searched:
         raise Undecided(f"the log was cut without being searched for {pattern!r}")

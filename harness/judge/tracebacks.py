@@ -16,7 +16,7 @@ MAX_MESSAGE_LINES = 300
 HEADING_LINES = 5
 
 _START = "Traceback (most recent call last):"
-_FRAME = re.compile(r'\s+File "([^"]+)", line \d+(?:, in (.+))?')
+_FILE_AND_FUNCTION = re.compile(r'\s+File "([^"]+)", line \d+(?:, in (.+))?')
 _RAISED = re.compile(r"(?:([\w.<>]+)\.)?([A-Za-z_]\w*)(?:: ?(.*))?")
 _CHAINS = ("During handling of the above exception", "The above exception was the direct cause")
 _AFTER_MESSAGE = re.compile(
@@ -39,6 +39,10 @@ class Traceback:
     def reached_script(self) -> bool:
         """Whether it got as far as the script's own code, so that no library dealt with it."""
         return bool(self.frames) and _is_own(self.frames[0][0])
+
+    @property
+    def raised_by_script(self) -> bool:
+        return bool(self.frames) and _is_own(self.frames[-1][0])
 
     @property
     def passes_through_script(self) -> bool:
@@ -78,7 +82,7 @@ def _parse(log: bytes) -> tuple[Traceback, ...]:
             continue
         if found and heading and heading[-1].startswith(_CHAINS):
             heading = found.pop().heading
-        frames = filter(None, map(_FRAME.match, lines[start:end]))
+        frames = filter(None, map(_FILE_AND_FUNCTION.match, lines[start:end]))
         error = parse_error([lines[end], *_rest_of_message(lines[end], lines[end + 1 : stop])])
         found.append(Traceback(heading, tuple((f[1], f[2] or "") for f in frames), error))
         previous_end = end + 1

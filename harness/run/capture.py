@@ -15,7 +15,7 @@ MAX_METRICS = 1000
 # With these, Python or a test runner reports a failure that leaves the exit status at 0.
 _FAILURE_PHRASES = (
     *("Exception in thread ", " in atexit", " never retrieved", " never awaited"),
-    *("\nFAILED ", "\nERROR ", "\nRan ", " failed in ", " failed, "),
+    *("\nRan ", " failed in ", " failed, "),
 )
 
 

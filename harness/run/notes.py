@@ -23,7 +23,7 @@ def _ending(code: int) -> Ending:
 
 
 def _side_failures(notes: list[object]) -> tuple[SideFailure, ...]:
-    """The failures that the script did not deal with, and the children that it meant to fail."""
+    """The failures that the script did not deal with, and all of its children that failed."""
     failures: dict[str, SideFailure] = {}
     for note in notes:
         match note:
@@ -36,9 +36,15 @@ def _side_failures(notes: list[object]) -> tuple[SideFailure, ...]:
                 (str(kind), str(message), str(module)),
             ):
                 failures[key] = SideFailure(where=where, error=_raised(kind, message, module))
-            case ("handled", str(key)) if key in failures:
-                failures[key] = failures[key].replace(expected=True)
-    return tuple(dict.fromkeys(f for f in failures.values() if f.ending or not f.expected))
+            case ("noticed" | "expected" as how, str(key)) if key in failures:
+                if failures[key].handling != "expected":
+                    failures[key] = failures[key].replace(handling=how)
+    # A loop over results, as in `executor.map`, stops at the first error and never reads the rest.
+    tasks = [(f.error, f.handling) for f in failures.values() if f.where == "task" and f.error]
+    collected = {error.type for error, handling in tasks if handling != "none"}
+    read = {error for error, _ in tasks if error.type in collected}
+    kept = (f for f in failures.values() if f.where != "task" or f.error not in read)
+    return tuple(dict.fromkeys(kept))
 
 
 def _parsed(notes: str) -> Iterator[object]:

@@ -49,9 +49,11 @@ class SideFailure(Value):
 
     where: Where
     error: RaisedException | None = None
-    # For a child process: how it ended, and whether the script's own test of that expects it.
+    # For a child process: how it ended.
     ending: Ending | None = None
-    expected: bool = False
+    # What the script made of it. `noticed` is a test such as `if status != 0:`, which may only
+    # report the failure. `expected` is an assertion, or a test for this very status.
+    handling: Literal["none", "noticed", "expected"] = "none"
 
 
 class Seen(Value):

@@ -74,12 +74,11 @@ def calls_to_watch(request: Request) -> list[str]:
     """The functions of `os` that give the request's code a child's exit status.
 
     The probe wraps them only where they are called, since a wrapper differs from the real one in
-    a pickle or a traceback. Code that decodes a status is trusted to deal with it.
+    a pickle or a traceback. `decoded` is added if the code takes such a status apart.
     """
     code = b"\n".join(request.sources)
-    if _DECODES_STATUS.search(code):
-        return []
-    return sorted({name.decode() for name in _STATUS_CALL.findall(code)})
+    calls = sorted({name.decode() for name in _STATUS_CALL.findall(code)})
+    return [*calls, "decoded"] if calls and _DECODES_STATUS.search(code) else calls
 
 
 def network_variables() -> dict[str, str]:

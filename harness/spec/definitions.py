@@ -64,27 +64,30 @@ def leaves_main_unrun(source: str) -> bool:
 
 
 def _leaves_unrun(source: str, is_entry: Callable[[ast.stmt], bool], finders: set[str]) -> bool:
-    """Whether the script has entry points, and no code that may run names one or a finder."""
+    """Whether the script has entry points, and no code that may run names one of them.
+
+    `finders` are the names of what could call one without naming it, such as `globals`.
+    """
     tree = _parsed(source)
     definitions = [node for node in tree.body if isinstance(node, _Function | ast.ClassDef)]
     own = {node.name for node in definitions}
     entries = [node for node in definitions if is_entry(node)]
     if not entries or not all(_has_idle_decorators(entry, own) for entry in entries):
         return False
-    # The body of a plain function counts only once something names that function.
-    waiting = [
+    # Start from the top level, and take in the body of each function once something names it.
+    unreached = [
         node
         for node in definitions
         if node in entries or (isinstance(node, _Function) and _has_idle_decorators(node, own))
     ]
-    running, used = [node for node in tree.body if node not in waiting], set[str]()
-    while running:
-        used |= {name for statement in running for name in _names_in(statement)}
-        running = [node for node in waiting if node.name in used]
-        waiting = [node for node in waiting if node not in running]
-    # A call of the script's own `main` finds no tests by its name alone.
-    found = {name.removeprefix(".") for name in used - own}
-    return all(entry in waiting for entry in entries) and not found & finders
+    reached, used = [node for node in tree.body if node not in unreached], set[str]()
+    while reached:
+        used |= {name for statement in reached for name in _names_in(statement)}
+        reached = [node for node in unreached if node.name in used]
+        unreached = [node for node in unreached if node not in reached]
+    # A call of the script's own `main` is not one of `unittest.main`.
+    foreign = {name.removeprefix(".") for name in used - own}
+    return all(entry in unreached for entry in entries) and not foreign & finders
 
 
 def _names_in(node: ast.AST) -> Iterator[str]:
@@ -186,8 +189,10 @@ def _calls(node: ast.AST) -> bool:
     """Whether evaluating this calls anything that may do real work."""
     if isinstance(node, ast.Lambda):
         return _calls(node.args)
-    if isinstance(node, ast.Call) and not ast.unparse(node.func).startswith(_PREPARING_CALLS):
-        return True
+    if isinstance(node, ast.Call):
+        name = ast.unparse(node.func)
+        if not (name.startswith(_PREPARING_CALLS) or name.endswith((".seed", "_seed"))):
+            return True
     return any(map(_calls, ast.iter_child_nodes(node)))
 
 
@@ -214,6 +219,8 @@ def _is_test(node: ast.stmt) -> bool:
         isinstance(node, _Function)
         and bool(_TEST_NAME.match(node.name))
         and node.name not in EVALUATION_STEPS
+        # `test(model)` is what evaluates after `train(model)`.
+        and not (node.name == "test" and [a for a in node.args.args if a.arg != "self"])
         # A helper such as `test_data` returns something, and a test does not.
         and not (isinstance(last := node.body[-1], ast.Return) and last.value)
     )

@@ -46,6 +46,11 @@ ValueError: Unable to keep the static shape
 ROWS = {
     "thread_crash": (THREAD_CRASH, "failed", f"{MISSING} (in a thread)"),
     "process_crash": (WORK + PROCESS.format("work"), "failed", f"{MISSING} (in a child process)"),
+    "child_reported": (
+        WORK + PROCESS.format("work") + "\nif p.exitcode != 0:\n    print('the child failed')",
+        "failed",
+        f"{MISSING} (in a child process)",
+    ),
     "child_segfaults": (
         "import ctypes\n" + PROCESS.format("ctypes.string_at, args=[0]"),
         "failed",
@@ -177,7 +182,7 @@ def with_symptom(symptom, code):
     return f"# /// script\n# [tool.repro]\n# symptom = {symptom}\n# ///\n{code}"
 
 
-def test_full_names_and_last_metrics_count(tmp_path):
+def test_full_names_signals_of_children_and_last_metrics_count(tmp_path):
     scripts = {
         "qualified": with_symptom(
             '{ exception = "json.decoder.JSONDecodeError" }', "import json\njson.loads('x')"
@@ -185,6 +190,10 @@ def test_full_names_and_last_metrics_count(tmp_path):
         "nan_repr": with_symptom(
             "{ nan-loss = true }",
             "print('1/1 - 0s - loss: 0.5\\nMETRIC eval_loss=np.float32(nan)')",
+        ),
+        "crash_tested": with_symptom(
+            '{ signal = "SIGABRT" }',
+            "import os\n" + PROCESS.format("os.abort") + "\nprint(p.exitcode == -6)",
         ),
         "listed": with_symptom('{ metric = "d > 0.5" }', "print('METRIC d=0.0\\nMETRIC d=[0.9]')"),
         "two": with_symptom('{ metric = "d > 0.5" }', "print('METRIC d=0.0\\nMETRIC d=[0.9 1.0]')"),

@@ -30,7 +30,7 @@ def test_other_message():
     with pytest.raises(ValueError, match="needle"):
         raise ValueError("another")
 
-def test_setup(broken):
+def test_setup_needle(broken):
     pass
 
 def test_needle_passes():
@@ -71,7 +71,7 @@ def test_pytest_s_failures_are_named_and_its_quotes_are_no_evidence(tmp_path, py
     assert "needle" in pytest_log
     assert found.verdict == "failed"
     assert found.signature.startswith(
-        "3 tests failed: test_deep, test_other_message, test_setup: KeyError: 'key'; Assert"
+        "3 tests failed: test_deep, test_other_message, test_setup_needle: KeyError: 'key'; Assert"
     )
 
 
@@ -106,6 +106,10 @@ def test_a_doctest_s_example_is_no_evidence(tmp_path):
         (0, "Ran 2 tests in 0.1s\n\nOK (skipped=1)", "clean"),
         (0, "no tests ran in 0.01s\n2 passed in 0.01s", "clean"),
         (0, "100 steps in 2.5s, none failed\nERROR in my own words", "clean"),
+        (0, "ERROR bug.py - no GPU found\n3 passed, 0 failed in 0.5s", "clean"),
+        (0, "s.\n" + "-" * 70 + "\nRan 1 test in 0.1s\n\nOK (skipped=1)", "clean"),
+        (0, "ss      [100%]", "unavailable"),
+        (0, ".F      [100%]", "failed"),
         (0, "=== 2 skipped, 1 warning in 0.01s ===", "unavailable"),
         (0, "1 xfailed, 3 deselected in 0.01s", "unavailable"),
         (5, "=== no tests ran in 0.01s ===", "unavailable"),
@@ -124,6 +128,24 @@ def test_a_run_of_tests_is_clean_only_if_one_passed_and_none_failed(tmp_path, st
 def test_another_failing_test_changes_the_signature_however_many_there_are():
     def of(last):
         names = [*(f"test_with_a_long_name_{n}" for n in range(20)), last]
-        return signature(observed(1, "\n".join(f"FAILED bug.py::{name}" for name in names)))
+        lines = ["=== short test summary info ===", *(f"FAILED bug.py::{name}" for name in names)]
+        return signature(observed(1, "\n".join(lines)))
 
     assert of("test_z_1") == of("test_z_1") != of("test_z_2")
+
+
+@pytest.mark.parametrize(
+    ("symptom", "line", "verdict"),
+    [
+        ('{ exception = "ValueError" }', "Failed: DID NOT RAISE <class 'ValueError'>", "failed"),
+        ('{ exception = "ValueError" }', "AssertionError: ValueError not raised", "failed"),
+        ('"bad shape"', 'AssertionError: "bad shape" does not match "other"', "failed"),
+        ('"bad shape"', "AssertionError: assert 'bad shape' in 'all fine'", "failed"),
+        ('"bad shape"', "AssertionError: 'fine' not found in 'bad shape'", "reproduced"),
+        ('"ValueError not raised"', "AssertionError: ValueError not raised", "reproduced"),
+        ('"retracing"', "FAIL: test_no_retracing (__main__.Case)", "failed"),
+        ('"test_no_retracing"', "FAIL: test_no_retracing (__main__.Case)", "reproduced"),
+    ],
+)
+def test_what_a_failed_test_expected_did_not_happen(tmp_path, symptom, line, verdict):
+    assert judged(tmp_path, observed(1, stderr=line, raised=line), symptom).verdict == verdict

@@ -44,6 +44,16 @@ PLACES = {
     ),
     "shell": (f"subprocess.call('true && ' + {SHELL}, shell=True)", FAILING),
     "system": (f"os.system({SHELL})", FAILING),
+    "system_with_a_variable": (f"os.system('cd .; A=1 timeout 60 ' + {SHELL})", FAILING),
+    "process_printed": (
+        "p = multiprocessing.Process(target=work)\np.start()\np.join()\nprint(p)",
+        FAILING,
+    ),
+    "future_printed": (
+        "f = futures.ThreadPoolExecutor().submit(work)\nfutures.wait([f])\n"
+        "print(futures.wait([f], return_when='FIRST_EXCEPTION'))",
+        RAISING,
+    ),
     "fork": ("if not os.fork():\n    work()\n    os._exit(0)\nos.wait()", FAILING),
     "task": (LOOP.format("async def later():\n    work()\nloop.create_task(later())"), FAILING),
     "callback": (LOOP.format("loop.call_soon(work)"), FAILING),
@@ -144,6 +154,17 @@ HANDLED = {
             "    await asyncio.gather(later(), return_exceptions=True)\n"
             "asyncio.new_event_loop().run_until_complete(every())",
             "raises",
+        ),
+        "branched_on": (f"if subprocess.call({CHILD}):\n    print('as it should')", "raises"),
+        "map_caught": (
+            "try:\n    list(futures.ThreadPoolExecutor(3).map(lambda _: work(), range(3)))\n"
+            "except KeyError:\n    pass",
+            "raises",
+        ),
+        "written_to_fail": (
+            "subprocess.run([sys.executable, '-c', 'import sys; sys.exit(3)'])\n"
+            "subprocess.run([sys.executable, '-c', 'raise KeyError'], stderr=subprocess.PIPE)",
+            "returns",
         ),
         "thread_leaves": ("threading.Thread(target=sys.exit).start()", "returns"),
     }.items()

@@ -29,47 +29,70 @@ class _Status(int):
     handled = None  # type: Any
 
     def __bool__(self) -> bool:
-        self.handled()
+        self.tested(sys._getframe(1), against=0)
         return True
 
     def __reduce_ex__(self, protocol: "Any") -> "Any":
-        # Whoever receives it, in a pool or from a file, may test it there.
-        self.handled()
+        # Whoever receives it, from a pool or a file, may test it there.
+        self.handled("noticed")
         return int, (int(self),)
+
+    def tested(self, frame: "Any", against: object) -> None:
+        """Note a test. `if status != 0:` may only report the failure, so it counts for less."""
+        if frame.f_code.co_name != "__repr__":
+            self.handled("expected" if against or _is_assertion(frame) else "noticed")
 
     __hash__ = int.__hash__
 
 
-def _telling_method(name: str) -> "Any":
-    """The int method of this name, wrapped to notice an answer that differs from that for 0."""
+def _is_assertion(frame: "Any") -> bool:
+    """Whether a frame is at an `assert`, or in one of unittest's assertions."""
+    try:
+        with open(frame.f_code.co_filename, "rb") as file:
+            line = file.readlines()[frame.f_lineno - 1]
+    except (OSError, IndexError):
+        line = b""
+    return line.lstrip().startswith(b"assert") or "assert" in frame.f_code.co_name.lower()
+
+
+def _noting_method(name: str) -> "Any":
+    """The int method of this name, wrapped to note an answer that differs from that for 0."""
     plain = getattr(int, name)
 
     def method(self: _Status, *others: object) -> object:
         answer = plain(self, *others)
         if answer != plain(0, *others):
-            self.handled()
+            self.tested(sys._getframe(1), against=others[0] if others else 0)
         return answer
 
     return method
 
 
 for _name in ("eq", "ne", "lt", "le", "gt", "ge", "neg", "abs", "and", "rshift"):
-    setattr(_Status, "__%s__" % _name, _telling_method("__%s__" % _name))
+    setattr(_Status, "__%s__" % _name, _noting_method("__%s__" % _name))
 
 
 def _runs_own_code(command: object) -> bool:
     """Whether a command runs Python or a shell script. `nvidia-smi` or `pip` may well fail."""
-    words = command if isinstance(command, (list, tuple)) else [command]
-    text = " ".join(w.decode(errors="replace") if isinstance(w, bytes) else str(w) for w in words)
-    names = [os.path.basename(word.strip("'\";&()")) for word in text.split()]
-    programs = names[:1] + [n for before, n in zip(names, names[1:]) if before in _STARTERS]
-    if any(name.startswith("pip") and name[3:4] in "0123456789" for name in names[:3]):
+    parts = command if isinstance(command, (list, tuple)) else [command]
+    text = " ".join(p.decode(errors="replace") if isinstance(p, bytes) else str(p) for p in parts)
+    # A pipeline has the status of its last program.
+    words = (text if parts is command else text.rpartition(" | ")[2]).split()
+    names = [os.path.basename(word.strip("'\";&()")) for word in words]
+    if any(name.rstrip("0123456789.") in ("pip", "which") for name in names[:3]):
         return False
-    return any(n.startswith(("python", "pytest")) or n.endswith((".py", ".sh")) for n in programs)
+    return any(n.startswith(("python", "pytest")) or n.endswith((".py", ".sh")) for n in names)
 
 
-# After one of these words comes the name of a program. The empty one is what `&&` leaves.
-_STARTERS = ("", "-c", "bash", "env", "exec", "sh", "time", "||", "|")
+def _is_written_to_fail(popen: "dict[str, Any]") -> bool:
+    """Whether a `python -c` program always exits by itself, or raises for the script to read."""
+    command = popen.get("args")
+    if not (isinstance(command, (list, tuple)) and "-c" in command[-2:-1]):
+        return False
+    last = str(command[-1]).strip().replace("; ", "\n").rpartition("\n")[2]
+    start, _, status = last.partition("(")
+    exits = start in ("exit", "sys.exit", "raise SystemExit") and status.rstrip(")").isdigit()
+    return exits or (last.startswith("raise ") and popen.get("stderr") is not None)
 
 
 def _checked(raw: int, code: int, command: object, recorder: "Any") -> int:
@@ -89,13 +112,17 @@ def _checked(raw: int, code: int, command: object, recorder: "Any") -> int:
 def _watcher(command_of: "Any", recorder: "Any", *not_through: str) -> "Any":
     """What to do when a child's status is set: to None as it starts, and later to a number."""
 
-    def on_set(variables: "Any", code: "Any", frame: "Any") -> object:
+    def on_set(child: object, frame: object, code: "Any") -> object:
+        variables = vars(child)
         if code is None:
             variables["_asked_by_script"] = recorder.asked_by_script(frame, not_through)
             if variables["_asked_by_script"] and "args" in variables:
-                _STARTED.append(ref(frame.f_locals["self"]))
+                _STARTED.append(ref(child))
         elif variables.pop("_asked_by_script", False):
-            return _checked(code, code, command_of(variables), recorder)
+            status = _checked(code, code, command_of(variables), recorder)
+            if isinstance(status, _Status) and _is_written_to_fail(variables):
+                status.handled("noticed")
+            return status
         return code
 
     return on_set
@@ -138,13 +165,19 @@ def after_import(watch_attribute: "Any") -> "dict[str, Callable[[Any, Any], None
 
 
 def watch_calls(names: "list[str]", recorder: "Any") -> None:
-    """Wrap these of `os.system`, `os.wait` and `os.waitpid`, which have no object to watch."""
+    """Wrap these of `os.system`, `os.wait` and `os.waitpid`, which have no object to watch.
+
+    With the name `decoded`, the script reads statuses through `os.WIFSIGNALED` and its like.
+    """
 
     def checked(raw: int, command: object) -> int:
         if not (recorder.is_own(sys._getframe(2)) and (os.WIFSIGNALED(raw) or os.WIFEXITED(raw))):
             return raw
         code = -os.WTERMSIG(raw) if os.WIFSIGNALED(raw) else os.WEXITSTATUS(raw)
-        return _checked(raw, code, command, recorder)
+        status = _checked(raw, code, command, recorder)
+        if isinstance(status, _Status) and "decoded" in names:
+            status.handled("noticed")
+        return status
 
     def wrapped(name: str, call: "Any") -> "Any":
         def wrapper(*given: object, **named: object) -> object:
@@ -156,5 +189,5 @@ def watch_calls(names: "list[str]", recorder: "Any") -> None:
         wrapper.__module__, wrapper.__name__, wrapper.__qualname__ = "os", name, name
         return wrapper
 
-    for name in names:
+    for name in set(names) - {"decoded"}:
         setattr(os, name, wrapped(name, getattr(os, name)))

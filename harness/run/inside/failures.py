@@ -30,6 +30,7 @@ class Recorder:
         # Failures past the limit. Any that the script has not dealt with are noted at its exit.
         self._held_back = {}  # type: dict[str, tuple[Any, ...]]
         self._printed = set()  # type: set[tuple[str, ...]]
+        self._last = 0, None, None  # type: tuple[int, object, Any]
         atexit.register(self._note_held_back)
 
     def is_own(self, frame: "Any") -> bool:
@@ -48,22 +49,26 @@ class Recorder:
             frame = frame.f_back
         return False
 
-    def failed(self, where: str, cause: "BaseException | int") -> "Callable[[], None]":
-        """Note an exception or an exit status. Returns what to call if the script deals with it."""
+    def failed(self, where: str, cause: "BaseException | int") -> "Callable[[str], None]":
+        """Note an exception or an exit status. Returns what to call as the script deals with it.
+
+        That takes "expected", or "noticed" if the script may only be reporting the failure.
+        """
         self._count += 1
         key = "%d.%d" % (os.getpid(), self._count)
         what = cause if isinstance(cause, int) else self._describe(cause, MAX_MESSAGE)
-        unhandled = [key]
-        if self._count <= MAX_NOTED:
+        said = set()  # type: set[str]
+        is_noted = self._count <= MAX_NOTED
+        if is_noted:
             self._note("failed", key, where, what)
         else:
             self._held_back[key] = (where, what)
 
-        def handled() -> None:
-            if unhandled:
-                del unhandled[:]
-                if not self._held_back.pop(key, None):
-                    self._note("handled", key)
+        def handled(how: str) -> None:
+            self._held_back.pop(key, None)
+            if is_noted and how not in said:
+                self._note(how, key)
+            said.add(how)
 
         return handled
 
@@ -73,19 +78,23 @@ class Recorder:
 
     def writing(self, data: bytes, error: BaseException) -> None:
         """Note the exception that the script is handling, if this output tells of it."""
-        if len(self._printed) < MAX_NOTED:
-            described = name, message, _ = self._describe(error, MAX_MESSAGE)
-            start = message.strip().partition("\n")[0][:40].encode(errors="replace")
-            quoted = start in data if len(start) > 3 else start and start == data.strip()
-            if (quoted or name.encode() in data) and described not in self._printed:
-                self._printed.add(described)
-                self._note("printed", described)
+        if len(self._printed) >= MAX_NOTED:
+            return
+        # It is described once, and known again by its arguments: to keep it would keep its frames.
+        if self._last[0] != id(error) or self._last[1] is not error.args:
+            self._last = id(error), error.args, self._describe(error, MAX_MESSAGE)
+        described = name, message, _ = self._last[2]
+        start = message.strip().partition("\n")[0][:20].encode(errors="replace")
+        quoted = start in data if len(start) > 3 else start and start == data.strip()
+        if (quoted or name.encode() in data) and described not in self._printed:
+            self._printed.add(described)
+            self._note("printed", described)
 
 
 def watch_attribute(owner: type, name: str, on_set: "Any", on_get: "Any" = None) -> None:
     """Call back whenever an attribute of an instance is set or read.
 
-    `on_set` takes the instance's variables, the value and the frame, and returns the value to keep.
+    Both take the instance and the frame. `on_set` also takes the value, and returns what to keep.
     """
 
     def read(instance: object) -> object:
@@ -93,11 +102,11 @@ def watch_attribute(owner: type, name: str, on_set: "Any", on_get: "Any" = None)
         if name not in variables:
             raise AttributeError(name)
         if on_get:
-            on_get(variables)
+            on_get(instance, sys._getframe(1))
         return variables[name]
 
     def write(instance: object, value: object) -> None:
-        vars(instance)[name] = on_set(vars(instance), value, sys._getframe(1))
+        vars(instance)[name] = on_set(instance, sys._getframe(1), value)
 
     setattr(owner, name, property(read, write))
 
@@ -167,18 +176,24 @@ def _watch_results(owner: type, made: str, outcome: str, recorder: Recorder) -> 
     `made` is an attribute that the constructor sets, and `outcome` the one that holds it.
     """
 
-    def on_made(variables: "Any", value: object, frame: object) -> object:
-        variables["_asked_by_script"] = recorder.asked_by_script(frame)
+    def on_made(result: object, frame: object, value: object) -> object:
+        vars(result)["_asked_by_script"] = recorder.asked_by_script(frame)
         return value
 
-    def on_set(variables: "Any", value: object, frame: object) -> object:
+    def on_set(result: object, frame: object, value: object) -> object:
+        variables = vars(result)
+        # A pool's worker may also return an exception as its answer.
         raised = isinstance(value, BaseException) and not variables.get("_success")
         if raised and variables.get("_asked_by_script"):
             variables["_handled"] = recorder.failed("task", value)  # type: ignore[arg-type]
         return value
 
-    def on_get(variables: "Any") -> None:
-        variables.pop("_handled", lambda: None)()
+    def on_get(result: object, frame: "Any") -> None:
+        # `print(future)` and `wait(futures)` look at the exception, and do not hand it over.
+        caller = frame.f_back
+        waiting = caller and caller.f_globals is frame.f_globals and caller.f_code.co_name[0] == "<"
+        if "_handled" in vars(result) and not (waiting or frame.f_code.co_name == "__repr__"):
+            vars(result).pop("_handled")("expected")
 
     watch_attribute(owner, made, on_made)
     watch_attribute(owner, outcome, on_set, on_get)
