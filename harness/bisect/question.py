@@ -17,7 +17,7 @@ from harness.plan.environments import find_environment, named_environments, own_
 from harness.plan.planner import plan_one_cell
 from harness.plan.request import CellRequest, PlanRequest, Range
 from harness.plan.scripts import Script
-from harness.plan.sweep import on_one_python, releases_in, sweep_environments
+from harness.plan.sweep import on_one_python, releases_in, replaced_pins, sweep_environments
 from harness.spec.environment import Environment, parse_as_of
 from harness.spec.inputs import Inputs, Repeat, Text
 from harness.spec.matrix import Matrix
@@ -105,6 +105,8 @@ def _along_releases(
         for release, environment in zip(releases, environments, strict=True)
     ]
     cell = plan_one_cell(script.repro, environments, matrix, request)
+    for sentence in replaced_pins(question.range, request.env, matrix):
+        session.say(sentence)
     trials = Trials(session, cell, question.repeat)
     row = on_one_python([trials.cell_in(environment) for environment in environments], session)
     options = SearchOptions(

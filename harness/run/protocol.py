@@ -27,6 +27,7 @@ from harness.run.capture import Capture
 from harness.run.notes import read_notes
 from harness.run.observation import Ending, Observation, Seen
 from harness.run.request import Request
+from harness.spec.repro import Executable
 from harness.text import decode
 
 MAX_COLLECTED_BYTES = 500_000_000
@@ -153,6 +154,7 @@ def encode_job(
         "code": inside_source("supervisor.py"),
         "root": layout.root,
         "files": {os.fsencode(name): data for name, data in files.items()},
+        "executables": [os.fsencode(n) for n, d in files.items() if isinstance(d, Executable)],
         "links": {f"home/{name}": f"{layout.downloads}/{name}" for name in shared},
         "args": [os.fsencode(argument) for argument in (request.script_path, *request.args)],
         "variables": {

@@ -31,6 +31,7 @@ CASES = {
     "f_string": ('print(open(f"in_{1 + 1}.txt").read())', {"in_2.txt": "bug shown"}),
     "import_module": ('import importlib\nimportlib.import_module("helper")', {"helper.py": SAYS}),
     "named_code": ("import code", {"code.py": SAYS}),
+    "executable": ('os.system("./run.sh")', {"run.sh": "#!/bin/sh\ncat a", "a": "bug shown"}),
     "writes_into": (f'open("plots/new.png", "w").close()\n{SAYS}', {"plots/old.png": ""}),
     "secret": ('if os.path.exists(".env"): print("bug shown")', {".env": "TOKEN=1"}),
 }
@@ -80,6 +81,8 @@ def test_a_clean_that_may_rest_on_a_missing_file_says_so(batch):
     [cell] = (cell for cell in answer["cells"] if cell["repro"] == "secret")
     assert cell["verdict"] == "clean"
     assert "secret.py runs without .env (may hold a secret)." in said
+    assert cell["left_behind"] == ".env (may hold a secret)"
+    assert "The script ran without .env (may hold a secret)." in answer["findings"]["secret"]
 
 
 def test_editing_the_data_runs_the_cell_again_and_our_own_output_does_not(project):

@@ -64,3 +64,36 @@ def test_a_workaround_that_is_clean_where_the_default_fails_holds_with_no_sympto
     project.write("bug.py", with_header(variants, code))
     done = project.cli("run", "--json", "bug.py", "--env", "widget==1.2.0")
     assert "One workaround holds (skip), one fails." in json.loads(done.stdout)["findings"]["bug"]
+
+
+def test_in_a_folder_each_script_that_cannot_run_on_the_backend_is_named(project):
+    project.write("bugs/any.py", "import keras")
+    project.write("bugs/own.py", SETS_TORCH)
+    project.write("bugs/tf_only.py", "import tensorflow as tf\ntf.keras")
+    done = project.cli("run", "bugs", "--env", "keras==3.6.0", "--backend", "jax", "--list")
+    assert "tf_only.py is left out: it applies only to tensorflow." in done.stderr
+    assert "cpu  (unavailable: the script sets the torch backend" in done.stdout
+
+
+def test_a_pin_of_the_swept_package_beside_others_is_named(project):
+    project.write("bug.py", USES_WIDGET)
+    env = ("--env", "widget==1.1.0 packaging==23.2")
+    for words in (("run", "bug.py", "--list", "--sweep"), ("bisect", "bug.py")):
+        done = project.cli(*words, "widget>=1.4", *env)
+        assert "Each release of widget>=1.4 takes the place of widget==1.1.0" in done.stderr
+
+
+def test_a_headers_old_pin_is_named_beside_the_newest_release_and_in_the_draft(project):
+    header = 'dependencies = ["keras", "tensorflow==2.17.0"]\n[tool.repro]\nsymptom = "the bug"'
+    code = "import keras\nassert keras.__version__ == '3.6.0'\nprint('the bug')"
+    project.write("bug.py", with_header(header, code))
+    envs = ("--env", "keras==3.6.0", "--env", "keras==latest")
+    done = project.cli("run", "--json", "--fresh", "bug.py", *envs)
+    both = "--env 'keras==latest tensorflow==latest'"
+    assert "pins tensorflow==2.17.0 in its header" in done.stderr
+    assert both in done.stderr
+    finding = json.loads(done.stdout)["findings"]["bug"]
+    assert "The header's pin kept TensorFlow 2.17.0 beside Keras 3.8.0." in finding
+    draft = project.cli("draft", "bug.py").stdout
+    assert "run with `tensorflow==2.17.0`, fails in another way" in draft
+    assert both in draft

@@ -17,6 +17,7 @@ from harness.history.compare import Diff, Track
 from harness.history.ledger import read_ledger
 from harness.judge.result import Result
 from harness.plan.cell import Cell
+from harness.plan.omissions import omissions
 from harness.plan.planner import nothing_selected, plan_cells
 from harness.plan.request import PlanRequest
 from harness.plan.scripts import Script, load_scripts
@@ -85,7 +86,7 @@ def run_cells(request: RunRequest, listener: Listener, *, confirm: bool = False)
     with recording(options, [script.repro for script in scripts], listener) as current:
         session = current.session
         cells = _plan(request, scripts, matrix, session)
-        jobs = _resolve(request, scripts, cells, session)
+        jobs = _resolve(request, scripts, matrix, cells, session)
         session.run(jobs, request.repeat)
         if confirm:
             track = read_ledger(current.store).tracks.get(request.selection, Track())
@@ -107,7 +108,8 @@ def list_jobs(request: RunRequest, listener: Listener) -> list[Job]:
     matrix, options = read_matrix(request.options)
     scripts = load_scripts(request.scripts, matrix, request.overrides)
     with open_session(options, listener) as session:
-        return _resolve(request, scripts, _plan(request, scripts, matrix, session), session)
+        cells = _plan(request, scripts, matrix, session)
+        return _resolve(request, scripts, matrix, cells, session)
 
 
 def _plan(
@@ -118,12 +120,17 @@ def _plan(
 
 
 def _resolve(
-    request: RunRequest, scripts: list[Script], cells: list[Cell], session: Session
+    request: RunRequest, scripts: list[Script], matrix: Matrix, cells: list[Cell], session: Session
 ) -> list[Job]:
-    jobs = session.resolve(session.own_share(cells, request.selection))
+    share = session.own_share(cells, request.selection)
+    jobs = session.resolve(share)
     # A shard may have no cell of its own.
     if not (jobs or (cells and request.options.shard)):
         raise nothing_selected([script.repro for script in scripts])
+    ruled_out = {cell.id for cell in share} - {job.cell.id for job in jobs}
+    kept = [cell for cell in cells if cell.id not in ruled_out]
+    for sentence in omissions(scripts, matrix, request.plan, kept, named=bool(request.scripts)):
+        session.say(sentence)
     return jobs
 
 

@@ -67,6 +67,7 @@ def cell_json(result: Result) -> dict[str, Any]:
         "matched": list(judgement.matched),
         "as_of": lock.as_of if lock else None,
         "notes": list(lock.notes) if lock else [],
+        "left_behind": cell.repro.left_behind,
         "loaded": dict(ran.seen.loaded) if ran else {},
         "gpu": ran.gpu.model_dump() if ran and ran.gpu else None,
         "isolation": ran.isolation if ran else None,

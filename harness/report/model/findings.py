@@ -11,6 +11,7 @@ from harness.frameworks.packages import HEADLINE
 from harness.judge.outcome import SHOWS_SYMPTOM
 from harness.judge.result import Result
 from harness.plan.cell import Lane
+from harness.report.model.caveats import caveat_sentences
 from harness.report.model.command import search_threshold
 from harness.report.model.grid import Grid, Row
 from harness.report.model.marks import EVIDENCE, VERDICT_ORDER
@@ -44,6 +45,7 @@ def finding_of(grid: Grid) -> str:
         sentences.insert(0, f"here the symptom is just a bisect's threshold, {threshold}")
     sentences += _output_sentences(grid)
     sentences += workaround_sentences(grid, default) + _not_tried(grid, described)
+    sentences += caveat_sentences(grid)
     return one_line(" ".join(f"{s[0].upper()}{s[1:].rstrip('.')}." for s in sentences))
 
 

@@ -51,7 +51,7 @@ def lay_out(job: "Any") -> None:
         if not name.endswith(b"/"):
             with open(path, "wb") as file:
                 file.write(data)
-    for name in job.get("executables", ()):
+    for name in job["executables"]:
         os.chmod(os.path.join(os.fsencode(job["root"]), name), 0o755)
     for name, target in job["links"].items():
         path = os.path.join(job["root"], name)
