@@ -21,6 +21,12 @@ print(repr({
     "prefix": sys.prefix,
     "base": [sys.base_prefix, os.path.dirname(os.path.dirname(os.path.realpath(sys.executable)))],
     "path": [folder for folder in sys.path[1:] if os.path.isdir(folder)],
+    # An editable install may be found through an import hook, and not on the path.
+    "hooked": [
+        folder
+        for name, module in sorted(sys.modules.items()) if name.startswith("__editable__")
+        for folder in getattr(module, "MAPPING", {}).values() if os.path.isdir(folder)
+    ],
     "user": site.getuserbase() if site.ENABLE_USER_SITE else None,
 }))
 """
@@ -42,14 +48,14 @@ def describe(python: Path, programs: Programs, lock: Lock | None = None) -> Inst
     folders = {facts["prefix"]: "<env>"}
     for folder in facts["base"]:
         folders.setdefault(folder, "<python>")
-    for folder in facts["path"]:
+    for folder in facts["path"] + facts["hooked"]:
         if not any(Path(folder).is_relative_to(known) for known in folders):
             folders[folder] = "<site>"
     for link in _links_from(facts["executable"]):
         if not any(Path(link).is_relative_to(known) for known in folders):
             folders[link] = "<python>"
     return Installed(
-        lock=lock or _lock_of(python, facts["python"], facts["path"]),
+        lock=lock or _lock_of(python, facts["python"], facts["path"] + facts["hooked"]),
         # What was named may be a shim, which would not run in a sandbox.
         python=facts["executable"],
         folders=folders,

@@ -97,3 +97,27 @@ def test_a_headers_old_pin_is_named_beside_the_newest_release_and_in_the_draft(p
     draft = project.cli("draft", "bug.py").stdout
     assert "run with `tensorflow==2.17.0`, fails in another way" in draft
     assert both in draft
+
+
+def test_an_editable_install_that_works_through_an_import_hook_is_seen(project):
+    project.write("bug.py", "import gizmo")
+    package = project.write("checkout/gizmo/__init__.py", "print('the checkout')").parent
+    venv = project.path / "dev"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    site = sysconfig.get_path("purelib", "venv", {"base": venv})
+    hook = f"""
+        import importlib.util, sys
+        MAPPING = {{"gizmo": "{package}"}}
+        class Finder:
+            def find_spec(name, *_):
+                if name in MAPPING:
+                    file = MAPPING[name] + "/__init__.py"
+                    return importlib.util.spec_from_file_location(name, file)
+        sys.meta_path.append(Finder)
+    """
+    project.write(f"{site}/__editable___gizmo_finder.py", hook)
+    project.write(f"{site}/gizmo.pth", "import __editable___gizmo_finder")
+    words = ("bug.py", "--env", "dev/bin/python", "--symptom", "the checkout")
+    assert project.run(*words)[0]["verdict"] == "reproduced"
+    project.write("checkout/gizmo/__init__.py", "print('mended')")
+    assert project.run(*words)[0]["verdict"] == "clean"
