@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
 
+from harness.bisect.metric import higher_is_worse
 from harness.errors import InputError, nearest
 from harness.frameworks.packages import DEFAULT_BACKEND
 from harness.judge.outcome import SHOWS_SYMPTOM, Outcome
 from harness.judge.result import Result
-from harness.report.model.command import command_line
+from harness.report.model.command import command_line, search_threshold
 from harness.report.model.grid import grid_of
 from harness.report.model.versions import version_order
 from harness.spec.repro import Repro, Variant
@@ -55,7 +56,7 @@ class Case:
 
     def shows(self, result: Result) -> bool:
         """Whether a cell shows the bug: the symptom, or else the same failure as the example."""
-        return result.outcome.without_flakiness == self.example.outcome.without_flakiness
+        return result.outcome.without_flakiness.is_like(self.example.outcome.without_flakiness)
 
 
 def results_of(repro: Repro, store: Store) -> tuple[Repro, Results]:
@@ -91,8 +92,21 @@ def case_of(repro: Repro, results: Results, variant: str | None = None) -> Case:
         if sightings := _sightings(row):
             # Among equals `max` takes the first, and the newest environment is the last.
             example = max(reversed(sightings), key=lambda r: _merit(r, grid.subjects))
+            _refuse_a_bare_threshold(example)
             return Case(repro, example, ran, _changes(results, example), grid.subjects)
     raise NotReproduced(_refusal(repro, [r for r in grid.results if r.cell.variant in names]))
+
+
+def _refuse_a_bare_threshold(example: Result) -> None:
+    """Raise NotReproduced if a bisect followed a metric, and nothing says which value is right."""
+    repro, threshold = example.cell.repro, search_threshold(example.cell)
+    metric = threshold.partition(" ")[0]
+    if threshold and not higher_is_worse(metric, repro.units):
+        raise NotReproduced(
+            f"{repro.typed_path}: a bisect followed {metric}, and nothing says which value is the "
+            f'bug. Say so in the header, as `symptom = {{ metric = "{threshold}" }}` or with `<`, '
+            "and draft again"
+        )
 
 
 def is_fix(change: Change) -> bool:

@@ -15,7 +15,7 @@ from pathlib import Path
 _MANIFEST = re.compile(r"manifest-(?:[0-9a-f]{8}|at-[\w-]+)\.json")
 # Paths below the output folder.
 _OUTPUT_FILE = re.compile(
-    rf"runs/[^/]+/(?:{_MANIFEST.pattern}|pruned|attempts/[^/]+/[^/]+)"
+    rf"runs/[^/]+/(?:{_MANIFEST.pattern}|confirmation-[\w-]+\.json|pruned|attempts/[^/]+/[^/]+)"
     r"|locks/[0-9a-f]{20}\.txt"
     r"|history/[0-9a-f]{20}-[^/]+\.json"
     r"|index\.html|report\.(?:md|json)|junit\.xml|changes\.md|(?:cells|claims|events|metrics)\.csv"

@@ -71,10 +71,13 @@ def test_accuracy_a_metric_fell_or_rose_and_may_be_missing_from_a_release(projec
     )
 
     printed = bisect(project, "gadget", "--metric", "acc")
+    draft = project.cli("draft", "bug.py")
     [rise] = bisect(project, "gadget", "--metric", "errors", "--no-blame", "--json")["changes"]
 
     assert headline(printed) == "acc fell from 0.9 to 0.5 in 1.3.0"
     assert "Fixed" not in printed
+    assert (draft.returncode, draft.stdout) == (2, "")
+    assert "a bisect followed acc, and nothing says which value is the bug" in draft.stderr
     assert "Untestable: 1.0.0, 1.5.0" in printed
     assert "just a bisect's threshold, errors" in (project.path / "reports/report.md").read_text()
     assert rise["headline"] == "errors rose from 1 to 5 in 1.3.0"

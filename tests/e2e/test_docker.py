@@ -175,7 +175,7 @@ def test_an_image_is_taken_as_it_is_beside_local_cells(docked, derive):
     names = ("PATH", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES")
     docked.write("own.py", f"import os\nprint(*map(os.environ.get, {names}))\n")
     docked.write("matrix.yaml", f"environments:\n  theirs: {{image: '{image}'}}\n")
-    cells = docked.run("own.py", "--env", "theirs", "--env", "widget")
+    cells = docked.run("own.py", "--env", "theirs", "--env", "widget", "--symptom", "the bug")
     [theirs] = [cell for cell in cells if cell["isolation"] == "container"]
     assert [cell["verdict"] for cell in cells] == ["clean", "clean"]
     assert printed(theirs) == "<env>/bin:/bin /own/lib -1\n"

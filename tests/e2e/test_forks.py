@@ -526,7 +526,8 @@ def test_releases_share_the_bytecode_of_unchanged_files_only(project, index, fla
     print(tf_keras.__version__, tf_keras.same.f.__code__.co_filename)
     print(*(os.stat(module.__cached__).st_ino for module in (tf_keras, tf_keras.same)))
     """
-    project.write("bug.py", script(code))
+    # With no symptom, outputs that differ would be run again in fresh processes.
+    project.write("bug.py", script(code, "symptom = 'the bug'"))
     cells = project.run("bug.py", "--sweep", "addon>=1", *flags)
     (old, _, old_own, old_same), (new, path, new_own, new_same) = (log(c).split() for c in cells)
     assert (old, new) == ("1.0", "2.0")

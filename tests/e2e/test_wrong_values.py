@@ -157,3 +157,12 @@ def test_a_change_of_output_is_narrowed_to_two_nightlies(project, index):
     nightlies = found["changes"][0]["nightlies"]
     assert nightlies["after"] == "3.7.0.dev2024102002"
     assert nightlies["output"] == {"before": ["0"], "after": ["1"]}
+
+
+def test_a_survey_whose_output_changes_advises_the_bisect_that_finds_the_release(project):
+    project.write("bug.py", "import tensorflow as tf\nprint(tf.__version__ >= '2.18')")
+
+    printed = project.cli("run", "bug.py").stdout
+
+    assert "Nothing showed" not in printed
+    assert ",<=2.18.0'" in printed.partition("Next, find the release:")[2]
