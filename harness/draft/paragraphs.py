@@ -57,6 +57,8 @@ def actual_behavior(case: Case) -> str:
     does = []
     if symptom.exception and seen and seen.exception:
         does.append(f"raises {code_span(seen.exception.type)}")
+    elif symptom.exception:
+        does.append("reports the error below")
     elif symptom.patterns and example.observation and example.observation.ending.status != 0:
         does.append("fails with the log below")
     elif symptom.patterns:

@@ -170,6 +170,7 @@ def test_a_pasted_issue_whose_script_catches_its_error_reproduces(tmp_path, hand
     ]
     assert cell["verdict"] == "reproduced"
     assert cell["matched"] == ["ValueError: Unable to keep the static shape"]
+    assert "the script reports the error below." in command(tmp_path, "draft", "caught.py")
 
 
 def test_a_symptom_matches_as_it_was_pasted(tmp_path):
