@@ -209,3 +209,11 @@ def test_declaring_a_secret_is_refused_with_the_cause(tmp_path):
 def test_a_script_in_newer_syntax_still_needs_what_it_imports(tmp_path):
     write(tmp_path, {"bug.py": '"""\nimport torch\n"""\nimport keras\ntype A[T] = list[T]\n'})
     assert load_repro(tmp_path / "bug.py").dependencies == ("keras",)
+
+
+def test_a_package_that_is_linked_from_a_checkout_comes_along(tmp_path):
+    write(tmp_path, ["checkout/keras/__init__.py", "checkout/keras/a/b.py", "checkout/keras/.env"])
+    (tmp_path / "work").mkdir()
+    (tmp_path / "work" / "keras").symlink_to("../checkout/keras")
+    repro = load(tmp_path / "work", "import keras")
+    assert (beside(repro), repro.dependencies) == (["keras/__init__.py", "keras/a/b.py"], ())

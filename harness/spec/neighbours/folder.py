@@ -123,7 +123,9 @@ class Folder:
             return None
         target = self._target(name)
         if not target.is_relative_to(self.root):
-            return Reason.LINK
+            # A link is the usual way to put a checkout's package beside a script.
+            is_package = "/" not in name and os.path.isfile(target / "__init__.py")
+            return exclusion(target, is_folder=True) if is_package else Reason.LINK
         passed = (self._target(str(parent)) for parent in Path(name).parents)
         loops = os.path.islink(target) or any(place.is_relative_to(target) for place in passed)
         if loops or self._is_output(target):
