@@ -124,6 +124,9 @@ def test_a_listing_takes_the_folder_but_no_environment_secret_or_other_repro(tmp
         ('open("alias.txt")', "alias.txt", "may hold a secret"),
         ('os.path.exists("../shared/a.txt")', "../shared/a.txt", "outside its folder"),
         ('glob.glob("shared/*.txt")', "shared/*.txt", "outside its folder"),
+        ('sys.path.insert(0, "../shared")', "../shared", "outside its folder"),
+        ("sys.path.append(str(Path(__file__).parents[1]))", "..", "outside its folder"),
+        ('os.chdir("../shared")', "../shared", "outside its folder"),
     ],
 )
 def test_what_a_script_reaches_for_and_may_not_have_is_named(

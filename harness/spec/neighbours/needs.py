@@ -113,6 +113,8 @@ def _add_call(needs: Needs, call: ast.Call, texts: Evaluator) -> None:
     name = name_of(call.func)
     if patterns := texts.listed_by(call):
         needs.paths += patterns
+    elif _moves_lookups(call):
+        needs.paths += [path for path in texts.of(call.args[-1]) if not _starts_unknown(path)]
     elif name in _OPENS:
         needs.paths += _first_path(call, texts)
     elif _LOADS.fullmatch(name) and (call.args or call.keywords):
@@ -126,6 +128,14 @@ def _add_call(needs: Needs, call: ast.Call, texts: Evaluator) -> None:
         needs.modules += _IMPORTED_IN_TEXT.findall(" ".join(texts.of(call.args[0])))
     elif name in ("mkdir", "makedirs"):
         needs.makes_folders = True
+
+
+def _moves_lookups(call: ast.Call) -> bool:
+    """Whether a call makes Python look for modules or files in the folder that it is given."""
+    match call:
+        case ast.Call(ast.Attribute(ast.Attribute(ast.Name("sys"), "path"), method), [_, *_]):
+            return method in ("insert", "append", "extend")
+    return name_of(call.func) in ("addsitedir", "chdir") and bool(call.args)
 
 
 def _add_command(needs: Needs, given: list[ast.expr], texts: Evaluator) -> None:
