@@ -30,3 +30,6 @@ FILE_READ = re.compile(
 
 # Words in a script or a report that tie it to a GPU.
 GPU_MENTION = re.compile(r"\b(?:CUDA|cuDNN|NVIDIA|Jetson)\b|MirroredStrategy|\.cuda\(")
+
+# A TensorFlow checkpoint is named by the common start of its files. One of them ends like this.
+CHECKPOINT_INDEX = ".index"

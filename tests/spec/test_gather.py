@@ -54,6 +54,8 @@ def beside(repro):
         ('importlib.import_module(f"plugin_{sys.argv[1]}")', ["plugin_a.py"]),
         ('__import__("pkg.sub")', ["pkg/__init__.py", "pkg/sub.py"]),
         ("import code", ["code.py"]),
+        ('model.load_weights("w/cp")', ["w/cp.data-00000-of-00001", "w/cp.index"]),
+        ('saver.restore(session, "m.ckpt")', ["m.ckpt.index", "m.ckpt.meta"]),
         ("import fast", ["fast.cpython-311-x86_64-linux-gnu.so"]),
         ('os.system("python child.py --fast")', {"child.py": "import deep", "deep.py": ""}),
         ('subprocess.run([sys.executable, "-m", "child"])', ["child.py"]),

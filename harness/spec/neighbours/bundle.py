@@ -10,6 +10,7 @@ from pathlib import Path
 
 from harness.errors import InputError
 from harness.files import human_size
+from harness.frameworks.idioms import CHECKPOINT_INDEX
 from harness.spec.neighbours.exclusions import Reason, holds_secret, is_repro, is_shared
 from harness.spec.neighbours.folder import Entry, Folder, SearchTooLong, has_wildcard
 from harness.spec.neighbours.texts import EVERYTHING, UNKNOWN
@@ -71,6 +72,8 @@ class Bundle:
             return
         elif self._folder.has(name):
             self._take_what_fits(name, [name], is_broad=False)
+        elif self._folder.has(f"{name}{CHECKPOINT_INDEX}"):
+            self._take_pattern(f"{name}.*", is_sure=False)
         else:
             is_sure = is_opened and name == pattern
             found = has_wildcard(pattern) and self._take_pattern(pattern, is_sure=is_sure)
