@@ -64,7 +64,9 @@ def beside(repro):
         ('os.system("./run.sh")', {"run.sh": '# other.py\n"$(dirname $0)/b.sh"', "b.sh": ""}),
         ('open("list.txt")', {"list.txt": "img/a.png 1\nprivate", "img/a.png": ""}),
         ('open("c.json")', {"c.json": '{"folder": "img"}', "img/a.png": ""}),
-        ("import pytest", ["conftest.py"]),
+        ("import pytest", ["conftest.py", "pytest.ini"]),
+        ('pytest.main(["-q"])', ["b_test.py", "t/test_a.py"]),
+        ('pytest.main(["test_a.py::test_it"])', ["test_a.py"]),
         ('type A = int\nimport h\nif open(f"d/{x["k"]}.txt"):\n  pass', ["d/a.txt", "h.py"]),
         ("def f[T](): ...\nfrom h import (\n  a,\n)\ng(\n  'a.txt',\n)", ["a.txt", "h.py"]),
     ],
@@ -222,3 +224,10 @@ def test_a_package_that_is_linked_from_a_checkout_comes_along(tmp_path):
     (tmp_path / "work" / "keras").symlink_to("../checkout/keras")
     repro = load(tmp_path / "work", "import keras")
     assert (beside(repro), repro.dependencies) == (["keras/__init__.py", "keras/a/b.py"], ())
+
+
+def test_settings_of_pytest_in_a_projects_file_are_named(tmp_path):
+    files = {"pyproject.toml": "[tool.pytest.ini_options]", "setup.cfg": "", "test_other.py": ""}
+    repro = load(tmp_path, "import pytest\npytest.main([__file__])", files)
+    assert beside(repro) == []
+    assert repro.left_behind.startswith("pyproject.toml (settings of pytest")

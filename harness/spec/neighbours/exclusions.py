@@ -41,6 +41,7 @@ class Reason(Enum):
     TOO_LARGE = "past the size limit"
     TOO_MANY = "too many files"
     SHARED = "its folder is a general one, such as your home"
+    SETTINGS = "settings of pytest, which the header's `files` can bring"
     UNREADABLE = "not readable"
     # Version control, caches and our own output. No script misses these, so they are not named.
     TOOLS = ""

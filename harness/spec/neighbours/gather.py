@@ -3,9 +3,11 @@
 import ast
 import os
 import posixpath
+import re
 import sys
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -136,9 +138,18 @@ class _Gathering:
             # Started as a program, it imports from its own folder.
             needs.guesses += [f"{folder}/{m}{end}" for m in facts.imports for end in (".py", "")]
         if "pytest" in facts.imports:
-            needs.guesses.append("conftest.py")
+            needs.guesses += ["conftest.py", "pytest.ini"]
+            self._note_pytest_settings()
         self._unmet.append(needs)
         return facts
+
+    def _note_pytest_settings(self) -> None:
+        """A project's file has much else, whose edits should not run a cell again."""
+        for name in ("pyproject.toml", "tox.ini", "setup.cfg"):
+            path = self._folder.root / name
+            with suppress(OSError):
+                if path.is_file() and re.search(rb"(?m)^\[(tool[.:])?pytest", path.read_bytes()):
+                    self._bundle.left_behind[name] = Reason.SETTINGS
 
     def _meet(self, needs: Needs) -> None:
         self._met.append(needs)

@@ -18,6 +18,7 @@ _STARTS = re.compile(
     r"system|[pP]open|run|(check_)?call|check_output|get(status)?output|(exec|spawn)[lv]p?e?"
     r"|create_subprocess_\w+"
 )
+_PYTEST = ("pytest", "main")
 _COMPOSES = {"join", "joinpath", "format", "replace", "with_name", "with_suffix", "Path", "lower"}
 _SAYS = {"print", "debug", "info", "warn", "warning", "error", "write", "compile", "search"}
 
@@ -124,6 +125,8 @@ def _add_call(needs: Needs, call: ast.Call, texts: Evaluator) -> None:
         needs.modules += [t.partition(".")[0].replace("*", UNKNOWN) for t in texts.of(call.args[0])]
     elif _STARTS.fullmatch(name) and call.args:
         _add_command(needs, call.args, texts)
+    elif isinstance(call.func, ast.Attribute) and (name_of(call.func.value), name) == _PYTEST:
+        _add_tests(needs, call, texts)
     elif name in ("exec", "eval") and call.args:
         needs.modules += _IMPORTED_IN_TEXT.findall(" ".join(texts.of(call.args[0])))
     elif name in ("mkdir", "makedirs"):
@@ -136,6 +139,15 @@ def _moves_lookups(call: ast.Call) -> bool:
         case ast.Call(ast.Attribute(ast.Attribute(ast.Name("sys"), "path"), method), [_, *_]):
             return method in ("insert", "append", "extend")
     return name_of(call.func) in ("addsitedir", "chdir") and bool(call.args)
+
+
+def _add_tests(needs: Needs, call: ast.Call, texts: Evaluator) -> None:
+    """Add the files that `pytest.main` collects: those that it names, or else all of the tests."""
+    given = [*call.args[:1], *(k.value for k in call.keywords if k.arg == "args")]
+    words = [word.partition("::")[0] for argument in given for word in texts.of(argument)]
+    needs.guesses += [word for word in words if word.endswith(".py")]
+    if not given or all(word.startswith("-") or word in (".", "./") for word in words):
+        needs.guesses += [f"{EVERYTHING}/test_*.py", f"{EVERYTHING}/*_test.py"]
 
 
 def _add_command(needs: Needs, given: list[ast.expr], texts: Evaluator) -> None:
