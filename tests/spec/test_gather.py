@@ -231,3 +231,9 @@ def test_settings_of_pytest_in_a_projects_file_are_named(tmp_path):
     repro = load(tmp_path, "import pytest\npytest.main([__file__])", files)
     assert beside(repro) == []
     assert repro.left_behind.startswith("pyproject.toml (settings of pytest")
+
+
+def test_a_listing_takes_no_backup_of_a_secret_and_no_notebook_with_a_token(tmp_path):
+    files = dict.fromkeys(["prod.env.bak", "tls.key~", "notes.txt.bak"], "")
+    files |= {"env.sh": "export KEY=sk-" + "a" * 48, "a.ipynb": " " * 30_000 + "hf_" + "a" * 34}
+    assert beside(load(tmp_path, "os.listdir()", files)) == ["notes.txt.bak"]

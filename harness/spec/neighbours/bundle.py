@@ -137,7 +137,7 @@ class Bundle:
             path = self._folder.root / name
             data = path.read_bytes()
             # Code that the script runs is as much the experiment as the script itself.
-            if not (follow and name.endswith(".py")) and holds_secret(data):
+            if not (follow and name.endswith(".py")) and holds_secret(name, data):
                 self.left_behind[name] = Reason.SECRET
                 return
             self.files[name] = Executable(data) if path.stat().st_mode & 0o100 else data

@@ -5,7 +5,7 @@ import re
 from enum import Enum
 from pathlib import Path
 
-# Only a small file is searched for a key.
+# A larger file is not searched for a key, unless it is a notebook, whose outputs make it large.
 MAX_SECRET_BYTES = 20_000
 
 _TOOLS_FOLDERS = {".git", ".hg", ".svn", ".bzr", "__pycache__", "node_modules", "__MACOSX"}
@@ -24,6 +24,7 @@ _SECRET_NAME = (
 _SECRET_TEXT = (
     rb"-----BEGIN [A-Z ]*PRIVATE KEY|aws_secret_access_key\s*=|\bAKIA[A-Z0-9]{16}\b"
     rb"|\b(?:gh[pousr]_|hf_)[A-Za-z0-9]{30,}|\b(?:github_pat_|glpat-|xox[abprs]-)[\w-]{20,}"
+    rb"|\bsk-(?:[A-Za-z0-9]{32}|(?:proj|ant)-[\w-]{32})|\bAIza[\w-]{35}"
 )
 _HEADER = re.compile(rb"(?m)^(\xef\xbb\xbf)?# /// script\s*$")
 _SHARED_NAMES = ("Downloads", "Desktop", "Documents")
@@ -50,7 +51,8 @@ class Reason(Enum):
 def exclusion(path: Path, *, is_folder: bool) -> Reason | None:
     """Why this file or folder stays behind, apart from where it lies. None if it may come."""
     if not is_folder:
-        return Reason.SECRET if re.fullmatch(_SECRET_NAME, path.name) else None
+        name = re.sub(r"(~|\.(bak|backup|old|orig|save))$", "", path.name)
+        return Reason.SECRET if re.fullmatch(_SECRET_NAME, name) else None
     if os.path.exists(path / "pyvenv.cfg") or os.path.isdir(path / "conda-meta"):
         return Reason.ENVIRONMENT
     if path.name in _TOOLS_FOLDERS or os.path.exists(path / "CACHEDIR.TAG") or _is_our_cache(path):
@@ -58,9 +60,10 @@ def exclusion(path: Path, *, is_folder: bool) -> Reason | None:
     return Reason.SECRET if path.name.lower() in _SECRET_FOLDERS else None
 
 
-def holds_secret(data: bytes) -> bool:
-    """Whether a small file holds a private key or a well-known kind of token."""
-    return len(data) <= MAX_SECRET_BYTES and bool(re.search(_SECRET_TEXT, data))
+def holds_secret(name: str, data: bytes) -> bool:
+    """Whether a small file or a notebook holds a private key or a well-known kind of token."""
+    is_searched = len(data) <= MAX_SECRET_BYTES or name.endswith(".ipynb")
+    return is_searched and bool(re.search(_SECRET_TEXT, data))
 
 
 def is_repro(path: Path) -> bool:
