@@ -237,3 +237,8 @@ def test_a_listing_takes_no_backup_of_a_secret_and_no_notebook_with_a_token(tmp_
     files = dict.fromkeys(["prod.env.bak", "tls.key~", "notes.txt.bak"], "")
     files |= {"env.sh": "export KEY=sk-" + "a" * 48, "a.ipynb": " " * 30_000 + "hf_" + "a" * 34}
     assert beside(load(tmp_path, "os.listdir()", files)) == ["notes.txt.bak"]
+
+
+def test_a_declared_pattern_that_is_malformed_is_refused(tmp_path):
+    with pytest.raises(InputError, match="must stand alone"):
+        load(tmp_path, "", ["a.npy"], 'files = "**.npy"')

@@ -170,6 +170,8 @@ class _Gathering:
         place, parts = f"{self._script}: files:", Path(pattern).parts
         if not parts or Path(pattern).is_absolute() or ".." in parts:
             raise InputError(f"{place} {pattern!r} must lie below the script's folder")
+        if any(EVERYTHING in part and part != EVERYTHING for part in parts):
+            raise InputError(f"{place} in {pattern!r}, ** must stand alone, as in '**/*.npy'")
         root = self._folder.root
         names = ("/".join(path.relative_to(root).parts) for path in root.glob(pattern))
         entries = [entry for name in names for entry in self._folder.entries_at(name)]
