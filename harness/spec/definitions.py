@@ -32,6 +32,9 @@ _PREPARING_CALLS = (
     "logging.",
     "warnings.",
 )
+_SEEDING_CALL = re.compile(r".*\.seed|(?:.*\.)?(?:set|set_random|manual)_seed")
+# These run code that they are given as text, as in `cProfile.run("main()")`.
+_RUNS_TEXT = {"run", "runctx", "runeval", "timeit", "repeat", "Timer"}
 # Python calls these as it makes a class.
 _CLASS_HOOKS = ("__init_subclass__", "__class_getitem__")
 # With one of these names a script may call a function, or run its tests, without naming any.
@@ -90,21 +93,27 @@ def _leaves_unrun(source: str, is_entry: Callable[[ast.stmt], bool], finders: se
     return all(entry in unreached for entry in entries) and not foreign & finders
 
 
-def _names_in(node: ast.AST) -> Iterator[str]:
+def _names_in(statement: ast.AST) -> Iterator[str]:
     """The names that this code uses, and its attributes, each with a dot before it."""
-    match node:
-        case ast.Expr(value=ast.Name()):
-            # `main` without its brackets.
-            return
-        case ast.If(test=test, orelse=orelse) if _is_false_guard(test):
-            yield from (name for statement in orelse for name in _names_in(statement))
-            return
-        case ast.Name(id=name):
-            yield name
-        case ast.Attribute(attr=name):
-            yield f".{name}"
-    for child in ast.iter_child_nodes(node):
-        yield from _names_in(child)
+    # Not by recursion, since a long sum is deeper than Python's stack.
+    unread = [statement]
+    while unread:
+        match node := unread.pop():
+            case ast.Expr(value=ast.Name()):
+                # `main` without its brackets.
+                continue
+            case ast.If(test=test, orelse=orelse) if _is_false_guard(test):
+                unread += orelse
+                continue
+            case ast.Name(id=name):
+                yield name
+            case ast.Attribute(attr=name):
+                yield f".{name}"
+            case ast.Call(
+                ast.Name(name) | ast.Attribute(attr=name), [ast.Constant(str(code)), *_]
+            ) if name in _RUNS_TEXT:
+                yield from re.findall(r"\w+", code)
+        unread += ast.iter_child_nodes(node)
 
 
 def _is_false_guard(test: ast.expr) -> bool:
@@ -191,7 +200,7 @@ def _calls(node: ast.AST) -> bool:
         return _calls(node.args)
     if isinstance(node, ast.Call):
         name = ast.unparse(node.func)
-        if not (name.startswith(_PREPARING_CALLS) or name.endswith((".seed", "_seed"))):
+        if not (name.startswith(_PREPARING_CALLS) or _SEEDING_CALL.fullmatch(name)):
             return True
     return any(map(_calls, ast.iter_child_nodes(node)))
 

@@ -25,6 +25,7 @@ NOTHING_RUNS = {
     "a module's marks": "jax = pytest.importorskip('jax')\npytestmark = pytest.mark.slow\n" + TEST,
     "an optional import": "try:\n    import jax\nexcept ImportError:\n    jax = None\n" + TEST,
     "a mistyped guard": MAIN + "if __name__ == 'main':\n    main()",
+    "a seed": MAIN + "keras.utils.set_random_seed(0)\nnp.random.seed(0)",
     "a main without its brackets": MAIN + "main",
     "versions that are printed": "print('Keras', keras.__version__)\n" + MAIN,
     "newer syntax than ours": "import a\n\n@tf.function\ndef f[T = int](x: T):\n\n    fit()\n",
@@ -39,6 +40,7 @@ SOMETHING_RUNS = {
     "a guarded call": CASE + "if __name__ == '__main__':\n    unittest.main()",
     "work beside an unused function": TEST + "history = model.fit(x)",
     "work inside a preparing call": MAIN + "logging.info(main())",
+    "a function with seed in its name": "def fit_with_seed(n):\n    fit()\nfit_with_seed(1)",
     "a lookup": MAIN + "tf.contrib",
     "an assertion": MAIN + "assert keras.a == 1",
     "a loop": MAIN + "for _ in dataset:\n    pass",
@@ -121,3 +123,12 @@ def test_a_script_that_may_run_its_tests_or_has_none_is_not_accused(source):
 )
 def test_a_main_is_unrun_unless_running_code_names_it(rest, unrun):
     assert leaves_main_unrun(MAIN + rest) is unrun
+
+
+@pytest.mark.parametrize(
+    "call",
+    ["cProfile.run('main()')", "timeit('main()', setup)", "main()" + " + a" * 1200],
+    ids=["a profiler", "a timer", "a long sum"],
+)
+def test_a_main_that_is_called_from_a_text_or_deep_in_a_sum_is_run(call):
+    assert not leaves_main_unrun(MAIN + call)
