@@ -242,3 +242,8 @@ def test_a_listing_takes_no_backup_of_a_secret_and_no_notebook_with_a_token(tmp_
 def test_a_declared_pattern_that_is_malformed_is_refused(tmp_path):
     with pytest.raises(InputError, match="must stand alone"):
         load(tmp_path, "", ["a.npy"], 'files = "**.npy"')
+
+
+def test_a_word_in_settings_does_not_install_what_a_folder_of_that_name_imports(tmp_path):
+    files = {"c.yaml": "mode: examples", "examples/a.py": "import torch"}
+    assert load(tmp_path, 'import jax\nopen("c.yaml")', files).backends == ("jax",)

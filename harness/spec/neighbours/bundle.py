@@ -80,6 +80,11 @@ class Bundle:
             if is_opened and not found:
                 self._note_if_outside(pattern, Path.cwd(), is_opened=True)
 
+    def take_as_data(self, name: str) -> None:
+        """Take a file or folder, if there is one, but not what the code in it imports."""
+        if self._folder.has(name):
+            self._take_what_fits(name, [name], is_broad=False, follow=False)
+
     def _take_pattern(self, pattern: str, *, is_sure: bool) -> bool:
         """Take what fits a glob pattern. False if nothing does.
 

@@ -161,6 +161,8 @@ class _Gathering:
                 self._bundle.take_path(f"{module}.py", is_opened=False)
             else:
                 self._take_module(module)
+        for word in needs.bare_words:
+            self._bundle.take_as_data(word)
         # A whole listing comes last, so that it leaves room for the rest.
         paths = dict.fromkeys(needs.guesses, False) | dict.fromkeys(needs.paths, True)
         for path in sorted(paths, key=lambda path: path.endswith(EVERYTHING)):

@@ -37,6 +37,8 @@ class Needs:
     paths: list[str] = field(default_factory=list)
     # Texts that have the form of a path. They may hold UNKNOWN, as `paths` and `modules` may.
     guesses: list[str] = field(default_factory=list)
+    # Words of a settings file, which may be the name of a folder only by chance.
+    bare_words: list[str] = field(default_factory=list)
     # Top-level modules that it loads without an import statement.
     modules: list[str] = field(default_factory=list)
     # The paths that it starts as programs.
@@ -76,8 +78,9 @@ def needs_of_data(text: str, file: str, *, is_settings: bool) -> Needs:
     """The files that a list or a table names. Only in settings is a bare word taken for one."""
     words = dict.fromkeys([*_WORD.findall(text), *_QUOTED.findall(text), *text.splitlines()])
     names = [w for w in words if len(w) <= 200 and w[:1] not in "/~" and not set(w) & set("*?[")]
-    names = [w for w in names if _LIKE_A_PATH.fullmatch(w) or (is_settings and w.isidentifier())]
-    return Needs(guesses=_here_or_beside(file, names))
+    paths = [name for name in names if _LIKE_A_PATH.fullmatch(name)]
+    bare = [name for name in names if is_settings and name.isidentifier()]
+    return Needs(guesses=_here_or_beside(file, paths), bare_words=_here_or_beside(file, bare))
 
 
 def _here_or_beside(file: str, names: list[str]) -> list[str]:
