@@ -157,6 +157,7 @@ class _Comparison:
         if now.attempts == 1 and now.verdict == "failed":
             now = replace(now, signature=then.signature)
         known = replace(self._accepted(), state=now, streak=streak, earlier=earlier)
+        known = self._noting_a_mix(known)
         if lost := sorted(then.samples.keys() - now.samples.keys()):
             reason = f"it gave no readable value for {', '.join(lost)}"
             return Finding(known, "missing", self._change("no evidence", reason))
@@ -172,9 +173,8 @@ class _Comparison:
                 needs = max(needs, clean_attempts_needed(control))
         if now.attempts < needs:
             return self._in_doubt(change, needs)
-        is_mixed = now.verdict == "reproduced" and now.reproduced < now.attempts
-        if is_mixed and (then.verdict != "clean" or evidence.is_old_run):
-            return self._flaky(None, "some attempts failed in another way")
+        if now.is_mixed and (then.verdict != "clean" or evidence.is_old_run):
+            return self._flaky(self._noting_a_mix(known), "some attempts failed in another way")
         never_steady = then.is_flaky and known.decided is None and now.verdict != "failed"
         if never_steady or (then.verdict, now.verdict) == ("flaky", "reproduced"):
             return Finding(self._accepted(), "flaky", change)
@@ -190,9 +190,9 @@ class _Comparison:
             elif now.verdict != "clean" or shown == control.attempts:
                 needed = max(known.attempts_for_clean, attempts_needed(1, 2))
                 return self._flaky(replace(self._accepted(), attempts_for_clean=needed), too)
-        return self._confirmed(change, is_mixed)
+        return self._confirmed(change)
 
-    def _confirmed(self, change: CellChange, is_mixed: bool) -> Finding:
+    def _confirmed(self, change: CellChange) -> Finding:
         """A new verdict that stands. A crash does not end the history of the metrics."""
         known = self._accepted()
         if self.now.verdict == "failed":
@@ -211,7 +211,7 @@ class _Comparison:
             if shifts.needs and evidence.is_confirmed:
                 return self._in_doubt(change, shifts.needs)
             change = replace(change, metrics=() if shifts.needs else shifts.found)
-        if is_mixed:
+        if self.now.is_mixed:
             known = replace(known, attempts_for_clean=attempts_needed(1, 2))
         return Finding(known, "changes", change)
 
@@ -238,6 +238,13 @@ class _Comparison:
         if now.next_round and (evidence.can_control or clean >= ROUNDS[0]):
             return self._in_doubt(change, now.next_round)
         return as_ever
+
+    def _noting_a_mix(self, known: Known) -> Known:
+        """A cell that both reproduces and crashes counts as flaky, so two alike are no change."""
+        if not self.now.is_mixed or self.evidence.is_old_run:
+            return known
+        needed = max(known.attempts_for_clean, attempts_needed(1, 2))
+        return replace(known, attempts_for_clean=needed)
 
     def _times_in_control(self) -> int:
         """How many attempts of the control ended as the cell does now."""

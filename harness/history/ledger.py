@@ -22,7 +22,7 @@ from harness.store.store import Store, manifest_order
 from harness.value import Value
 
 # Raise this when the rules of comparison change, so that cached tracks are worked out again.
-RULES_VERSION = 3
+RULES_VERSION = 4
 
 
 class _HistoryFile(Value):

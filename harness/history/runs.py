@@ -71,6 +71,11 @@ class State:
         return self.verdict == "flaky" or 0 < self.clean < self.attempts
 
     @property
+    def is_mixed(self) -> bool:
+        """Whether it reproduced, but some of its attempts failed in another way."""
+        return self.verdict == "reproduced" and self.reproduced < self.attempts
+
+    @property
     def most_attempts(self) -> int:
         """How many attempts may be spent on a doubt about it."""
         return ROUNDS[-2 if self.seconds > SLOW_SECONDS else -1]

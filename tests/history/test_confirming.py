@@ -236,3 +236,10 @@ def test_a_swept_release_is_found_as_a_reader_and_as_a_writer():
     cell = "bug/default/x-1.1+y-1.1/none/cpu/from:x-{}+y-1.1".format
     assert list(on_earlier_releases(cell("1.10"), releases)) == [cell("1.2"), cell("1.1")]
     assert list(on_earlier_releases(cell("1.1"), releases)) == []
+
+
+def test_a_bug_that_was_seen_to_crash_at_times_is_not_told_for_two_crashes(nights):
+    nights.play([BUG])
+    assert nights.play([crash(), BUG], [BUG]) == []
+    assert nights.play([crash(), crash(), BUG], [BUG]) == []
+    assert nights.play([crash()], [BUG]) == ["failing"]
