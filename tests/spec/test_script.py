@@ -120,6 +120,7 @@ def test_the_digest_is_the_same_before_during_and_after_the_first_run(tmp_path):
     assert digest() == before
     write_report(run.results(), run.out)
     assert digest() == before
+    assert make_repro(tmp_path, code='"out"').left_behind == ""
 
 
 def test_a_folder_that_merely_looks_like_output_comes_along(tmp_path):

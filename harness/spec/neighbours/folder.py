@@ -104,7 +104,8 @@ class Folder:
                 reason = exclusion(self._target(name), is_folder=False)
         if reason or in_module or not (name.startswith(".") or "/." in name):
             return reason
-        return Reason.TOOLS if last in (".DS_Store", ".gitignore", ".gitkeep") else Reason.HIDDEN
+        is_litter = last in (".DS_Store", ".gitignore", ".gitkeep")
+        return Reason.TOOLS if is_litter or self._is_output(self.root / name) else Reason.HIDDEN
 
     def _folder_reason(self, name: str) -> Reason | None:
         if name not in self._folder_reasons:
