@@ -14,7 +14,8 @@ from harness.judge.result import Result
 from harness.plan.cell import Cell
 from harness.run.request import Request
 
-_CHILDREN = re.compile(r"subprocess|multiprocessing|concurrent|os\.(?:system|fork)")
+_CHILDREN = re.compile(rb"subprocess|multiprocessing|concurrent|os\.(?:system|fork)")
+_CATCHES = re.compile(rb"(?m)^[ \t]*except\b")
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +86,7 @@ def can_reuse(stored: Result, request: Request, options: Options) -> bool:
         return False
     if stored.forked and request.is_fresh:
         return False
-    if _may_hide_a_failure(stored):
+    if _may_hide_a_failure(stored, request):
         return False
     searched = stored.observation.cut_after_searching
     if searched is not None and not set(request.watch) <= set(searched):
@@ -93,11 +94,11 @@ def can_reuse(stored: Result, request: Request, options: Options) -> bool:
     return not (options.alone and stored.observation.crowded)
 
 
-def _may_hide_a_failure(stored: Result) -> bool:
+def _may_hide_a_failure(stored: Result, request: Request) -> bool:
     """Whether it was stored before the probe watched for what this script's logs may not show."""
     observation, symptom = stored.observation, stored.cell.settings.symptom
     if not observation or observation.seen.side_failures is not None:
         return False
-    source = stored.cell.repro.source
-    may_catch_the_bug = bool(symptom and symptom.exception) and "except" in source
-    return observation.ending.status == 0 and (may_catch_the_bug or bool(_CHILDREN.search(source)))
+    code = b"\n".join(request.sources)
+    may_catch_the_bug = bool(symptom and symptom.exception and _CATCHES.search(code))
+    return observation.ending.status == 0 and (may_catch_the_bug or bool(_CHILDREN.search(code)))
