@@ -118,14 +118,16 @@ def _without_messages(texts: list[str]) -> Iterator[str]:
 def _with_final_bars(texts: Iterator[str]) -> list[str]:
     """The lines, with each Keras progress bar reduced to the values that it ended on."""
     kept: list[str] = []
-    after_bar = False
+    # Whether the last kept line is a bar that has not reached its end, and will be drawn again.
+    unfinished = False
     for text in texts:
-        if not BAR_START.match(text):
+        if not (bar := BAR_START.match(text)):
             kept.append(text)
-            after_bar = False
+            unfinished = False
         elif values := BAR_VALUE.findall(text):
-            kept[len(kept) - after_bar :] = [" - ".join(map(": ".join, sorted(values)))]
-            after_bar = True
+            kept[len(kept) - unfinished :] = [" - ".join(map(": ".join, sorted(values)))]
+            step, total = bar.groups()
+            unfinished = step != total
     return kept
 
 

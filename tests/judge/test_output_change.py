@@ -84,6 +84,7 @@ def test_only_the_lines_that_differ_are_given_as_they_were_printed():
         ("first\nsecond", "second\nfirst"),
         ("same\nsame", "same"),
         ("", "0"),
+        tuple(f"4/4 - 0s - loss: {first}\n4/4 - 0s - loss: 0.1" for first in ("0.5", "nan")),
         ("1/1 ━━━━ 0s 9ms/step - loss: 0.5000", "1/1 ━━━━ 0s 9ms/step - loss: nan"),
         ("a\n" * 3000 + "1\n" + "b\n" * 3000, "a\n" * 3000 + "2\n" + "b\n" * 3000),
     ],
