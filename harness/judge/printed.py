@@ -53,7 +53,8 @@ _LABELLED = re.compile(
     rf"(?<!\w)((?:[A-Za-z_]\w{{0,60}} ){{0,2}}[A-Za-z_]\w{{0,60}})[ :=]{{1,9}}{NUMBER.pattern}"
 )
 _OTHER_BAR = re.compile(r"\d%\||\[\d\d:\d\d(?:<|, )")
-_WARNING = re.compile(r"(?:^|:\d+: )\w*Warning: ")
+# A line of the `warnings` module. One that names no place is the script's own.
+_WARNING = re.compile(r"(?P<source>\.py)?:\d+: \w*Warning: ")
 # The names under which a script's own `logging` calls show.
 _OWN_LOGGERS = ("root", "__main__")
 
@@ -102,10 +103,11 @@ def _without_messages(texts: list[str]) -> Iterator[str]:
     for number, text in enumerate(texts):
         if number < resume or text.startswith(OUR_LINE) or _OTHER_BAR.search(text):
             continue
-        if "Warning: " in text and _WARNING.search(text):
-            # A warning ends with the line of source that it quotes.
-            following = enumerate(texts[number + 1 : number + MOST_CONTINUED], number + 2)
-            resume = next((after for after, line in following if line.startswith("  ")), 0)
+        if "Warning: " in text and (warning := _WARNING.search(text)):
+            # A warning from a file ends with the line of source that it quotes.
+            if warning["source"]:
+                following = enumerate(texts[number + 1 : number + MOST_CONTINUED], number + 2)
+                resume = next((after for after, line in following if line.startswith("  ")), 0)
         elif text == "Traceback (most recent call last):":
             frames = enumerate(texts[number + 1 :], number + 1)
             resume = next((last for last, line in frames if line[0] != " "), len(texts))
