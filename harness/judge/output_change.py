@@ -7,6 +7,7 @@ Lines are paired by their steady words: those that every run prints equally ofte
 rightly even if they come in any order, or among a varying number of others.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -167,6 +168,9 @@ class _Comparison:
         if not (_is_fraction(one) and _is_fraction(other)):
             return False
         a, b = float(one), float(other)
+        # A hash such as 12e4567 reads as an infinite number.
+        if not (math.isfinite(a) and math.isfinite(b)):
+            return False
         allowed = self.tolerance.atol + self.tolerance.rtol * max(abs(a), abs(b))
         return abs(a - b) <= max(allowed, 1.5 * min(_last_place(one), _last_place(other)))
 

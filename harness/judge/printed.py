@@ -21,7 +21,7 @@ MOST_CONTINUED = 50
 
 NUMBER = re.compile(r"[-+]?(?:\d++(?:\.\d*+)?|\.\d++)(?:[eE][-+]?\d++)?")
 
-_TOKEN = re.compile(rf"<\w+>|(?<![\w.]){NUMBER.pattern}(?:(?=j\b)|(?![\w.]))|-inf\b|\w+|[^\s\w]")
+_TOKEN = re.compile(rf"<\w+>|(?<![\w.]){NUMBER.pattern}(?=j\b|(?!\.?\w))|-inf\b|\w+|[^\s\w]")
 _DAY = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)"
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _KNOWN_NOISE = [

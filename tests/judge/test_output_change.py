@@ -84,6 +84,8 @@ def test_only_the_lines_that_differ_are_given_as_they_were_printed():
         ("first\nsecond", "second\nfirst"),
         ("same\nsame", "same"),
         ("", "0"),
+        ("hash 12e4567", "hash 98e3210"),
+        ("1e400", "5.0"),
         ("ok", "ok\nWarning: the outputs differ"),
         tuple(f"Warning: no GPU\nsum {n}\n  done" for n in (1, 2)),
         tuple(f"<string>:1: UserWarning: old\nsum {n}\n  done" for n in (1, 2)),
@@ -101,6 +103,7 @@ def test_these_differ(before, after):
     ("before", "after"),
     [
         ("[1.  2.5]", "[1.0 2.5]"),
+        ("the mean is 0.30000001.", "the mean is 0.29999998."),
         ("[1. 2.\n 3.]", "[1.\n 2. 3.]"),
         ("\x1b[1mbold\x1b[0m\r\n", "bold\n"),
         ("2.17.0 v2.17.0-rc1-2-gad6d8cc177d", "2.18.0-dev20240710 v2.18.0-0-g6550e4bd802"),
