@@ -33,7 +33,8 @@ _KNOWN_NOISE = [
         (rf"\b{_DAY} {_MONTH} +\d+ \d\d:\d\d:\d\d \d{{4}}", "<time>"),
         (r"\b\d{1,2}:\d\d:\d\d(?:[.,]\d+)?", "<time>"),
         (r"(?<![\w.])\d+(?:\.\d+)?(?:e-\d+)? ?(?:[mµun]?s|secs?|seconds?|it/s)\b(?!=)", "<time>"),
-        (r"(?:<\w+>|(?<![\w/>:)\]])(?=/[A-Za-z_.]))(?:/[\w.+@=~-]+)+(?::\d+)?", "<path>"),
+        # A path has two parts or more, which a device such as /gpu:0 has not.
+        (r"(?:<\w+>|(?<![\w/>:)\]])(?=/[A-Za-z_.][\w.-]*+/))(?:/[\w.+@=~-]+)+(?::\d+)?", "<path>"),
         (r"(?<=\bat )0x[0-9a-fA-F]+|\b0x[0-9a-f]{12}\b", "<address>"),
         (r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", "<id>"),
         (r"(?i)\b(p?pid|tid|port|(?:process|thread) id)\W{1,3}\d+", r"\1 <id>"),
@@ -42,8 +43,8 @@ _KNOWN_NOISE = [
             r"(?i)(?<![a-z])(version\w{0,5}\W{0,4}?)(?:\([^()]{1,99}\)|v?\d[\w.+-]*)",
             r"\1<version>",
         ),
-        # Keras numbers its layers as they are made.
-        (r"(?<=[a-z\d])_\d+\b(?![.=])", ""),
+        # Keras numbers its layers as they are made. The number of a class or an output is a value.
+        (r"(?<=[a-z\d])(?<!class)(?<!label)(?<!output)_\d+\b(?![.=])", ""),
         # NumPy 2 prints a scalar with its type.
         (r"\bnp\.(?:(?:u?int|float|str_)\d*\(([^()]{1,200})\)|(True|False)_)", r"\1\2"),
     )
