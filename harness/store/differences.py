@@ -78,8 +78,9 @@ def _enough(one: Result, other: Result) -> int:
 
         # A script with one random value may have hundreds, and any of them may be the lucky one.
         return MOST_ATTEMPTS if output_varies(one) or output_varies(other) else FEWEST_ATTEMPTS
-    wordings = {re.sub(r"\d+|<n>", "", result.outcome.problem) for result in (one, other)}
-    return FEWEST_ATTEMPTS if len(wordings) == 1 else 2
+    # Messages with as many words may be one message, with a random number or name in it.
+    lengths = {len(re.sub(r"\d+|<n>", "", r.outcome.problem).split()) for r in (one, other)}
+    return FEWEST_ATTEMPTS if len(lengths) == 1 else 2
 
 
 def _failure(result: Result) -> Outcome:

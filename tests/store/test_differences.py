@@ -29,6 +29,8 @@ def slow(stdout="", **more):
         ([slow(f"1 {n}") for n in range(5)], [slow("2 0")] * 5, 10),
         ([slow("1")], [slow(raises="oh")], 0),
         ([slow(raises="rank 1")] * 2, [slow(raises="rank 2")] * 2, 5),
+        ([slow(raises="no key 'mae'")] * 2, [slow(raises="no key 'mse'")] * 2, 5),
+        ([slow(raises="no key 'mae'")] * 2, [slow(raises="no such key 'mae'")] * 2, 0),
         ([slow(raises="no such layer here")], [slow(raises="bad shape of input")], 0),
     ],
 )
