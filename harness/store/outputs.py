@@ -1,5 +1,6 @@
 """Reads what stored attempts printed, and compares that between two results."""
 
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import zip_longest
@@ -17,6 +18,8 @@ from harness.text import decode, shortened
 MOST_READ = 20
 # How many lines of each side an `OutputChange` keeps, and how long each may be.
 MAX_LINES, MAX_LINE = 12, 400
+
+_GAP = re.compile(r"[\s,]")
 
 
 def output_change(
@@ -74,6 +77,16 @@ def _excerpt(lines: list[str], others: list[str]) -> tuple[str, ...]:
     kept = []
     for line, other in zip_longest(lines[:MAX_LINES], others[: len(lines)], fillvalue=""):
         differing = (n for n, (a, b) in enumerate(zip_longest(line, other)) if a != b)
-        start = max(0, next(differing, 0) - MAX_LINE // 2) if len(line) > MAX_LINE else 0
+        start = _start_before(line, next(differing, 0)) if len(line) > MAX_LINE else 0
         kept.append("…" * bool(start) + shortened(line[start:], MAX_LINE))
     return (*kept, *[f"[and {len(lines) - MAX_LINES} more]"] * (len(lines) > MAX_LINES))
+
+
+def _start_before(line: str, position: int) -> int:
+    """Where an excerpt that shows this position starts.
+
+    Between two words if it can, since a report does not recognise the tail of a secret.
+    """
+    start = position - MAX_LINE // 2
+    gap = _GAP.search(line, start, position) if start > 0 else None
+    return gap.end() if gap else max(0, start)

@@ -59,3 +59,11 @@ def test_the_excerpt_of_a_long_array_shows_where_it_differs(tmp_path, gap):
     change = confirmed_output_change(*cells(tmp_path, *([slow(text)] * 5 for text in texts)))
 
     assert (change.before[-1][-2:], change.after[-1][-2:]) == ("7]", "8]")
+
+
+def test_an_excerpt_does_not_start_inside_a_secret(tmp_path):
+    texts = ["x " * 200 + "ghp_" + "Zq9Y" * 9 + " y" * 90 + last for last in (" 7", " 8")]
+
+    change = confirmed_output_change(*cells(tmp_path, *([slow(text)] * 5 for text in texts)))
+
+    assert change.before == ("…" + "y " * 90 + "7",)
