@@ -102,6 +102,7 @@ class Bisection(AxisSearch[Environment]):
             before=before,
             after=after,
             stopped_after_seconds=self._trials.patience if gave_up else None,
+            yanked=tuple(points[index].label for index in stretch.points if points[index].yanked),
         )
 
     def _confirm(self, pairs: Sequence[tuple[int, int]]) -> bool:

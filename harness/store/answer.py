@@ -60,6 +60,8 @@ class OtherFailure(Value):
     after: str | None = None
     # The time-out, if the search chose it and they ran into it. They may be merely slow.
     stopped_after_seconds: float | None = None
+    # Those of the releases that were yanked from the index.
+    yanked: tuple[str, ...] = ()
 
 
 class Change(Value):

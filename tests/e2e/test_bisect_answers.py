@@ -85,7 +85,7 @@ def test_accuracy_a_metric_fell_or_rose_and_may_be_missing_from_a_release(projec
 
 
 def test_form_tf_keras_from_here_it_fails_in_another_way_leads_the_answer(project, index):
-    publish(index, [BROKEN, BROKEN, OTHER, OTHER, WORKS])
+    publish(index, [BROKEN, BROKEN, OTHER, OTHER, WORKS], yanked=[3])
     project.write("bug.py", BUG)
 
     unfixed = bisect(project, "gadget<1.4", "--symptom", "the bug")
@@ -94,7 +94,7 @@ def test_form_tf_keras_from_here_it_fails_in_another_way_leads_the_answer(projec
     assert headline(unfixed) == "From 1.2.0 it fails in another way"
     assert "1.2.0: KeyError: 'other'" in unfixed
     assert "No change" not in unfixed
-    assert headline(fixed) == "From 1.2.0 to 1.3.0 it fails in another way"
+    assert headline(fixed) == "From 1.2.0 to 1.3.0 (yanked) it fails in another way"
     assert "Fixed after gadget 1.1.0, by 1.4.0" in fixed
     assert "From 1.2.0 it fails in another" in (project.path / "reports/index.html").read_text()
 

@@ -19,7 +19,7 @@ def change_headline(change: Change) -> str:
     if change.blamed and change.package not in change.blamed:
         return f"Changes between {name} {change.before} and {change.after}, but not because of it"
     before, after = (outcome.verdict for outcome in _outcomes(change))
-    release = change.after + " (yanked)" * (change.after in change.yanked)
+    release = _marked(change.after, change.yanked)
     if before == after == "failed" and not change.untestable:
         return f"From {release} it fails in another way"
     # Nothing says which value of a metric, or which output, is the right one.
@@ -37,7 +37,7 @@ def change_headline(change: Change) -> str:
 
 def failure_headline(failure: OtherFailure) -> str:
     """A stretch of other failures in one line, such as `From 3.11.0 it fails in another way`."""
-    first, last = failure.releases[0], failure.releases[-1]
+    first, last = (_marked(failure.releases[end], failure.yanked) for end in (0, -1))
     if failure.before is None:
         where = f"Up to {last}"
     elif failure.after is None:
@@ -67,6 +67,10 @@ def side_outcomes(change: Change) -> tuple[str, str]:
 def printed_lines(lines: Sequence[str], indent: str) -> list[str]:
     """One side's part of a change of output, marked off from our own words."""
     return [f"{indent}| {line}" for line in lines] or [f"{indent}(no such line)"]
+
+
+def _marked(release: str, yanked: Sequence[str]) -> str:
+    return f"{release} (yanked)" if release in yanked else release
 
 
 def _values(metric: MetricChange) -> tuple[str, str]:
