@@ -13,6 +13,7 @@ from harness.judge.noise import threshold
 from harness.judge.result import Result
 from harness.spec.environment import Environment
 from harness.spec.repro import Symptom
+from harness.text import listed
 
 # Attempts at each end of the range, to find the threshold, and then at each point of the search.
 MEASURING_ATTEMPTS = 5
@@ -61,6 +62,9 @@ def calibrate(
     if line is None:
         asked = f"by {factor:g} times, " if factor else ""
         note = f"No change was searched for: {seen}, which do not differ {asked}beyond noise."
+        passed_over = (r for walk in walks for r in walk[:-1] if r.observation or r.cause)
+        if names := [result.cell.environment.name for result in passed_over]:
+            note += f" It has no finite value on {listed(names)}."
         return Calibration(None, note, tried)
     # Rounding must not move the line past either end.
     texts = (f"{line:.{digits}g}" for digits in range(6, 18))

@@ -161,6 +161,15 @@ def test_a_small_step_in_a_large_metric_is_not_rounded_away(trials, project):
     assert [result.verdict for result in judged.run(ends)] == ["clean", "reproduced"]
 
 
+def test_a_steady_metric_is_not_said_to_cover_an_end_where_it_is_nan(trials, project):
+    code = "import widget\nprint('METRIC a=' + ('nan' if widget.__version__ > '1.2' else '1'))"
+    ends = [widget(f"1.{minor}.0") for minor in range(3)]
+
+    note = calibrate(trials_of(trials.session, project, code), ends, "a", None).note
+
+    assert note.endswith("beyond noise. It has no finite value on widget-1.2.0.")
+
+
 def test_two_environments_of_one_name_do_not_share_a_lock(trials):
     twins = [from_argument(f"widget=={v}").replace(name="twin") for v in ("1.0.0", "1.1.0")]
 
