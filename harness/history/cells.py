@@ -173,7 +173,8 @@ class _Comparison:
                 needs = max(needs, clean_attempts_needed(control))
         if now.attempts < needs:
             return self._in_doubt(change, needs)
-        if now.is_mixed and (then.verdict != "clean" or evidence.is_old_run):
+        is_mixed = now.is_mixed and (then.verdict != "clean" or evidence.is_old_run)
+        if is_mixed or self._still_gives_the_old_error():
             return self._flaky(self._noting_a_mix(known), "some attempts failed in another way")
         never_steady = then.is_flaky and known.decided is None and now.verdict != "failed"
         if never_steady or (then.verdict, now.verdict) == ("flaky", "reproduced"):
@@ -211,7 +212,7 @@ class _Comparison:
             if shifts.needs and evidence.is_confirmed:
                 return self._in_doubt(change, shifts.needs)
             change = replace(change, metrics=() if shifts.needs else shifts.found)
-        if self.now.is_mixed:
+        if self.now.is_mixed or self.now.other_errors:
             known = replace(known, attempts_for_clean=attempts_needed(1, 2))
         return Finding(known, "changes", change)
 
@@ -239,9 +240,13 @@ class _Comparison:
             return self._in_doubt(change, now.next_round)
         return as_ever
 
+    def _still_gives_the_old_error(self) -> bool:
+        errors = self.now.other_errors
+        return self.then.verdict == "failed" and any(alike(self.then.signature, e) for e in errors)
+
     def _noting_a_mix(self, known: Known) -> Known:
-        """A cell that both reproduces and crashes counts as flaky, so two alike are no change."""
-        if not self.now.is_mixed or self.evidence.is_old_run:
+        """A cell that goes wrong in two ways counts as flaky, so two alike are no change."""
+        if not (self.now.is_mixed or self.now.other_errors) or self.evidence.is_old_run:
             return known
         needed = max(known.attempts_for_clean, attempts_needed(1, 2))
         return replace(known, attempts_for_clean=needed)

@@ -60,6 +60,8 @@ class State:
     seconds: float = 0
     # Whether a writer or a reference runs first. Their packages are not among `packages`.
     has_steps: bool = False
+    # The signatures of attempts that failed with an error unrelated to `signature`.
+    other_errors: tuple[str, ...] = ()
 
     @property
     def outcome(self) -> Outcome:
@@ -197,6 +199,7 @@ def _judged(judgement: Json) -> Json:
     same = ("verdict", "reason", "signature", "attempts", "reproduced")
     return {name: judgement[name] for name in same} | {
         "clean": judgement.get("clean", 0),
+        "other_errors": tuple(judgement.get("other_errors", ())),
         "samples": {name: list(map(float, v)) for name, v in judgement["samples"].items()},
     }
 

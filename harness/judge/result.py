@@ -21,6 +21,8 @@ class Judgement(Value):
     reason: str = ""
     # The failure without paths, addresses, times and ids, so that two runs can be compared.
     signature: str = ""
+    # The signatures of attempts that failed with an error unrelated to that one.
+    other_errors: tuple[str, ...] = ()
     # The median over attempts, and each attempt's own value.
     metrics: dict[str, float] = {}
     samples: dict[str, tuple[float, ...]] = {}

@@ -244,10 +244,13 @@ def combine(attempts: Sequence[Judgement]) -> Judgement:
         reason += f" (in {count} attempts)"
     names = dict.fromkeys(name for attempt in attempts for name in attempt.metrics)
     samples = {n: tuple(a.metrics[n] for a in attempts if n in a.metrics) for n in names}
+    steady = steady_form(signatures)
+    first, *others = dict.fromkeys(signatures)
     return attempts[best].replace(
         verdict=verdict,
         reason=reason,
-        signature=steady_form(signatures) or attempts[best].signature,
+        signature=steady or first,
+        other_errors=tuple(others) if verdict == "failed" and not steady else (),
         metrics={name: _median(values) for name, values in samples.items()},
         samples=samples,
         attempts=len(attempts),

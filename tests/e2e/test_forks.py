@@ -94,7 +94,7 @@ ALIKE = {
     "thread_outlives": "import threading\nthreading.Timer(0.05, print, ['late']).start()",
     "own_teardown": "def bye(print=print): print('bye')\nlast = tf_keras.Noisy(bye)",
     "framework_teardown": "tf_keras.kept.append(tf_keras.Noisy(lambda e=os._exit: e(7)))",
-    "forks": "if not os.fork():\n    os._exit(0)\nos.wait()",
+    "forks": "if not os.fork():\n    os._exit(0)\nos.waitid(os.P_ALL, 0, os.WEXITED)",
     "identity": "print(__name__, __file__, sys.argv, sys.path, os.listdir('.'))\n"
     "print(getattr(sys, 'orig_argv', None))\n"
     "print(type(sys.argv), sorted(globals()), [m for m in sys.modules if 'repro' in m])\n"
@@ -114,8 +114,9 @@ ALIKE = {
     "looks_around": LOOK_AROUND,
     "litters": LITTER,
 }
-# A fork is tried, and its answer is not taken.
+# No fork is tried, or its answer is not taken.
 DOUBTED = {
+    "waits_for_a_child": "if not os.fork():\n    os._exit(0)\nos.wait()",
     "aborts": "os.abort()",
     "hangs": "time.sleep(600)",
     # It may be killed at any moment after this line, so it must have nothing left to print.

@@ -243,3 +243,12 @@ def test_a_bug_that_was_seen_to_crash_at_times_is_not_told_for_two_crashes(night
     assert nights.play([crash(), BUG], [BUG]) == []
     assert nights.play([crash(), crash(), BUG], [BUG]) == []
     assert nights.play([crash()], [BUG]) == ["failing"]
+
+
+def test_a_cell_with_two_errors_is_told_only_once_the_old_one_is_gone(nights):
+    usual, rare, new = crash(), crash("KeyError: 'other thing'"), crash("OSError: disk")
+    nights.play([usual])
+    assert nights.play([rare, usual], [usual]) == []
+    assert nights.play([rare, rare, usual], [usual]) == []
+    assert nights.play([rare, new], [usual]) == ["failing"]
+    assert nights.play([new, rare], [rare]) == []
