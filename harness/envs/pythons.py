@@ -41,7 +41,8 @@ class Pythons:
             if not os.access(candidate, os.X_OK):
                 continue
             with suppress(OSError):
-                done = self._uv.programs.run([candidate, "-I", "-c", _CHECK], {}, timeout=30)
+                # Without -S, `distutils` may be setuptools' copy, which is slow to import.
+                done = self._uv.programs.run([candidate, "-I", "-S", "-c", _CHECK], {}, timeout=30)
                 found, _, path = done.stdout.strip().partition("\n")
                 if done.returncode == 0 and version in (found, minor(found)):
                     return Path(path)

@@ -239,6 +239,16 @@ def test_a_closed_runner_leaves_no_thread_or_setting_and_says_nothing(cluster, c
     assert capfd.readouterr() == ("", "")
 
 
+def test_a_program_and_its_data_reach_a_worker(project, cluster):
+    cluster.have("plain")
+    project.write("bug.py", "import os\nos.system('./run.sh')")
+    project.write("run.sh", "#!/bin/sh\ncat data/*.txt").chmod(0o755)
+    project.write("data/a.txt", "the bug")
+    where = ("--env", "widget==1.1.0", "--cluster", cluster.address)
+    [cell] = project.run("bug.py", "--symptom", "the bug", *where)
+    assert cell["verdict"] == "reproduced"
+
+
 def test_losing_the_scheduler_ends_the_cell_and_makes_it_unavailable(project, cluster, gate):
     """The last test with the cluster."""
     cluster.have("plain")
@@ -274,13 +284,3 @@ def test_bad_input_and_a_missing_extra_get_one_line_of_advice(args, advice, proj
 def test_dask_is_not_imported_until_a_cluster_is_named():
     code = "import sys, harness.cli.main, harness.api.functions; sys.exit('dask' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
-
-
-def test_a_program_and_its_data_reach_a_worker(project, cluster):
-    cluster.have("plain")
-    project.write("bug.py", "import os\nos.system('./run.sh')")
-    project.write("run.sh", "#!/bin/sh\ncat data/*.txt").chmod(0o755)
-    project.write("data/a.txt", "the bug")
-    where = ("--env", "widget==1.1.0", "--cluster", cluster.address)
-    [cell] = project.run("bug.py", "--symptom", "the bug", *where)
-    assert cell["verdict"] == "reproduced"

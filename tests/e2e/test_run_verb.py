@@ -100,7 +100,7 @@ def test_flags_select_the_cells_that_are_listed(project):
     [
         (["--as-of", "yesterday"], "not a date"),
         (["--backend", "jaxx"], "'jax'"),
-        (["--symptom", "("], "--symptom"),
+        (["--symptom", ".*"], "--symptom"),
         (["--variant", "skp"], "Did you mean 'skip'?"),
         (["--env", "keras==3.6.0 keras-nightly"], "both provide keras"),
         (["--profile", "quik"], "Did you mean 'quick'?"),
