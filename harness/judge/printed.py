@@ -30,6 +30,7 @@ _KNOWN_NOISE = [
         # The rest of `sys.version`.
         (r"(?:\| packaged by .{1,40} \| )?\((?:main|default|tags/)[^()]{1,80}\) +\[.{1,80}\]", ""),
         (r"\b\d{4}-\d\d-\d\d[ T](?=\d\d:\d\d)", ""),
+        (r"\b20\d\d-[01]\d-[0-3]\d\b", "<time>"),
         (rf"\b{_DAY} {_MONTH} +\d+ \d\d:\d\d:\d\d \d{{4}}", "<time>"),
         (r"\b\d{1,2}:\d\d:\d\d(?:[.,]\d+)?", "<time>"),
         (r"(?<![\w.])\d+(?:\.\d+)?(?:e-\d+)? ?(?:[mµun]?s|secs?|seconds?|it/s)\b(?!=)", "<time>"),
@@ -39,6 +40,7 @@ _KNOWN_NOISE = [
         (r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", "<id>"),
         (r"(?i)\b(p?pid|tid|port|(?:process|thread) id)\W{1,3}\d+", r"\1 <id>"),
         (r"(?<![\w.])v?\d+\.\d+(?:\.\d+|\.?(?:a|b|rc|dev|post)\d+)[\w.+-]*", "<version>"),
+        (r"(?<![\w.])v\d+\.\d+\b", "<version>"),
         (
             r"(?i)(?<![a-z])(version\w{0,5}\W{0,4}?)(?:\([^()]{1,99}\)|v?\d[\w.+-]*)",
             r"\1<version>",
@@ -53,6 +55,8 @@ _SET = re.compile(r"\{([^{}:]*)\}")
 _LABELLED = re.compile(
     rf"(?<!\w)((?:[A-Za-z_]\w{{0,60}} ){{0,2}}[A-Za-z_]\w{{0,60}})[ :=]{{1,9}}{NUMBER.pattern}"
 )
+# What follows the number in "took 3 steps", where it is a count and no duration.
+_COUNTED = re.compile(r" (?:step|iteration|epoch|batch|tr(?:y|ies|ace)|attempt|sample|call)")
 _OTHER_BAR = re.compile(r"\d%\||\[\d\d:\d\d(?:<|, )")
 # A line of the `warnings` module. One that names no place is the script's own.
 _WARNING = re.compile(r"(?P<source>\.py)?:\d+: \w*Warning: ")
@@ -164,5 +168,6 @@ def _in_order(items: re.Match[str]) -> str:
 def _without_cost(labelled: re.Match[str]) -> str:
     """A number with the words before it, less the number if they say that it is time or memory."""
     words = labelled[1].split()
-    is_cost = "took" in map(str.lower, words) or metric_kind("_".join(words))
+    took = "took" in map(str.lower, words) and not _COUNTED.match(labelled.string, labelled.end())
+    is_cost = took or metric_kind("_".join(words))
     return f"{labelled[1]} <cost>" if is_cost else labelled[0]

@@ -80,6 +80,7 @@ def test_only_the_lines_that_differ_are_given_as_they_were_printed():
         ("(1+2j)", "(1+3j)"),
         ("time_steps: 4", "time_steps: 5"),
         ("conversion 3", "conversion 4"),
+        ("it took 3 steps", "it took 5 steps"),
         ("3/4", "3/5"),
         ("first\nsecond", "second\nfirst"),
         ("same\nsame", "same"),
@@ -106,6 +107,8 @@ def test_these_differ(before, after):
     ("before", "after"),
     [
         ("[1.  2.5]", "[1.0 2.5]"),
+        ("run on 2026-12-26 with v3.5", "run on 2026-12-27 with v3.6"),
+        ("it took 3 minutes", "it took 5 minutes"),
         ("the mean is 0.30000001.", "the mean is 0.29999998."),
         ("[1. 2.\n 3.]", "[1.\n 2. 3.]"),
         ("\x1b[1mbold\x1b[0m\r\n", "bold\n"),
