@@ -6,6 +6,8 @@ import subprocess
 import sys
 import textwrap
 
+from support.launcher import can_fork, run_forked
+
 # Far above any real run. It only keeps a hang from stalling the whole suite.
 PATIENCE_SECONDS = 300
 
@@ -44,10 +46,9 @@ class Project:
 
     def start(self, *args, env=None, **options):
         """`env` adds to `environ`, where None removes a variable. `options` go to Popen."""
-        variables = self.environ | (env or {})
         defaults = {
             "cwd": self.path,
-            "env": {name: str(value) for name, value in variables.items() if value is not None},
+            "env": self._variables(env),
             "stdin": subprocess.DEVNULL,
             "stdout": subprocess.PIPE,
             "stderr": subprocess.PIPE,
@@ -59,7 +60,15 @@ class Project:
         self._started.append(subprocess.Popen(command, **defaults | options))
         return self._started[-1]
 
+    def _variables(self, env):
+        variables = self.environ | (env or {})
+        return {name: str(value) for name, value in variables.items() if value is not None}
+
     def cli(self, *args, env=None, **options):
+        """Run the command to its end."""
+        variables = self._variables(env)
+        if not options and can_fork(variables):
+            return run_forked(list(map(str, args)), self.path, variables, PATIENCE_SECONDS)
         process = self.start(*args, env=env, **options)
         stdout, stderr = process.communicate(timeout=PATIENCE_SECONDS)
         return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)

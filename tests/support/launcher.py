@@ -1,0 +1,99 @@
+"""Starts the command as a fork of a process that has made its imports already.
+
+Imports take over half of a small run, and the suite makes about a thousand runs. The command is
+still a process of its own, and exits as Python does. `Project.start` gives a new Python instead.
+"""
+
+import atexit
+import gc
+import importlib
+import json
+import os
+import runpy
+import signal
+import subprocess
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+
+_IMPORTED_AHEAD = (
+    "harness.cli.main",
+    "harness.api.operations.run",
+    "harness.api.operations.bisect",
+    "harness.report.html.page",
+    "rich.progress",
+)
+# Python and its libraries read these as they start, which is too early for a fork to set them.
+_READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "TMPDIR", "LD_")
+
+
+def can_fork(variables):
+    """Whether a fork would act on these variables as a new Python does."""
+    return _read_at_start(variables) == _read_at_start(_server_variables())
+
+
+def run_forked(args, cwd, variables, timeout):
+    """Run `python -m harness ARGS` to its end, one command at a time."""
+    server = _server()
+    with tempfile.TemporaryDirectory() as folder:
+        logs = [Path(folder, name) for name in ("stdout", "stderr")]
+        request = [args, cwd, variables, logs, timeout]
+        print(json.dumps(request, default=str), file=server.stdin, flush=True)
+        status = int(server.stdout.readline())
+        if status == -signal.SIGALRM:
+            raise subprocess.TimeoutExpired(args, timeout)
+        texts = [log.read_text(encoding="utf-8", errors="replace") for log in logs]
+    return subprocess.CompletedProcess(args, status, *texts)
+
+
+def _read_at_start(variables):
+    return {name: value for name, value in variables.items() if name.startswith(_READ_AT_START)}
+
+
+@cache
+def _server_variables():
+    return {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+
+
+@cache
+def _server():
+    server = subprocess.Popen(
+        [sys.executable, "-P", __file__],
+        env=_server_variables(),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    atexit.register(server.communicate)
+    return server
+
+
+def _serve():
+    """Answer each request with the exit status of a fork. Only a fork returns its request."""
+    for name in _IMPORTED_AHEAD:
+        importlib.import_module(name)
+    gc.freeze()
+    for line in sys.stdin:
+        if not (child := os.fork()):
+            return json.loads(line)
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+    sys.exit()
+
+
+def _become_the_command(args, cwd, variables, logs, timeout):
+    os.setsid()
+    signal.alarm(timeout)
+    for number, (path, mode) in enumerate([(os.devnull, "r"), (logs[0], "w"), (logs[1], "w")]):
+        with Path(path).open(mode) as file:
+            os.dup2(file.fileno(), number)
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(variables)
+    sys.path.insert(0, cwd)
+    sys.argv[1:] = args
+    runpy.run_module("harness", run_name="__main__", alter_sys=True)
+
+
+if __name__ == "__main__":
+    _become_the_command(*_serve())
