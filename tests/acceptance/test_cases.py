@@ -66,6 +66,12 @@ def test_a_bug_in_one_release_of_41():
     ]
 
 
+def test_a_wrong_value_that_was_fixed():
+    answer = bisect("tversky_swapped", "loss: 0.0", "keras>=3.6,<=3.16", "--backend", "jax")
+
+    assert changes(answer) == [("3.15.1", "3.16.0", FIXED, ["keras"])]
+
+
 def test_a_log_line_of_tensorflows():
     answer = bisect(
         "dataset_end_of_sequence_log", "Local rendezvous is aborting", "tensorflow>=2.15.1,<=2.22"
