@@ -28,14 +28,17 @@ _IMPORTED_AHEAD = (
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "TMPDIR", "LD_")
 
 
-def can_fork(variables):
-    """Whether a fork would act on these variables as a new Python does."""
+def can_fork(cwd, variables):
+    """Whether a fork would act as a new Python does, in this folder and with these variables."""
+    # `python -m` prefers a module in its working folder, but a fork has imported the installed one.
+    if any(entry.name.removesuffix(".py") in sys.modules for entry in cwd.iterdir()):
+        return False
     return _read_at_start(variables) == _read_at_start(_server_variables())
 
 
 def run_forked(args, cwd, variables, timeout):
     """Run `python -m harness ARGS` to its end, one command at a time."""
-    server = _server()
+    server = start_server()
     with tempfile.TemporaryDirectory() as folder:
         logs = [Path(folder, name) for name in ("stdout", "stderr")]
         request = [args, cwd, variables, logs, timeout]
@@ -57,7 +60,8 @@ def _server_variables():
 
 
 @cache
-def _server():
+def start_server():
+    """The process that forks. Each test process starts one, and keeps it to its end."""
     server = subprocess.Popen(
         [sys.executable, "-P", __file__],
         env=_server_variables(),

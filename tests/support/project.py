@@ -6,7 +6,7 @@ import subprocess
 import sys
 import textwrap
 
-from support.launcher import can_fork, run_forked
+from support.launcher import can_fork, run_forked, start_server
 
 # Far above any real run. It only keeps a hang from stalling the whole suite.
 PATIENCE_SECONDS = 300
@@ -34,6 +34,8 @@ class Project:
             "PIP_CONFIG_FILE": os.devnull,
         }
         self._started = []
+        # Started now, so that a test which counts its child processes does not find a new one.
+        start_server()
 
     def write(self, name, text):
         """Text is dedented and loses its leading newline. Bytes are written as they are."""
@@ -67,7 +69,7 @@ class Project:
     def cli(self, *args, env=None, **options):
         """Run the command to its end."""
         variables = self._variables(env)
-        if not options and can_fork(variables):
+        if not options and can_fork(self.path, variables):
             return run_forked(list(map(str, args)), self.path, variables, PATIENCE_SECONDS)
         process = self.start(*args, env=env, **options)
         stdout, stderr = process.communicate(timeout=PATIENCE_SECONDS)
