@@ -57,7 +57,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     # Most of our objects live to the end, and looking for cycles among them slows a short run.
-    gc.set_threshold(20_000)
+    gc.set_threshold(100_000)
     # We use no plugin, and pydantic would read every installed package's metadata to look for one.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # CI systems cancel a job with TERM, and a shell starts background jobs with INT ignored.

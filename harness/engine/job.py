@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from harness.engine.fork_rules import forkable_imports
 from harness.engine.options import DEFAULT_TIMEOUT_SECONDS, Options
@@ -99,6 +100,10 @@ def _may_hide_a_failure(stored: Result, request: Request) -> bool:
     observation, symptom = stored.observation, stored.cell.settings.symptom
     if not observation or observation.seen.side_failures is not None:
         return False
-    code = b"\n".join(request.sources)
-    may_catch_the_bug = bool(symptom and symptom.exception and _CATCHES.search(code))
-    return observation.ending.status == 0 and (may_catch_the_bug or bool(_CHILDREN.search(code)))
+    code, by_exception = b"\n".join(request.sources), bool(symptom and symptom.exception)
+    return observation.ending.status == 0 and _can_swallow_an_error(code, by_exception)
+
+
+@lru_cache(maxsize=16)
+def _can_swallow_an_error(code: bytes, by_exception: bool) -> bool:
+    return bool((by_exception and _CATCHES.search(code)) or _CHILDREN.search(code))

@@ -70,7 +70,7 @@ class Lock(Value):
         files = {name: [p.version, sorted(p.hashes)] for name, p in self.packages.items()}
         return digest([self.python, self.platform, files, self.contents, *self.libraries])
 
-    @property
+    @cached_property
     def versions(self) -> dict[str, str]:
         """Versions by distribution, and by everyday name: `tensorflow` beside `tensorflow-cpu`."""
         return with_families({name: package.version for name, package in self.packages.items()})

@@ -14,7 +14,7 @@ from harness.run.observation import Observation, RaisedException
 from harness.spec.comparison import Undecided
 from harness.spec.patterns import PatternTooSlow, is_pattern, search
 from harness.spec.repro import Repro, Symptom
-from harness.spec.source import UNPARSABLE, parse
+from harness.spec.source import UNPARSABLE, nodes_of, shared_tree
 from harness.text import decode, shortened
 
 # Errors that tell of the machine, and not of the release.
@@ -109,7 +109,7 @@ def _printed_later(pattern: str, repro: Repro, observation: Observation) -> str 
 def _own_text(source: str) -> list[str]:
     """The strings in a script, but for the messages that it raises."""
     try:
-        nodes = list(ast.walk(parse(source)))
+        nodes = nodes_of(shared_tree(source))
     except UNPARSABLE:
         return [source]
     raised = {part for node in nodes if isinstance(node, ast.Raise) for part in ast.walk(node)}

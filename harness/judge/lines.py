@@ -68,8 +68,10 @@ def is_quotation(match: regex.Match[str]) -> bool:
 def evidence_lines(log: str, repro: Repro) -> list[str]:
     """A log's lines, less ours and less all that merely quotes source code."""
     text = plain(log)
-    lines: Iterable[str] = (line for line in text.split("\n") if not line.startswith(OUR_LINE))
+    lines: Iterable[str] = text.split("\n")
     # A log may have a million lines, so each pass is made only where it can find something.
+    if OUR_LINE in text:
+        lines = (line for line in lines if not line.startswith(OUR_LINE))
     if " FAILURES =" in text or " ERRORS =" in text:
         lines = _without_pytest_listings(lines)
     if "PASSED" in text or "SKIPPED" in text or "\nRan " in text or "[ RUN " in text:

@@ -1,6 +1,7 @@
 """A cell together with what was concluded about it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from harness.envs.lock import Lock
@@ -73,7 +74,7 @@ class Result:
         """Whether it is unavailable only because the package index did not answer."""
         return self.cause == "index-down"
 
-    @property
+    @cached_property
     def packages(self) -> dict[str, str]:
         """Versions by package: as read back from the process, else as locked, else as pinned."""
         if self.observation and self.observation.seen.packages:

@@ -5,7 +5,7 @@ before the probe watched.
 """
 
 import re
-from collections.abc import Iterator
+from functools import lru_cache
 
 from harness.judge.tracebacks import Traceback, tracebacks_of
 from harness.run.observation import Ending, Observation, SideFailure, Where
@@ -54,7 +54,7 @@ def side_failures(observation: Observation) -> list[SideFailure]:
         for traceback in tracebacks_of(observation)
         if (where := place_of(traceback)) and not (noted and where == "child process")
     ]
-    return logged or list(_headings_alone(observation))
+    return logged or [SideFailure(where=where) for where in _headings_in(observation.stderr)]
 
 
 def place_of(traceback: Traceback) -> Where | None:
@@ -96,10 +96,10 @@ def _is_accident(traceback: Traceback) -> bool:
     return traceback.error.type in _API_ERRORS or not traceback.raised_by_script
 
 
-def _headings_alone(observation: Observation) -> Iterator[SideFailure]:
-    for where, phrases in _CERTAIN.items():
-        if any(phrase in observation.stderr for phrase in phrases):
-            lines = plain(decode(observation.stderr)).split("\n")
-            # An indented line may be a quote of source.
-            if any(_HEADINGS[where].search(line) for line in lines if line[:1] != " "):
-                yield SideFailure(where=where)
+@lru_cache(maxsize=2)
+def _headings_in(log: bytes) -> list[Where]:
+    """The places whose unmistakable heading is in a log, with or without a traceback."""
+    named = [where for where, phrases in _CERTAIN.items() if any(p in log for p in phrases)]
+    # An indented line may be a quote of source.
+    lines = [line for line in plain(decode(log)).split("\n") if line[:1] != " "] if named else []
+    return [where for where in named if any(map(_HEADINGS[where].search, lines))]

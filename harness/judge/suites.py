@@ -33,11 +33,11 @@ _UNITTEST_PASS = re.compile(r"(?m)^[sx]*\.[.sx]*\n-{70}$| \.\.\. ok$")
 _UNITTEST_FAILURE = re.compile(r"(?:FAIL|ERROR): (\S+) \(")
 _DOCTEST_FAILURE = re.compile(r'(?m)^(?:File ".*", line \S+|Line \d+), in (\S+)\nFailed example:$')
 
-# A log with none of these holds no report, and is not searched.
+# The patterns above are slow. Each needs a duration or one of these, which few other logs have.
+_DURATION = re.compile(r" in [\d.]+(?:s| seconds)")
 _SIGNS = (
-    *(b"passed", b"failed", b"skipped", b"deselected", b"collected", b"no tests ran", b"Ran "),
-    *(b"warning in ", b"warnings in ", b"error in ", b"errors in ", b"FAILED ", b"ERROR"),
-    *(b"Failed example:", b"loading conftest", b"%]"),
+    *("= FAILURES =", "= ERRORS =", _SUMMARY_HEADING, "%]", "Failed example:", "INTERNALERROR>"),
+    *("ERROR: usage", "not found:", "loading conftest", "!!! "),
 )
 
 
@@ -72,9 +72,9 @@ def report_of(observation: Observation) -> TestReport:
 
 @lru_cache(maxsize=4)
 def _read(log: bytes) -> TestReport:
-    if not any(sign in log for sign in _SIGNS):
-        return TestReport()
     text = plain(decode(log))
+    if not (_DURATION.search(text) or any(sign in text for sign in _SIGNS)):
+        return TestReport()
     doctests = dict.fromkeys(_DOCTEST_FAILURE.findall(text))
     return _pytest(text) + _unittest(text, log) + TestReport(doctests, bool(doctests))
 

@@ -1,6 +1,6 @@
 """Whether an observation shows a symptom."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import islice
 
 from harness.frameworks.logs import LOSS, NAN_LOSS
@@ -42,7 +42,7 @@ def evidence_of(
     return list(dict.fromkeys(line for part in parts for line in part or ()))
 
 
-def check_readable(names: list[str], values: Values) -> None:
+def check_readable(names: Iterable[str], values: Values) -> None:
     """Raise Undecided if the last value of any of these metrics is not a number."""
     for name in names:
         if isinstance(text := values.get(name), str):

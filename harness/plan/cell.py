@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
 from harness.frameworks.packages import DEFAULT_BACKEND, HEADLINE, NO_BACKEND
@@ -70,7 +71,7 @@ class Cell:
     # The options of its run that bear on the result, as words for the command that runs it again.
     flags: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def id(self) -> str:
         writer = self.written_in
         names = (self.repro.name, self.variant, self.environment.name)
@@ -89,7 +90,7 @@ class Cell:
         """Where the writing step runs. None if the repro has no steps."""
         return (self.writer or self.reference or self.environment) if self.settings.steps else None
 
-    @property
+    @cached_property
     def earlier(self) -> list["EarlierStep"]:
         """The steps of an attempt that come before the cell's own."""
         reference = self.settings.reference

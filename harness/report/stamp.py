@@ -8,6 +8,7 @@ import json
 import os
 from collections.abc import Iterable
 from dataclasses import fields, is_dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -69,18 +70,24 @@ def _deep_digest(value: object) -> str:
     known: dict[int, str] = {}
 
     def of_json(part: object) -> str:
-        return digest(json.dumps(part, default=of_object).encode())
+        return digest(encoder.encode(part).encode())
 
     def of_object(part: Any) -> str:
         if id(part) not in known:
-            if isinstance(part, Value):
-                # A field that is never stored cannot appear in a report.
-                stored = (n for n, field in type(part).model_fields.items() if not field.exclude)
-                known[id(part)] = of_json([getattr(part, name) for name in stored])
-            elif is_dataclass(part):
-                known[id(part)] = of_json([getattr(part, field.name) for field in fields(part)])
+            if names := _field_names(part.__class__):
+                known[id(part)] = of_json([getattr(part, name) for name in names])
             else:
                 known[id(part)] = digest(part) if isinstance(part, bytes) else repr(part)
         return known[id(part)]
 
+    encoder = json.JSONEncoder(default=of_object)
     return of_json(value)
+
+
+@cache
+def _field_names(kind: type) -> list[str]:
+    """The fields of a record that a report may show. Empty for any other class."""
+    if issubclass(kind, Value):
+        # A field that is never stored cannot appear in a report.
+        return [name for name, field in kind.model_fields.items() if not field.exclude]
+    return [field.name for field in fields(kind)] if is_dataclass(kind) else []

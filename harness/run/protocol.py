@@ -14,7 +14,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -77,7 +77,11 @@ def calls_to_watch(request: Request) -> list[str]:
     The probe wraps them only where they are called, since a wrapper differs from the real one in
     a pickle or a traceback. `decoded` is added if the code takes such a status apart.
     """
-    code = b"\n".join(request.sources)
+    return list(_status_calls(b"\n".join(request.sources)))
+
+
+@lru_cache(maxsize=16)
+def _status_calls(code: bytes) -> list[str]:
     calls = sorted({name.decode() for name in _STATUS_CALL.findall(code)})
     return [*calls, "decoded"] if calls and _DECODES_STATUS.search(code) else calls
 

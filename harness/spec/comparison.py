@@ -93,11 +93,12 @@ def parse_comparison(text: str) -> str:
 Comparison = Annotated[str, AfterValidator(parse_comparison)]
 
 
-def metric_names(text: str) -> list[str]:
+@lru_cache(maxsize=1024)
+def metric_names(text: str) -> tuple[str, ...]:
     """The metrics that a comparison reads, in order. Another cell's are `versus.NAME`."""
     nodes = [n for n in ast.walk(_tree(text)) if isinstance(n, ast.Name | ast.Attribute)]
     names = (ast.unparse(node) for node in sorted(nodes, key=lambda node: node.col_offset))
-    return [name for name in dict.fromkeys(names) if name not in _RESERVED]
+    return tuple(name for name in dict.fromkeys(names) if name not in _RESERVED)
 
 
 def metrics_of_other_cell(text: str) -> list[str]:

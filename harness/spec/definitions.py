@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from harness.frameworks.idioms import DEFERRING_DECORATORS, EVALUATION_STEPS
-from harness.spec.source import UNPARSABLE, parse
+from harness.spec.source import UNPARSABLE, parse, shared_tree
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -127,7 +127,7 @@ def _is_false_guard(test: ast.expr) -> bool:
 def _parsed(source: str) -> ast.Module:
     """The script's syntax tree. A function in newer syntax than ours is there by its name alone."""
     with suppress(*UNPARSABLE):
-        return parse(source)
+        return shared_tree(source)
     body: list[ast.stmt] = []
     for block in _TOP_LEVEL.findall(source):
         try:

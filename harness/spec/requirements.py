@@ -139,7 +139,9 @@ def satisfied(texts: Iterable[str], packages: Mapping[str, str]) -> bool:
     Requirements on different packages must all hold. Several on one package are alternatives.
     """
     requirements = [parse_requirement(text) for text in texts]
-    versions = {family(name): version for name, version in packages.items()}
+    if not requirements:
+        return True
+    versions = dict(zip(map(family, packages), packages.values(), strict=True))
     # A post-release changes only the packaging: 2.15.0.post1 is 2.15.0 too.
     met = {
         requirement.family

@@ -1,6 +1,5 @@
 """From a script on disk to a repro, with the files beside it that it needs."""
 
-import ast
 import os
 from collections.abc import Iterable
 from importlib.util import decode_source
@@ -13,7 +12,7 @@ from harness.frameworks.packages import PACKAGE_OF_IMPORT
 from harness.spec.header import split_header
 from harness.spec.neighbours.gather import Neighbours, gather
 from harness.spec.repro import Repro, Steps, Variant
-from harness.spec.source import packages_of, parse_what_can_be
+from harness.spec.source import nodes_of, packages_of, parse_what_can_be
 from harness.spec.user_files import read_bytes
 from harness.text import listed, one_line, shortened
 
@@ -35,7 +34,7 @@ def load_repro(path: Path, shown_as: str | None = None) -> Repro:
     table = header.tool.repro
     variants = table.whole_variants()
     tree = parse_what_can_be(source)
-    nodes = list(ast.walk(tree))
+    nodes = nodes_of(tree)
     words = _header_words(variants.values())
     neighbours = gather(path, nodes, words, table.files, MAX_NEIGHBOUR_BYTES)
     imports, declared = neighbours.imports, header.dependencies

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 from harness.frameworks.backends import backend_set_by
 from harness.frameworks.packages import (
@@ -53,6 +54,18 @@ def parse(source: str | bytes) -> ast.Module:
     return ast.parse(source, quiet_filename())
 
 
+@lru_cache(maxsize=16)
+def shared_tree(source: str | bytes) -> ast.Module:
+    """Like `parse`, for callers that do not change the tree. A run reads each script many times."""
+    return parse(source)
+
+
+@lru_cache(maxsize=16)
+def nodes_of(tree: ast.Module) -> list[ast.AST]:
+    """Every node of a shared tree, in a list that callers must not change."""
+    return list(ast.walk(tree))
+
+
 def read_code(source: str | bytes) -> CodeFacts:
     """The facts of a script. They are empty if it does not parse."""
     try:
@@ -67,7 +80,7 @@ def parse_what_can_be(source: str | bytes) -> ast.Module:
     The script may be in a newer Python than ours. If it is just wrong, its cells will say so.
     """
     with suppress(*UNPARSABLE):
-        return parse(source)
+        return shared_tree(source)
     text = source if isinstance(source, str) else decode(source).removeprefix("\ufeff")
     lines = _LONG_STRING.sub("''", text).replace("\\\n", " ").splitlines()
     return ast.Module([node for line in lines for node in _statements_in(line.strip())], [])

@@ -43,7 +43,7 @@ def test_anything_but_arithmetic_on_metrics_is_refused(text):
 
 
 def test_metrics_are_listed_once_in_reading_order():
-    assert metric_names("abs(b - a) > versus.b * a") == ["b", "a", "versus.b"]
+    assert metric_names("abs(b - a) > versus.b * a") == ("b", "a", "versus.b")
 
 
 NUMBERS = st.recursive(

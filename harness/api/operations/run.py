@@ -7,7 +7,6 @@ from pydantic import Field
 
 from harness.api.operations.noise import tell_changes_from_noise
 from harness.api.operations.recording import Interruption, Report, read_matrix, recording
-from harness.engine.confirm import confirm_against
 from harness.engine.job import Job
 from harness.engine.open import open_session
 from harness.engine.options import Options
@@ -89,6 +88,9 @@ def run_cells(request: RunRequest, listener: Listener, *, confirm: bool = False)
         jobs = _resolve(request, scripts, matrix, cells, session)
         session.run(jobs, request.repeat)
         if confirm:
+            # Only a nightly needs this, and a run with nothing new is mostly imports.
+            from harness.engine.confirm import confirm_against
+
             track = read_ledger(current.store).tracks.get(request.selection, Track())
             diff = confirm_against(track, session, jobs)
         else:

@@ -29,9 +29,10 @@ GAP = "  "
 
 def print_results(console: Console, results: Results) -> None:
     """Print each repro's grid, reasons and finding, and then a count of each verdict."""
-    for line in _lines(results, console.width, console.options.ascii_only):
+    lines = list(_lines(results, console.width, console.options.ascii_only))
+    for line in lines:
         line.rstrip()
-        console.print(line)
+    console.print(*lines, sep="\n")
 
 
 def _lines(results: Results, width: int, ascii_only: bool) -> Iterator[Text]:

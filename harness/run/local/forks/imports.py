@@ -5,11 +5,12 @@ import re
 import sys
 from collections.abc import Iterator
 from functools import lru_cache
+from importlib.util import decode_source
 
 from harness.frameworks.forking import FORKABLE_PACKAGES, INERT_MODULES, MEMORY_MODULES, loaded_with
 from harness.frameworks.packages import FRAMEWORK_MODULES
 from harness.run.request import Request
-from harness.spec.source import parse
+from harness.spec.source import UNPARSABLE, nodes_of, shared_tree
 
 _CLOCKS = {"time", "timeit", "datetime"}
 
@@ -49,8 +50,8 @@ def _modules_named(source: bytes) -> list[str]:
 def _nodes(source: bytes) -> list[ast.AST] | None:
     """Every node of the code's syntax tree. None if it does not parse."""
     try:
-        return list(ast.walk(parse(source)))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return nodes_of(shared_tree(decode_source(source)))
+    except (*UNPARSABLE, LookupError):
         return None
 
 
@@ -62,7 +63,7 @@ def _leading_imports(source: bytes, backend: str) -> str:
     """
     statements: list[str] = []
     shared, loaded = "", set()
-    for module, statement in _opening_imports(parse(source)):
+    for module, statement in _opening_imports(shared_tree(decode_source(source))):
         if module in INERT_MODULES:
             continue
         if module not in FORKABLE_PACKAGES and module not in sys.stdlib_module_names:
