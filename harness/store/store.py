@@ -76,8 +76,8 @@ class Store:
             raise InputError(f"--out {self.out}: {error.strerror}") from None
         if not os.access(self.runs, os.W_OK):
             raise InputError(f"--out {self.out}: this folder cannot be written to")
-        # This raises if the newest readable manifest is in a format that is too new.
-        any(map(self.read_json, reversed(self.manifest_paths())))
+        # This raises if the newest manifest is in a format that is too new.
+        next(self.manifests(), None)
 
     def manifest_paths(self) -> list[Path]:
         """The file of every manifest, oldest first."""

@@ -92,6 +92,15 @@ def test_progress_tells_of_each_cell_that_runs_and_of_none_that_is_reused():
     assert [event for event in events if event.kind == "cell"] == []
 
 
+def test_a_callback_that_edits_a_cells_packages_changes_no_result():
+    def progress(event):
+        if event.kind == "cell":
+            event.cell.packages.clear()
+
+    [packages] = api.run("bug.py", env=BAD, progress=progress).cells["packages"]
+    assert packages["widget"] == "1.2.0"
+
+
 def test_calls_work_from_several_threads_at_once_into_one_folder():
     with ThreadPoolExecutor(2) as pool:
         calls = [pool.submit(api.run, "bug.py", env=env) for env in (GOOD, BAD)]

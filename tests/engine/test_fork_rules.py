@@ -144,3 +144,10 @@ def test_what_a_doubted_fork_saw_is_looked_for_in_fresh_processes(tmp_path, fres
 
     attempts = list(attempts_at(make_cell(make_repro(tmp_path)), attempt, range(1)))
     assert [step.fork for (step,) in attempts] == [None] * kept
+
+
+@pytest.mark.parametrize("code", [b"import keras\n# caf\xe9", b"\xef\xbb\xbfimport keras\r\n"])
+def test_code_is_forked_however_its_file_was_saved(code):
+    files = {"bug.py": code, "helper.py": code}
+    request = Request(LOCK, "bug.py", files, (), {}, "tensorflow", "cpu", 1, 1)
+    assert imports_to_share(request) == "import keras"

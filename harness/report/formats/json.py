@@ -54,7 +54,7 @@ def cell_json(result: Result) -> dict[str, Any]:
         "writer": cell.written_in.name if cell.written_in else None,
         "reference": next((e.place for e in cell.earlier if e.role == "reference"), None),
         "python": result.python,
-        "packages": result.packages,
+        "packages": dict(result.packages),
         "verdict": judgement.verdict,
         "reason": judgement.reason,
         "signature": judgement.signature,

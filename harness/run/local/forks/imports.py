@@ -5,7 +5,6 @@ import re
 import sys
 from collections.abc import Iterator
 from functools import lru_cache
-from importlib.util import decode_source
 
 from harness.frameworks.forking import FORKABLE_PACKAGES, INERT_MODULES, MEMORY_MODULES, loaded_with
 from harness.frameworks.packages import FRAMEWORK_MODULES
@@ -47,11 +46,16 @@ def _modules_named(source: bytes) -> list[str]:
     return [name for dotted in named for name in (dotted.partition(".")[0], dotted)]
 
 
+def _tree(source: bytes) -> ast.Module:
+    # As text, so that the tree is the one that was parsed when the script was loaded.
+    return shared_tree(source.decode("utf-8-sig", errors="replace"))
+
+
 def _nodes(source: bytes) -> list[ast.AST] | None:
     """Every node of the code's syntax tree. None if it does not parse."""
     try:
-        return nodes_of(shared_tree(decode_source(source)))
-    except (*UNPARSABLE, LookupError):
+        return nodes_of(_tree(source))
+    except UNPARSABLE:
         return None
 
 
@@ -63,7 +67,7 @@ def _leading_imports(source: bytes, backend: str) -> str:
     """
     statements: list[str] = []
     shared, loaded = "", set()
-    for module, statement in _opening_imports(shared_tree(decode_source(source))):
+    for module, statement in _opening_imports(_tree(source)):
         if module in INERT_MODULES:
             continue
         if module not in FORKABLE_PACKAGES and module not in sys.stdlib_module_names:
