@@ -1,7 +1,6 @@
 """The frameworks' packages: their names, which go together, and the quirks of some releases."""
 
 from dataclasses import dataclass
-from functools import cache
 
 from packaging.version import Version
 
@@ -141,7 +140,6 @@ MULTI_BACKEND_PACKAGES = ("keras", "keras-cv", "keras-hub", "keras-nlp", "keras-
 KNOWN_PACKAGES = frozenset({*PACKAGE_OF_IMPORT.values(), *_FAMILY, "jaxlib"})
 
 
-@cache
 def family(distribution: str) -> str:
     """The everyday name of a distribution: `tensorflow` for `tf-nightly-cpu`."""
     return _FAMILY.get(distribution, distribution)

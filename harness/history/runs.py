@@ -233,10 +233,9 @@ def version_changes(before: State, after: State) -> tuple[VersionChange, ...]:
     old, new = before.packages | before.machine, after.packages | after.machine
     if old.get("flags") != new.get("flags"):
         old["flags"], new["flags"] = (_respelled(side.get("flags", "")) for side in (old, new))
-    unequal = {name for name, _ in old.items() ^ new.items()}
-    names = sorted(unequal, key=lambda name: (family(name) not in HEADLINE, name))
-    pairs = ((name, old.get(name) or None, new.get(name) or None) for name in names)
-    return tuple(VersionChange(name, was, now) for name, was, now in pairs if was != now)
+    pairs = ((name, old.get(name) or None, new.get(name) or None) for name in old | new)
+    changes = (VersionChange(name, was, now) for name, was, now in pairs if was != now)
+    return tuple(sorted(changes, key=lambda one: (family(one.name) not in HEADLINE, one.name)))
 
 
 def _respelled(flags: str) -> str:

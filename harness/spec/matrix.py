@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -33,12 +32,8 @@ def matching(patterns: tuple[str, ...], name: str) -> bool:
 
     Brackets are also tried as plain text, since names hold extras: `tensorflow[and-cuda]`.
     """
-    return not patterns or any(_fits(pattern, name) for pattern in patterns)
-
-
-@lru_cache(maxsize=4096)
-def _fits(pattern: str, name: str) -> bool:
-    return fnmatchcase(name, pattern) or fnmatchcase(name, pattern.replace("[", "[[]"))
+    readings = (reading for p in patterns for reading in (p, p.replace("[", "[[]")))
+    return not patterns or any(fnmatchcase(name, reading) for reading in readings)
 
 
 class _Entry(UserTable):

@@ -141,7 +141,7 @@ def satisfied(texts: Iterable[str], packages: Mapping[str, str]) -> bool:
     requirements = [parse_requirement(text) for text in texts]
     if not requirements:
         return True
-    versions = dict(zip(map(family, packages), packages.values(), strict=True))
+    versions = {family(name): version for name, version in packages.items()}
     # A post-release changes only the packaging: 2.15.0.post1 is 2.15.0 too.
     met = {
         requirement.family
