@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import Field, SkipValidation
 
 from harness.envs.lock import Lock
 from harness.errors import Cause
@@ -12,6 +15,34 @@ from harness.plan.cell import Cell
 from harness.run.observation import Observation
 from harness.spec.verdicts import Verdict
 from harness.value import Value
+
+
+class CaseResult(NamedTuple):
+    """The verdict on one test case of a suite. It is a tuple, since a run may have 50,000."""
+
+    # Such as `test_model.py::test_build[cpu]`. The file's label alone stands for what went wrong
+    # outside any test: a failure to collect, or a crash at exit.
+    id: str
+    verdict: Verdict
+    # Why it is not clean, in one line.
+    reason: str = ""
+    # For a failure: equal for two tests that failed for one reason.
+    signature: str = ""
+    seconds: float = 0
+    # For a failure: the last line of the user's own code that it came through, as `FILE:LINE`.
+    place: str = ""
+    # For a failure: pytest's report, with the test's own output.
+    details: str = ""
+    # Whether it is `unavailable` by the suite's own choice: skipped, or expected to fail.
+    skipped: bool = False
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome.of(self.verdict, self.signature, self.reason)
+
+    @property
+    def is_whole_file(self) -> bool:
+        return "::" not in self.id
 
 
 class Judgement(Value):
@@ -35,6 +66,8 @@ class Judgement(Value):
     clean: int = 0
     # The index of the attempt that best shows the verdict. The store fixes this field's name.
     telling: int = 0
+    # For a suite, in the order of collection. A manifest leaves them out: the attempts hold them.
+    tests: SkipValidation[tuple[CaseResult, ...]] = Field(default=(), exclude=True, repr=False)
 
 
 @dataclass(frozen=True, eq=False)

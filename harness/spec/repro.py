@@ -189,10 +189,33 @@ class Executable(bytes):
     """The contents of a file that has its executable bit set."""
 
 
+class Suite(Value):
+    """What makes a repro a file of tests, which pytest runs, with a verdict for each test."""
+
+    # How the ids of its tests start: `test_model.py`, with folders only if another file needs that.
+    label: str
+    # What follows the first `::` in each pytest id that was asked for. Empty for the whole file.
+    only: tuple[str, ...] = ()
+
+
+class Project(Value):
+    """The user's own package, which `--project` installs beside a repro."""
+
+    name: str
+    # How a command names its folder.
+    path: str
+    # The folders that its modules are imported from, relative to its root, which is `.`.
+    import_roots: tuple[str, ...] = ()
+    # Its dependencies with those of its tests, as it declares them.
+    requirements: tuple[str, ...] = ()
+    requires_python: str = ""
+
+
 class Repro(Value):
     """A bug's script, with its header's settings and what was read off its code."""
 
     name: str
+    # Its name in `files`. That is a path from the root if it has a project, or is a suite in one.
     filename: str
     # How a report names the script in a command. It gives away no folder outside the project.
     path: str
@@ -222,5 +245,7 @@ class Repro(Value):
     units: dict[str, str] = {}
     # A sentence on what the script reaches for and does not get. Empty if it gets everything.
     left_behind: str = ""
+    suite: Suite | None = None
+    project: Project | None = None
     # The script and its neighbours, by relative path. They may be private, so are never stored.
     files: dict[str, bytes] = Field(default={}, exclude=True, repr=False)
