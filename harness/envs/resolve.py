@@ -163,7 +163,7 @@ class Resolver:
         return lock
 
     def _key(self, inputs: LockInputs) -> str:
-        labels = {"name", "argument", "backends", "trial", "sweep"}
+        labels = {"name", "argument", "backends", "variables", "trial", "sweep"}
         asked = inputs.environment.model_dump(exclude=labels)
         rest = [inputs.platform, inputs.backend, inputs.device, inputs.requires_python]
         torch_backend = self._uv.variables.get("UV_TORCH_BACKEND")

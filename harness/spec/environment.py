@@ -61,6 +61,8 @@ class Environment(Value):
     as_of: str | None = None
     python: str | None = None
     backends: tuple[str, ...] = ()
+    # Set for scripts that run in it. They have no part in its lock, so nothing is built anew.
+    variables: dict[str, str] = {}
     # Made up by a search, to swap a package. It is no release, so has no column in a grid.
     trial: bool = False
     # If a sweep made it, the words after `run` that plan that sweep. `argument` may not be enough.
