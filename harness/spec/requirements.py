@@ -76,7 +76,7 @@ def parse_requirement(text: str) -> Requirement:
         parsed = Pep508(_CHANNEL.sub("", head) + semicolon + marker)
     except InvalidRequirement:
         raise ValueError(
-            f"{_without_url(text)!r} is not a requirement, such as keras==3.6.0"
+            f"{without_url(text)!r} is not a requirement, such as keras==3.6.0"
         ) from None
     if parsed.url:
         raise ValueError(
@@ -95,7 +95,7 @@ def parse_requirement(text: str) -> Requirement:
     )
 
 
-def _without_url(text: str) -> str:
+def without_url(text: str) -> str:
     """Text that is safe to show in an error, since a URL may hold a password."""
     return re.sub(r"://\S+", "://…", text)
 

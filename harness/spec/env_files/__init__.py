@@ -1,0 +1,1 @@
+"""The files in which people write down an environment, with a module for each format."""
