@@ -33,6 +33,7 @@ class CellKeywords(TypedDict, total=False):
     reference: Environments
     tolerance: str | float | tuple[float, float]
     compare: Names
+    project: StrPath
 
     matrix: StrPath
     timeout: float

@@ -77,6 +77,12 @@ cell_flags = together(
         "Repeatable.",
     ),
     click.option(
+        "--project",
+        metavar="DIR",
+        help="Install the package in this folder, with its dependencies and those of its tests. "
+        "An --env pin wins over its own.",
+    ),
+    click.option(
         "--as-of",
         metavar="DATE|TODAY",
         help="Resolve as of this day. [default: four days after the newest pin]",

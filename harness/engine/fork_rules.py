@@ -26,6 +26,9 @@ _EARLY_ERRORS = (
 def forkable_imports(cell: Cell, request: Request) -> str:
     """The imports that a parent process may run for this cell. Empty if it must run fresh."""
     repro, symptom = cell.repro, cell.settings.symptom
+    # A project is made importable as Python starts, which is before a parent has its files.
+    if request.project:
+        return ""
     # Python 3.6 sets sys.argv only after the point at which a cell is forked.
     if request.device != "cpu" or minor(request.lock.python) == "3.6":
         return ""

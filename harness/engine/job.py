@@ -50,6 +50,7 @@ def request_for(cell: Cell, lock: Lock, options: Options) -> Request:
         gpus=max(settings.gpus, 1) if cell.device == "gpu" else 0,
         watch=(*(settings.symptom.patterns if settings.symptom else ()), *claimed),
         collect=settings.reference is not None,
+        project=cell.repro.project,
     )
     if options.fresh or options.alone:
         return request

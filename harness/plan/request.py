@@ -57,7 +57,9 @@ class PlanRequest(CellRequest):
     def names_environments(self) -> bool:
         return bool(self.env or self.sweep)
 
-    def selection(self, scripts: Sequence[str], reference: Sequence[str]) -> str:
+    def selection(
+        self, scripts: Sequence[str], reference: Sequence[str], project: str | None = None
+    ) -> str:
         """The hash under which runs are compared with each other.
 
         It is of what was asked for and not of the cells, which a new repro or release would change.
@@ -66,5 +68,7 @@ class PlanRequest(CellRequest):
         if not (scripts or self.names_environments):
             asked["profile"] = self.profile or DEFAULT_PROFILE
         asked["reference"] = tuple(reference)
+        # Not its path, which differs from one checkout to the next.
+        asked["project"] = project is not None
         asked["scripts"] = tuple(Path(script).resolve().stem for script in scripts)
         return digest({n: sorted(v) if isinstance(v, tuple) else v for n, v in asked.items() if v})

@@ -7,6 +7,7 @@ from pathlib import Path
 from harness.errors import InputError, nearest
 from harness.spec.matrix import Matrix
 from harness.spec.overrides import Overrides
+from harness.spec.project import LoadedProject, in_project, load_project
 from harness.spec.repro import Repro
 from harness.spec.script import load_repro
 
@@ -33,10 +34,11 @@ def load_scripts(names: Sequence[str], matrix: Matrix, overrides: Overrides | No
     if not (names or known):
         raise InputError(f"name a script to run: there are none in {matrix.repro_folder}")
     found = [file for name in names for file in _files_named(name, known)] or known.values()
+    project = load_project(Path(overrides.project)) if overrides and overrides.project else None
     scripts, mistakes = [], []
     for file in {file.resolve(): file for file in found}.values():
         try:
-            scripts.append(_load(file, known, overrides))
+            scripts.append(_load(file, known, overrides, project))
         except InputError as error:
             mistakes.append(str(error))
     if mistakes:
@@ -64,9 +66,13 @@ def _files_named(name: str, known: dict[str, Path]) -> list[Path]:
     raise InputError(f"{name}: no such script.{nearest(name, nearby)}")
 
 
-def _load(file: Path, known: dict[str, Path], overrides: Overrides | None) -> Script:
+def _load(
+    file: Path, known: dict[str, Path], overrides: Overrides | None, project: LoadedProject | None
+) -> Script:
     in_matrix = file.stem in known and known[file.stem].resolve() == file.resolve()
     # A file of the repro's name in the working folder would be taken in its place.
     by_name = in_matrix and not Path(file.stem).is_file()
     repro = load_repro(file, file.stem if by_name else None)
+    if project:
+        repro = in_project(repro, project)
     return Script(overrides.apply(repro) if overrides else repro, file, in_matrix)

@@ -22,7 +22,13 @@ def package_to_survey(script: Script, request: PlanRequest) -> str | None:
     """Whose releases to try. None if a header, the matrix or a flag says where the script runs."""
     user_chose = request.names_environments or request.profile or request.as_of or request.python
     names = [parse_requirement(text).name for text in script.repro.dependencies]
-    if user_chose or script.in_matrix or script.repro.has_header or not names:
+    if (
+        user_chose
+        or script.in_matrix
+        or script.repro.has_header
+        or script.repro.project
+        or not names
+    ):
         return None
     return next((name for name in HEADLINE if name in names), names[0])
 

@@ -24,6 +24,7 @@ from harness.frameworks.downloads import DOWNLOAD_FOLDERS
 from harness.frameworks.packages import FRAMEWORK_MODULES
 from harness.frameworks.proofs import USES_GPU
 from harness.frameworks.variables import backend_variables
+from harness.run import installation
 from harness.run.capture import Capture
 from harness.run.notes import read_notes
 from harness.run.observation import Ending, Observation, Seen
@@ -114,7 +115,10 @@ def _variables(request: Request, layout: CellLayout) -> dict[str, str]:
         "REPRO_MATRIX_FRAMEWORKS": " ".join(FRAMEWORK_MODULES),
         "REPRO_MATRIX_WATCHED_CALLS": " ".join(calls_to_watch(request)),
     }
-    path = filter(None, [f"{layout.root}/probe", variables.get("PYTHONPATH")])
+    project = f"{layout.root}/{installation.FOLDER}" if request.project else ""
+    if project:
+        variables["PATH"] = f"{project}/bin:{variables['PATH']}"
+    path = filter(None, [f"{layout.root}/probe", project, variables.get("PYTHONPATH")])
     return variables | {"PYTHONPATH": ":".join(path)}
 
 
@@ -178,6 +182,9 @@ def encode_job(
     files = {f"work/{name}": data for name, data in request.files.items()}
     probe = parent or probe_files()
     files |= {f"probe/{name}": text.encode() for name, text in probe.items()}
+    if request.project:
+        hook = inside_source("editable.py")
+        files |= installation.installed_files(request.project, layout.python, hook)
     shared = DOWNLOAD_FOLDERS if request.network else ()
     variables = _variables(request, layout)
     # Bytes throughout, since Python 3.6 takes an empty environment to mean ASCII.

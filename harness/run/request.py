@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 from harness.envs.lock import Lock
+from harness.spec.repro import Project
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Request:
     imports: str = ""
     # For a fork whose result is only a guess: the imports' objects are not torn down at its exit.
     skip_teardown: bool = False
+    # The package among its files that is to look installed.
+    project: Project | None = None
 
     @property
     def is_fresh(self) -> bool:
@@ -72,4 +75,6 @@ class Request:
     @property
     def own_modules(self) -> set[str]:
         """The names under which Python could import its files."""
-        return {name.partition("/")[0].partition(".")[0] for name in self.files}
+        installed = self.project.distributions if self.project else ()
+        beside = {name.partition("/")[0].partition(".")[0] for name in self.files}
+        return beside.union(*(distribution.modules for distribution in installed))

@@ -70,6 +70,8 @@ class Overrides(Inputs):
     reference: Annotated[Many[Text], AfterValidator(_check_reference)] = ()
     tolerance: _Tolerance | None = None
     compare: Many[str] = ()
+    # The folder of the user's own package, which `plan/scripts.py` loads.
+    project: Text | None = None
 
     @model_validator(mode="after")
     def _both_steps(self) -> Self:

@@ -198,6 +198,18 @@ class Suite(Value):
     only: tuple[str, ...] = ()
 
 
+class Distribution(Value):
+    """A package that is installed from the project's folder, and never looked up on an index."""
+
+    name: str
+    # Empty for a folder with no packaging.
+    version: str = ""
+    # The top-level names that it makes importable.
+    modules: tuple[str, ...] = ()
+    # By group, and then by name.
+    entry_points: dict[str, dict[str, str]] = {}
+
+
 class Project(Value):
     """The user's own package, which `--project` installs beside a repro."""
 
@@ -206,6 +218,10 @@ class Project(Value):
     path: str
     # The folders that its modules are imported from, relative to its root, which is `.`.
     import_roots: tuple[str, ...] = ()
+    # The folder of each package whose name is not that folder's.
+    renamed: dict[str, str] = {}
+    # Its own, and then those of its dependencies that it names by a path.
+    distributions: tuple[Distribution, ...] = ()
     # Its dependencies with those of its tests, as it declares them.
     requirements: tuple[str, ...] = ()
     requires_python: str = ""

@@ -42,7 +42,7 @@ class RunRequest(Inputs):
     @property
     def selection(self) -> str:
         """The hash under which this run is compared with earlier ones."""
-        return self.plan.selection(self.scripts, self.overrides.reference)
+        return self.plan.selection(self.scripts, self.overrides.reference, self.overrides.project)
 
 
 @dataclass(frozen=True)

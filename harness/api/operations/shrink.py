@@ -75,6 +75,8 @@ class ShrinkOutcome:
 
 def shrink_script(request: ShrinkRequest, listener: Listener) -> ShrinkOutcome:
     """Write the smallest script that could be found and confirmed to the request's output."""
+    if request.overrides.project:
+        raise InputError("a shrink works on one script, and takes no --project")
     matrix, options = read_matrix(request.options)
 
     def load(name: str) -> Script:

@@ -81,7 +81,10 @@ def _writer_argument(cell: Cell) -> tuple[str, ...]:
 def _settings_flags(cell: Cell) -> list[str]:
     """The run's options that bear on the result, and what its flags changed in the header."""
     declared = _declared_variants(cell.repro.source).get(cell.variant) or Variant()
-    return [*cell.flags, *Overrides.between(declared, cell.settings).to_words()]
+    overrides = Overrides.between(declared, cell.settings)
+    if project := cell.repro.project:
+        overrides = overrides.replace(project=project.path)
+    return [*cell.flags, *overrides.to_words()]
 
 
 @lru_cache

@@ -1,0 +1,83 @@
+"""Where a project's modules lie, by its build backend's settings or else by the look of it."""
+
+import posixpath
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+Tables = Mapping[str, Any]
+
+
+def setting(tables: object, *keys: str) -> Any:
+    """The value below these keys of nested tables, or None."""
+    for key in keys:
+        tables = tables.get(key) if isinstance(tables, dict) else None
+    return tables
+
+
+def usual_roots(files: Collection[str]) -> tuple[str, ...]:
+    """`src` if modules lie below it, unless it is a package itself. Otherwise the root."""
+    in_src = any(name.startswith("src/") and name.endswith(".py") for name in files)
+    return ("src",) if in_src and "src/__init__.py" not in files else (".",)
+
+
+def from_package_dir(folders: Mapping[str, str]) -> tuple[tuple[str, ...], dict[str, str]]:
+    """The import roots and the renamed packages that setuptools' `package_dir` stands for."""
+    roots, renamed = [], {}
+    for package, given in folders.items():
+        folder, tail = posixpath.normpath(given), package.replace(".", "/")
+        if not package:
+            roots.append(folder)
+        elif f"/{folder}".endswith(f"/{tail}"):
+            roots.append(folder.removesuffix(tail))
+        else:
+            renamed[package] = folder
+    return normal(roots), renamed
+
+
+def layout_of(tables: Tables, files: Collection[str]) -> tuple[tuple[str, ...], dict[str, str]]:
+    """The import roots and the renamed packages of a project with this pyproject.toml."""
+    tool = tables.get("tool")
+    roots, renamed = from_package_dir(setting(tool, "setuptools", "package-dir") or {})
+    named = [
+        *roots,
+        *(setting(tool, "setuptools", "packages", "find", "where") or ()),
+        *(one.get("from", ".") for one in setting(tool, "poetry", "packages") or ()),
+        *_hatch_roots(setting(tool, "hatch", "build")),
+        *_hatch_roots(setting(tool, "hatch", "build", "targets", "wheel")),
+        setting(tool, "pdm", "build", "package-dir"),
+        setting(tool, "uv", "build-backend", "module-root"),
+    ]
+    found = normal(root for root in named if root is not None)
+    if found or renamed:
+        return found, renamed
+    # A project may keep other things in `src`, and its package at the top.
+    name = setting(tool, "flit", "module", "name") or setting(tables, "project", "name")
+    module = str(name or setting(tool, "poetry", "name")).replace("-", "_").replace(".", "/")
+    listed = setting(tool, "setuptools", "packages")
+    if f"{module}/__init__.py" in files or f"{module}.py" in files or isinstance(listed, list):
+        return (".",), {}
+    return usual_roots(files), {}
+
+
+def _hatch_roots(table: object) -> list[str]:
+    packages = setting(table, "packages") or ()
+    parents = [posixpath.dirname(posixpath.normpath(package).lstrip("/")) for package in packages]
+    return [*parents, *(setting(table, "sources") or ())]
+
+
+def normal(roots: Iterable[str]) -> tuple[str, ...]:
+    """Each folder once, in its shortest spelling."""
+    return tuple(dict.fromkeys(map(posixpath.normpath, roots)))
+
+
+def modules_in(roots: Iterable[str], files: Iterable[str]) -> tuple[str, ...]:
+    """The top-level names that can be imported from these folders."""
+    starts = ["" if root == "." else f"{root}/" for root in roots]
+    found = (
+        name.removeprefix(start).partition("/")[0].removesuffix(".py")
+        for name in files
+        if name.endswith(".py")
+        for start in starts
+        if name.startswith(start)
+    )
+    return tuple(sorted({name for name in found if name.isidentifier()}))
