@@ -19,7 +19,8 @@ from harness.plan.request import CellRequest, PlanRequest, Range
 from harness.plan.scripts import Script
 from harness.plan.sweep import on_one_python, releases_in, replaced_pins, sweep_environments
 from harness.spec.environment import Environment, parse_as_of
-from harness.spec.inputs import Inputs, Repeat, Text
+from harness.spec.flag_types import EnvironmentText
+from harness.spec.inputs import Inputs, Repeat
 from harness.spec.matrix import Matrix
 from harness.spec.requirements import parse_range
 from harness.store.answer import Answer
@@ -35,8 +36,8 @@ class Question(Inputs):
     range: Range = None
     every: bool = Field(default=False, alias="all")
     # Environments, or two dates for one --env.
-    good: Text | None = None
-    bad: Text | None = None
+    good: EnvironmentText | None = None
+    bad: EnvironmentText | None = None
     blame: bool = True
     nightlies: bool = False
     # A metric to follow in place of a symptom, and by how many times it must grow.
@@ -117,4 +118,6 @@ def _along_releases(
         factor=question.factor,
     )
     words = str(span) + ("" if cell.backend == NO_BACKEND else f" on {cell.backend}")
+    if variables := cell.environment.variables_in_words:
+        words += f" with {variables}"
     return search_range(trials, releases, [cell.environment for cell in row], options, words)

@@ -43,7 +43,9 @@ class Trials:
     patience: float | None = None
 
     def cell_in(self, environment: Environment) -> Cell:
-        """The cell, moved to this environment."""
+        """The cell, moved to this environment. A made-up one gets the search's variables."""
+        if environment.trial and not environment.variables:
+            environment = environment.with_variables(self.cell.environment.variables)
         return replace(self.cell, environment=environment)
 
     def run(self, environments: Sequence[Environment], attempts: int = 1) -> list[Result]:

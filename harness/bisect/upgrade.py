@@ -7,6 +7,7 @@ from harness.bisect.blame.swaps import Swaps
 from harness.bisect.ends import on_shared_python, run_in_a_copy
 from harness.bisect.narrowing import Narrowing
 from harness.bisect.trials import CLEAN, Trials
+from harness.bisect.variables import with_equal_variables
 from harness.judge.result import Result
 from harness.spec.environment import Environment
 from harness.store.answer import Answer
@@ -29,6 +30,11 @@ def explain_upgrade(trials: Trials, good: Environment, bad: Environment) -> Answ
     if obstacles := _why_not_comparable(trials, ends):
         return _with_notes(answer, *obstacles)
     trials.scale_timeout(ends)
+    if good.variables != bad.variables:
+        trials, ends, note = with_equal_variables(trials, *ends)
+        answer = _with_notes(answer, note)
+        if not ends:
+            return answer
     copies = []
     for end in ends:
         copy, missing = run_in_a_copy(trials, end)

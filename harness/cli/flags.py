@@ -74,7 +74,7 @@ cell_flags = together(
         multiple=True,
         metavar="ENV",
         help="Requirements, a name from the matrix, a freeze, lock or interpreter, or image:NAME. "
-        "Repeatable.",
+        "Add NAME=VALUE to set a variable in it. Repeatable.",
     ),
     click.option(
         "--project",

@@ -115,9 +115,14 @@ def is_fix(change: Change) -> bool:
 
 
 def _conditions(result: Result) -> tuple[object, ...]:
-    """All that decides how a variant runs, apart from its environment."""
+    """All that decides how a variant runs, apart from its environment's packages."""
     cell = result.cell
-    return cell.lane, cell.writer and cell.writer.name, cell.flags
+    return (
+        cell.lane,
+        cell.writer and cell.writer.name,
+        cell.flags,
+        cell.environment.variables_in_words,
+    )
 
 
 def _sightings(row: list[Result]) -> list[Result]:
@@ -139,6 +144,7 @@ def _merit(result: Result, subjects: list[str]) -> tuple[object, ...]:
     versions = [version_order(result.packages.get(name))[1] for name in subjects[:1]]
     return (
         result.verdict != "flaky",
+        not result.cell.environment.variables,
         not any(version.is_prerelease for version in versions),
         versions,
         not (result.lock and result.lock.taken_as_is),

@@ -20,7 +20,7 @@ from harness.frameworks.variables import backend_variables
 from harness.judge.result import Result
 from harness.plan.cell import Cell, Role
 from harness.report.privacy import scrub
-from harness.spec.flag_types import shown_value
+from harness.spec.assignments import shown_value
 from harness.spec.header import split_header
 from harness.spec.header_writing import Setting, header_text
 from harness.spec.requirements import parse_requirement
@@ -169,7 +169,7 @@ def run_commands(case: Case) -> list[str]:
 
 
 def _command(case: Case, cell: Cell, role: Role | None = None) -> str:
-    variables = backend_variables(cell.backend, cell.device) | _passed(case)
+    variables = backend_variables(cell.backend, cell.device) | _passed(case, cell)
     if _lock(case.example).libraries:
         variables["LD_LIBRARY_PATH"] = f"{CONDA_PREFIX}/lib"
     words = ["uv", "run"]
@@ -182,15 +182,15 @@ def _command(case: Case, cell: Cell, role: Role | None = None) -> str:
     return " ".join([*(f"{n}={shlex.quote(v)}" for n, _, v in assignments), shlex.join(words)])
 
 
-def _passed(case: Case) -> dict[str, str]:
-    """The environment variables that the matrix, the variant and the command line set."""
+def _passed(case: Case, step: Cell) -> dict[str, str]:
+    """The variables that the matrix, the variant, --set and this step's environment set."""
     cell = case.example.cell
     given = Options.from_words(cell.flags).variables
-    shared, own = (
+    shared, flagged, own = (
         {name: shown_value(name, value) for name, value in variables.items()}
-        for variables in (case.matrix_variables, given)
+        for variables in (case.matrix_variables, given, step.environment.variables)
     )
-    return shared | cell.settings.env | own
+    return shared | cell.settings.env | flagged | own
 
 
 def _environment_options(case: Case, cell: Cell) -> list[str]:

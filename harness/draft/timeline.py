@@ -18,6 +18,7 @@ from harness.report.model.command import command_line, experiment_flags
 from harness.report.model.places import with_writer
 from harness.report.model.versions import cell_on_newest_release, version_order
 from harness.report.privacy import scrub, without_folders
+from harness.spec.assignments import assignment_words
 from harness.spec.environment import from_argument
 from harness.spec.repro import DEFAULT_VARIANT
 from harness.spec.requirements import parse_requirement
@@ -156,11 +157,18 @@ class Timeline:
         newest = from_argument(f"{self.package}=={channel}")
         held = replace(cell, environment=newest).held_pins
         others = (f"{parse_requirement(pin).family}==latest" for pin in held)
-        words = ["--env", " ".join([newest.argument, *others])]
+        words = ["--env", " ".join([newest.argument, *others, *self._variables_and_packages()])]
         words += ["--backend", cell.backend] if cell.backend != NO_BACKEND else []
         words += ["--variant", cell.variant] if cell.variant != DEFAULT_VARIANT else []
         command = command_line("run", cell.repro.path, words + experiment_flags(cell))
         return code_span(scrub(without_folders(command)))
+
+    def _variables_and_packages(self) -> list[str]:
+        """The example's own variables, after the other packages that they may switch to."""
+        own = self.case.example.cell.environment
+        asked = own.parsed_requirements if own.variables and own.names_releases else []
+        names = [one.name for one in asked if one.family != self.package]
+        return [*names, *assignment_words(own.variables)]
 
     def table(self) -> str:
         """The results of the example's variant. Neighbouring releases that agree share a row."""
@@ -186,9 +194,10 @@ class Timeline:
 
 
 def _place(result: Result) -> str:
-    """A cell's lane, and its writer if one was chosen. The default writer goes without saying."""
+    """A cell's lane, its variables, and its writer if one was chosen."""
     cell = result.cell
-    return with_writer(str(cell.lane), cell.writer.name if cell.writer else "")
+    place = ", ".join(filter(None, [str(cell.lane), scrub(cell.environment.variables_in_words)]))
+    return with_writer(place, cell.writer.name if cell.writer else "")
 
 
 def versions_of(results: list[Result], package: str) -> str:

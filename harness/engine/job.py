@@ -36,12 +36,14 @@ def request_for(cell: Cell, lock: Lock, options: Options) -> Request:
     """What a runner is asked to do for the cell's own step."""
     settings = cell.settings
     claimed = [claim.output for claim in cell.repro.claims if claim.output]
+    variables = options.matrix_variables | settings.env | options.variables
     request = Request(
         lock=lock,
         script=cell.repro.filename,
         files=cell.repro.files,
         args=cell.arguments(),
-        variables=options.matrix_variables | settings.env | options.variables,
+        # A column is named for its variables, so nothing may override them.
+        variables=variables | cell.environment.variables,
         backend=cell.backend,
         device=cell.device,
         timeout_seconds=options.timeout or settings.timeout or DEFAULT_TIMEOUT_SECONDS,

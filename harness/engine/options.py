@@ -58,6 +58,7 @@ class Options(Inputs):
     run_id: RunId | None = None
     out: UserPath = DEFAULT_OUT
     # Not a flag: the matrix's `env`. A repro's own variables win over these, and --set over both.
+    # An environment's own win over all three.
     matrix_variables: dict[str, str] = Field(default={}, exclude=True)
 
     def check_runner(self) -> None:

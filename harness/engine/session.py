@@ -15,6 +15,7 @@ from harness.engine.locks import Locks
 from harness.engine.options import Options
 from harness.engine.progress import Listener, activity
 from harness.engine.steps import StepRunner
+from harness.engine.variables import check_own_variables
 from harness.envs.cache import Cache
 from harness.envs.lock import Lock
 from harness.envs.release import Release
@@ -56,6 +57,7 @@ class Session:
         self._runner = runner
         self._listener = listener
         self._store = store
+        self._warned: set[str] = set()
         self._manifest = Manifest(
             run=options.run_id or new_run_id(),
             started=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -103,6 +105,7 @@ class Session:
     def resolve(self, cells: Sequence[Cell]) -> list[Job]:
         """The cells that apply, each with its lock or with the reason that it has none."""
         flags = self.options.stored_flags
+        self._check_variables(cells)
         with self._unless_stopped():
             return self._locks.jobs([replace(cell, flags=flags) for cell in cells])
 
@@ -205,6 +208,16 @@ class Session:
         # An empty shard must still be seen to have finished.
         if self.results or self._manifest.shard:
             self._store.add_manifest(self.manifest(complete=complete))
+
+    def _check_variables(self, cells: Sequence[Cell]) -> None:
+        """Refuse, or warn once about, environments' variables that will not work as meant."""
+        steps = (step for cell in cells for step in (cell, *(one.cell for one in cell.earlier)))
+        places = {(s.repro.name, s.environment.name): s for s in steps if s.environment.variables}
+        for step in places.values():
+            for warning in check_own_variables(self.options, step.repro, step.environment):
+                if warning not in self._warned:
+                    self._warned.add(warning)
+                    self.say(warning)
 
     def _lock(self, cell: Cell) -> Lock:
         with self.activity(f"resolving {cell.environment.name}"):

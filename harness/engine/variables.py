@@ -12,6 +12,7 @@ from harness.envs.cache import Cache
 from harness.envs.programs import Programs
 from harness.errors import InputError
 from harness.run.local.sandbox import find_sandbox, is_shown
+from harness.spec.environment import Environment
 from harness.spec.repro import Repro
 
 _INSTALL_IT = (
@@ -34,10 +35,28 @@ def check_paths(options: Options, repros: Sequence[Repro]) -> list[str]:
 
     Raises InputError if such a path was to supply code.
     """
+    return _check_paths(options, [(repro, _variables(options, repro)) for repro in repros])
+
+
+def check_own_variables(options: Options, repro: Repro, environment: Environment) -> list[str]:
+    """The same for an environment's own variables, and a warning for each that overrides one."""
+    own = environment.variables
+    overridden = [
+        f"{place} has no effect in an environment that sets {name} itself."
+        for place, name, value in _variables(options, repro)
+        if own.get(name, value) != value
+    ]
+    settings = ((f"{name} in {environment.name}", name, value) for name, value in own.items())
+    return [*overridden, *_check_paths(options, [(repro, settings)])]
+
+
+def _check_paths(
+    options: Options, given: Sequence[tuple[Repro, Iterator[tuple[str, str, str]]]]
+) -> list[str]:
     barrier = cache(lambda: _barrier(options))
     warnings = []
-    for repro in repros:
-        for place, name, value in _variables(options, repro):
+    for repro, variables in given:
+        for place, name, value in variables:
             for path in _paths_in(name, value):
                 if problem := _problem(name, path, repro, options, barrier):
                     message = f"{place} names {path}, {problem}."

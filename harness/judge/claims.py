@@ -50,6 +50,8 @@ class _Evidence:
 def check_claims(repro: Repro, results: Sequence[Result], read: ReadLines) -> list[CheckedClaim]:
     """Each of a repro's claims, checked against those of the results that belong to it."""
     own = [result for result in results if result.cell.repro.name == repro.name]
+    # A claim is about releases as they come, which an environment with variables is not.
+    own = [result for result in own if not result.cell.environment.variables]
     return [CheckedClaim(repro.name, c.says, *_check(c, own, read)) for c in repro.claims]
 
 

@@ -117,6 +117,11 @@ class Result:
         return self.cell.environment.pins
 
     @property
+    def loaded(self) -> dict[str, str]:
+        """The frameworks' modules that the script imported, with their versions."""
+        return self.observation.seen.loaded if self.observation else {}
+
+    @property
     def python(self) -> str | None:
         """Python's version: as read back from the process, else as locked, else as asked for."""
         if self.observation and self.observation.seen.python:

@@ -1,10 +1,12 @@
 """The environments that flags name, and the one that a script gets when they name none."""
 
+import os
 from collections.abc import Iterable, Sequence
 
 from harness.errors import InputError, closest, nearest
 from harness.frameworks.defaults import LEADING_PACKAGE
 from harness.plan.request import CellRequest
+from harness.spec.assignments import split_variables
 from harness.spec.environment import Environment, from_argument
 from harness.spec.matrix import Matrix
 from harness.spec.repro import Repro
@@ -12,7 +14,16 @@ from harness.spec.requirements import parse_requirement
 
 
 def find_environment(text: str, matrix: Matrix) -> Environment:
-    """What one `--env` means: a name from the matrix, else requirements, a path or an image."""
+    """What one `--env` means: an environment, with any `NAME=VALUE` words as its variables."""
+    try:
+        rest, variables = (text, {}) if os.path.exists(text) else split_variables(text)
+    except ValueError as error:
+        raise InputError(f"--env: {error}") from None
+    return _without_variables(rest, matrix).with_variables(variables)
+
+
+def _without_variables(text: str, matrix: Matrix) -> Environment:
+    """The environment of this name in the matrix, else requirements, a path or an image."""
     if text in matrix.environments:
         return matrix.environments[text]
     environment = from_argument(text)
@@ -64,7 +75,7 @@ def apart_from(
 
 
 def _contents(one: Environment) -> object:
-    return one.kind, set(one.requirements), one.location, one.as_of, one.python
+    return one.kind, set(one.requirements), one.location, one.as_of, one.python, one.variables
 
 
 def own_environment(repro: Repro) -> Environment:

@@ -66,6 +66,7 @@ def _backend_conflict(cell: Cell, versions: Mapping[str, str]) -> str:
     repro, prefix = cell.repro, f"{BACKEND_VARIABLE}="
     flagged = [word.removeprefix(prefix) for word in cell.flags if word.startswith(prefix)]
     given = next(iter(flagged), cell.settings.env.get(BACKEND_VARIABLE))
+    given = cell.environment.variables.get(BACKEND_VARIABLE, given)
     if repro.insists_on_backend:
         chosen, how, remedy = repro.own_backend, "the script", "take that line out"
     # A script that imports a backend itself may not use Keras, and one that sets it may not always.

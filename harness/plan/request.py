@@ -9,7 +9,8 @@ from pydantic import AfterValidator, BeforeValidator
 from harness.errors import InputError
 from harness.files import digest
 from harness.spec.environment import AsOf, Python
-from harness.spec.inputs import Inputs, Text
+from harness.spec.flag_types import EnvironmentText
+from harness.spec.inputs import Inputs
 from harness.spec.matrix import DEFAULT_PROFILE
 from harness.spec.repro import DEFAULT_VARIANT
 from harness.spec.requirements import parse_range
@@ -29,13 +30,13 @@ _IN_THE_HASH = (
 class CellRequest(Inputs):
     """Where and how a script is to run: the flags that every verb which runs cells takes."""
 
-    env: Many[Text] = ()
+    env: Many[EnvironmentText] = ()
     backend: Many[Backend] = ()
     variant: Many[str] = ()
     as_of: Annotated[AsOf, BeforeValidator(str)] | None = None
     python: Python | None = None
     device: Many[Device] = ()
-    writer: Many[Text] = ()
+    writer: Many[EnvironmentText] = ()
 
     def for_one_cell(self, purpose: str) -> Self:
         """The request for a search, which holds everything still. `purpose` is as in "a bisect"."""

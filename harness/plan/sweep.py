@@ -14,6 +14,7 @@ from harness.frameworks.packages import FOLLOWERS
 from harness.plan.cell import Cell
 from harness.plan.environments import as_requested, distinct, find_environment
 from harness.plan.request import PlanRequest
+from harness.spec.assignments import without_secrets
 from harness.spec.environment import Environment, from_requirements
 from harness.spec.inputs import script_word
 from harness.spec.matrix import Matrix
@@ -88,13 +89,14 @@ def replaced_pins(sweep: str | None, texts: Sequence[str], matrix: Matrix) -> It
         span = parse_range(sweep or "")
         if pins := _own_pins(find_environment(text, matrix), span):
             dropped = listed([str(pin) for pin in pins])
-            yield f"Each release of {span} takes the place of {dropped} in --env {text}."
+            place = f"--env {without_secrets(text)}"
+            yield f"Each release of {span} takes the place of {dropped} in {place}."
 
 
 def _only_pins(base: Environment, span: Requirement) -> bool:
     """Whether `base` is one bound on the swept package, so that a sweep leaves nothing of it."""
     pins = [pin for pin in _own_pins(base, span) if pin.specifier or pin.channel]
-    return base.names_releases and pins == base.parsed_requirements
+    return base.names_releases and pins == base.parsed_requirements and not base.variables
 
 
 def _own_pins(base: Environment, span: Requirement) -> list[Requirement]:
@@ -112,7 +114,7 @@ def with_release(base: Environment | None, span: Requirement, version: str) -> E
         raise InputError(f"--env {base.argument} is taken as it is, so no release can be put in it")
     others = [other for other in base.parsed_requirements if other.family != span.family]
     if base.names_releases:
-        environment = from_requirements([pin, *others])
+        environment = from_requirements([pin, *others]).with_variables(base.variables)
     else:
         # A file's jaxlib fits only the file's jax.
         texts = tuple(str(r) for r in (pin, *others) if r.family != FOLLOWERS.get(span.family))
@@ -123,6 +125,8 @@ def with_release(base: Environment | None, span: Requirement, version: str) -> E
             kind="requirements",
             requirements=texts,
         )
+        # The name of `base` already tells it from the same file with other variables.
+        environment = environment.with_variables(base.variables).replace(name=environment.name)
     return environment.replace(as_of=base.as_of, python=base.python, backends=base.backends)
 
 

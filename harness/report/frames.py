@@ -108,6 +108,10 @@ class Frames:
         grid = self.grids[repro_name]
         names = list(dict.fromkeys(column.environment for column in grid.columns))
         packages = {result.cell.environment.name: result.packages for result in grid.results}
+        # A version alone would pass an environment with variables off as the plain release.
+        packages |= {
+            r.cell.environment.name: {} for r in grid.results if r.cell.environment.variables
+        }
         for subject in grid.subjects:
             versions = [packages[name].get(subject, name) for name in names]
             if len(set(versions)) == len(names):

@@ -2,13 +2,22 @@
 
 import os
 import re
+from collections.abc import Mapping
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, PlainSerializer
 
 from harness.errors import InputError
+from harness.frameworks.packages import BACKENDS
+from harness.frameworks.variables import BACKEND_VARIABLE
+from harness.spec.assignments import (
+    assignment_words,
+    name_suffix,
+    recorded_values,
+    with_home_expanded,
+)
 from harness.spec.requirements import Requirement, parse_requirement, parse_requirements
 from harness.spec.user_files import read_text
 from harness.value import Value
@@ -38,6 +47,11 @@ def parse_python(text: str) -> str:
 
 AsOf = Annotated[str, AfterValidator(parse_as_of)]
 Python = Annotated[str, AfterValidator(parse_python)]
+_Variables = Annotated[
+    dict[str, str],
+    AfterValidator(lambda given: {n: with_home_expanded(n, value) for n, value in given.items()}),
+    PlainSerializer(recorded_values, dict[str, str]),
+]
 
 
 class Environment(Value):
@@ -62,7 +76,8 @@ class Environment(Value):
     python: str | None = None
     backends: tuple[str, ...] = ()
     # Set for scripts that run in it. They have no part in its lock, so nothing is built anew.
-    variables: dict[str, str] = {}
+    # A value that may be a secret is not stored.
+    variables: _Variables = {}
     # Made up by a search, to swap a package. It is no release, so has no column in a grid.
     trial: bool = False
     # If a sweep made it, the words after `run` that plan that sweep. `argument` may not be enough.
@@ -99,7 +114,23 @@ class Environment(Value):
     @property
     def argument_is_requirements(self) -> bool:
         """Whether its argument is its requirements, and not a name or a path."""
-        return self.argument == " ".join(self.requirements) and self.argument != self.name
+        words = [*self.requirements, *assignment_words(self.variables)]
+        return self.argument == " ".join(words) and self.argument != self.name
+
+    @property
+    def variables_in_words(self) -> str:
+        """Its variables as a report shows them. Releases make a range only where this is equal."""
+        return " ".join(f"{n}={v}" for n, v in sorted(recorded_values(self.variables).items()))
+
+    def with_variables(self, variables: Mapping[str, str]) -> "Environment":
+        """A copy that also sets these. That makes it another column, so it is renamed."""
+        backend = variables.get(BACKEND_VARIABLE)
+        return self.replace(
+            name=self.name + name_suffix(variables),
+            argument=" ".join([self.argument, *assignment_words(variables)]),
+            variables={**self.variables, **variables},
+            backends=(backend,) if backend in BACKENDS else self.backends,
+        )
 
     def thawed(self) -> "Environment":
         """A freeze as plain requirements, to which the resolver may add. Others are unchanged."""

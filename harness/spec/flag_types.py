@@ -10,16 +10,17 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
 from harness.files import parse_size
-from harness.frameworks.variables import framework_variables
+from harness.spec.assignments import (
+    abbreviate_home,
+    shown_value,
+    with_home_expanded,
+    without_secrets,
+)
+from harness.spec.inputs import Text
 from harness.spec.repro import Word
-
-# Stands for a variable's value that may be a secret, wherever a command is stored or shown.
-HIDDEN_VALUE = "..."
 
 # Docker's names for platforms, and ours.
 _PLATFORMS = {"linux/amd64": "linux-x86_64", "linux/arm64": "linux-aarch64"}
-# Where a path can start within a variable's value, as in `a:b` or `--flag=path`.
-_PATH_START = r"(?<![^\s:=,])"
 
 
 def _parse_seconds(value: object) -> float:
@@ -80,28 +81,12 @@ def _parse_variables(value: Any) -> dict[str, object]:
         if not (equals and name.isidentifier()):
             raise ValueError(f"{name!r} is not NAME=VALUE")
         text = os.fspath(setting) if isinstance(setting, os.PathLike) else setting
-        expand = isinstance(text, str) and framework_variables([name])
-        variables[name] = _expand_home(text) if expand else text
+        variables[name] = with_home_expanded(name, text) if isinstance(text, str) else text
     return variables
 
 
 def _spell_variables(variables: Mapping[str, str]) -> list[str]:
     return [f"{name}={shown_value(name, value)}" for name, value in variables.items()]
-
-
-def shown_value(name: str, value: str) -> str:
-    """A variable's value as it may be shown. Only a framework's own are known to hold no token."""
-    return _abbreviate_home(value) if framework_variables([name]) else HIDDEN_VALUE
-
-
-def _abbreviate_home(text: str) -> str:
-    """The text with `~/` for this user's home folder, wherever a path starts with it."""
-    return re.sub(_PATH_START + re.escape(f"{Path.home()}/"), "~/", text)
-
-
-def _expand_home(text: str) -> str:
-    # A shell leaves `~` alone inside quotes, which is how a printed command has it.
-    return re.sub(_PATH_START + "~/", lambda _: f"{Path.home()}/", text)
 
 
 Seconds = Annotated[float, BeforeValidator(_parse_seconds)]
@@ -111,7 +96,7 @@ Bytes = Annotated[
 UserPath = Annotated[
     Path,
     AfterValidator(lambda path: Path(os.path.expanduser(path))),
-    PlainSerializer(lambda path: _abbreviate_home(str(path)), str),
+    PlainSerializer(lambda path: abbreviate_home(str(path)), str),
 ]
 Platform = Annotated[str, AfterValidator(_parse_platform), PlainSerializer(_spell_platform, str)]
 Shard = Annotated[
@@ -122,5 +107,7 @@ Shard = Annotated[
 Variables = Annotated[
     dict[str, Word], BeforeValidator(_parse_variables), PlainSerializer(_spell_variables, list[str])
 ]
+# What `--env` takes, which may set variables too.
+EnvironmentText = Annotated[Text, PlainSerializer(without_secrets, str)]
 
 RunId = Annotated[str, AfterValidator(_check_run_id)]

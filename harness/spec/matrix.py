@@ -5,9 +5,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
 from harness.errors import InputError, nearest
+from harness.spec.assignments import variable_names
 from harness.spec.environment import (
     AsOf,
     Environment,
@@ -19,7 +20,16 @@ from harness.spec.environment import (
 from harness.spec.repro import Variables
 from harness.spec.requirements import RequirementTexts, parse_requirement
 from harness.spec.user_files import read_text
-from harness.spec.validation import Backend, Device, Many, Mistake, Name, UserTable, validate
+from harness.spec.validation import (
+    Backend,
+    Device,
+    Many,
+    Mistake,
+    Name,
+    UserTable,
+    one_or_many,
+    validate,
+)
 from harness.spec.yaml_text import parse_yaml
 
 DEFAULT_PROFILE = "default"
@@ -47,11 +57,20 @@ class _Entry(UserTable):
     as_of: AsOf | None = None
     python: Python | None = None
     backends: Many[Backend] = ()
+    env: Variables = {}
 
     @model_validator(mode="wrap")
     @classmethod
     def _packages_alone(cls, data: Any, handler: Any) -> Any:
         return handler({"packages": data} if isinstance(data, str | list) else data)
+
+    @field_validator("packages", mode="before")
+    @classmethod
+    def _no_variables(cls, value: Any) -> Any:
+        texts = (item for item in one_or_many(value) if isinstance(item, str))
+        for name in variable_names(" ".join(texts)):
+            raise ValueError(f"{name} is a variable, not a package: put it under the key `env`")
+        return value
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -74,12 +93,11 @@ class _Entry(UserTable):
             found = from_requirements_file(folder / self.lock)
             if not found.is_frozen:
                 raise InputError(f"{self.lock} has unpinned lines: name it under `requirements`")
-        return found.replace(
+        return found.with_variables(self.env).replace(
             name=name,
             argument=name,
             as_of=self.as_of or found.as_of,
             python=self.python or found.python,
-            backends=self.backends,
         )
 
 
@@ -164,7 +182,9 @@ def load_matrix(path: Path) -> Matrix:
         except InputError as error:
             line = document.line_of(("environments", name))
             raise InputError(f"{path}:{line}: environments.{name}: {error}") from None
-        environments[name] = environment.replace(backends=entry.backends or file.backends)
+        environments[name] = environment.replace(
+            backends=entry.backends or environment.backends or file.backends
+        )
     matrix = Matrix(
         path=path,
         environments=environments,

@@ -8,7 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, PlainSerializer, model_val
 
 from harness.errors import InputError
 from harness.frameworks.packages import BACKENDS, SPELLINGS
-from harness.spec.inputs import Inputs, Text
+from harness.spec.flag_types import EnvironmentText
+from harness.spec.inputs import Inputs
 from harness.spec.patterns import PastedPattern
 from harness.spec.repro import Reference, Repro, Steps, Symptom, Tolerance, Variant, Word
 from harness.spec.validation import Many
@@ -67,7 +68,7 @@ class Overrides(Inputs):
     nan_loss: bool = False
     write: _Arguments | None = None
     read: _Arguments | None = None
-    reference: Annotated[Many[Text], AfterValidator(_check_reference)] = ()
+    reference: Annotated[Many[EnvironmentText], AfterValidator(_check_reference)] = ()
     tolerance: _Tolerance | None = None
     compare: Many[str] = ()
     # The folder of the user's own package, which `plan/scripts.py` loads.

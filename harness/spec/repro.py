@@ -4,10 +4,11 @@ import re
 import signal
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, model_validator
 
 from harness.errors import nearest
 from harness.frameworks.logs import NAN_LOSS
+from harness.spec.assignments import without_secrets
 from harness.spec.comparison import Comparison, metrics_of_other_cell
 from harness.spec.patterns import MessagePattern, Pattern
 from harness.spec.requirements import RequirementTexts
@@ -108,7 +109,7 @@ class Steps(UserTable):
 class Reference(UserTable):
     """Where the right answers come from. A part that is left out is the cell's own."""
 
-    environment: str | None = None
+    environment: Annotated[str, PlainSerializer(without_secrets, str)] | None = None
     backend: Backend | None = None
     device: Device | None = None
 

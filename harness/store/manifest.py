@@ -50,7 +50,7 @@ class CellRecord(Value):
     attempts: tuple[str, ...] = ()
     # What was concluded at the time. A report judges the attempts again.
     judgement: Judgement
-    # What it ran on, beside its lock: Python, the GPU, its driver, the image.
+    # What it ran on, beside its lock: Python, the GPU, its driver, the image, its own variables.
     machine: dict[str, str] = {}
     # Whether other work ran beside it, which makes its timings rough.
     crowded: bool = False
@@ -186,6 +186,7 @@ def _record(result: Result, runs_folder: Path, environments: dict[str, Environme
 
 def _machine(result: Result) -> dict[str, str]:
     facts = {"Python": result.python, "image": result.image}
+    facts["variables"] = result.cell.environment.variables_in_words
     if gpu := result.observation and result.observation.gpu:
         facts |= {"GPU": gpu.model, "driver": gpu.driver, "CUDA": gpu.cuda, "cuDNN": gpu.cudnn}
     return {name: value for name, value in facts.items() if value}

@@ -19,7 +19,7 @@ from harness.plan.request import CellRequest
 from harness.plan.scripts import Script, load_one_script
 from harness.report.formats.json import FORMAT, cell_json
 from harness.shrink.driver import ShrinkRun, count_lines
-from harness.spec.flag_types import Seconds, UserPath
+from harness.spec.flag_types import EnvironmentText, Seconds, UserPath
 from harness.spec.inputs import Inputs, Text
 from harness.spec.matrix import Matrix
 from harness.spec.overrides import Overrides
@@ -36,7 +36,7 @@ class ShrinkRequest(Inputs):
     script: Text
     output: UserPath
     # An environment in which the script must stay clean.
-    good: Text | None = None
+    good: EnvironmentText | None = None
     budget: Seconds = 300
     cell_request: CellRequest = Field(default_factory=CellRequest)
     overrides: Overrides = Field(default_factory=Overrides)

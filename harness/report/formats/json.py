@@ -3,10 +3,12 @@
 import math
 from typing import Any
 
+from harness.frameworks.legacy import keras_in_use
 from harness.judge.result import Result
 from harness.report.model.findings import finding_of
 from harness.report.model.grid import grids_of
 from harness.report.model.outputs import changed_outputs
+from harness.spec.assignments import recorded_values
 from harness.store.results import Results
 
 FORMAT = 1
@@ -69,6 +71,8 @@ def cell_json(result: Result) -> dict[str, Any]:
         "notes": list(lock.notes) if lock else [],
         "left_behind": cell.repro.left_behind,
         "loaded": dict(ran.seen.loaded) if ran else {},
+        "keras_in_use": keras_in_use(result.loaded, result.packages),
+        "variables": recorded_values(cell.environment.variables),
         "gpu": ran.gpu.model_dump() if ran and ran.gpu else None,
         "isolation": ran.isolation if ran else None,
         "started": ("forked" if result.forked else "fresh") if ran else None,

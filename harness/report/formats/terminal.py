@@ -1,5 +1,6 @@
 """The results in a terminal: a grid and a finding for each repro."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -25,6 +26,9 @@ from harness.text import counted, one_line, printable
 MAX_REASONS = 8
 MAX_HEADING_WIDTH = 12
 GAP = "  "
+_VARIABLE_PIECE = re.compile(
+    rf"(?=.{{{MAX_HEADING_WIDTH + 1}}})[+A-Z0-9_]{{1,{MAX_HEADING_WIDTH - 1}}}_|.+"
+)
 
 
 def print_results(console: Console, results: Results) -> None:
@@ -100,7 +104,11 @@ def _heading(column: Column) -> list[str]:
     """The lines of a column's heading, kept narrow: `keras-3.6` takes two."""
     parts = one_line(column.environment).replace("+", " +").split(" ")
     words = [word for part in parts for word in part.split("-", 1)] + column.lane.unusual
-    return [line for word in words for line in chop_cells(word, MAX_HEADING_WIDTH) if line] or ["?"]
+    # A variable's name is broken after its underscores.
+    pieces = (piece for word in words for piece in _VARIABLE_PIECE.findall(word))
+    return [line for piece in pieces for line in chop_cells(piece, MAX_HEADING_WIDTH) if line] or [
+        "?"
+    ]
 
 
 def _blocks(widths: dict[Column, int], room: int) -> list[list[Column]]:

@@ -9,6 +9,7 @@ from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
+from harness.frameworks.legacy import keras_in_use, unused_packages
 from harness.frameworks.names import proper_name
 from harness.frameworks.packages import ALWAYS_REPORTED, with_families
 from harness.judge.outcome import SHOWS_SYMPTOM, Outcome
@@ -97,7 +98,8 @@ def outcome_groups_of(layout: Layout) -> list[OutcomeGroup]:
     for lane, rows in layout.lanes.items():
         for variant, slots in rows.items():
             streaks: dict[tuple[Verdict, str], list[list[Result]]] = {}
-            for key, streak in groupby((slot.result for slot in slots), group_key):
+            results = (slot.result for slot in slots)
+            for (key, _), streak in groupby(results, lambda r: (group_key(r), r and _variables(r))):
                 if key:
                     streaks.setdefault(key, []).append([result for result in streak if result])
             for key, own in streaks.items():
@@ -117,12 +119,18 @@ def _group_key(
     return general[result.outcome] if result else None
 
 
+def _variables(result: Result) -> str:
+    return result.cell.environment.variables_in_words
+
+
 def _slots(row: Sequence[Result | None]) -> Iterator[Slot]:
-    last = None
+    # By variables, since only cells with the same ones differ in their release alone.
+    latest: dict[str, Result] = {}
     for result in row:
         if result and result.verdict in EVIDENCE:
+            last = latest.get(_variables(result))
             yield Slot(result, last if last and last.verdict != result.verdict else None)
-            last = result
+            latest[_variables(result)] = result
         else:
             yield Slot(result)
 
@@ -131,7 +139,11 @@ def _heading(environment: str, results: Sequence[Result], subjects: Sequence[str
     """A column's heading, which gives only the versions on which all its cells agree."""
     packages = [result.packages for result in results]
     versions = {}
-    for name in dict.fromkeys([*subjects[:1], *ALWAYS_REPORTED]):
+    unused = {name for result in results for name in unused_packages(result.loaded)}
+    used = [name for result in results for name in keras_in_use(result.loaded, result.packages)]
+    for name in (
+        n for n in dict.fromkeys([*subjects[:1], *ALWAYS_REPORTED, *used]) if n not in unused
+    ):
         if len(seen := {own[name] for own in packages if name in own}) == 1:
             versions[name] = seen.pop()
     released = None

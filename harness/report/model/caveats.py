@@ -1,5 +1,6 @@
 """The part of a finding that says what the cells lacked or kept, which a verdict may rest on."""
 
+from harness.frameworks.legacy import legacy_keras
 from harness.frameworks.names import proper_name
 from harness.judge.result import Result
 from harness.report.model.grid import Grid
@@ -8,7 +9,7 @@ from harness.text import listed
 
 
 def caveat_sentences(grid: Grid) -> list[str]:
-    """Sentences on old pins beside a newest release, and on files that stayed behind."""
+    """Sentences on old pins beside a newest release, on tf-keras, and on files left behind."""
     sentences = []
     for result in (result for result in grid.results if result.cell.held_pins):
         asked = result.cell.environment.parsed_requirements
@@ -16,6 +17,14 @@ def caveat_sentences(grid: Grid) -> list[str]:
         old = _releases(result, [parse_requirement(pin).family for pin in result.cell.held_pins])
         if newest and old:
             sentences.append(f"the header's pin kept {old} beside {newest}")
+    switched = (result for result in grid.results if result.cell.environment.variables)
+    ran = [
+        (result.cell.environment.variables_in_words, legacy_keras(result.loaded, result.packages))
+        for result in switched
+    ]
+    for variables in dict.fromkeys(variables for variables, keras in ran if keras):
+        used = dict.fromkeys(keras for own, keras in ran if own == variables and keras)
+        sentences.append(f"the Keras that ran with {variables} was {listed(list(used), 'or')}")
     if grid.repro.left_behind:
         sentences.append(f"the script ran without {grid.repro.left_behind}")
     return list(dict.fromkeys(sentences))

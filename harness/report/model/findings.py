@@ -102,7 +102,8 @@ def _not_tried(grid: Grid, rows: list[Row]) -> list[str]:
         asked = {result.cell.device for result in results}
         asked |= {"gpu"} if grid.repro.variants[DEFAULT_VARIANT].gpus else set()
         missing += [device.upper() for device in allowed if device not in asked]
-    if grid.subjects and (gaps := _gaps(results, grid.subjects[0])):
+    plain = [result for result in results if not result.cell.environment.variables]
+    if grid.subjects and (gaps := _gaps(plain or results, grid.subjects[0])):
         more = ["others"] * (len(gaps) > MAX_GAPS)
         missing.append(f"{proper_name(grid.subjects[0])} {listed(gaps[:MAX_GAPS] + more)}")
     return [f"not tried: {'; '.join(missing)}"] if missing else []

@@ -55,9 +55,13 @@ def grid_of(repro: Repro, results: Iterable[Result]) -> Grid:
     for result in own:
         versions.setdefault(result.cell.environment.name, {}).update(result.packages)
 
+    variables = {r.cell.environment.name: r.cell.environment.variables_in_words for r in own}
+
     def position(column: Column) -> tuple[object, ...]:
         releases = [version_order(versions[column.environment].get(name)) for name in subjects]
-        return releases, column.environment, lane_order(column.lane), name_order(column.writer)
+        rest = column.environment, lane_order(column.lane), name_order(column.writer)
+        # Columns with variables come after the plain releases, so that they split no range.
+        return variables[column.environment], releases, *rest
 
     cells = {(result.cell.variant, column_of(result)): result for result in own}
     columns = sorted({column for _, column in cells}, key=position)

@@ -65,7 +65,8 @@ def changed_outputs(grid: Grid) -> list[ChangedOutput]:
 
 
 def _names(grid: Grid, before: Result, after: Result) -> tuple[str, str]:
-    for package in grid.subjects:
+    is_plain = not (before.cell.environment.variables or after.cell.environment.variables)
+    for package in grid.subjects if is_plain else ():
         old, new = before.packages.get(package), after.packages.get(package)
         if old and new and old != new:
             return f"{proper_name(package)} {old}", f"{proper_name(package)} {new}"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import groupby
 
+from harness.frameworks.legacy import unused_packages
 from harness.frameworks.names import proper_name
 from harness.judge.outcome import SHOWS_SYMPTOM, Outcome
 from harness.judge.result import Result
@@ -28,8 +29,19 @@ def outcome_in_finding(result: Result) -> Outcome:
 def lane_sentence(grid: Grid, results: list[Result], brief: bool) -> str:
     """A clause for each outcome: `reproduces on Keras 3.6.0; not seen on 3.7.0`.
 
-    If `brief` and the symptom was seen, the other outcomes are left out.
+    If `brief` and the symptom was seen, the other outcomes are left out. Environments with
+    variables are no plain releases, so they get clauses of their own.
     """
+    groups: dict[str, list[Result]] = {}
+    for result in results:
+        groups.setdefault(result.cell.environment.variables_in_words, []).append(result)
+    return "; ".join(
+        (f"with {variables}, " if variables else "") + _clauses(grid, group, brief)
+        for variables, group in sorted(groups.items())
+    )
+
+
+def _clauses(grid: Grid, results: list[Result], brief: bool) -> str:
     package = _distinguishing_package(grid, results)
     if package:
         results = sorted(results, key=lambda result: version_order(result.packages.get(package)))
@@ -107,7 +119,8 @@ def _releases(streaks: list[Streak], package: str | None, name_package: bool, ne
 
 def _distinguishing_package(grid: Grid, results: Sequence[Result]) -> str | None:
     """The first subject that has a different version in each of these cells, if any has."""
-    for package in grid.subjects:
+    unused = {name for result in results for name in unused_packages(result.loaded)}
+    for package in (name for name in grid.subjects if name not in unused):
         versions = [result.packages[package] for result in results if package in result.packages]
         if versions and len(set(versions)) == len(versions):
             return package
