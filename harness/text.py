@@ -35,6 +35,12 @@ def listed(words: Sequence[str], conjunction: str = "and") -> str:
     return f" {conjunction} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def some_of(words: Sequence[str], most: int = 3) -> str:
+    """`listed` words, of which only the first few are named: `a, b, c and 4 more`."""
+    rest = len(words) - most
+    return listed([*words[:most], f"{rest} more"] if rest > 1 else words)
+
+
 def counted(count: int, noun: str) -> str:
     """A count with its noun: `1 cell`, `2 cells`."""
     return f"{count} {noun}{'' if count == 1 else 's'}"

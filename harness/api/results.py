@@ -78,6 +78,9 @@ class ReleaseChange:
     output: dict[str, list[str]] | None = None
     # If the search followed a metric: its `name`, and its median `before` and `after`.
     metric: dict[str, Any] | None = None
+    # For a suite: the ids of the tests that change so, and how they fail.
+    tests: tuple[str, ...] = ()
+    reason: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,6 +131,8 @@ class CellChange:
     # metrics that changed.
     moved: dict[str, dict[str, str | None]]
     metrics: dict[str, dict[str, float | None]]
+    # For a suite: the ids of the tests that changed so. The verdicts and the reason are theirs.
+    tests: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -21,11 +21,22 @@ MOST_AT_ONCE = 3
 
 
 class Bisection(AxisSearch[Environment]):
-    """Finds where the script's outcome changes along an axis. With `every`, it runs all points."""
+    """Finds where the script's outcome changes along an axis. With `every`, it runs all points.
 
-    def __init__(self, trials: Trials, axis: Axis[Environment], *, every: bool = False) -> None:
+    For a test, `start` holds the points that its file has run on, and the search stays among them.
+    """
+
+    def __init__(
+        self,
+        trials: Trials,
+        axis: Axis[Environment],
+        *,
+        every: bool = False,
+        start: Sequence[int] = (),
+    ) -> None:
         super().__init__(trials, axis)
         self._every = every
+        self._start = start
         self._width = min(trials.session.cells_at_once, MOST_AT_ONCE)
         self._kinds = Kinds(trials)
         # Points that an earlier round could not run. They are not asked for again: one that has a
@@ -49,7 +60,7 @@ class Bisection(AxisSearch[Environment]):
                 i: result for i, result in self._results.items() if result.verdict == "unavailable"
             }
             self._kinds = Kinds(trials)
-            pairs = self._bisect(self._width, every=self._every)
+            pairs = self._bisect(self._width, every=self._every, start=self._start)
             stretches = stretches_to_tell(self._results, self._outcomes, pairs, trials.gave_up_on)
             self._stretches = list(stretches)
             confirmed = self._confirm(pairs)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Generic
 
 from harness.bisect.axis import Axis, E
-from harness.bisect.search import Outcomes, bisect, boundaries
+from harness.bisect.search import Outcomes, bisect, bisect_from, boundaries
 from harness.bisect.trials import Trials
 from harness.judge.outcome import Outcome
 from harness.judge.result import Result
@@ -60,10 +60,15 @@ class AxisSearch(ABC, Generic[E]):
     def _outcome(self, result: Result) -> Outcome | None:
         """What a result counts as in this search. None makes its point untestable."""
 
-    def _bisect(self, width: int = 1, *, every: bool = False) -> list[tuple[int, int]]:
-        """Search from the start, and return the indexes on the two sides of each boundary."""
-        self._results = {}
-        self._outcomes = bisect(len(self._axis.points), self._test, width, every=every)
+    def _bisect(
+        self, width: int = 1, *, every: bool = False, start: Sequence[int] = ()
+    ) -> list[tuple[int, int]]:
+        """Search afresh, and return the indexes on the two sides of each boundary."""
+        self._results, count = {}, len(self._axis.points)
+        if start and not every:
+            self._outcomes = bisect_from(count, self._test, start, width)
+        else:
+            self._outcomes = bisect(count, self._test, width, every=every)
         return boundaries(self._outcomes)
 
     def _boundary(self, low: int, high: int, sides: Sequence[Result]) -> Boundary:
@@ -85,6 +90,7 @@ class AxisSearch(ABC, Generic[E]):
             yanked=tuple(point.label for point in (before, *between, after) if point.yanked),
             output=output_change(sides[0], sides[1]) if both_print else None,
             metric=self._trials.metric_change(sides[0], sides[1]),
+            reason=sides[1].judgement.reason or sides[0].judgement.reason if sides[0].test else "",
         )
         return Boundary(change, *sides)
 

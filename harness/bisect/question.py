@@ -1,12 +1,14 @@
 """What a bisect is asked, and the search that answers it. Mistakes are found before any build."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
 from harness.bisect.releases import SearchOptions, search_range
+from harness.bisect.suites.answers import explain_suite_upgrade, search_suite
+from harness.bisect.suites.runs import SuiteRuns
 from harness.bisect.trials import Trials
 from harness.bisect.upgrade import explain_upgrade
 from harness.engine.session import Session
@@ -24,6 +26,7 @@ from harness.spec.inputs import Inputs, Repeat
 from harness.spec.matrix import Matrix
 from harness.spec.requirements import parse_range
 from harness.store.answer import Answer
+from harness.text import listed
 
 Search = Callable[[Session], Answer]
 
@@ -57,18 +60,29 @@ class Question(Inputs):
         return self
 
 
-def search_for(question: Question, script: Script, matrix: Matrix) -> Search:
-    """The search that answers the question, to be called with an open session."""
-    request = question.cell_request.for_one_cell("a bisect")
+def search_for(question: Question, scripts: Sequence[Script], matrix: Matrix) -> Search:
+    """The search that answers the question, to be called with an open session.
+
+    `scripts` is one script, or the files of a suite.
+    """
+    request, script = question.cell_request.for_one_cell("a bisect"), scripts[0]
+    if script.repro.suite and question.metric:
+        raise InputError("--metric follows a script, and these are tests: name a script instead")
     if question.range:
-        return partial(_along_releases, question, script, matrix, request)
+        return partial(_along_releases, question, scripts, matrix, request)
     good, bad = (
         _side(text or "", script, matrix, request) for text in (question.good, question.bad)
     )
     if good.name == bad.name:
         good, bad = good.replace(name=f"good-{good.name}"), bad.replace(name=f"bad-{bad.name}")
-    cell = plan_one_cell(script.repro, [bad], matrix, request)
-    return lambda session: explain_upgrade(Trials(session, cell, question.repeat), good, bad)
+    cells = [plan_one_cell(script.repro, [bad], matrix, request) for script in scripts]
+
+    def search(session: Session) -> Answer:
+        if script.repro.suite:
+            return explain_suite_upgrade(SuiteRuns(session, cells, question.repeat), good, bad)
+        return explain_upgrade(Trials(session, cells[0], question.repeat), good, bad)
+
+    return search
 
 
 def _side(text: str, script: Script, matrix: Matrix, request: CellRequest) -> Environment:
@@ -92,23 +106,28 @@ def _side(text: str, script: Script, matrix: Matrix, request: CellRequest) -> En
 
 
 def _along_releases(
-    question: Question, script: Script, matrix: Matrix, request: CellRequest, session: Session
+    question: Question,
+    scripts: Sequence[Script],
+    matrix: Matrix,
+    request: CellRequest,
+    session: Session,
 ) -> Answer:
     span = parse_range(question.range or "")
     releases = with_yanked(releases_in(span, session), span, session.releases)
     if len(releases) < 2:
         raise InputError(f"{span} holds only {releases[0]}, and a bisect needs two releases")
     sweep = PlanRequest(**dict(request), sweep=question.range)
-    environments = sweep_environments([script.repro], releases, matrix, sweep)
+    repros = [script.repro for script in scripts]
+    environments = sweep_environments(repros, releases, matrix, sweep)
     # A sweep leaves yanked releases out, so its command would not run one again.
     environments = [
         environment.replace(sweep=()) if release.yanked else environment
         for release, environment in zip(releases, environments, strict=True)
     ]
-    cell = plan_one_cell(script.repro, environments, matrix, request)
+    cells = [plan_one_cell(repro, environments, matrix, request) for repro in repros]
     for sentence in replaced_pins(question.range, request.env, matrix):
         session.say(sentence)
-    trials = Trials(session, cell, question.repeat)
+    trials = Trials(session, cells[0], question.repeat)
     row = on_one_python([trials.cell_in(environment) for environment in environments], session)
     options = SearchOptions(
         every=question.every,
@@ -117,7 +136,12 @@ def _along_releases(
         metric=question.metric,
         factor=question.factor,
     )
-    words = str(span) + ("" if cell.backend == NO_BACKEND else f" on {cell.backend}")
-    if variables := cell.environment.variables_in_words:
+    environments = [cell.environment for cell in row]
+    backends = listed(sorted({cell.backend for cell in cells} - {NO_BACKEND}))
+    words = f"{span} on {backends}" if backends else str(span)
+    if variables := cells[0].environment.variables_in_words:
         words += f" with {variables}"
-    return search_range(trials, releases, [cell.environment for cell in row], options, words)
+    if repros[0].suite:
+        runs = SuiteRuns(session, cells, question.repeat)
+        return search_suite(runs, releases, environments, options, words)
+    return search_range(trials, releases, environments, options, words)

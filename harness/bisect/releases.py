@@ -53,7 +53,7 @@ def search_range(
     bisection = Bisection(trials, axis, every=options.every)
     boundaries = bisection.search()
     notes += bisection.notes if boundaries else [*bisection.notes, bisection.no_change_note()]
-    explained = [_explain(trials, boundary, options) for boundary in boundaries]
+    explained = [explain(trials, boundary, options) for boundary in boundaries]
     return answer.replace(
         changes=tuple(change for change, _ in explained),
         not_run=bisection.not_run,
@@ -63,9 +63,7 @@ def search_range(
     )
 
 
-def _explain(
-    trials: Trials, boundary: Boundary, options: SearchOptions
-) -> tuple[Change, list[str]]:
+def explain(trials: Trials, boundary: Boundary, options: SearchOptions) -> tuple[Change, list[str]]:
     """The change with its blame and its nightlies, as far as they are asked for, and any notes."""
     change = boundary.change
     if options.blame:

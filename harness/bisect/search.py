@@ -13,6 +13,8 @@ Outcomes = Mapping[int, Outcome | None]
 # Tries the points with these indexes, and returns their outcomes.
 Test = Callable[[Sequence[int]], Sequence[Outcome | None]]
 
+_ANOTHER_FAILURE = Outcome("failed", "in another way")
+
 
 def bisect(count: int, test: Test, width: int = 1, *, every: bool = False) -> Outcomes:
     """Search a row of `count` points, `width` at a time, and return the outcomes of those tried.
@@ -23,6 +25,22 @@ def bisect(count: int, test: Test, width: int = 1, *, every: bool = False) -> Ou
     while batch := next_to_try(count, seen, width, every=every):
         seen.update(zip(batch, test(batch), strict=True))
     return seen if every else _without_other_failures(seen)
+
+
+def bisect_from(count: int, test: Test, start: Sequence[int], width: int = 1) -> Outcomes:
+    """Search between those of the `start` points that differ, and no further if none do.
+
+    This is for a test, which any failure breaks. So the failures that `bisect` steps over count
+    here, all as one outcome.
+    """
+    seen = dict(zip(start, test(start), strict=True))
+    while True:
+        sought = _without_other_failures(seen)
+        outcomes = {i: one and (sought[i] or _ANOTHER_FAILURE) for i, one in seen.items()}
+        batch = _next_among(count, outcomes, width) if boundaries(outcomes) else []
+        if not batch:
+            return outcomes
+        seen.update(zip(batch, test(batch), strict=True))
 
 
 def boundaries(outcomes: Outcomes) -> list[tuple[int, int]]:
@@ -38,7 +56,11 @@ def next_to_try(count: int, seen: Outcomes, width: int = 1, *, every: bool = Fal
         return ends
     if every:
         return untried
-    outcomes = _without_other_failures(seen)
+    return _next_among(count, _without_other_failures(seen), width)
+
+
+def _next_among(count: int, outcomes: Outcomes, width: int) -> list[int]:
+    untried = [index for index in range(count) if index not in outcomes]
     changes = boundaries(outcomes)
     if not changes:
         return _split(untried, width)

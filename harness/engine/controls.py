@@ -13,6 +13,7 @@ from harness.judge.result import Judgement
 from harness.judge.verdict import combine, judge_attempt, unavailable
 from harness.plan.cell import EarlierStep
 from harness.spec.environment import TODAY
+from harness.store.case_table import CaseTable
 from harness.store.confirmation import Control
 from harness.store.manifest import CellRecord, Manifest
 from harness.store.store import Store
@@ -71,7 +72,12 @@ class Controls:
         if judgement.verdict == "unavailable":
             self._session.say(f"{name} cannot be run in its earlier packages: {judgement.reason}")
         failures = tuple(one.signature for one in attempts if one.verdict == "failed")
-        self.results[name] = Control(earlier_key=key, judgement=judgement, failures=failures)
+        self.results[name] = Control(
+            earlier_key=key,
+            judgement=judgement,
+            failures=failures,
+            tests=CaseTable.of(judgement.tests),
+        )
 
     def _in_earlier_locks(self, job: Job, key: str) -> Job:
         """The job with the locks of the stored result that has this key. Raises Unavailable."""

@@ -46,15 +46,21 @@ def compare_cell(name: str, known: Known | None, run: Run, metric_count: int) ->
     # `run_of` gives the same object again for a record that has not changed.
     if known.state is now and not now.is_flaky:
         return Finding()
-    comparison = _Comparison(name, known, now, run.judge, _evidence(name, known, run, metric_count))
+    return compare_states(name, known, now, run.judge, evidence_for(name, known, run, metric_count))
+
+
+def compare_states(name: str, known: Known, now: State, judge: int, evidence: Evidence) -> Finding:
+    """Compare a cell or a test that gave evidence both before and now."""
+    comparison = _Comparison(name, known, now, judge, evidence)
     if known.state.experiment != now.experiment:
         return comparison.across(_EDITED)
-    if known.judge != run.judge and not _end_alike(known.state, now):
+    if known.judge != judge and not _end_alike(known.state, now):
         return comparison.across(_REJUDGED)
     return comparison.finding()
 
 
-def _evidence(name: str, known: Known, run: Run, metric_count: int) -> Evidence:
+def evidence_for(name: str, known: Known, run: Run, metric_count: int) -> Evidence:
+    """What the run offers for judging a cell, beside its own attempts."""
     then, now = known.state, run.cells[name]
     pythons = {state.machine.get("Python") for state in (then, now)}
     lock_moved = then.packages != now.packages or len(pythons) > 1
@@ -92,7 +98,7 @@ class _Comparison:
         """The finding when the script or the judge has changed too. A control shows the cause."""
         now, evidence, control = self.now, self.evidence, self.evidence.control
         judge = self.known.judge if _same_attempts(self.then, now) else self.judge
-        explained = Finding(Known.first(now, judge))
+        explained = Finding(self._afresh(now, judge))
         if not _end_alike(self.then, now):
             change = self._change("edited", revision if revision == _REJUDGED else now.reason)
             explained = replace(explained, listing="edited", change=change)
@@ -115,7 +121,7 @@ class _Comparison:
         else:
             # Its attempts count once, as the control.
             before = replace(control, attempts=0, clean=0, samples={})
-            known = replace(Known.first(control, self.judge), state=before)
+            known = replace(self._afresh(control, self.judge), state=before)
             known = replace(known, decided=known.decided or self.known.decided)
             found = replace(self, known=known).finding()
             note = f"{revision}, but the earlier packages still do not give this"
@@ -186,7 +192,10 @@ class _Comparison:
             return self._in_doubt(change, needs, wanted)
         if control and (shown := self._times_in_control()):
             too = "the earlier packages end this way too"
-            if shown == control.attempts and not (new_error or known.has_been_flaky):
+            # One failure of a test, which does not come back in the same packages, was luck.
+            was_luck = evidence.is_test and now.verdict == "clean" and not known.streak
+            was_luck &= then.attempts < AGREEING
+            if shown == control.attempts and not (new_error or known.has_been_flaky or was_luck):
                 change = replace(change, reason="; ".join(filter(None, (change.reason, too))))
             elif now.verdict != "clean" or shown == control.attempts:
                 needed = max(known.attempts_for_clean, attempts_needed(1, 2))
@@ -258,6 +267,14 @@ class _Comparison:
         if now.verdict == "failed":
             return sum(alike(now.signature, failure) for failure in self.evidence.failures)
         return control.clean if now.verdict == "clean" else control.reproduced
+
+    def _afresh(self, state: State, judge: int) -> Known:
+        """What is known after an edit. A test stays flaky, since most edits are to other code."""
+        known = Known.first(state, judge)
+        if not self.evidence.is_test:
+            return known
+        needed = max(known.attempts_for_clean, self.known.attempts_for_clean)
+        return replace(known, attempts_for_clean=needed)
 
     def _shifts(self) -> Shifts:
         return shifts_from(self.known.earlier, self.then, self.now, self.evidence)

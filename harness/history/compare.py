@@ -6,6 +6,7 @@ The fields of these classes are stored in `OUT/history/`, so their names must no
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
+from harness.history.cases import compare_suite
 from harness.history.cells import Finding, compare_cell
 from harness.history.known import CellChange, Known
 from harness.history.lacks import lack_of, lacks_after
@@ -109,7 +110,7 @@ class Track:
 
 
 def _findings(run: Run, known: Mapping[str, Known]) -> Iterator[tuple[str, Finding]]:
-    """The finding for each cell. The caller brings `known` up to date with each, for the next.
+    """The findings of each cell. The caller brings `known` up to date with each, for the next.
 
     A sweep's new release is compared with the release before it, which may be new as well.
     """
@@ -127,11 +128,15 @@ def _findings(run: Run, known: Mapping[str, Known]) -> Iterator[tuple[str, Findi
                 other for other in on_earlier_releases(name, run.releases) if other in rooted
             )
             before = known.get(next(earlier, ""))
-        found = compare_cell(name, before, run, metric_count)
-        if found.known and before:
-            rooted.add(name)
-        yield name, found
+        if run.cells[name].tests:
+            findings = compare_suite(name, before, run, metric_count)
+        else:
+            findings = [compare_cell(name, before, run, metric_count)]
+        for found in findings:
+            if found.known and before:
+                rooted.add(name)
+            yield name, found
 
 
 def _gist(change: CellChange) -> object:
-    return change.id, change.kind, change.after, change.moved
+    return change.id, change.kind, change.after, change.moved, change.tests

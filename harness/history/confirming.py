@@ -38,7 +38,8 @@ def confirm_night(track: Track, rerunner: Rerunner) -> Diff:
     moved = {
         name: _affordable(rerunner, name)
         for name, state in cells.items()
-        if state.verdict == "clean" and (name not in known or known[name].state.key != state.key)
+        if (state.verdict == "clean" or (state.tests and state.verdict != "unavailable"))
+        and (name not in known or known[name].state.key != state.key)
     }
     rerunner.repeat({name: count for name, count in moved.items() if count > cells[name].attempts})
     return confirm(track, rerunner)
@@ -59,13 +60,16 @@ def confirm(track: Track, rerunner: Rerunner) -> Diff:
         if not doubts:
             return diff
         asked |= set(map(_request, doubts))
-        repeats, controls = {}, {}
+        repeats: dict[str, int] = {}
+        controls: dict[str, tuple[str, int]] = {}
+        # A file of tests may have several doubts, and gets the most that any asks for.
         for change in doubts:
-            cheap = _affordable(rerunner, change.id)
-            if run.cells[change.id].attempts < max(change.needs, cheap):
-                repeats[change.id] = max(change.needs, cheap)
+            name, cheap = change.id, _affordable(rerunner, change.id)
+            if run.cells[name].attempts < max(change.needs, cheap):
+                repeats[name] = max(change.needs, cheap, repeats.get(name, 0))
             if change.control_needs:
-                controls[change.id] = change.earlier_key, max(change.control_needs, cheap)
+                _, so_far = controls.get(name, ("", 0))
+                controls[name] = change.earlier_key, max(change.control_needs, cheap, so_far)
         rerunner.repeat(repeats)
         rerunner.control(controls)
 

@@ -41,6 +41,8 @@ class CellChange:
     earlier_key: str = ""
     # None unless it is unavailable for want of a wheel.
     no_wheel: Lack | None = None
+    # For a suite: the ids of the tests that changed so. The verdicts and the reason are theirs.
+    tests: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,8 @@ class Known:
     earlier: Baseline = field(default_factory=Baseline)
     # The version of the rules under which the attempts of `state` were made.
     judge: int = 0
+    # For a suite, by id: the tests of which more is known than `state` says.
+    tests: dict[str, "Known"] = field(default_factory=dict)
 
     @classmethod
     def first(cls, state: State, judge: int) -> "Known":

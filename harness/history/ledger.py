@@ -59,7 +59,9 @@ class Ledger:
         first_seen: dict[object, Moment] = {}
         for moment in sorted(found, key=lambda moment: moment.run):
             change = moment.change
-            same = (change.id, change.kind, change.moved) if change.moved else id(moment)
+            same = (
+                (change.id, change.kind, change.moved, change.tests) if change.moved else id(moment)
+            )
             first_seen.setdefault((same, moment.started[:10]), moment)
         return list(reversed(first_seen.values()))
 

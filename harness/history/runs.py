@@ -18,6 +18,7 @@ from harness.judge.outcome import Outcome
 from harness.judge.result import Judgement
 from harness.spec.flag_types import Bytes, Platform
 from harness.spec.verdicts import Verdict
+from harness.store.case_table import CaseTable
 from harness.store.confirmation import Confirmation
 from harness.store.format import Json
 from harness.store.manifest import Manifest
@@ -64,6 +65,8 @@ class State:
     other_errors: tuple[str, ...] = ()
     # Whether it is unavailable because the index has no wheel for its platform.
     no_wheel: bool = False
+    # For a suite, the verdict of each test.
+    tests: CaseTable | None = None
 
     @property
     def outcome(self) -> Outcome:
@@ -128,6 +131,8 @@ class Evidence:
     has_moved: bool = False
     # How many metrics the whole selection has, since each is a chance for a false alarm.
     metric_count: int = 1
+    # Whether it is about one test of a suite.
+    is_test: bool = False
 
     def lacks_control(self, attempts: int) -> bool:
         """Whether the control has fewer attempts than this, and could be given more."""
@@ -186,6 +191,7 @@ def _state(manifest: Json, cell: Json, experiment: str) -> State:
         units=repro["units"],
         crowded=cell.get("crowded", False),
         no_wheel=cell.get("no_wheel", False),
+        tests=CaseTable(**cell["tests"]) if "tests" in cell else None,
         packages={name: facts["version"] for name, facts in lock.get("packages", {}).items()},
         machine={
             "Python": lock.get("python", ""),

@@ -35,6 +35,8 @@ class CaseResult(NamedTuple):
     details: str = ""
     # Whether it is `unavailable` by the suite's own choice: skipped, or expected to fail.
     skipped: bool = False
+    # Each attempt's own result, if they differ in verdict or signature. Otherwise empty.
+    attempts: tuple["CaseResult", ...] = ()
 
     @property
     def outcome(self) -> Outcome:
@@ -93,6 +95,8 @@ class Result:
     forked: bool = False
     # Why it is unavailable, if it could not be run in this session. Only `no-wheel` is stored.
     cause: Cause | None = None
+    # Set in a search of a suite: the id of the one test that the judgement is of.
+    test: str = ""
 
     @property
     def verdict(self) -> Verdict:

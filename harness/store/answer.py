@@ -62,6 +62,8 @@ class OtherFailure(Value):
     stopped_after_seconds: float | None = None
     # Those of the releases that were yanked from the index.
     yanked: tuple[str, ...] = ()
+    # For a suite: the ids of the tests that fail so.
+    tests: tuple[str, ...] = ()
 
 
 class Change(Value):
@@ -91,6 +93,10 @@ class Change(Value):
     # What differs, if both sides are clean, or if the search followed a metric.
     output: OutputChange | None = None
     metric: MetricChange | None = None
+    # For a suite: the ids of the tests that change so, and how the first of them fails after the
+    # change, or else before it.
+    tests: tuple[str, ...] = ()
+    reason: str = ""
 
     @property
     def blamed(self) -> tuple[str, ...]:
@@ -114,6 +120,10 @@ class Answer(Value):
     # Sentences on what the answer does not cover, and on noise.
     notes: tuple[str, ...] = ()
     other_failures: tuple[OtherFailure, ...] = ()
+    # For a suite: how the command named it, and the repros of all its files. `repro` is the one
+    # under which a report shows the answer.
+    suite: str = ""
+    files: tuple[str, ...] = ()
 
     @property
     def search(self) -> frozenset[str]:

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from harness.files import write_atomically
 from harness.judge.result import Judgement
+from harness.store.case_table import CaseTable
 from harness.store.format import FORMAT, Damaged
 from harness.store.store import Store, new_run_id
 from harness.value import Value
@@ -24,6 +25,8 @@ class Control(Value):
     judgement: Judgement
     # The signature of each attempt that failed.
     failures: tuple[str, ...] = ()
+    # For a suite, the verdict of each test.
+    tests: CaseTable | None = None
 
 
 class Confirmation(Value):

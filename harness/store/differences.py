@@ -25,7 +25,9 @@ QUICK_SECONDS = 1
 
 def is_compared(result: Result) -> bool:
     """Whether a result is told from others by its output or failure, having no symptom to go by."""
-    ran = result.verdict in ("clean", "failed") and bool(result.attempts)
+    # What a suite prints is pytest's report, and belongs to no one test.
+    verdicts = ("failed",) if result.test else ("clean", "failed")
+    ran = result.verdict in verdicts and bool(result.attempts)
     return ran and result.cell.settings.symptom is None
 
 
@@ -89,6 +91,8 @@ def _failure(result: Result) -> Outcome:
 
 
 def _signatures(result: Result) -> set[str]:
+    if result.test:
+        return {result.judgement.signature, *result.judgement.other_errors} - {""}
     signatures = set()
     for folder in result.attempts[:MOST_ATTEMPTS] if len(result.attempts) > 1 else ():
         with suppress(Damaged):

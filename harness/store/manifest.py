@@ -14,6 +14,7 @@ from harness.plan.cell import Cell
 from harness.spec.environment import Environment
 from harness.spec.repro import Repro
 from harness.store.answer import Answer
+from harness.store.case_table import CaseTable
 from harness.store.format import FORMAT
 from harness.text import decode
 from harness.value import Value
@@ -58,6 +59,8 @@ class CellRecord(Value):
     seconds: float | None = None
     # True if it was unavailable because the index has no wheel for its platform.
     no_wheel: bool | None = None
+    # For a suite, the verdict of each test, for history.
+    tests: CaseTable | None = None
 
 
 class Manifest(Value):
@@ -181,6 +184,7 @@ def _record(result: Result, runs_folder: Path, environments: dict[str, Environme
         crowded=bool(result.observation and result.observation.crowded),
         seconds=result.observation.wall_seconds if result.observation else None,
         no_wheel=result.cause == "no-wheel" or None,
+        tests=CaseTable.of(result.judgement.tests),
     )
 
 

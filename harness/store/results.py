@@ -107,8 +107,10 @@ def current_results(
 
     for manifest in store.manifests(adds_something, known=results):
         for answer in manifest.answers:
-            then_script = manifest.repros[answer.repro]
-            if repros.setdefault(answer.repro, then_script).digest == then_script.digest:
+            searched = [
+                manifest.repros[n] for n in (answer.repro, *answer.files) if n in manifest.repros
+            ]
+            if all(repros.setdefault(then.name, then).digest == then.digest for then in searched):
                 answers.setdefault(answer.search, answer)
         for record in manifest.cells:
             if record.id in results:

@@ -1,6 +1,7 @@
-"""`bisect`: find where a script's outcome changes, and keep the answer for the report."""
+"""`bisect`: find where a script or a suite changes, and keep the answer for the report."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -11,7 +12,7 @@ from harness.engine.options import ONLY_FOR_A_RUN, Options
 from harness.engine.progress import Listener
 from harness.errors import InputError
 from harness.judge.result import Result
-from harness.plan.scripts import load_one_script
+from harness.plan.scripts import load_scripts
 from harness.report.formats.answers import outage_note
 from harness.report.model.command import command_line
 from harness.spec.inputs import Inputs, Text
@@ -67,17 +68,27 @@ class BisectOutcome:
 def bisect_script(request: BisectRequest, listener: Listener) -> BisectOutcome:
     """Run the search that the request asks for."""
     matrix, options = read_matrix(request.options)
-    script = load_one_script(request.script, matrix, request.overrides, "a bisect")
-    search = search_for(request.question, script, matrix)
+    scripts = load_scripts([request.script], matrix, request.overrides)
+    repros = [script.repro for script in scripts]
+    if len(repros) > 1 and not all(repro.suite for repro in repros):
+        raise InputError(
+            f"{request.script} is a folder of {len(repros)} scripts, and a bisect takes one"
+        )
+    search = search_for(request.question, scripts, matrix)
+    shown, typed = repros[0].path, repros[0].typed_path
+    if repros[0].suite and Path(request.script).is_dir():
+        shown, typed = request.script, request.script
     if request.question.metric:
         # A metric is often a timing, which a cell or a build beside it would disturb.
         options = options.replace(alone=True)
     answer = None
-    with recording(options, [script.repro], listener) as current:
+    with recording(options, repros, listener) as current:
         found = search(current.session)
         if lost := [r for r in current.session.results.values() if r.lost_to_index]:
             found = found.replace(notes=(*found.notes, outage_note(lost)))
-        current.session.record(found.replace(command=request.command(script.repro.path)))
-        answer = found.replace(command=request.command(script.repro.typed_path))
+        if repros[0].suite:
+            found = found.replace(suite=shown)
+        current.session.record(found.replace(command=request.command(shown)))
+        answer = found.replace(command=request.command(typed))
     results = list(current.session.results.values())
     return BisectOutcome(answer, results, current.update_report(), current.interruption)

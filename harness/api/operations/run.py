@@ -75,6 +75,12 @@ class RunOutcome:
             if result.lock is None or result.cell.settings.gpus <= (result.cell.device == "gpu")
         ]
 
+    @property
+    def skipped(self) -> set[str]:
+        """The ids of the files in which the suite itself chose to skip every test."""
+        suites = (result for result in self.results.cells if result.judgement.tests)
+        return {r.cell.id for r in suites if all(case.skipped for case in r.judgement.tests)}
+
 
 def run_cells(request: RunRequest, listener: Listener, *, confirm: bool = False) -> RunOutcome:
     """Run what the request selects. With `confirm`, each change since the last run is rerun."""

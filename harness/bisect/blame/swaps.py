@@ -167,4 +167,6 @@ class Swaps:
 
 
 def _reports_a_missing_package(result: Result) -> bool:
+    if result.test and _MISSING.search(result.judgement.reason.encode(errors="replace")):
+        return True
     return bool(result.stderr and _MISSING.search(result.stderr.read_bytes()))

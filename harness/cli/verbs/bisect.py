@@ -23,8 +23,9 @@ from harness.cli import exits, flags
 @flags.repeat
 @flags.run_options
 def bisect(as_json: bool, **keywords: object) -> int:
-    """Find the release that broke or fixed a script, and the package to blame.
+    """Find the release that broke or fixed a script or tests, and the package to blame.
 
+    SCRIPT may be a file of tests, a folder of them, or a pytest id.
     RANGE is a requirement, such as "keras>=3.4,<3.8". --env holds other packages still.
     """
     from harness.api.operations.bisect import BisectRequest, bisect_script

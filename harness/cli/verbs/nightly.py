@@ -15,7 +15,8 @@ def nightly(check: bool, only_list: bool, as_json: bool, **keywords: object) -> 
     or device named, it takes the gpu profile, in containers, if there is a GPU.
 
     A missing environment or device exits 3. An environment with no wheel for this platform
-    does so only on the night that it is lost, or with --strict.
+    does so only on the night that it is lost, or with --strict. A file whose tests are all
+    skipped does so only with --strict.
     """
     from harness.api.operations.nightly import list_tonight, run_night
     from harness.api.operations.run import RunRequest
@@ -29,6 +30,8 @@ def nightly(check: bool, only_list: bool, as_json: bool, **keywords: object) -> 
     outcome = LiveProgress().call(run_night, request)
     print_run(outcome, as_json=as_json)
     changed = check and outcome.diff and outcome.diff.changes
-    excused = outcome.diff.lacking if outcome.diff and not request.options.strict else ()
+    excused: set[str] = set()
+    if outcome.diff and not request.options.strict:
+        excused = outcome.diff.lacking | outcome.skipped
     status = exit_status(outcome, request.options, strict=True, excused=excused)
     return status or (exits.CHANGED if changed else exits.DONE)

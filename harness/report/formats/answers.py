@@ -8,9 +8,13 @@ from harness.frameworks.names import proper_name
 from harness.judge.outcome import Outcome
 from harness.judge.result import Result
 from harness.report.formats.json import FORMAT, cell_json
+from harness.report.model.versions import version_order
 from harness.report.privacy import without_folders
 from harness.store.answer import Answer, Change, MetricChange, OtherFailure
-from harness.text import number, printable
+from harness.text import counted, number, printable, shortened, some_of
+
+# For each boundary of a suite, so that the text stays readable.
+MAX_REASONS, MAX_TESTS, MAX_REASON_LENGTH = 10, 5, 200
 
 
 def change_headline(change: Change) -> str:
@@ -44,6 +48,9 @@ def failure_headline(failure: OtherFailure) -> str:
         where = f"From {first}"
     else:
         where = f"In {first}" if first == last else f"From {first} to {last}"
+    if failure.tests:
+        verb = "fail" if failure.tests[1:] else "fails"
+        return f"{where} {some_of(failure.tests)} {verb} in another way"
     if seconds := failure.stopped_after_seconds:
         return f"{where} it does not finish in {seconds:g} s"
     return f"{where} it fails in another way"
@@ -61,7 +68,41 @@ def side_outcomes(change: Change) -> tuple[str, str]:
     if change.metric:
         old, new = _values(change.metric)
         return f"{change.metric.name} = {old}", f"{change.metric.name} = {new}"
+    if change.tests:
+        # The reasons are given with the tests.
+        before, after = _outcomes(change)
+        return before.verdict, after.verdict
     return change.outcome_before, change.outcome_after
+
+
+def by_boundary(changes: Sequence[Change]) -> list[list[Change]]:
+    """The changes, with those of a suite that differ only in their tests and reason put together.
+
+    The earliest boundary comes first, and within one the reason with the most tests.
+    """
+    if not any(change.tests for change in changes):
+        return [[change] for change in changes]
+    together: dict[object, list[Change]] = {}
+    for change in sorted(changes, key=lambda one: (version_order(one.after), -len(one.tests))):
+        nightlies = change.nightlies and (change.nightlies.before, change.nightlies.after)
+        place = change.package, change.before, change.after, nightlies
+        together.setdefault((place, side_outcomes(change), change.blame), []).append(change)
+    return list(together.values())
+
+
+def boundary_headline(changes: Sequence[Change]) -> str:
+    """The headline of one of `by_boundary`'s lists, such as `Broke in Keras 3.6.0: 4 tests`."""
+    count = sum(len(change.tests) for change in changes)
+    return change_headline(changes[0]) + (f": {counted(count, 'test')}" if count else "")
+
+
+def tests_reason(change: Change) -> str:
+    """How a change's tests fail, on the side where they do."""
+    before, after = _outcomes(change)
+    reason = shortened(change.reason or "it shows the symptom", MAX_REASON_LENGTH)
+    if before.verdict == after.verdict == "failed":
+        return f"{reason} (before: {shortened(before.problem, MAX_REASON_LENGTH)})"
+    return f"Before: {reason}" if after.verdict == "clean" else reason
 
 
 def printed_lines(lines: Sequence[str], indent: str) -> list[str]:
@@ -107,8 +148,20 @@ def _side_lines(change: Change, indent: str) -> Iterator[str]:
         yield indent + change.link
 
 
-def _change_lines(change: Change) -> Iterator[str]:
-    yield change_headline(change)
+def _test_lines(changes: Sequence[Change]) -> Iterator[str]:
+    for change in changes[:MAX_REASONS]:
+        yield f"  - {tests_reason(change)}"
+        yield from (f"      {test}" for test in change.tests[:MAX_TESTS])
+        if rest := change.tests[MAX_TESTS:]:
+            yield f"      and {len(rest)} more, which --json lists"
+    if others := changes[MAX_REASONS:]:
+        tests = counted(sum(len(change.tests) for change in others), "test")
+        yield f"  - and {tests} with {counted(len(others), 'other reason')}, which --json lists"
+
+
+def _change_lines(changes: Sequence[Change]) -> Iterator[str]:
+    change = changes[0]
+    yield boundary_headline(changes)
     yield from _side_lines(change, "  ")
     if change.blame:
         yield f"  Blame: {change.blame.summary}"
@@ -117,6 +170,8 @@ def _change_lines(change: Change) -> Iterator[str]:
     if change.nightlies:
         yield "  Between these nightlies:"
         yield from _side_lines(change.nightlies, "    ")
+    if change.tests:
+        yield from _test_lines(changes)
 
 
 def outage_note(lost: Sequence[Result]) -> str:
@@ -129,11 +184,11 @@ def outage_note(lost: Sequence[Result]) -> str:
 
 def answer_text(answer: Answer) -> str:
     """What `bisect` prints: each change, what was not tested, and the command to repeat it."""
-    lines = ["", f"{answer.repro}: {answer.question}"]
+    lines = ["", f"{answer.suite or answer.repro}: {answer.question}"]
     for failure in answer.other_failures:
         lines += ["", failure_headline(failure), f"  {failure_detail(failure)}"]
-    for change in answer.changes:
-        lines += ["", *_change_lines(change)]
+    for changes in by_boundary(answer.changes):
+        lines += ["", *_change_lines(changes)]
     lines += ["", *answer.notes]
     reasons: dict[str, list[str]] = {}
     for version, reason in answer.untestable.items():

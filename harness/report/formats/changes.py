@@ -13,9 +13,9 @@ from harness.plan.cell import CellId
 from harness.report.formats.json import FORMAT
 from harness.report.formats.markup import escaped
 from harness.report.privacy import scrub, scrubbed
-from harness.text import counted, one_line, shortened
+from harness.text import counted, one_line, shortened, some_of
 
-MAX_MOVED, MAX_METRICS, MAX_CELLS, MAX_REASON_LENGTH = 8, 8, 50, 400
+MAX_MOVED, MAX_METRICS, MAX_CELLS, MAX_TESTS, MAX_REASON_LENGTH = 8, 8, 50, 5, 400
 
 TITLES: dict[Kind, str] = {
     "reproduced": "Newly reproduced",
@@ -114,6 +114,8 @@ def _columns(changes: list[CellChange]) -> list[str]:
 def _detail(change: CellChange) -> str:
     """How a cell changed, why, and which packages moved to another version meanwhile."""
     verdicts = " → ".join(filter(None, (change.before, change.after)))
+    if change.tests:
+        verdicts = f"{some_of(change.tests, MAX_TESTS)}: {verdicts}"
     parts = [] if change.kind == "metric" else [verdicts]
     text = ", ".join([*parts, *map(str, change.metrics[:MAX_METRICS])])
     if len(change.metrics) > MAX_METRICS:
@@ -139,6 +141,7 @@ def _change_json(change: CellChange) -> dict[str, Any]:
             m.name: {"from": _finite(m.before), "to": _finite(m.after)} for m in change.metrics
         },
         "no_wheel": change.no_wheel,
+        "tests": scrubbed(list(change.tests)),
     }
 
 

@@ -20,11 +20,13 @@ from harness.frameworks.packages import HEADLINE
 from harness.history.ledger import read_ledger
 from harness.judge.outcome import SHOWS_SYMPTOM
 from harness.report.formats.answers import (
-    change_headline,
+    boundary_headline,
+    by_boundary,
     failure_detail,
     failure_headline,
     shared_answer,
     side_outcomes,
+    tests_reason,
 )
 from harness.report.formats.changes import history_of
 from harness.report.frames import Frames
@@ -131,9 +133,10 @@ def page_templates() -> jinja2.Environment:
     )
     templates.globals.update(marks=MARKS, headline=HEADLINE, cell_anchor=_cell_anchor)
     templates.filters.update(anchor=_anchor, size=human_size, counted=counted)
-    templates.filters.update(change_headline=change_headline, within_repro=id_within_repro)
+    templates.filters.update(boundary_headline=boundary_headline, within_repro=id_within_repro)
     templates.filters.update(failure_headline=failure_headline, failure_detail=failure_detail)
-    templates.filters.update(side_outcomes=side_outcomes)
+    templates.filters.update(side_outcomes=side_outcomes, by_boundary=by_boundary)
+    templates.filters.update(tests_reason=tests_reason)
     return templates
 
 

@@ -1,0 +1,205 @@
+"""Comparing a file of tests with what was last known of it, test by test. Pure.
+
+Each test is compared as a script would be. Most have nothing to tell, so what is known of a test
+is kept only if the file's last state does not say it.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from harness.history.cells import Finding, Listing, compare_cell, compare_states, evidence_for
+from harness.history.known import CellChange, Known
+from harness.history.runs import Evidence, Run, State, version_changes
+from harness.judge.by_test import Cases, attempts_of, judgement_of
+from harness.judge.result import CaseResult
+from harness.store.case_table import CaseTable
+
+
+def compare_suite(name: str, known: Known | None, run: Run, metric_count: int) -> list[Finding]:
+    """The findings of a cell that has tests. The last holds what is known of the cell after it."""
+    now = run.cells[name]
+    assert now.tests
+    if known is None or known.state.tests is None or now.verdict == "unavailable":
+        # With no tests to compare, the cell is compared as a whole.
+        whole = compare_cell(name, known, run, metric_count)
+        if whole.listing != "flaky" or not any(map(_is_flaky, now.tests.not_passed.values())):
+            return [whole]
+        flaky = [case for case in now.tests.not_passed.values() if _is_flaky(case)]
+        changes = (
+            CellChange(name, "no evidence", None, case.verdict, case.reason, tests=(case.id,))
+            for case in flaky
+        )
+        return [*(Finding(None, "flaky", change) for change in changes), Finding(whole.known)]
+    return _SuiteComparison(name, known, run, metric_count, known.state.tests, now.tests).findings()
+
+
+@dataclass(frozen=True)
+class _SuiteComparison:
+    """A file whose tests gave evidence both before and now."""
+
+    name: str
+    known: Known
+    run: Run
+    metric_count: int
+    before: CaseTable
+    after: CaseTable
+
+    @property
+    def now(self) -> State:
+        return self.run.cells[self.name]
+
+    def findings(self) -> list[Finding]:
+        whole = self._metrics_finding()
+        by_test = {test: self._test_finding(test) for test in sorted(self._worth_a_look())}
+        listed = [*_grouped(by_test), *([replace(whole, known=None)] if whole.listing else [])]
+        if any(found.listing == "unconfirmed" for found in listed):
+            # What is known stays as it was, so the other changes would be reported twice.
+            later: dict[Listing | None, Listing] = {
+                "changes": "unconfirmed",
+                "edited": "unconfirmed",
+            }
+            return [replace(f, listing=later.get(f.listing, f.listing)) for f in listed]
+        known = replace(whole.known or self.known, state=self.now)
+        if any(found.listing in ("changes", "edited", "missing") for found in listed):
+            known = replace(known, streak=0)
+        kept = {test: found.known for test, found in by_test.items() if found.known}
+        tests = {test: _lean(one) for test, one in kept.items() if self._adds_to_table(test, one)}
+        return [*listed, Finding(replace(known, tests=tests))]
+
+    def _metrics_finding(self) -> Finding:
+        """The finding of the file as a whole, with its verdict left to the tests."""
+        then, now = self.known.state, self.now
+        if then is now:
+            return Finding()
+        known = replace(
+            self.known, state=_as_clean(then), attempts_for_clean=Known.attempts_for_clean
+        )
+        evidence = self._evidence
+        control = evidence.control and _as_clean(evidence.control)
+        found = compare_states(
+            self.name, known, _as_clean(now), self.run.judge, replace(evidence, control=control)
+        )
+        change = found.change and replace(found.change, before=then.verdict, after=now.verdict)
+        return replace(found, change=change)
+
+    def _worth_a_look(self) -> set[str]:
+        """The tests that end otherwise than they did, are flaky, or have a history of their own."""
+        old, new = self.before.not_passed, self.after.not_passed
+        tests = set(self.known.tests)
+        for table in (old, new):
+            tests.update(test for test, case in table.items() if case.attempts)
+        if self.before.others != self.after.others:
+            steady = (t for t in old.keys() & new.keys() if old[t].outcome == new[t].outcome)
+            tests.update((old.keys() | new.keys()).difference(steady))
+        return tests
+
+    def _test_finding(self, test: str) -> Finding:
+        known, case = self._known_of(test), self._case_now(test)
+        if case is None:
+            # It was deleted, unless its file or class could not be collected.
+            return Finding(known if self._cases_now.of(test).verdict != "unavailable" else None)
+        was_tried = test in self.before.passed_ids or self._was_failing(test)
+        if case.verdict == "unavailable":
+            moved = version_changes(self.known.state, self.now)
+            change = CellChange(
+                self.name, "no evidence", known.state.verdict, case.verdict, case.reason, moved
+            )
+            return Finding(known, "missing", change) if was_tried else Finding(known)
+        now = _through(self.now, case)
+        found = compare_states(self.name, known, now, self.run.judge, self._evidence_for(test))
+        if found.change and not (
+            was_tried or test in self.known.tests or self._passed_as_holder(test)
+        ):
+            found = replace(found, change=replace(found.change, before=None))
+        return replace(found, known=found.known or known)
+
+    def _known_of(self, test: str) -> Known:
+        """What is known of a test. One that was never seen to fail is taken to have passed."""
+        file = self.known
+        if own := file.tests.get(test):
+            judged = {name: getattr(own.state, name) for name in _JUDGED}
+            return replace(own, state=replace(file.state, samples={}, **judged))
+        case = (
+            self.before.not_passed[test] if self._was_failing(test) else CaseResult(test, "clean")
+        )
+        known = Known.first(_through(file.state, case), file.judge)
+        return known if case.attempts else replace(known, streak=file.streak)
+
+    def _was_failing(self, test: str) -> bool:
+        case = self.before.not_passed.get(test)
+        return case is not None and case.verdict != "unavailable"
+
+    def _passed_as_holder(self, test: str) -> bool:
+        return any(other.startswith(f"{test}::") for other in self.before.passed_ids)
+
+    def _case_now(self, test: str) -> CaseResult | None:
+        if test in self.after.passed_ids:
+            return CaseResult(test, "clean")
+        return self.after.not_passed.get(test) or self._cases_now.own(test)
+
+    def _evidence_for(self, test: str) -> Evidence:
+        evidence = replace(self._evidence, failures=(), is_test=True)
+        if evidence.control is None:
+            return evidence
+        case = self._cases_in_control.of(test)
+        if case.verdict == "unavailable":
+            return replace(evidence, control=None, can_control=False)
+        attempts = attempts_of(case, evidence.control.attempts)
+        failures = tuple(one.signature for one in attempts if one.verdict == "failed")
+        return replace(evidence, control=_through(evidence.control, case), failures=failures)
+
+    def _adds_to_table(self, test: str, known: Known) -> bool:
+        """Whether this is more than tonight's state says of the test."""
+        case = self.after.not_passed.get(test)
+        if case is None or case.verdict == "unavailable":
+            case = CaseResult(test, "clean")
+        hides_a_bug = known.decided == "reproduced" and case.verdict == "failed"
+        return known.has_been_flaky or hides_a_bug or known.state.outcome != case.outcome
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        return evidence_for(self.name, self.known, self.run, self.metric_count)
+
+    @cached_property
+    def _cases_now(self) -> Cases:
+        return Cases(self.after.cases)
+
+    @cached_property
+    def _cases_in_control(self) -> Cases:
+        assert self.run.confirmation
+        table = self.run.confirmation.controls[self.name].tests
+        return Cases(table.cases if table else ())
+
+
+# The fields of a test's state that are its own. The rest are its file's.
+_JUDGED = ("verdict", "reason", "signature", "attempts", "reproduced", "clean", "other_errors")
+
+
+def _through(file: State, case: CaseResult) -> State:
+    """The state that a file would have if this test were all of it."""
+    return file.with_judgement(judgement_of(case, file.attempts))
+
+
+def _as_clean(state: State) -> State:
+    judged = {"reason": "", "signature": "", "reproduced": 0, "other_errors": ()}
+    return replace(state, verdict="clean", clean=state.attempts, **judged)  # type: ignore[arg-type]
+
+
+def _lean(known: Known) -> Known:
+    return replace(known, state=State(**{name: getattr(known.state, name) for name in _JUDGED}))
+
+
+def _is_flaky(case: CaseResult) -> bool:
+    return any(attempt.verdict == "clean" for attempt in case.attempts)
+
+
+def _grouped(by_test: Mapping[str, Finding]) -> Iterator[Finding]:
+    """A finding for each set of tests that changed in one way for one reason."""
+    groups: dict[object, tuple[Finding, list[str]]] = {}
+    for test, found in by_test.items():
+        if found.change:
+            groups.setdefault((found.listing, found.change), (found, []))[1].append(test)
+    for found, tests in groups.values():
+        assert found.change
+        yield Finding(None, found.listing, replace(found.change, tests=tuple(tests)))

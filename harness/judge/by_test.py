@@ -1,0 +1,63 @@
+"""A suite's judgement, seen through one test at a time, for what compares tests between runs."""
+
+from collections.abc import Iterable, Iterator
+
+from harness.judge.result import CaseResult, Judgement
+from harness.judge.verdict import combine
+
+NOT_COLLECTED = "it was not collected"
+
+
+class Cases:
+    """The results of one cell's tests, by id. It answers for any test, even one that it lacks."""
+
+    def __init__(self, cases: Iterable[CaseResult]) -> None:
+        self.by_id = {case.id: case for case in cases}
+        self._holders = {holder for test in self.by_id for holder in holders_of(test)}
+        passed = (case.id for case in self.by_id.values() if case.verdict == "clean")
+        self._hold_a_pass = {holder for test in passed for holder in holders_of(test)}
+
+    def own(self, test: str) -> CaseResult | None:
+        """What is known of this very test, if anything.
+
+        A file or a class has a result only when it goes wrong. Else it passes if a test in it did.
+        """
+        if test in self.by_id:
+            return self.by_id[test]
+        return CaseResult(test, "clean") if test in self._hold_a_pass else None
+
+    def of(self, test: str) -> CaseResult:
+        """The test's result. A failure to collect its file or its class counts as its own."""
+        if case := self.own(test):
+            return case
+        for holder in holders_of(test):
+            if holder in self.by_id and holder not in self._holders:
+                return self.by_id[holder]._replace(id=test)
+        return CaseResult(test, "unavailable", NOT_COLLECTED)
+
+    def is_holder(self, test: str) -> bool:
+        """Whether this is the id of a file or a class in which tests were collected."""
+        return test in self._holders
+
+
+def holders_of(test: str) -> Iterator[str]:
+    """The ids of the file and the classes that a test is in."""
+    # A parameter may have `::` in it.
+    name, bracket, _ = test.partition("::")[2].partition("[")
+    holder = test.partition("::")[0]
+    for part in name.split("::") if name or bracket else ():
+        yield holder
+        holder += f"::{part}"
+
+
+def attempts_of(case: CaseResult, count: int) -> list[Judgement]:
+    """A judgement for each of the `count` attempts that a test's result rests on."""
+    return [
+        Judgement(verdict=one.verdict, reason=one.reason, signature=one.signature)
+        for one in case.attempts or [case] * max(count, 1)
+    ]
+
+
+def judgement_of(case: CaseResult, count: int) -> Judgement:
+    """The judgement that a test would have after `count` attempts, if it were a script."""
+    return combine(attempts_of(case, count))
