@@ -14,9 +14,11 @@ from harness.files import write_atomically
 from harness.frameworks.packages import ALWAYS_REPORTED
 from harness.judge.result import Result
 from harness.report.formats.json import cell_json
+from harness.report.formats.suites.frame import TEST_COLUMNS, rows_of_tests
 from harness.report.model.command import rerun_command
 from harness.report.model.grid import grids_of
 from harness.report.model.logs import distinct_events
+from harness.report.model.suites.summary import summaries_of
 from harness.report.privacy import shareable, stored_path, without_folders
 from harness.store.results import Results, current_results
 from harness.store.store import Store
@@ -49,10 +51,10 @@ Row = dict[str, Any]
 
 
 class Frames:
-    """Results as four pandas DataFrames: `cells`, `metrics`, `events` and `claims`.
+    """Results as five pandas DataFrames: `cells`, `metrics`, `events`, `claims` and `tests`.
 
     A cell is one run of a script: one variant, in one environment, on one backend and device.
-    Its `id` joins the first three frames. Rows are grouped by script and variant, with the oldest
+    Its `id` joins all but `claims`. Rows are grouped by script and variant, with the oldest
     release first, so they can be plotted as they are:
 
         frames = harness.load_results("reports")
@@ -69,7 +71,7 @@ class Frames:
 
     def __repr__(self) -> str:
         size = f"{counted(len(self._results), 'cell')} of {counted(len(self.grids), 'repro')}"
-        return f"<Frames: {size}; read .cells, .metrics, .events or .claims>"
+        return f"<Frames: {size}; read .cells, .metrics, .events, .claims or .tests>"
 
     @cached_property
     def cells(self) -> pd.DataFrame:
@@ -100,6 +102,14 @@ class Frames:
         """One row for each claim in a script's header: confirmed, refuted or untested."""
         return _frame(map(asdict, self._claims), _CLAIMS)
 
+    @cached_property
+    def tests(self) -> pd.DataFrame:
+        """One row for each test of a suite in each column, even where it did not run.
+
+        `frames.tests.pivot(index="test", columns="column", values="state")` is the report's table.
+        """
+        return _frame(rows_of_tests(summaries_of(self._results)), TEST_COLUMNS)
+
     def releases(self, repro_name: str) -> dict[str, str]:
         """A short label for each of a repro's environments, by name and in version order.
 
@@ -119,14 +129,17 @@ class Frames:
         return {name: name for name in names}
 
     def to_csv(self, folder: Path | str) -> list[Path]:
-        """Write the four frames as CSV files in `folder`, and return their paths.
+        """Write the frames as CSV files in `folder`, and return their paths.
 
         The files can be shared: home folders and secrets are removed, and the paths of logs are
-        relative to the output folder.
+        relative to the output folder. `tests` is written if there are any, without `details`.
         """
         paths = []
-        for name in ("cells", "metrics", "events", "claims"):
+        has_tests = any(result.cell.repro.suite for result in self._results)
+        for name in ["cells", "metrics", "events", "claims"] + ["tests"] * has_tests:
             frame: pd.DataFrame = getattr(self, name)
+            if name == "tests":
+                frame = frame.drop(columns="details")
             if name == "cells":
                 logs = {log: frame[log].map(_log_name) for log in ("stdout", "stderr")}
                 frame = frame.assign(**logs, command=frame["command"].map(without_folders))
@@ -145,7 +158,7 @@ def load_frames(path: Path) -> Frames:
     return Frames(results)
 
 
-def _frame(rows: Iterable[Row], columns: list[str]) -> pd.DataFrame:
+def _frame(rows: Iterable[Row | tuple[object, ...]], columns: list[str]) -> pd.DataFrame:
     import pandas as pd
 
     return pd.DataFrame(rows, columns=columns)

@@ -18,7 +18,8 @@ _OUTPUT_FILE = re.compile(
     rf"runs/[^/]+/(?:{_MANIFEST.pattern}|confirmation-[\w-]+\.json|pruned|attempts/[^/]+/[^/]+)"
     r"|locks/[0-9a-f]{20}\.txt"
     r"|history/[0-9a-f]{20}-[^/]+\.json"
-    r"|index\.html|report\.(?:md|json)|junit\.xml|changes\.md|(?:cells|claims|events|metrics)\.csv"
+    r"|index\.html|report\.(?:md|json)|junit\.xml|changes\.md"
+    r"|(?:cells|claims|events|metrics|tests)\.csv"
     r"|\.report-stamp|\.history-cache\.json"
     r"|drafts/(?P<drafted>[^/]+?)(?:\.md|\.comment\.md|\.ipynb|\.py)"
     # What `files.draft_path` names: a file or folder that is still being written.

@@ -3,9 +3,11 @@ from xml.etree import ElementTree
 
 import pytest
 from support.stored import BUG, CLEAN, CRASH, NO_GPU, StoredRun, ran
+from support.suite_results import upgrade_story
 
 from harness.report.formats.junit import junit_xml
 from harness.report.formats.summary import CUT, LIMIT_BYTES, step_summary
+from harness.store.results import Results
 
 
 @pytest.fixture
@@ -34,7 +36,8 @@ def test_junit_keeps_to_the_schema_of_jenkins(results):
         "testcase": ({"name"}, {"classname", "time"}),
         **dict.fromkeys(("failure", "error", "skipped"), (set(), {"type", "message"})),
     }
-    for element in ElementTree.fromstring(junit_xml(results)).iter():
+    with_tests = Results([*results.cells, *upgrade_story().cells], [])
+    for element in ElementTree.fromstring(junit_xml(with_tests)).iter():
         required, optional = schema[element.tag]
         assert required <= element.attrib.keys() <= required | optional, element.tag
         assert re.fullmatch(r"\d+(\.\d{1,3})?", element.get("time", "0"))

@@ -40,7 +40,10 @@ def test_a_current_report_and_unread_frames_import_neither_pandas_nor_jinja(tmp_
 
     printed = subprocess.check_output([sys.executable, "-c", NOTHING_NEW, run.out], text=True)
 
-    assert printed == "<Frames: 1 cell of 1 repro; read .cells, .metrics, .events or .claims> []\n"
+    assert (
+        printed
+        == "<Frames: 1 cell of 1 repro; read .cells, .metrics, .events, .claims or .tests> []\n"
+    )
 
 
 def test_threads_that_write_at_once_leave_one_whole_report(tmp_path):

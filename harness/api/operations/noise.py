@@ -6,7 +6,7 @@ from itertools import pairwise
 from harness.engine.job import Job
 from harness.engine.session import Session
 from harness.judge.result import Result
-from harness.report.model.grid import grids_of
+from harness.report.model.grid import script_grids_of
 from harness.report.model.outputs import compared_rows
 from harness.store.differences import attempts_wanted, is_compared
 
@@ -15,6 +15,7 @@ def tell_changes_from_noise(session: Session, jobs: Sequence[Job]) -> None:
     """Give more attempts to neighbours with no symptom whose output or failure differs.
 
     The jobs must have run. Cells that agree, or differ only in known noise, are not run again.
+    Nor are files of tests, whose verdicts say what differs.
     """
     by_id = {job.cell.id: job for job in jobs}
     asked: dict[str, int] = {}
@@ -38,7 +39,7 @@ def tell_changes_from_noise(session: Session, jobs: Sequence[Job]) -> None:
 
 def _wanted(results: Sequence[Result]) -> Iterator[tuple[str, int]]:
     """The ids of the cells that need more attempts, each with how many."""
-    for grid in grids_of(results):
+    for grid in script_grids_of(results):
         for row in compared_rows(grid):
             for pair in pairwise(row):
                 if attempts := attempts_wanted(*pair, row):

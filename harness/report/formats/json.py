@@ -5,9 +5,11 @@ from typing import Any
 
 from harness.frameworks.legacy import keras_in_use
 from harness.judge.result import Result
+from harness.report.formats.suites.json import suite_json
 from harness.report.model.findings import finding_of
-from harness.report.model.grid import grids_of
+from harness.report.model.grid import script_grids_of
 from harness.report.model.outputs import changed_outputs
+from harness.report.model.suites.summary import summaries_of
 from harness.spec.assignments import recorded_values
 from harness.store.results import Results
 
@@ -15,8 +17,8 @@ FORMAT = 1
 
 
 def run_json(results: Results) -> dict[str, Any]:
-    """What `run --json` prints: the cells, the claims, and each repro's finding."""
-    grids = grids_of(results.cells)
+    """What `run --json` prints: the cells, the claims, the findings and the suites."""
+    grids = script_grids_of(results.cells)
     return {
         "format": FORMAT,
         "cells": [cell_json(result) for result in results.cells],
@@ -31,6 +33,7 @@ def run_json(results: Results) -> dict[str, Any]:
             for c in results.claims
         ],
         "findings": {grid.repro.name: finding_of(grid) for grid in grids},
+        "suites": list(map(suite_json, summaries_of(results.cells))),
         "output_changes": [
             {
                 "repro": grid.repro.name,

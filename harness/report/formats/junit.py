@@ -1,5 +1,6 @@
-"""junit.xml: a suite for each repro and a case for each cell. It reads no log."""
+"""junit.xml: a case for each cell of a script, and for each test and column. It reads no log."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -7,7 +8,9 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from harness.judge.outcome import SHOWS_SYMPTOM
 from harness.judge.result import Result
+from harness.report.formats.suites.junit import suite_elements
 from harness.report.model.places import id_within_repro
+from harness.report.model.suites.summary import summaries_of
 from harness.report.privacy import scrub
 from harness.store.results import Results
 from harness.text import printable, shortened
@@ -16,26 +19,32 @@ MAX_LINES, MAX_LINE = 5, 1000
 
 _TAGS = dict.fromkeys(SHOWS_SYMPTOM, "failure") | {"failed": "error", "unavailable": "skipped"}
 # XML forbids these two, besides what `printable` removes.
-_NOT_CHARACTERS = dict.fromkeys((0xFFFE, 0xFFFF))
+_NOT_CHARACTERS = re.compile("[\ufffe\uffff]")
 
 
 def junit_xml(results: Results) -> str:
-    """The results as JUnit XML, with a suite for each repro."""
+    """JUnit XML, with a suite for each script, and for each file of tests in each column."""
     by_repro: dict[str, list[Result]] = defaultdict(list)
     for result in results.cells:
-        by_repro[result.cell.repro.name].append(result)
+        if not result.cell.repro.suite:
+            by_repro[result.cell.repro.name].append(result)
     safe = cache(_safe)
-    root = Element("testsuites", _totals(results.cells), name="repro-matrix")
-    # Jenkins's xUnit plugin rejects the whole file if the root has this, as its schema does not.
-    del root.attrib["skipped"]
+    root = Element("testsuites", name="repro-matrix")
+    for summary in summaries_of(results.cells):
+        root.extend(list(suite_elements(summary, safe)))
     for name, own in by_repro.items():
         suite = SubElement(root, "testsuite", _totals(own), name=safe(name))
         suite.extend([_case(result, safe) for result in own])
-    return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
+    # Jenkins's xUnit plugin rejects the whole file if the root has `skipped`.
+    for total in ("tests", "failures", "errors"):
+        root.set(total, str(sum(int(suite.attrib[total]) for suite in root)))
+    root.set("time", f"{sum(float(suite.attrib['time']) for suite in root):.3f}")
+    text = _NOT_CHARACTERS.sub("", tostring(root, encoding="unicode"))
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'
 
 
 def _safe(text: str) -> str:
-    return shortened(scrub(printable(text).translate(_NOT_CHARACTERS)), MAX_LINE)
+    return shortened(scrub(_NOT_CHARACTERS.sub("", printable(text))), MAX_LINE)
 
 
 def _seconds(result: Result) -> float:

@@ -8,12 +8,14 @@ from harness.judge.outcome import SHOWS_SYMPTOM
 from harness.judge.result import Result
 from harness.report.formats.answers import answer_text, printed_lines, shared_answer
 from harness.report.formats.markup import code_block, escaped, table
+from harness.report.formats.suites.markdown import suite_blocks
 from harness.report.model.command import rerun_command
 from harness.report.model.findings import finding_of
-from harness.report.model.grid import Grid, grids_of
+from harness.report.model.grid import Grid, script_grids_of
 from harness.report.model.marks import MARKS
 from harness.report.model.outputs import changed_outputs
 from harness.report.model.problems import problems_of
+from harness.report.model.suites.summary import summaries_of
 from harness.report.privacy import scrub, shareable, without_folders
 from harness.store.results import Results
 from harness.text import counted, shortened
@@ -22,12 +24,18 @@ MAX_REASONS, MAX_LINE = 8, 400
 
 
 def report_markdown(results: Results) -> str:
-    """The text of report.md: a section for each repro, and a key to the verdicts."""
-    grids = grids_of(results.cells)
+    """The text of report.md: the suites, a section for each script, and a key to the verdicts."""
+    grids = script_grids_of(results.cells)
     blocks = ["# repro-matrix report"]
+    for summary in summaries_of(results.cells):
+        blocks += suite_blocks(summary)
+    suites = {name for name, repro in results.repros.items() if repro.suite}
+    blocks += _searches(results, suites)
     for grid in grids:
         blocks += _section(grid, results)
-    present = {result.verdict for result in results.cells}
+    if not grids:
+        return "\n\n".join(blocks) + "\n"
+    present = {result.verdict for grid in grids for result in grid.results}
     blocks += ["## Verdicts"]
     blocks += [
         "\n".join(f"- {m.symbol} **{v}**: {m.meaning}" for v, m in MARKS.items() if v in present)
@@ -52,8 +60,12 @@ def _section(grid: Grid, results: Results) -> Iterator[str]:
         sides = ([name, *printed_lines(lines, "  ")] for name, _, lines in change.sides)
         yield _text_block("\n".join(line for side in sides for line in side))
     yield from _problems(grid.results)
+    yield from _searches(results, {repro.name})
+
+
+def _searches(results: Results, repros: set[str]) -> Iterator[str]:
     for answer in results.answers:
-        if answer.repro == repro.name:
+        if answer.repro in repros:
             yield _text_block(answer_text(shared_answer(answer)))
 
 

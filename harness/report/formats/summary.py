@@ -5,9 +5,11 @@ from collections.abc import Iterator
 
 from harness.report.formats.markdown import grid_table
 from harness.report.formats.markup import escaped
+from harness.report.formats.suites.markdown import suite_blocks
 from harness.report.model.findings import finding_of
-from harness.report.model.grid import grids_of
+from harness.report.model.grid import script_grids_of
 from harness.report.model.marks import MARKS
+from harness.report.model.suites.summary import summaries_of
 from harness.store.results import Results
 
 LIMIT_BYTES = 1024 * 1024
@@ -30,10 +32,13 @@ def step_summary(results: Results, changes: str = "", room: int = LIMIT_BYTES) -
 def _sections(results: Results, changes: str) -> Iterator[str]:
     # A line at a time, so that a very long list of changes keeps its start.
     yield from (f"{line}\n" for line in changes.split("\n"))
-    counts = Counter[str](result.verdict for result in results.cells)
+    for summary in summaries_of(results.cells):
+        yield from (f"\n{block}\n" for block in suite_blocks(summary))
+    if not (grids := script_grids_of(results.cells)):
+        return
+    counts = Counter[str](result.verdict for grid in grids for result in grid.results)
     totals = [f"{mark.symbol} {counts[v]} {v}" for v, mark in MARKS.items() if counts[v]]
     yield f"\n## Findings\n\n{', '.join(totals)}\n\n"
-    grids = grids_of(results.cells)
     for grid in grids:
         yield f"- **{escaped(grid.repro.title)}**: {escaped(finding_of(grid))}\n"
     for grid in grids:

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 from rich.console import Console
@@ -11,12 +12,14 @@ from rich.text import Text
 from harness.judge.claims import CheckedClaim
 from harness.judge.result import Result
 from harness.report.formats.answers import printed_lines
+from harness.report.formats.suites.terminal import suite_lines
 from harness.report.model.findings import finding_of
 from harness.report.model.grid import Grid, Row, grids_of
 from harness.report.model.marks import CLAIM_STATUSES, MARKS
 from harness.report.model.outputs import changed_outputs
 from harness.report.model.places import Column, id_within_repro
 from harness.report.model.problems import problems_of
+from harness.report.model.suites.summary import summaries_of
 from harness.report.model.writers import without_writers, writer_grids_of
 from harness.spec.repro import DEFAULT_VARIANT
 from harness.spec.verdicts import Verdict
@@ -32,11 +35,22 @@ _VARIABLE_PIECE = re.compile(
 
 
 def print_results(console: Console, results: Results) -> None:
-    """Print each repro's grid, reasons and finding, and then a count of each verdict."""
-    lines = list(_lines(results, console.width, console.options.ascii_only))
-    for line in lines:
+    """Print each script's grid, reasons and finding, a count of each verdict, and the suites."""
+    width, ascii_only = console.width, console.options.ascii_only
+    summaries = summaries_of(results.cells)
+    scripts = replace(results, cells=[r for r in results.cells if not r.cell.repro.suite])
+    if scripts.cells or not summaries:
+        _print(console, _lines(scripts, width, ascii_only))
+    for summary in summaries:
+        # The terminal wraps these, so that pins and ids are copied whole.
+        _print(console, suite_lines(summary, width, ascii_only), soft_wrap=True)
+
+
+def _print(console: Console, lines: Iterable[Text], *, soft_wrap: bool = False) -> None:
+    kept = list(lines)
+    for line in kept:
         line.rstrip()
-    console.print(*lines, sep="\n")
+    console.print(*kept, sep="\n", soft_wrap=soft_wrap)
 
 
 def _lines(results: Results, width: int, ascii_only: bool) -> Iterator[Text]:

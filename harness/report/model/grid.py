@@ -47,6 +47,11 @@ def grids_of(results: Iterable[Result]) -> list[Grid]:
     return [grid_of(own[0].cell.repro, own) for _, own in sorted(by_repro.items())]
 
 
+def script_grids_of(results: Iterable[Result]) -> list[Grid]:
+    """The grids of the repros that are scripts. Files of tests are summed up together instead."""
+    return grids_of(result for result in results if not result.cell.repro.suite)
+
+
 def grid_of(repro: Repro, results: Iterable[Result]) -> Grid:
     """The grid of one repro. Results of other repros are ignored."""
     own = [result for result in results if result.cell.repro.name == repro.name]

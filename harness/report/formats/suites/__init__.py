@@ -1,0 +1,1 @@
+"""A summary of test suites in each format: the terminal, Markdown, JSON, JUnit and a frame."""
