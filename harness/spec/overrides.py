@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, PlainSerializer, model_val
 from harness.errors import InputError
 from harness.frameworks.packages import BACKENDS, SPELLINGS
 from harness.spec.flag_types import EnvironmentText
-from harness.spec.inputs import Inputs
+from harness.spec.inputs import Inputs, Text
 from harness.spec.patterns import PastedPattern
 from harness.spec.repro import Reference, Repro, Steps, Symptom, Tolerance, Variant, Word
 from harness.spec.validation import Many
