@@ -13,7 +13,7 @@ from harness.errors import Unavailable
 from harness.files import digest
 from harness.judge.result import Result
 from harness.plan.cell import Cell
-from harness.run.request import Request
+from harness.run.request import Request, SuiteRequest
 
 _CHILDREN = re.compile(rb"subprocess|multiprocessing|concurrent|os\.(?:system|fork)")
 _CATCHES = re.compile(rb"(?m)^[ \t]*except\b")
@@ -34,7 +34,7 @@ class Job:
 
 def request_for(cell: Cell, lock: Lock, options: Options) -> Request:
     """What a runner is asked to do for the cell's own step."""
-    settings = cell.settings
+    settings, suite = cell.settings, cell.repro.suite
     claimed = [claim.output for claim in cell.repro.claims if claim.output]
     variables = options.matrix_variables | settings.env | options.variables
     request = Request(
@@ -53,8 +53,9 @@ def request_for(cell: Cell, lock: Lock, options: Options) -> Request:
         watch=(*(settings.symptom.patterns if settings.symptom else ()), *claimed),
         collect=settings.reference is not None,
         project=cell.repro.project,
+        tests=SuiteRequest(suite.only, suite.found_in, suite.runs_itself) if suite else None,
     )
-    if options.fresh or options.alone:
+    if options.fresh or options.alone or suite:
         return request
     return replace(request, imports=forkable_imports(cell, request))
 
@@ -86,7 +87,10 @@ def key_of(cell: Cell, request: Request, machine: Sequence[str], steps: Sequence
 
 def can_reuse(stored: Result, request: Request, options: Options) -> bool:
     """Whether a stored result with the request's key is as good as running it again."""
-    if stored.verdict == "unavailable" or stored.observation is None:
+    # A file that the project's settings left out of its folder must still run when it is named.
+    is_found = bool(request.tests and request.tests.found_in is not None)
+    skips_itself = is_found and stored.judgement.all_skipped
+    if (stored.verdict == "unavailable" and not skips_itself) or stored.observation is None:
         return False
     if stored.forked and request.is_fresh:
         return False

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from harness.engine.restarts import run_with_restarts
 from harness.errors import Unavailable
 from harness.judge.arrays import arrays_to_keep, is_weights
 from harness.judge.verdict import judge_earlier
@@ -52,7 +53,8 @@ class StepRunner:
                 observations.append(_with_arrays(observation))
             if judge_earlier(step.earlier, observations[-1]):
                 return tuple(observations)
-        return (*observations, _with_arrays(self._run(_with_files(request, handed))))
+        own = run_with_restarts(self._run, _with_files(request, handed))
+        return (*observations, _with_arrays(own))
 
     def _once(self, step: Step, handed: dict[str, bytes], number: int) -> Observation:
         which = step.key, number, step.request.is_fresh

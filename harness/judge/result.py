@@ -71,6 +71,11 @@ class Judgement(Value):
     # For a suite, in the order of collection. A manifest leaves them out: the attempts hold them.
     tests: SkipValidation[tuple[CaseResult, ...]] = Field(default=(), exclude=True, repr=False)
 
+    @property
+    def all_skipped(self) -> bool:
+        """Whether it is of a file that has no test to run, by the suite's own choice."""
+        return bool(self.tests) and all(test.skipped for test in self.tests)
+
 
 @dataclass(frozen=True, eq=False)
 class Result:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from harness.files import digest
+from harness.files import digest, human_size
 from harness.frameworks.logs import ERROR_WRAPPER, FATAL_LINE
 from harness.judge.side_failures import side_failures
 from harness.judge.suites import TestReport, report_of
@@ -84,6 +84,15 @@ def failure(observation: Observation) -> str:
         fatal = [line for line in last if FATAL_LINE.search(line)]
         return f"killed by {ending.signal}" + (f": {fatal[-1]}" if fatal else "")
     return f"exit status {ending.status}" + (f": {last[-1]}" if last else "")
+
+
+def failure_with_limit(observation: Observation) -> str:
+    """How a step went wrong, with the limit that it hit, if any. Empty if nothing did."""
+    if observation.ending.how == "timeout":
+        return f"timed out after {observation.timeout_seconds:g} s"
+    if observation.ending.how == "memory":
+        return f"out of memory (the cap is {human_size(observation.memory_cap_bytes)})"
+    return shortened(failure(observation), MAX_FAILURE_LENGTH)
 
 
 def signature(observation: Observation) -> str:

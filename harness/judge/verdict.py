@@ -9,20 +9,28 @@ import re
 import statistics
 from collections.abc import Sequence
 
-from harness.files import human_size
 from harness.frameworks.backends import frameworks_among
 from harness.frameworks.packages import NO_BACKEND
 from harness.frameworks.proofs import STACK_FAULT
+from harness.judge.cases import judge_cases
 from harness.judge.costs import metric_kind
 from harness.judge.exceptions import DISK_FULL, NO_NETWORK, names_this_error
 from harness.judge.lines import evidence_lines
 from harness.judge.metrics import last_values, numbers_among
 from harness.judge.result import Judgement
-from harness.judge.signature import MAX_FAILURE_LENGTH, failure, headline, signature
+from harness.judge.signature import (
+    MAX_FAILURE_LENGTH,
+    failure,
+    failure_with_limit,
+    headline,
+    signature,
+)
+from harness.judge.suite_verdict import combine_cases, judgement_of, untried
 from harness.judge.suites import report_of
 from harness.judge.symptom import LINES_KEPT, check_readable, evidence_of
 from harness.judge.variation import steady_form
 from harness.plan.cell import Cell, EarlierStep
+from harness.run.case_log import read_case_log
 from harness.run.observation import Attempt, Observation, RaisedException
 from harness.spec.comparison import Undecided
 from harness.spec.definitions import leaves_main_unrun, leaves_tests_unrun, only_defines
@@ -54,6 +62,8 @@ def judge_attempt(cell: Cell, attempt: Attempt) -> Judgement:
     if len(attempt) <= len(cell.earlier):
         return unavailable("its last step did not run")
     observation, symptom = attempt[-1], cell.settings.symptom
+    if cell.repro.suite and observation.case_log:
+        return _judge_suite(cell, observation)
     values = _last_values(cell, observation)
     matched, undecided = None, ""
     differences: list[str] = []
@@ -89,9 +99,22 @@ def judge_attempt(cell: Cell, attempt: Attempt) -> Judgement:
         return conclude("reproduced")
     if reason := _why_nothing_was_tried(cell, observation):
         return conclude("unavailable", reason)
-    if reason := _failure_reason(observation):
+    if reason := failure_with_limit(observation):
         return conclude("failed", reason)
     return conclude("failed", undecided) if undecided else conclude("clean")
+
+
+def _judge_suite(cell: Cell, observation: Observation) -> Judgement:
+    """The verdict on a file of tests, which follows from the verdict on each."""
+    log = read_case_log(observation.case_log)
+    cases = judge_cases(cell, log, observation.seen.broken_import, network=observation.network)
+    # A file may well use only JAX in a project on TensorFlow, so only Keras's backend counts.
+    other = observation.seen.backends and _other_backend(cell.backend, observation)
+    if other:
+        return untried(cases.tests, f"it ran on the {other} backend, not on {cell.backend}")
+    if cell.device == "gpu" and (observation.gpu is None or observation.seen.left_gpu):
+        return untried(cases.tests, "the tests did not use the GPU")
+    return judgement_of(cases.tests).replace(matched=cases.matched, metrics=cases.metrics)
 
 
 def judge_earlier(earlier: EarlierStep, observation: Observation) -> Judgement | None:
@@ -101,7 +124,7 @@ def judge_earlier(earlier: EarlierStep, observation: Observation) -> Judgement |
     """
     if reason := _why_unavailable(earlier.cell, observation, None):
         return unavailable(f"{earlier}: {reason}")
-    reason = _why_cut_short(observation, None) or _failure_reason(observation)
+    reason = _why_cut_short(observation, None) or failure_with_limit(observation)
     if not reason and earlier.role == "writer" and not observation.written:
         reason = "it wrote no new file in its working folder"
     if not reason:
@@ -153,7 +176,7 @@ def _final_error(observation: Observation) -> RaisedException:
 def _why_unavailable(cell: Cell, observation: Observation, seen_symptom: Symptom | None) -> str:
     """Why the script was not tried as asked, or else nothing."""
     if not observation.seen.python and observation.ending.how in ("exit", "signal"):
-        return f"the interpreter did not start: {_failure_reason(observation)}"
+        return f"the interpreter did not start: {failure_with_limit(observation)}"
     broken = observation.seen.broken_import
     if broken and (broken.error or observation.ending.how in ("exit", "signal")):
         error = broken.error or _final_error(observation)
@@ -195,14 +218,14 @@ def _other_backend(asked: str, observation: Observation) -> str | None:
 def _why_cut_short(observation: Observation, seen_symptom: Symptom | None) -> str:
     """A failure that overrides a matching symptom, such as a time-out during an import."""
     if not observation.seen.python:
-        return f"{_failure_reason(observation)}, before the script started"
+        return f"{failure_with_limit(observation)}, before the script started"
     broken = observation.seen.broken_import
     at_limit = observation.ending.how in ("timeout", "memory")
     shown_anyway = seen_symptom and (
         seen_symptom.during_import or not (seen_symptom.timeout or seen_symptom.memory)
     )
     if broken and not broken.error and at_limit and not shown_anyway:
-        return f"{_failure_reason(observation)}, while importing {broken.module}"
+        return f"{failure_with_limit(observation)}, while importing {broken.module}"
     error = _final_error(observation)
     offline = not observation.network and NO_NETWORK.search(error.message)
     if offline and not (seen_symptom and names_this_error(seen_symptom, error)):
@@ -223,15 +246,6 @@ def _why_nothing_was_tried(cell: Cell, observation: Observation) -> str:
     source = cell.repro.source
     unrun = only_defines(source) or leaves_tests_unrun(source) or leaves_main_unrun(source)
     return _NOTHING_CALLED if unrun else ""
-
-
-def _failure_reason(observation: Observation) -> str:
-    """How a step went wrong, with the limit that it hit, if any. Empty if nothing did."""
-    if observation.ending.how == "timeout":
-        return f"timed out after {observation.timeout_seconds:g} s"
-    if observation.ending.how == "memory":
-        return f"out of memory (the cap is {human_size(observation.memory_cap_bytes)})"
-    return shortened(failure(observation), MAX_FAILURE_LENGTH)
 
 
 def combine(attempts: Sequence[Judgement]) -> Judgement:
@@ -261,6 +275,7 @@ def combine(attempts: Sequence[Judgement]) -> Judgement:
         reproduced=verdicts.count("reproduced"),
         clean=verdicts.count("clean"),
         telling=best,
+        tests=combine_cases([attempt.tests for attempt in attempts]),
     )
 
 

@@ -71,5 +71,11 @@ class PlanRequest(CellRequest):
         asked["reference"] = tuple(reference)
         # Not its path, which differs from one checkout to the next.
         asked["project"] = project is not None
-        asked["scripts"] = tuple(Path(script).resolve().stem for script in scripts)
+        asked["scripts"] = tuple(map(_name_of, scripts))
         return digest({n: sorted(v) if isinstance(v, tuple) else v for n, v in asked.items() if v})
+
+
+def _name_of(script: str) -> str:
+    """A script, a folder or a pytest id, without what differs from one checkout to the next."""
+    path, mark, test = script.partition("::")
+    return Path(path).resolve().stem + mark + test

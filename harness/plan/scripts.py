@@ -1,15 +1,20 @@
-"""Finds and loads the scripts that a command names."""
+"""Loads the scripts and files of tests that a command names."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
-from harness.errors import InputError, nearest
+from harness.errors import InputError
+from harness.plan.targets import targets_named
 from harness.spec.matrix import Matrix
 from harness.spec.overrides import Overrides
-from harness.spec.project import LoadedProject, in_project, load_project
+from harness.spec.project import in_project, load_project
 from harness.spec.repro import Repro
-from harness.spec.script import load_repro
+from harness.spec.script import load_repro, read_source
+from harness.spec.suites.finding import is_suite, runs_itself
+from harness.spec.suites.loading import SuiteLoader, Target, with_shared_dependencies
+from harness.spec.suites.settings import settings_for
 
 MISTAKES_SHOWN = 10
 
@@ -24,55 +29,83 @@ class Script:
     in_matrix: bool
 
 
-def load_scripts(names: Sequence[str], matrix: Matrix, overrides: Overrides | None) -> list[Script]:
-    """Each name is a file, a folder of scripts, or one of the matrix's repros. None is all those.
+def load_scripts(
+    names: Sequence[str], matrix: Matrix, overrides: Overrides | None, *, as_scripts: bool = False
+) -> list[Script]:
+    """Each name is a file, a folder, a pytest id or one of the matrix's repros. None is all those.
 
-    With no overrides, a repro is just as its header has it. The error for scripts that do not load
-    names each of them, so that they can all be mended at once.
+    With no overrides, a repro is just as its header has it. With `as_scripts`, a file that starts
+    its own tests is taken for a script. The error for scripts that do not load names each of them,
+    so that they can all be mended at once.
     """
     known = matrix.scripts()
     if not (names or known):
         raise InputError(f"name a script to run: there are none in {matrix.repro_folder}")
-    found = [file for name in names for file in _files_named(name, known)] or known.values()
-    project = load_project(Path(overrides.project)) if overrides and overrides.project else None
+    targets = targets_named(names, known) or [Target(file) for file in known.values()]
+    loader = _Loader(known, overrides, as_scripts)
     scripts, mistakes = [], []
-    for file in {file.resolve(): file for file in found}.values():
+    for target in targets:
         try:
-            scripts.append(_load(file, known, overrides, project))
+            scripts.append(loader.load(target))
         except InputError as error:
             mistakes.append(str(error))
     if mistakes:
         raise InputError("\n".join(list(dict.fromkeys(mistakes))[:MISTAKES_SHOWN]))
-    return scripts
+    repros = with_shared_dependencies([script.repro for script in scripts])
+    return [replace(script, repro=repro) for script, repro in zip(scripts, repros, strict=True)]
 
 
 def load_one_script(name: str, matrix: Matrix, overrides: Overrides | None, purpose: str) -> Script:
-    """For a verb that takes one script. `purpose` is as in "a bisect"."""
-    scripts = load_scripts([name], matrix, overrides)
+    """For a verb that takes one script, and no tests. `purpose` is as in "a shrink"."""
+    scripts = load_scripts([name], matrix, overrides, as_scripts=True)
     if len(scripts) > 1:
         raise InputError(f"{name} is a folder of {len(scripts)} scripts, and {purpose} takes one")
+    if scripts[0].repro.suite:
+        raise InputError(
+            f"{name} is for pytest to run, and {purpose} takes a script: "
+            "copy the test's code into one that calls it"
+        )
     return scripts[0]
 
 
-def _files_named(name: str, known: dict[str, Path]) -> list[Path]:
-    path = Path(name)
-    if path.is_file():
-        return [path]
-    if name in known:
-        return [known[name]]
-    if path.is_dir() and (found := sorted(path.glob("[!._]*.py"))):
-        return found
-    nearby = [*known, *map(str, path.parent.glob("*.py"))]
-    raise InputError(f"{name}: no such script.{nearest(name, nearby)}")
+class _Loader:
+    """Loads each target as a script or as a file of tests."""
 
+    def __init__(self, known: dict[str, Path], overrides: Overrides | None, as_scripts: bool):
+        self._known, self._overrides = known, overrides
+        folder = overrides and overrides.project
+        self._project = load_project(Path(folder)) if folder else None
+        self._suites = SuiteLoader(self._project)
+        self._settings_for = cache(settings_for)
+        self._as_scripts = as_scripts or bool(overrides and (overrides.reference or overrides.read))
 
-def _load(
-    file: Path, known: dict[str, Path], overrides: Overrides | None, project: LoadedProject | None
-) -> Script:
-    in_matrix = file.stem in known and known[file.stem].resolve() == file.resolve()
-    # A file of the repro's name in the working folder would be taken in its place.
-    by_name = in_matrix and not Path(file.stem).is_file()
-    repro = load_repro(file, file.stem if by_name else None)
-    if project:
-        repro = in_project(repro, project)
-    return Script(overrides.apply(repro) if overrides else repro, file, in_matrix)
+    def load(self, target: Target) -> Script:
+        file, known = target.file, self._known
+        in_matrix = file.stem in known and known[file.stem].resolve() == file.resolve()
+        if self._is_for_pytest(target):
+            repro = self._suites.load(target, self._settings_for(file.resolve().parent))
+        else:
+            # A file of the repro's name in the working folder would be taken in its place.
+            by_name = in_matrix and not Path(file.stem).is_file()
+            repro = load_repro(file, file.stem if by_name else None)
+            repro = in_project(repro, self._project) if self._project else repro
+        repro = self._overrides.apply(repro) if self._overrides else repro
+        if repro.suite and any(one.reference or one.steps for one in repro.variants.values()):
+            raise InputError(
+                f"{file} is a file of tests, which cannot have a reference or a writer. "
+                "Compare the answers of a script, such as one that predicts"
+            )
+        return Script(repro, file, in_matrix)
+
+    def _is_for_pytest(self, target: Target) -> bool:
+        if target.test:
+            return True
+        source = read_source(target.file)
+        # Most scripts need no closer look, and no reading of pytest's settings.
+        if "test" not in (source + str(target.file)).lower():
+            return False
+        if self._as_scripts and runs_itself(source):
+            return False
+        folder = target.file.resolve().parent
+        in_a_project = self._project is not None
+        return is_suite(target.file, source, self._settings_for(folder), in_project=in_a_project)

@@ -30,7 +30,9 @@ def package_to_survey(script: Script, request: PlanRequest) -> str | None:
         or not names
     ):
         return None
-    return next((name for name in HEADLINE if name in names), names[0])
+    # The other packages of a suite are its tools, such as pytest.
+    otherwise = None if script.repro.suite else names[0]
+    return next((name for name in HEADLINE if name in names), otherwise)
 
 
 def survey_environments(repro: Repro, package: str, releases: ReleaseLookup) -> list[Environment]:

@@ -120,13 +120,15 @@ class Observation(Value):
     stdout: bytes = Field(default=b"", exclude=True, repr=False)
     stderr: bytes = Field(default=b"", exclude=True, repr=False)
     files: dict[str, bytes] = Field(default={}, exclude=True, repr=False)
+    # For a file of tests: what `case_log.py` reads.
+    case_log: bytes = Field(default=b"", exclude=True, repr=False)
 
     @property
     def seconds_with_imports(self) -> float:
         return self.wall_seconds + (self.fork.import_seconds if self.fork else 0)
 
     def without_output(self) -> "Observation":
-        return self.replace(stdout=b"", stderr=b"", files={})
+        return self.replace(stdout=b"", stderr=b"", files={}, case_log=b"")
 
 
 # One try at a cell: its steps, usually one. The last is the one that is judged.

@@ -5,6 +5,7 @@ last how the script ended.
 """
 
 import ast
+import json
 import marshal
 import os
 import re
@@ -13,7 +14,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,7 @@ from harness.spec.repro import Executable
 from harness.text import decode
 
 MAX_COLLECTED_BYTES = 500_000_000
+MAX_CASE_LOG_BYTES = 200_000_000
 # How long past the script's time-out the supervisor may take before it counts as dead.
 GRACE_SECONDS = 30
 
@@ -44,6 +46,7 @@ SUPERVISOR_ARGUMENTS = (
     "import marshal, sys; job = marshal.load(sys.stdin.buffer); exec(job['code']); main(job)",
 )
 
+_TEST_RUNNER = "_run_tests.py"
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 _NETWORK_VARIABLES = re.compile(r"(?i)(https?|all|no)_proxy|SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE")
 _STATUS_CALL = re.compile(rb"(?:\bos\.|(?<![\w.]))(system|wait|waitpid)\(")
@@ -72,6 +75,14 @@ def probe_files() -> dict[str, str]:
     """The files of a cell's probe, by name. Those of its parts can clash with no module."""
     parts = {f"_{name}": inside_source(name) for name in ("failures.py", "children.py")}
     return {"sitecustomize.py": inside_source("probe.py"), **parts}
+
+
+def _suite_files(request: Request) -> dict[str, str]:
+    """The program that runs a file of tests, and what it is asked, for the probe's folder."""
+    if not request.tests:
+        return {}
+    asked = asdict(request.tests) | {"file": request.script_path}
+    return {_TEST_RUNNER: inside_source("run_tests.py"), "tests.json": json.dumps(asked)}
 
 
 def calls_to_watch(request: Request) -> list[str]:
@@ -180,7 +191,8 @@ def encode_job(
     then becomes that parent, and does not watch it.
     """
     files = {f"work/{name}": data for name, data in request.files.items()}
-    probe = parent or probe_files()
+    probe = parent or probe_files() | _suite_files(request)
+    program = f"{layout.root}/probe/{_TEST_RUNNER}" if request.tests else request.script_path
     files |= {f"probe/{name}": text.encode() for name, text in probe.items()}
     if request.project:
         hook = inside_source("editable.py")
@@ -194,7 +206,7 @@ def encode_job(
         "files": {os.fsencode(name): data for name, data in files.items()},
         "executables": [os.fsencode(n) for n, d in files.items() if isinstance(d, Executable)],
         "links": {f"home/{name}": f"{layout.downloads}/{name}" for name in shared},
-        "args": [os.fsencode(argument) for argument in (request.script_path, *request.args)],
+        "args": [os.fsencode(argument) for argument in (program, *request.args)],
         "variables": {os.fsencode(n): os.fsencode(v) for n, v in variables.items()},
         **_cuda_job(request, layout, variables["PATH"]),
         "timeout": request.timeout_seconds,
@@ -203,6 +215,7 @@ def encode_job(
         # because thread stacks count, and is off on a GPU because CUDA maps far more than it uses.
         "data_limit": 2 * request.memory_bytes + (8 << 30) if request.device == "cpu" else 0,
         "collect": MAX_COLLECTED_BYTES if request.collect else 0,
+        "case_log": MAX_CASE_LOG_BYTES if request.tests else 0,
         "unsupervised": parent is not None,
         "fresh": request.is_fresh,
         "skip_teardown": request.skip_teardown,
@@ -233,7 +246,7 @@ def _frames(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
         buffer += chunk
         while len(buffer) >= 5:
             end = 5 + int.from_bytes(buffer[1:5])
-            if buffer[0] not in b"oepfx" or end > MAX_COLLECTED_BYTES + 10_000:
+            if buffer[0] not in b"oepftx" or end > MAX_COLLECTED_BYTES + 10_000:
                 raise Unavailable("the cell's supervisor gave a garbled answer")
             if len(buffer) < end:
                 break
@@ -246,7 +259,7 @@ def read_answer(
 ) -> Observation | None:
     """The observation in a supervisor's answer. None if it broke off before the script's ending."""
     streams = {b"o": Capture(request.watch), b"e": Capture(request.watch)}
-    notes, ending, files = b"", b"", {}
+    notes, case_log, ending, files = b"", b"", b"", {}
     for kind, data in _frames(chunks):
         if kind in streams:
             streams[kind].feed(data)
@@ -255,6 +268,8 @@ def read_answer(
             files[os.fsdecode(name)] = contents
         elif kind == b"p":
             notes = data
+        elif kind == b"t":
+            case_log = data
         else:
             ending = data
     if not ending:
@@ -283,6 +298,7 @@ def read_answer(
         cut_after_searching=searched if cut else None,
         stdout=_hide_paths(streams[b"o"].kept(), layout),
         stderr=_hide_paths(streams[b"e"].kept(), layout),
+        case_log=_hide_paths(case_log, layout),
         files={n: d for n, d in files.items() if request.files.get(n) != d and ".." not in n},
     )
 

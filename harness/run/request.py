@@ -8,6 +8,17 @@ from harness.spec.repro import Project
 
 
 @dataclass(frozen=True)
+class SuiteRequest:
+    """Which of a file's tests pytest is to run. `Suite` explains the first three fields."""
+
+    only: tuple[str, ...]
+    found_in: str | None
+    runs_itself: bool
+    # The names of those that are left after a process died. Empty for the first process.
+    remaining: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Request:
     """One run of one script. It names no path, so it can run on any machine."""
 
@@ -35,6 +46,8 @@ class Request:
     skip_teardown: bool = False
     # The package among its files that is to look installed.
     project: Project | None = None
+    # For a file of tests, which pytest runs in place of Python.
+    tests: SuiteRequest | None = None
 
     @property
     def is_fresh(self) -> bool:

@@ -197,6 +197,10 @@ class Suite(Value):
     label: str
     # What follows the first `::` in each pytest id that was asked for. Empty for the whole file.
     only: tuple[str, ...] = ()
+    # The folder that was searched for it, from the root. None if the file itself was named.
+    found_in: str | None = None
+    # Whether it starts its own tests, so that it can run as a script where there is no pytest.
+    runs_itself: bool = False
 
 
 class Distribution(Value):

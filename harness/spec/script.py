@@ -1,7 +1,7 @@
 """From a script on disk to a repro, with the files beside it that it needs."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib.util import decode_source
 from pathlib import Path
 
@@ -21,10 +21,17 @@ MAX_NEIGHBOUR_BYTES = 200_000_000
 MAX_NAMED = 3
 
 
-def load_repro(path: Path, shown_as: str | None = None) -> Repro:
+def load_repro(
+    path: Path,
+    shown_as: str | None = None,
+    *,
+    beside: Sequence[str] = (),
+    neighbours: Neighbours | None = None,
+) -> Repro:
     """The repro in a script. Raises InputError if the script or its header cannot be used.
 
-    `shown_as` is how commands in a report name the script.
+    `shown_as` is how commands in a report name the script. `beside` names files to take along if
+    they are there. `neighbours` stands in for those that would be gathered.
     """
     data = read_bytes(path)
     source = _decode(data, path)
@@ -35,8 +42,8 @@ def load_repro(path: Path, shown_as: str | None = None) -> Repro:
     variants = table.whole_variants()
     tree = parse_what_can_be(source)
     nodes = nodes_of(tree)
-    words = _header_words(variants.values())
-    neighbours = gather(path, nodes, words, table.files, MAX_NEIGHBOUR_BYTES)
+    words = [*_header_words(variants.values()), *beside]
+    neighbours = neighbours or gather(path, nodes, words, table.files, MAX_NEIGHBOUR_BYTES)
     imports, declared = neighbours.imports, header.dependencies
     # A helper in a folder may be imported through `sys.path`.
     known = {*PACKAGE_OF_IMPORT, *(Path(n).stem for n in neighbours.files if n.endswith(".py"))}
@@ -64,6 +71,11 @@ def load_repro(path: Path, shown_as: str | None = None) -> Repro:
     )
     # Validation would turn an `Executable` into plain bytes.
     return repro.replace(files={path.name: data} | neighbours.files)
+
+
+def read_source(path: Path) -> str:
+    """A script's text. Raises InputError."""
+    return _decode(read_bytes(path), path)
 
 
 def _shortest(path: Path) -> str:

@@ -10,6 +10,9 @@ from harness.run.observation import Attempt, Observation
 from harness.store.format import FORMAT, Damaged, read_versioned
 from harness.value import Value
 
+# The log of the test cases, if the last step ran a file of tests.
+_CASE_LOG = "cases.jsonl"
+
 
 class _Record(Value):
     """The contents of attempt.json."""
@@ -44,6 +47,8 @@ def write_attempt(folder: Path, attempt: Attempt) -> None:
         for number, step in enumerate(attempt)
         for position, (name, data) in enumerate(step.files.items())
     }
+    if attempt[-1].case_log:
+        contents[_CASE_LOG] = attempt[-1].case_log
     record = _Record(
         steps=attempt,
         checksums={name: zlib.crc32(data) for name, data in contents.items()},
@@ -88,6 +93,7 @@ def read_attempt(folder: Path) -> Attempt:
             stdout=read(log_name("stdout", number, len(record.steps))),
             stderr=read(log_name("stderr", number, len(record.steps))),
             files=read_arrays(number),
+            case_log=read(_CASE_LOG) if _CASE_LOG in record.checksums else b"",
         )
         for number, step in enumerate(record.steps)
     )

@@ -89,6 +89,10 @@ class Index:
         source = f"VERSION = {version!r}\n{BACKEND}"
         return self.publish(name, version, uploaded, {f"{module_name(name)}.py": source}, requires)
 
+    def withdraw(self, name):
+        """Remove a package with all of its releases."""
+        self._projects.pop(name, None)
+
     def _add(self, name, filename, data, uploaded, requires_python=None, yanked=False):
         entry = {
             "filename": filename,

@@ -93,11 +93,18 @@ def _warnings(options: Options, repros: Sequence[Repro]) -> Iterator[str]:
         )
     if options.alone and (options.jobs or 1) > 1:
         yield "--jobs has no effect, since these cells run alone."
-    for repro in repros:
-        if repro.left_behind:
-            yield f"{repro.filename} runs without {repro.left_behind}."
-        if repro.unknown_imports:
-            yield (
-                f"{repro.filename} imports {', '.join(repro.unknown_imports)}, which is installed "
-                "only if --env or the header's dependencies name its package."
-            )
+    yield from dict.fromkeys(sentence for repro in repros for sentence in _lacks(repro))
+
+
+def _lacks(repro: Repro) -> Iterator[str]:
+    """What a repro will run without. The files of a suite say it in the same words, so once."""
+    subject = "The suite" if repro.suite else repro.filename
+    if repro.left_behind:
+        yield f"{subject} runs without {repro.left_behind}."
+    if repro.suite and not repro.project and repro.files.keys() & {"pyproject.toml", "setup.py"}:
+        yield "These tests are in a project, whose dependencies are installed only with --project."
+    elif repro.unknown_imports:
+        yield (
+            f"{subject} imports {', '.join(repro.unknown_imports)}, which is installed "
+            "only if --env or the header's dependencies name its package."
+        )

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from harness.frameworks.legacy import keras_in_use
-from harness.judge.result import Result
+from harness.judge.result import CaseResult, Result
 from harness.report.formats.suites.json import suite_json
 from harness.report.model.findings import finding_of
 from harness.report.model.grid import script_grids_of
@@ -83,4 +83,17 @@ def cell_json(result: Result) -> dict[str, Any]:
         "wall_seconds": ran.wall_seconds if ran else None,
         "cpu_seconds": ran.cpu_seconds if ran else None,
         "peak_memory_bytes": ran.peak_memory_bytes if ran else None,
+        "tests": [_test_json(test) for test in judgement.tests],
+    }
+
+
+def _test_json(test: CaseResult) -> dict[str, Any]:
+    return {
+        "id": test.id,
+        "verdict": test.verdict,
+        "reason": test.reason,
+        "signature": test.signature,
+        "place": test.place,
+        "skipped": test.skipped,
+        "seconds": test.seconds,
     }

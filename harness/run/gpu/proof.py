@@ -96,6 +96,7 @@ def _proof_request(request: Request) -> Request:
         timeout_seconds=PROOF_SECONDS,
         memory_bytes=max(request.memory_bytes, PROOF_MEMORY_BYTES),
         collect=False,
+        tests=None,
     )
 
 

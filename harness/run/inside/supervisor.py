@@ -283,6 +283,13 @@ def send_files(work: str, limit: int) -> None:
                 send(b"f", os.fsencode(os.path.relpath(path, work)) + b"\0" + read(path))
 
 
+def send_case_log(probe: str, limit: int) -> None:
+    """Send the log of a file's tests, and the output that pytest still held if it died."""
+    for kind, name in ((b"o", "stdout"), (b"e", "stderr")):
+        send(kind, read(os.path.join(probe, name), limit))
+    send(b"t", read(os.path.join(probe, "cases"), limit))
+
+
 def run(job: "Any", fork: "Callable[[], int]") -> bool:
     """Fork and supervise the script. Returns true in its process, and false here at the end."""
     # A script that signals its parent must not end it. These are blocked until they have handlers.
@@ -305,6 +312,8 @@ def run(job: "Any", fork: "Callable[[], int]") -> bool:
     for _ in range(MAX_LAST_READS):
         forward(pipes, select.select(list(pipes), [], [], 0)[0])
     send(b"p", read(os.path.join(job["root"], "probe", "notes"), MAX_NOTE_BYTES))
+    if job["case_log"]:
+        send_case_log(os.path.join(job["root"], "probe"), job["case_log"])
     if job["collect"]:
         send_files(os.path.join(job["root"], "work"), job["collect"])
     send(b"x", ascii(ending).encode())
