@@ -54,3 +54,8 @@ def shortened(text: str, limit: int) -> str:
 def number(value: float, digits: int = 4) -> str:
     """A number to about `digits` significant digits. Thousands get commas, not an exponent."""
     return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e6 else f"{value:.{digits}g}"
+
+
+def percent(share: float) -> str:
+    """A share as a percentage, with all of its digits: `12.5%` for 0.125."""
+    return f"{share * 100:.10g}%"

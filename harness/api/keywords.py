@@ -60,6 +60,8 @@ class RunKeywords(CellKeywords, total=False):
     sweep: str
     cell: Names
     repeat: int
+    # Such as "20%".
+    slower: str
     strict: bool
     shard: str | tuple[int, int]
     run_id: str

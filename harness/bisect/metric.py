@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from harness.bisect.trials import Trials
 from harness.errors import InputError, Unavailable, nearest
-from harness.judge.costs import metric_kind
+from harness.judge.costs import is_rate, metric_kind
 from harness.judge.noise import threshold
 from harness.judge.result import Result
 from harness.spec.environment import Environment
@@ -18,8 +18,6 @@ from harness.text import listed
 # Attempts at each end of the range, to find the threshold, and then at each point of the search.
 MEASURING_ATTEMPTS = 5
 JUDGING_ATTEMPTS = 3
-
-_RATE = re.compile(r"(?i)throughput|speedup|(per_?|/)s(ec|econd)?\b")
 
 
 @dataclass(frozen=True)
@@ -36,8 +34,7 @@ class Calibration:
 
 def higher_is_worse(metric: str, units: Mapping[str, str]) -> bool:
     """Whether a metric is a cost. Of any other, nothing says which value is the right one."""
-    is_rate = _RATE.search(f"{metric} {units.get(metric, '')}")
-    return metric_kind(metric, units) is not None and not is_rate
+    return metric_kind(metric, units) is not None and not is_rate(metric, units)
 
 
 def calibrate(

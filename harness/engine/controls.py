@@ -81,6 +81,8 @@ class Controls:
 
     def _in_earlier_locks(self, job: Job, key: str) -> Job:
         """The job with the locks of the stored result that has this key. Raises Unavailable."""
+        if job.cell.repro.slower is not None:
+            raise Unavailable("a control is not timed")
         if not (run := self._runs[key]):
             raise Unavailable("the run that had them is pruned")
         records = [record for record in run.cells if record.key == key]

@@ -36,6 +36,8 @@ class Executor:
     ) -> None:
         # Every cell that has been judged so far, by id.
         self.results: dict[str, Result] = {}
+        # Whether the listener is told of each cell as it is judged.
+        self.tells_verdicts = True
         self._options = options
         self._runner = runner
         self._store = store
@@ -150,7 +152,8 @@ class Executor:
         builds = [(cells.request.lock, cells.request.device) for cells in pending]
         if (size := self._runner.download_size(builds)) > BIG_DOWNLOAD_BYTES:
             self._listener.say(f"Downloading up to {human_size(size)} of packages.")
-        self._listener.expect(sum(len(cells.jobs) for cells in pending))
+        if self.tells_verdicts:
+            self._listener.expect(sum(len(cells.jobs) for cells in pending))
 
     def _task(
         self, cells: PendingCells, attempts: int, run_id: str, seconds: Callable[[Cell], float]
@@ -210,7 +213,7 @@ class Executor:
         return result and replace(result, image=self._images[key])
 
     def _finish(self, result: Result) -> None:
-        if self._keep(result):
+        if self._keep(result) and self.tells_verdicts:
             self._listener.judged(result)
 
     def _keep(self, result: Result) -> bool:

@@ -116,6 +116,7 @@ class Session:
         *,
         fresh: bool = False,
         patience: float | None = None,
+        quietly: bool = False,
     ) -> list[Result]:
         """Bring each cell up to so many attempts, reusing the stored ones that still hold.
 
@@ -124,7 +125,10 @@ class Session:
         `patience` shortens the time-out of cells that have no stored result. A cell that ends in
         time is stored as usual. One that does not is stored as if `--timeout` had been given, so
         it never stands in for a run with the full time-out.
+
+        `quietly` keeps verdicts from the listener, for when more attempts are still to come.
         """
+        self._executor.tells_verdicts = not quietly
         with self._unless_stopped():
             return self._executor.run(jobs, attempts, self._manifest.run, fresh, patience)
 

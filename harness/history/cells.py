@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from harness.history.chance import chance_of_a_cluster
 from harness.history.known import AGREEING, CellChange, Kind, Known, clean_attempts_needed
 from harness.history.metrics import Shifts, shifts_from
 from harness.history.runs import ROUNDS, Evidence, Run, State, version_changes
+from harness.judge.chance import chance_of_a_cluster
 from harness.judge.noise import attempts_needed
 from harness.judge.variation import alike
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from harness.history.baseline import KEPT, LONG_HISTORY, ROUNDING, Baseline, median, ranked, varies
-from harness.history.chance import chance_of_so_few, pairs_out_of_order
 from harness.history.runs import ROUNDS, Evidence, State
+from harness.judge.chance import chance_of_so_few, pairs_out_of_order
 from harness.judge.costs import metric_kind
 
 # The most that a run may risk a false alarm. Its metrics, both directions and the rounds share it.

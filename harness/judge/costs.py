@@ -15,6 +15,7 @@ _TIME_UNIT = re.compile(
     r"|.+/(s|sec|second)"
 )
 _MEMORY_UNIT = re.compile(r"(?i)([kmgt]i?b|b|(kilo|mega|giga|[kmg])?bytes?)(/.+)?")
+_RATE = re.compile(r"(?i)throughput|speedup|(per_?|/)s(ec|econd)?\b")
 
 # These three match one whole word of a name, in lower case.
 _TIME_WORD = re.compile(
@@ -45,6 +46,11 @@ def metric_kind(name: str, units: Mapping[str, str] = _NO_UNITS) -> MetricKind |
     is compared with the reference's reads as `reproduced`, and an answer left out as `clean`.
     """
     return _kind_of_unit(units[name]) if name in units else _kind_of_name(name)
+
+
+def is_rate(name: str, units: Mapping[str, str]) -> bool:
+    """Whether a metric is of work per time, so that more of it is faster."""
+    return bool(_RATE.search(f"{name} {units.get(name, '')}"))
 
 
 def kinds_mentioned(name: str, units: Mapping[str, str]) -> set[MetricKind]:

@@ -11,6 +11,7 @@ from harness.envs.lock import Lock
 from harness.errors import Cause
 from harness.frameworks.packages import with_families
 from harness.judge.outcome import Outcome
+from harness.judge.speed import Speed
 from harness.plan.cell import Cell
 from harness.run.observation import Observation
 from harness.spec.verdicts import Verdict
@@ -68,6 +69,9 @@ class Judgement(Value):
     clean: int = 0
     # The index of the attempt that best shows the verdict. The store fixes this field's name.
     telling: int = 0
+    # What is outside the tolerance, and how its speed compares, if it has a reference.
+    differences: tuple[str, ...] = Field(default=(), exclude=True)
+    speeds: tuple[Speed, ...] = Field(default=(), exclude=True)
     # For a suite, in the order of collection. A manifest leaves them out: the attempts hold them.
     tests: SkipValidation[tuple[CaseResult, ...]] = Field(default=(), exclude=True, repr=False)
 

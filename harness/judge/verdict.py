@@ -64,7 +64,7 @@ def judge_attempt(cell: Cell, attempt: Attempt) -> Judgement:
     observation, symptom = attempt[-1], cell.settings.symptom
     if cell.repro.suite and observation.case_log:
         return _judge_suite(cell, observation)
-    values = _last_values(cell, observation)
+    values = last_values_of(cell, observation)
     matched, undecided = None, ""
     differences: list[str] = []
     if cell.settings.reference or (symptom and symptom.differs):
@@ -89,6 +89,7 @@ def judge_attempt(cell: Cell, attempt: Attempt) -> Judgement:
             signature=signature(observation) or (undecided if verdict == "failed" else ""),
             metrics=numbers_among(values),
             matched=tuple(matched or ()) if verdict == "reproduced" else (),
+            differences=tuple(differences[:LINES_KEPT]),
         )
 
     if reason := _why_unavailable(cell, observation, seen_symptom):
@@ -146,7 +147,7 @@ def _compare(cell: Cell, attempt: Attempt) -> tuple[float, list[str]]:
         raise Undecided("there is no reference to compare with")
     if failure(attempt[-1]):
         raise Undecided("the script stopped early, so its answers may not be final")
-    their_values, our_values = (_last_values(cell, step) for step in attempt[-2:])
+    their_values, our_values = (last_values_of(cell, step) for step in attempt[-2:])
     # A value that is no number cannot be compared, which is harmless only if both print the same.
     unequal = [n for n in our_values | their_values if our_values.get(n) != their_values.get(n)]
     names, units = cell.settings.compare, cell.repro.units
@@ -159,7 +160,7 @@ def _compare(cell: Cell, attempt: Attempt) -> tuple[float, list[str]]:
     return difference.largest, difference.lines
 
 
-def _last_values(cell: Cell, observation: Observation) -> dict[str, float | str]:
+def last_values_of(cell: Cell, observation: Observation) -> dict[str, float | str]:
     """A step's metrics, less any in a traceback that quotes the line which would print one."""
     stdout, stderr = (
         "\n".join(evidence_lines(decode(log), cell.repro)) if b"METRIC" in log else ""
@@ -271,6 +272,7 @@ def combine(attempts: Sequence[Judgement]) -> Judgement:
         other_errors=tuple(others) if verdict == "failed" and not steady else (),
         metrics={name: _median(values) for name, values in samples.items()},
         samples=samples,
+        differences=next((a.differences for a in attempts if a.differences), ()),
         attempts=len(attempts),
         reproduced=verdicts.count("reproduced"),
         clean=verdicts.count("clean"),

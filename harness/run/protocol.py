@@ -299,7 +299,7 @@ def read_answer(
         stdout=_hide_paths(streams[b"o"].kept(), layout),
         stderr=_hide_paths(streams[b"e"].kept(), layout),
         case_log=_hide_paths(case_log, layout),
-        files={n: d for n, d in files.items() if request.files.get(n) != d and ".." not in n},
+        files={n: d for n, d in files.items() if ".." not in n},
     )
 
 

@@ -18,6 +18,7 @@ from harness.spec.assignments import (
 )
 from harness.spec.inputs import Text
 from harness.spec.repro import Word
+from harness.text import percent
 
 # Docker's names for platforms, and ours.
 _PLATFORMS = {"linux/amd64": "linux-x86_64", "linux/arm64": "linux-aarch64"}
@@ -29,6 +30,14 @@ def _parse_seconds(value: object) -> float:
     if not (number and 0 < float(number[1]) < math.inf):
         raise ValueError(f"{text!r} is not a number of seconds above 0")
     return float(number[1])
+
+
+def _parse_percentage(value: object) -> float:
+    # The sign is required, since a bare 0.5 could mean half or a two-hundredth.
+    number = re.fullmatch(r"(\d{0,6}\.?\d+) ?%", str(value).strip())
+    if not number:
+        raise ValueError(f"{value!r} is not a percentage from 0 up, such as 20%")
+    return float(number[1]) / 100
 
 
 def _parse_bytes(value: object) -> object:
@@ -90,6 +99,7 @@ def _spell_variables(variables: Mapping[str, str]) -> list[str]:
 
 
 Seconds = Annotated[float, BeforeValidator(_parse_seconds)]
+Percentage = Annotated[float, BeforeValidator(_parse_percentage), PlainSerializer(percent, str)]
 Bytes = Annotated[
     int, Field(ge=0), BeforeValidator(_parse_bytes), PlainSerializer(_spell_bytes, str)
 ]

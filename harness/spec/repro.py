@@ -268,5 +268,7 @@ class Repro(Value):
     left_behind: str = ""
     suite: Suite | None = None
     project: Project | None = None
+    # From --slower: the share by which it may be slower than on its reference.
+    slower: float | None = None
     # The script and its neighbours, by relative path. They may be private, so are never stored.
     files: dict[str, bytes] = Field(default={}, exclude=True, repr=False)

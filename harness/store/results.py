@@ -8,6 +8,7 @@ from harness.envs.lock import Lock
 from harness.judge.claims import CheckedClaim, check_claims
 from harness.judge.lines import evidence_lines
 from harness.judge.result import Judgement, Result
+from harness.judge.timings import timings_of, with_speed
 from harness.judge.verdict import combine, judge_attempt
 from harness.plan.cell import Cell
 from harness.spec.repro import Repro
@@ -41,7 +42,7 @@ def judge_stored(
     The one that is lost may be the one that showed the bug. Only one attempt's logs are in memory
     at a time.
     """
-    readable, judgements, observations = [], [], []
+    readable, judgements, observations, timings = [], [], [], []
     forked = False
     for folder in folders:
         if not (attempt := store.read(folder)):
@@ -49,12 +50,13 @@ def judge_stored(
         readable.append(folder)
         forked |= any(step.fork for step in attempt)
         judgements.append(judge_attempt(cell, attempt))
+        timings.append(timings_of(cell, attempt))
         # What a writer or reference saw must not pass for the cell's own versions.
         reached = len(attempt) > len(cell.earlier)
         observations.append(attempt[-1].without_output() if reached else None)
     if not readable:
         return None
-    judgement = combine(judgements)
+    judgement = with_speed(cell, combine(judgements), timings)
     best_attempt = readable[judgement.telling]
     return Result(
         cell=cell,

@@ -1,7 +1,11 @@
-"""Columns with variables of their own, beside the plain releases."""
+"""Columns with variables of their own, and comparisons of predictions and speed."""
 
 import json
+import shlex
+import struct
 
+import pandas as pd
+import pytest
 from support.standins import module
 
 LEGACY = "TF_USE_LEGACY_KERAS=1"
@@ -18,6 +22,17 @@ SWITCHED = """
     if os.environ.get("JAX_NEW"):
         widget.work()
 """
+# It prints made-up times, so that the test does not depend on the clock.
+PREDICTS = """
+    import shutil, widget
+    shutil.copy("other.npy" if widget.__version__ == "1.4.0" else "usual.npy", "pred.npy")
+    print("METRIC predict_ms=%d" % {"1.1.0": 20, "1.3.0": 60}.get(widget.__version__, 40))
+"""
+
+
+def array(value):
+    header = b"{'descr': '<f8', 'fortran_order': False, 'shape': (1,)}".ljust(117) + b"\n"
+    return b"\x93NUMPY\x01\x00\x76\x00" + header + struct.pack("<d", value)
 
 
 def test_tf_keras_stands_beside_the_plain_release_and_is_never_taken_for_it(project, index):
@@ -78,3 +93,48 @@ def test_each_step_has_the_variables_of_its_own_environment(project):
     places = ("--env", "widget==1.0.0", "--env", "widget==1.0.0 JAX_N=7")
     cells = project.run("bug.py", *places, "--reference", "widget==1.0.0 JAX_N=2")
     assert [cell["metrics"]["largest_difference"] for cell in cells] == [2, 5]
+
+
+def test_one_command_compares_predictions_and_speed(project):
+    project.write("predict.py", PREDICTS)
+    # The user's own run has left a pred.npy, which is just what the reference will write.
+    for name, value in (("usual.npy", 0.5), ("pred.npy", 0.5), ("other.npy", 0.75)):
+        project.write(name, array(value))
+    places = [word for n in (1, 3, 4) for word in ("--env", f"widget==1.{n}.0")]
+    args = ("predict.py", *places, "--reference", "widget==1.0.0", "--slower")
+    cells = project.run(*args, "20%")
+    assert [
+        (c["verdict"], c["comparison"]["same_predictions"], c["comparison"]["speed"][0]["status"])
+        for c in cells
+    ] == [
+        ("clean", True, "faster"),
+        ("reproduced", True, "slower"),
+        ("reproduced", False, "within"),
+    ]
+    assert {(c["attempts"], c["started"], c["crowded"]) for c in cells} == {(5, "fresh", False)}
+    out = project.path / "reports"
+    folders = sorted(out.glob("runs/*/attempts/*"), key=lambda path: path.name.split(".")[2])
+    keys = [folder.name.split(".")[0] for folder in folders]
+    assert keys == keys[:3] * 5
+    page = (out / "index.html").read_text()
+    assert "50% slower (predict_ms 60 against 40), over the 20% allowed; 5 runs" in page
+    assert shlex.split(pd.read_csv(out / "cells.csv").command[0])[-2:] == ["--slower", "20%"]
+
+    printed = " ".join(project.cli("run", *args, "60%").stdout.split())
+    assert "50% slower (predict_ms 60 against 40), within the 60% allowed" in printed
+    assert "different predictions (largest difference 0.25): pred.npy differs" in printed
+    assert len(list(out.glob("runs/*/attempts/*"))) == len(folders)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--slower 20%", "pass --reference too"),
+        ("--reference jax --slower 0.2", "not a percentage"),
+        ("--reference jax --slower 20% --symptom boom", "is given another"),
+    ],
+)
+def test_a_speed_that_cannot_be_compared_is_refused(project, flags, message):
+    project.write("predict.py", "import widget")
+    done = project.cli("run", "predict.py", *flags.split())
+    assert (done.returncode, message in done.stderr) == (2, True)

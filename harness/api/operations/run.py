@@ -7,11 +7,13 @@ from pydantic import Field
 
 from harness.api.operations.noise import tell_changes_from_noise
 from harness.api.operations.recording import Interruption, Report, read_matrix, recording
+from harness.api.operations.timing import time_in_turns, timed_scripts
 from harness.engine.job import Job
 from harness.engine.open import open_session
 from harness.engine.options import Options
 from harness.engine.progress import Listener
 from harness.engine.session import Session
+from harness.files import digest
 from harness.history.compare import Diff, Track
 from harness.history.ledger import read_ledger
 from harness.judge.result import Result
@@ -21,6 +23,7 @@ from harness.plan.planner import nothing_selected, plan_cells
 from harness.plan.request import PlanRequest
 from harness.plan.scripts import Script, load_scripts
 from harness.plan.survey import package_to_survey
+from harness.spec.flag_types import Percentage
 from harness.spec.inputs import Inputs, Repeat, Text
 from harness.spec.matrix import Matrix
 from harness.spec.overrides import Overrides
@@ -37,12 +40,15 @@ class RunRequest(Inputs):
     plan: PlanRequest = Field(default_factory=PlanRequest)
     overrides: Overrides = Field(default_factory=Overrides)
     repeat: Repeat = 1
+    # By how much a cell may be slower than its reference.
+    slower: Percentage | None = None
     options: Options = Field(default_factory=Options)
 
     @property
     def selection(self) -> str:
         """The hash under which this run is compared with earlier ones."""
-        return self.plan.selection(self.scripts, self.overrides.reference, self.overrides.project)
+        asked = self.plan.selection(self.scripts, self.overrides.reference, self.overrides.project)
+        return asked if self.slower is None else digest([asked, self.slower])
 
 
 @dataclass(frozen=True)
@@ -84,15 +90,17 @@ class RunOutcome:
 
 def run_cells(request: RunRequest, listener: Listener, *, confirm: bool = False) -> RunOutcome:
     """Run what the request selects. With `confirm`, each change since the last run is rerun."""
-    matrix, options = read_matrix(request.options)
-    scripts = load_scripts(request.scripts, matrix, request.overrides)
+    matrix, options, scripts = _load(request)
     cells: list[Cell] = []
     diff = None
     with recording(options, [script.repro for script in scripts], listener) as current:
         session = current.session
         cells = _plan(request, scripts, matrix, session)
         jobs = _resolve(request, scripts, matrix, cells, session)
-        session.run(jobs, request.repeat)
+        if request.slower is None:
+            session.run(jobs, request.repeat)
+        else:
+            time_in_turns(session, jobs, request.repeat)
         if confirm:
             # Only a nightly needs this, and a run with nothing new is mostly imports.
             from harness.engine.confirm import confirm_against
@@ -113,11 +121,18 @@ def run_cells(request: RunRequest, listener: Listener, *, confirm: bool = False)
 
 def list_jobs(request: RunRequest, listener: Listener) -> list[Job]:
     """The cells that the run would have. They are resolved, to see which apply, and not built."""
-    matrix, options = read_matrix(request.options)
-    scripts = load_scripts(request.scripts, matrix, request.overrides)
+    matrix, options, scripts = _load(request)
     with open_session(options, listener) as session:
         cells = _plan(request, scripts, matrix, session)
         return _resolve(request, scripts, matrix, cells, session)
+
+
+def _load(request: RunRequest) -> tuple[Matrix, Options, list[Script]]:
+    matrix, options = read_matrix(request.options)
+    scripts = load_scripts(request.scripts, matrix, request.overrides)
+    if request.slower is None:
+        return matrix, options, scripts
+    return matrix, options.replace(alone=True), timed_scripts(scripts, request.slower, options)
 
 
 def _plan(

@@ -6,7 +6,8 @@ from harness.cli import exits, flags
 from harness.cli.verbs.run import run
 
 
-@click.command(params=list(run.params))
+# A night follows each metric through its own history, so it has no use for --slower.
+@click.command(params=[param for param in run.params if param.name != "slower"])
 @flags.check
 def nightly(check: bool, only_list: bool, as_json: bool, **keywords: object) -> int:
     """Run what is new, and say what has changed since the last run.

@@ -17,6 +17,11 @@ from harness.cli import exits, flags
 @click.option("--cell", multiple=True, metavar="ID", help="Only these cells. * matches any text.")
 @click.option("--list", "only_list", is_flag=True, help="List the cells and run nothing.")
 @flags.repeat
+@click.option(
+    "--slower",
+    metavar="PERCENT",
+    help="Time each cell against --reference, and allow it to be this much slower, such as 20%.",
+)
 @flags.sharding
 @click.option("--strict", is_flag=True, help="Exit 3 if an environment or device is missing.")
 @flags.run_options

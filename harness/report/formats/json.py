@@ -6,6 +6,7 @@ from typing import Any
 from harness.frameworks.legacy import keras_in_use
 from harness.judge.result import CaseResult, Result
 from harness.report.formats.suites.json import suite_json
+from harness.report.model.comparisons import comparison_of
 from harness.report.model.findings import finding_of
 from harness.report.model.grid import script_grids_of
 from harness.report.model.outputs import changed_outputs
@@ -58,6 +59,7 @@ def cell_json(result: Result) -> dict[str, Any]:
         "device": cell.device,
         "writer": cell.written_in.name if cell.written_in else None,
         "reference": next((e.place for e in cell.earlier if e.role == "reference"), None),
+        "comparison": _comparison_json(result),
         "python": result.python,
         "packages": dict(result.packages),
         "verdict": judgement.verdict,
@@ -96,4 +98,19 @@ def _test_json(test: CaseResult) -> dict[str, Any]:
         "place": test.place,
         "skipped": test.skipped,
         "seconds": test.seconds,
+    }
+
+
+def _comparison_json(result: Result) -> dict[str, Any] | None:
+    if not (comparison := comparison_of(result)):
+        return None
+    largest = comparison.largest_difference
+    return {
+        "same_predictions": comparison.same,
+        "largest_difference": largest if largest is not None and math.isfinite(largest) else None,
+        "says": comparison.predictions,
+        "speed": [
+            speed.model_dump(mode="json") | {"says": str(speed)}
+            for speed in result.judgement.speeds
+        ],
     }

@@ -13,15 +13,15 @@ from harness.judge.claims import CheckedClaim
 from harness.judge.result import Result
 from harness.report.formats.answers import printed_lines
 from harness.report.formats.suites.terminal import suite_lines
+from harness.report.model.comparisons import comparisons_of
 from harness.report.model.findings import finding_of
 from harness.report.model.grid import Grid, Row, grids_of
 from harness.report.model.marks import CLAIM_STATUSES, MARKS
 from harness.report.model.outputs import changed_outputs
-from harness.report.model.places import Column, id_within_repro
+from harness.report.model.places import Column
 from harness.report.model.problems import problems_of
 from harness.report.model.suites.summary import summaries_of
 from harness.report.model.writers import without_writers, writer_grids_of
-from harness.spec.repro import DEFAULT_VARIANT
 from harness.spec.verdicts import Verdict
 from harness.store.results import Results
 from harness.text import counted, one_line, printable
@@ -70,7 +70,7 @@ def _lines(results: Results, width: int, ascii_only: bool) -> Iterator[Text]:
             yield Text(f"{GAP}{variant}written by (rows), read by (columns)", "dim")
             rows = {one_line(writer): row for writer, row in writers.rows.items()}
             yield from _table(rows, writers.readers, width, marks)
-        yield from _differences(grid.results, marks)
+        yield from _comparisons(grid, marks)
         yield from _reasons(grid.results, marks)
         yield from _changed_outputs(grid)
         yield Text(finding_of(grid), "bold")
@@ -138,16 +138,13 @@ def _blocks(widths: dict[Column, int], room: int) -> list[list[Column]]:
     return blocks
 
 
-def _differences(results: Sequence[Result], marks: dict[Verdict, Text]) -> Iterator[Text]:
-    """A line for each cell that was compared with a reference, saying how far they differ."""
-    compared = [r for r in results if r.cell.settings.reference]
-    compared = [r for r in compared if "largest_difference" in r.judgement.metrics]
-    for result in compared[:MAX_REASONS]:
-        largest = f"largest difference {result.judgement.metrics['largest_difference']:.3g}"
-        place = id_within_repro(result.cell.id).removeprefix(f"{DEFAULT_VARIANT}/")
-        how = "; ".join(result.judgement.matched) or largest
-        line = f"{place} against {result.cell.earlier[-1].place}: {how}"
-        yield Text.assemble(GAP, marks[result.verdict], " ", one_line(line))
+def _comparisons(grid: Grid, marks: dict[Verdict, Text]) -> Iterator[Text]:
+    """For each cell that was compared with a reference, its predictions and any timings."""
+    compared = [one for one in comparisons_of(grid) if one.same is not None or one.speeds]
+    for one in compared[:MAX_REASONS]:
+        heading = one_line(f"{one.name} against {one.reference}:")
+        yield Text.assemble(GAP, marks[one.result.verdict], " ", heading)
+        yield from (Text(3 * GAP + one_line(line)) for line in (one.predictions, *one.speeds))
     if len(compared) > MAX_REASONS:
         yield Text(
             f"{GAP}and {counted(len(compared) - MAX_REASONS, 'more comparison')} in the report"

@@ -34,6 +34,7 @@ from harness.report.html.charts import charts_for
 from harness.report.html.evidence import Evidence
 from harness.report.html.layout import layout_of, outcome_groups_of
 from harness.report.html.messages import messages_for
+from harness.report.model.comparisons import comparisons_of
 from harness.report.model.findings import finding_of
 from harness.report.model.grid import Grid, grid_of, grids_of
 from harness.report.model.marks import MARKS
@@ -92,6 +93,7 @@ def _section(grid: Grid, results: Results, frames: Frames) -> dict[str, Any]:
         "layout": layout,
         "outcome_groups": outcome_groups_of(layout),
         "writer_grids": writer_grids_of(grid),
+        "comparisons": comparisons_of(grid),
         "changed_outputs": changed_outputs(grid),
         "claims": claims,
         "statuses": Counter(claim["status"] for claim in claims),

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harness.errors import InputError
 from harness.frameworks.packages import NO_BACKEND
+from harness.judge.timings import is_timed
 from harness.plan.cell import Cell
 from harness.plan.request import CellRequest
 from harness.spec.environment import Environment
@@ -14,6 +15,7 @@ from harness.spec.header import split_header
 from harness.spec.inputs import script_word
 from harness.spec.overrides import Overrides
 from harness.spec.repro import Variant
+from harness.text import percent
 
 PROGRAM = "repro-matrix"
 
@@ -84,7 +86,8 @@ def _settings_flags(cell: Cell) -> list[str]:
     overrides = Overrides.between(declared, cell.settings)
     if project := cell.repro.project:
         overrides = overrides.replace(project=project.path)
-    return [*cell.flags, *overrides.to_words()]
+    slower = ["--slower", percent(cell.repro.slower or 0)] if is_timed(cell) else []
+    return [*cell.flags, *overrides.to_words(), *slower]
 
 
 @lru_cache

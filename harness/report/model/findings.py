@@ -13,6 +13,7 @@ from harness.judge.result import Result
 from harness.plan.cell import Lane
 from harness.report.model.caveats import caveat_sentences
 from harness.report.model.command import search_threshold
+from harness.report.model.comparisons import comparison_sentences
 from harness.report.model.grid import Grid, Row
 from harness.report.model.marks import EVIDENCE, VERDICT_ORDER
 from harness.report.model.outputs import changed_outputs
@@ -30,6 +31,8 @@ MAX_OUTPUT_CHANGES = 3
 
 def finding_of(grid: Grid) -> str:
     """What the default variant showed, then other variants, workarounds, and what was not tried."""
+    if grid.repro.slower is not None and (compared := comparison_sentences(grid)):
+        return _paragraph(compared + caveat_sentences(grid))
     default = grid.rows.get(DEFAULT_VARIANT, {})
     others = _other_variants(grid, default)
     if _ran(default):
@@ -45,7 +48,10 @@ def finding_of(grid: Grid) -> str:
         sentences.insert(0, f"here the symptom is just a bisect's threshold, {threshold}")
     sentences += _output_sentences(grid)
     sentences += workaround_sentences(grid, default) + _not_tried(grid, described)
-    sentences += caveat_sentences(grid)
+    return _paragraph(sentences + caveat_sentences(grid))
+
+
+def _paragraph(sentences: list[str]) -> str:
     return one_line(" ".join(f"{s[0].upper()}{s[1:].rstrip('.')}." for s in sentences))
 
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 POLL_SECONDS = 0.05
 MAX_NOTE_BYTES = 2000000
 MAX_LAST_READS = 64
+BACKDATED_SECONDS = 10
 NEARLY_FULL_BYTES = 1000000
 LINUX = sys.platform == "linux"
 
@@ -41,16 +42,28 @@ def read(path: str, limit: int = -1) -> bytes:
         return b""
 
 
+def stamp_of(path: "str | bytes") -> "tuple[int, int, int]":
+    """What changes when a file is written, even with the same bytes."""
+    facts = os.stat(path)
+    return facts.st_mtime_ns, facts.st_size, facts.st_ino
+
+
 def lay_out(job: "Any") -> None:
     """Make the cell's folders, files and links."""
     for name in ("work", "home", "tmp", "probe"):
         os.makedirs(os.path.join(job["root"], name), exist_ok=True)
+    job["given"] = {}
     for name, data in job.pop("files").items():
         path = os.path.join(os.fsencode(job["root"]), name)
         os.makedirs(os.path.dirname(path), exist_ok=True)
         if not name.endswith(b"/"):
             with open(path, "wb") as file:
                 file.write(data)
+            if job["collect"]:
+                # Dated back, each differently, so that a write shows however coarse the clock is.
+                moment = time.time() - BACKDATED_SECONDS - len(job["given"]) / 1000
+                os.utime(path, (moment, moment))
+                job["given"][path] = stamp_of(path)
     for name in job["executables"]:
         os.chmod(os.path.join(os.fsencode(job["root"]), name), 0o755)
     for name, target in job["links"].items():
@@ -272,11 +285,12 @@ def supervise(job: "Any", script: int, pipes: "dict[int, bytes]", woken: int) ->
     }
 
 
-def send_files(work: str, limit: int) -> None:
-    """Send the files in the script's working folder, up to `limit` bytes."""
+def send_files(work: str, limit: int, given: "dict[bytes, object]") -> None:
+    """Send the files that the script wrote in its working folder, up to `limit` bytes."""
     for folder, _, names in os.walk(work):
         for path in (os.path.join(folder, name) for name in names):
-            if os.path.isfile(path) and not os.path.islink(path):
+            is_file = os.path.isfile(path) and not os.path.islink(path)
+            if is_file and given.get(os.fsencode(path)) != stamp_of(path):
                 limit -= os.path.getsize(path)
                 if limit < 0:
                     sys.exit("the files that the script wrote are too large to hand on")
@@ -315,7 +329,7 @@ def run(job: "Any", fork: "Callable[[], int]") -> bool:
     if job["case_log"]:
         send_case_log(os.path.join(job["root"], "probe"), job["case_log"])
     if job["collect"]:
-        send_files(os.path.join(job["root"], "work"), job["collect"])
+        send_files(os.path.join(job["root"], "work"), job["collect"], job["given"])
     send(b"x", ascii(ending).encode())
     return False
 

@@ -2,7 +2,7 @@ from itertools import combinations
 
 import pytest
 
-from harness.history.chance import chance_of_a_cluster, chance_of_so_few, pairs_out_of_order
+from harness.judge.chance import chance_of_a_cluster, chance_of_so_few, pairs_out_of_order
 
 
 @pytest.mark.parametrize(("old", "new"), [(1, 1), (3, 5), (6, 4)])

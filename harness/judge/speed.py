@@ -1,0 +1,105 @@
+"""Whether a script is slower than on its reference by more than is allowed, given its timings."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from typing import Literal
+
+from harness.judge.chance import chance_of_so_few
+from harness.text import counted, number, percent
+from harness.value import Value
+
+# The numbers of runs after which timing may stop. Looking after each would add up the risks.
+ROUNDS = (5, 10, 20)
+# The chance that the true ratio lies beyond one end of its interval.
+RISK = 0.01
+# The exact test takes time with the cube of the count, so only so many of the newest runs count.
+MOST_RUNS = 100
+
+SpeedStatus = Literal["slower", "within", "faster", "cannot tell"]
+
+
+class Speed(Value):
+    """One timing of a cell beside its reference's. Ratios are of time, so above 1 is slower."""
+
+    metric: str
+    status: SpeedStatus
+    # The share by which it may be slower.
+    allowed: float
+    # How many runs on each side gave a usable figure.
+    runs: int
+    # The median of each side, and their ratio. None if there is no usable run.
+    value: float | None = None
+    reference: float | None = None
+    ratio: float | None = None
+    # The lowest and highest ratio that the noise allows. None if the runs are too few to say.
+    interval: tuple[float, float] | None = None
+
+    @property
+    def in_brief(self) -> str:
+        """The answer and both figures: `35% slower (step_ms 54 against 40)`."""
+        if self.value is None or self.reference is None or self.ratio is None:
+            return f"cannot tell the speed, since {self.metric} is not above 0 on both sides"
+        figures = f"{self.metric} {number(self.value, 3)} against {number(self.reference, 3)}"
+        if self.status == "cannot tell":
+            return f"cannot tell whether it is over {percent(self.allowed)} slower ({figures})"
+        limit = "over" if self.status == "slower" else "within"
+        bound = f", {limit} the {percent(self.allowed)} allowed" if self.status != "faster" else ""
+        return f"{_change(self.ratio)} ({figures}){bound}"
+
+    def __str__(self) -> str:
+        """The brief answer, and the evidence for it."""
+        if not self.interval:
+            few = f": {counted(self.runs, 'run')} of each, and it takes {ROUNDS[0]}"
+            return self.in_brief + (few if self.runs else "")
+        low, high = map(_change, self.interval)
+        return f"{self.in_brief}; {self.runs} runs of each put it between {low} and {high}"
+
+
+def compare_speed(
+    metric: str, pairs: Sequence[tuple[float, float]], allowed: float, *, is_rate: bool = False
+) -> Speed:
+    """The speed from pairs of figures, the cell's and the reference's. A higher rate is faster."""
+    usable = [pair for pair in pairs if all(0 < side < math.inf for side in pair)][-MOST_RUNS:]
+    if not usable:
+        return Speed(metric=metric, status="cannot tell", allowed=allowed, runs=0)
+    ours, theirs = zip(*usable, strict=True)
+    above, below = (theirs, ours) if is_rate else (ours, theirs)
+    interval = _ratio_interval(above, below) if len(usable) >= ROUNDS[0] else None
+    return Speed(
+        metric=metric,
+        status=_status(interval, allowed),
+        allowed=allowed,
+        runs=len(usable),
+        value=statistics.median(ours),
+        reference=statistics.median(theirs),
+        ratio=statistics.median(above) / statistics.median(below),
+        interval=interval,
+    )
+
+
+def _ratio_interval(above: Sequence[float], below: Sequence[float]) -> tuple[float, float]:
+    """The ratios that Mann and Whitney's test does not rule out, for noise of any shape."""
+    ratios = sorted(one / other for one in above for other in below)
+    skipped = 0
+    while chance_of_so_few(skipped + 1, len(above), len(below)) <= RISK:
+        skipped += 1
+    # With few runs, the ratio of the medians may lie just outside. An answer must hold for it too.
+    middle = statistics.median(above) / statistics.median(below)
+    return min(ratios[skipped], middle), max(ratios[-1 - skipped], middle)
+
+
+def _status(interval: tuple[float, float] | None, allowed: float) -> SpeedStatus:
+    if interval is None:
+        return "cannot tell"
+    low, high = interval
+    if low > 1 + allowed:
+        return "slower"
+    if high > 1 + allowed:
+        return "cannot tell"
+    return "faster" if high < 1 else "within"
+
+
+def _change(ratio: float) -> str:
+    size = abs(ratio - 1)
+    return f"{size:.{0 if size >= 0.095 else 1}%} {'faster' if ratio < 1 else 'slower'}"
