@@ -62,4 +62,4 @@ def _key(cell: Cell) -> object:
     environment, repro = cell.environment.model_dump_json(), cell.repro
     if cell.environment.taken_as_is:
         return environment
-    return environment, cell.lane, repro.dependencies, repro.requires_python
+    return environment, cell.lane, repro.dependencies, repro.requires_python, bool(repro.suite)

@@ -1,13 +1,14 @@
 """From what the user asked for to what uv is asked for: the builds, the day and the Python."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 from packaging.specifiers import SpecifierSet
 
 from harness.envs import companions
 from harness.envs.candidates import candidates, listed_releases
+from harness.envs.needs import Needs, check_sources, joined, pick_needs, without_local
 from harness.envs.picker import Picker
 from harness.envs.platforms import PYTHONS, minor, preferred_python
 from harness.envs.release import Release, ReleaseLookup
@@ -34,6 +35,10 @@ class LockInputs:
     # From the script's header or imports.
     dependencies: tuple[str, ...] = ()
     requires_python: str = ""
+    # From --project.
+    needs: Needs | None = None
+    # Whether a file of tests runs in it, whose dependencies are added even to a freeze.
+    for_tests: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,9 @@ class Recipe:
     constraints: tuple[str, ...] = ()
     # Packages to which the cut-off does not apply.
     exempt: tuple[str, ...] = ()
+    # Those of the requirements that only a later day can meet, and that day.
+    late: tuple[str, ...] = ()
+    late_cutoff: date | None = None
     notes: tuple[str, ...] = ()
     # Whether tomorrow's answer may differ.
     floats: bool = False
@@ -63,11 +71,46 @@ class Recipe:
 
 def make_recipe(inputs: LockInputs, releases: ReleaseLookup) -> Recipe:
     """Choose the pinned releases, the cut-off day and the Python. Raises Unavailable."""
-    environment, today = inputs.environment, date.today()
-    if environment.is_frozen:
+    if inputs.needs:
+        return _for_project(inputs, inputs.needs, releases)
+    if inputs.environment.is_frozen:
         return _frozen(inputs, releases)
+    return _resolved(inputs, [], releases)
+
+
+def _for_project(inputs: LockInputs, needs: Needs, releases: ReleaseLookup) -> Recipe:
+    """The recipe under all of a project's bounds. Its own packages are kept from the index."""
+    environment, notes = without_local(inputs.environment, needs)
+    inputs = replace(inputs, environment=environment)
+
+    def on(python: str | None) -> Recipe:
+        wanted = needs.on(inputs.platform, python)
+        check_sources(needs, environment, wanted)
+        if environment.is_frozen:
+            return _frozen(inputs, releases)
+        return _resolved(
+            replace(
+                inputs,
+                environment=environment.replace(python=python),
+                requires_python=f"{inputs.requires_python},{needs.requires_python}".strip(","),
+            ),
+            wanted,
+            releases,
+        )
+
+    recipe = on(environment.python)
+    if needs.depend_on_python and not environment.python:
+        recipe = on(recipe.python)
+    excludes = (*recipe.excludes, *needs.local)
+    return replace(recipe, excludes=excludes, notes=(*notes, *recipe.notes))
+
+
+def _resolved(inputs: LockInputs, wanted: list[Requirement], releases: ReleaseLookup) -> Recipe:
+    """The recipe for releases or requirements. What a project wants has no say in the day."""
+    environment, today = inputs.environment, date.today()
     own, added = _requirements(inputs)
     leads = _requirements_that_set_the_day(environment, own, added)
+    own, added = joined(own, added, leads, wanted)
     day = _named_day(environment)
     on_gpu = _backend_on_gpu(inputs)
     picker = Picker(releases, inputs.platform, on_gpu, _allowed_pythons(inputs))
@@ -83,6 +126,8 @@ def make_recipe(inputs: LockInputs, releases: ReleaseLookup) -> Recipe:
         if picker.chosen and day is None:
             picker.notes.append("the index gives no upload dates, so dependencies are as of today")
     requirements = companions.without_implied(picker, own + added)
+    needed = [r for r in requirements if any(r.family == other.family for other in wanted)]
+    late = pick_needs(picker, needed, day, timedelta(days=DAYS_AFTER_RELEASE))
     companions.pick_followers(picker, ours_to_pick, day)
     # The CUDA stack goes by the backend's release, so that cannot be left to the resolver.
     for requirement in requirements:
@@ -107,7 +152,13 @@ def make_recipe(inputs: LockInputs, releases: ReleaseLookup) -> Recipe:
         exempt=_later_than(
             cutoff, [*picker.chosen.values(), *picker.parts.values(), *additions.values()]
         ),
-        notes=(*picker.notes, *companions.mismatch_notes(picker)),
+        late=tuple(picker.requirement(r) for r in needed if picker.chosen.get(r.family) in late),
+        late_cutoff=_day_after(late),
+        notes=(
+            *picker.notes,
+            *companions.mismatch_notes(picker),
+            *(f"{release} is newer than {day}, as the project asks" for release in late),
+        ),
         floats=cutoff is None,
     )
 
@@ -123,6 +174,8 @@ def _frozen(inputs: LockInputs, releases: ReleaseLookup) -> Recipe:
     # Not every package need have a wheel: the user may have built some from source.
     wheels = {p: sum(p in r.pythons for r in found) for p in _allowed_pythons(inputs)}
     best = [python for python, count in wheels.items() if count == max(wheels.values())]
+    if inputs.needs:
+        best = [p for p in best if p in _pythons_in(inputs.needs.requires_python)] or best
     on_gpu = [r for r in found if known.family(r.name) == _backend_on_gpu(inputs)]
     cuda = stack_for(inputs.backend, on_gpu[0].version) if on_gpu else None
     # Where CUDA was no pip package, no freeze can list it.
@@ -198,11 +251,15 @@ def _accepts_future_releases(leads: list[Requirement], releases: ReleaseLookup) 
 def _allowed_pythons(inputs: LockInputs) -> set[str]:
     if inputs.environment.python:
         return {minor(inputs.environment.python)}
-    allowed = SpecifierSet(inputs.requires_python)
-    pythons = {p for p in PYTHONS if f"{p}.0" in allowed or f"{p}.99" in allowed}
+    pythons = _pythons_in(inputs.requires_python)
     if not pythons:
         raise Unavailable(f"no Python from 3.6 up fits {inputs.requires_python}")
     return pythons
+
+
+def _pythons_in(specifier: str) -> set[str]:
+    allowed = SpecifierSet(specifier)
+    return {p for p in PYTHONS if f"{p}.0" in allowed or f"{p}.99" in allowed}
 
 
 def _named_day(environment: Environment) -> date | None:

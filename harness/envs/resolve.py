@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
 from datetime import date, timedelta
 from functools import cache, cached_property
 from pathlib import Path
@@ -13,7 +14,9 @@ from typing import TYPE_CHECKING
 from packaging.version import Version
 from pydantic import ValidationError
 
+from harness.envs.additions import missing_from, recipes_to_add
 from harness.envs.candidates import listed_releases
+from harness.envs.giving_way import Solution, solve_for_project, what_gave_way
 from harness.envs.listings import load_listing, save_listing
 from harness.envs.lock import Lock, Package
 from harness.envs.platforms import UV_PLATFORMS, host_platform
@@ -24,7 +27,7 @@ from harness.envs.undated import exemptions
 from harness.envs.uv import NoSolution, NoSolutionHere, Uv
 from harness.errors import Unavailable
 from harness.files import digest, write_atomically
-from harness.frameworks.packages import HEADLINE, family
+from harness.frameworks.packages import HEADLINE, family, with_families
 from harness.spec.requirements import parse_requirement
 from harness.text import listed
 from harness.value import Value
@@ -141,6 +144,8 @@ class Resolver:
 
     def resolve(self, inputs: LockInputs) -> Lock:
         """The lock for these inputs, from the cache if it still holds. Raises Unavailable."""
+        if inputs.needs:
+            inputs = replace(inputs, needs=inputs.needs.served_by(self._uv.settings))
         path = self._folder / f"{self._key(inputs)}.json"
         cached = None
         with suppress(OSError, ValidationError):
@@ -168,13 +173,17 @@ class Resolver:
         rest = [inputs.platform, inputs.backend, inputs.device, inputs.requires_python]
         torch_backend = self._uv.variables.get("UV_TORCH_BACKEND")
         sources = [self._uv.settings.digest, torch_backend, RECIPE_VERSION]
+        # Only where they count, so that other locks keep their keys.
+        if inputs.needs:
+            rest.append(digest([asdict(inputs.needs), bool(inputs.environment.argument)]))
+        if inputs.for_tests and inputs.environment.is_frozen:
+            rest.append("tests")
         return digest([asked, sorted(inputs.dependencies), rest, sources])
 
     def _resolve(self, inputs: LockInputs) -> tuple[Lock, bool]:
         """A new lock, and whether it floats."""
-        recipe = make_recipe(inputs, self.releases)
         frozen = inputs.environment.is_frozen
-        packages, overridden = self._compile_with_fewest_overrides(recipe, frozen)
+        recipe, packages, overridden = self._solve(inputs)
         for name, hashes in inputs.environment.hashes.items():
             if name in packages:
                 packages[name] = packages[name].replace(hashes=hashes)
@@ -185,6 +194,9 @@ class Resolver:
             for name, package in packages.items()
             if Version(package.version).is_prerelease and name not in asked
         ]
+        if inputs.needs:
+            versions = with_families({name: one.version for name, one in packages.items()})
+            notes += what_gave_way(inputs.needs, self.platform, recipe.python, versions)
         given = inputs.environment.parsed_requirements
         exact = {
             r.family for r in (*given, *map(parse_requirement, inputs.dependencies)) if r.exact
@@ -217,6 +229,36 @@ class Resolver:
             overrides=overridden,
         )
         return lock, recipe.floats
+
+    def _solve(self, inputs: LockInputs) -> Solution:
+        frozen = inputs.environment.is_frozen
+
+        def solve(recipe: Recipe, overrides: tuple[str, ...] | None = None) -> Solution:
+            if overrides is None:
+                return Solution(recipe, *self._compile_with_fewest_overrides(recipe, frozen))
+            return Solution(recipe, self._compile(recipe, overrides, frozen), overrides)
+
+        if inputs.needs and not frozen:
+            return solve_for_project(inputs, inputs.needs, self.releases, solve)
+        solution = solve(make_recipe(inputs, self.releases))
+        return self._with_additions(solution, inputs) if frozen else solution
+
+    def _with_additions(self, frozen: Solution, inputs: LockInputs) -> Solution:
+        """A freeze's packages, and those that it lacks to run a project or its tests."""
+        recipe, packages, _ = frozen
+        if not (missing := missing_from(packages, inputs, recipe.python)):
+            return frozen
+        conflicts = []
+        for way in recipes_to_add(missing, packages, recipe):
+            try:
+                found = self._compile(way, (), frozen=False)
+            except NoSolution as conflict:
+                conflicts.append(conflict)
+                continue
+            added = [f"{name} {one.version}" for name, one in found.items() if name not in packages]
+            notes = (*recipe.notes, f"added to the freeze: {listed(added)}")
+            return frozen._replace(recipe=replace(recipe, notes=notes), packages=found | packages)
+        raise conflicts[-1]
 
     def _compile_with_fewest_overrides(
         self, recipe: Recipe, frozen: bool
@@ -260,6 +302,28 @@ class Resolver:
     def _compile(
         self, recipe: Recipe, overrides: tuple[str, ...], frozen: bool, platform: str | None = None
     ) -> dict[str, Package]:
+        # Imported late: a run with nothing new resolves nothing.
+        from harness.envs.pylock import read_pylock
+
+        preferred = ""
+        if recipe.late:
+            # The rest keep the versions of their own day, unless the late ones need newer.
+            timely = tuple(text for text in recipe.requirements if text not in recipe.late)
+            preferred = self._pylock(
+                replace(recipe, requirements=timely), overrides, frozen, platform
+            )
+            recipe = replace(recipe, cutoff=recipe.late_cutoff)
+        return read_pylock(self._pylock(recipe, overrides, frozen, platform, preferred))
+
+    def _pylock(
+        self,
+        recipe: Recipe,
+        overrides: tuple[str, ...],
+        frozen: bool,
+        platform: str | None,
+        preferred: str = "",
+    ) -> str:
+        """uv's lock for a recipe. It keeps to the versions of the lock `preferred` where it can."""
         lists = {
             "overrides": overrides,
             "excludes": recipe.excludes,
@@ -272,6 +336,9 @@ class Resolver:
         files["in.txt"] = "\n".join(recipe.requirements)
         if frozen:
             arguments.append("--no-deps")
+        if preferred:
+            files["pylock.toml"] = preferred
+            arguments.append("--output-file=pylock.toml")
         if recipe.cutoff:
             foreseen = () if frozen else self._foresee_undated(recipe, arguments, files)
             arguments.append(f"--exclude-newer={end_of_day(recipe.cutoff)}")
@@ -279,10 +346,7 @@ class Resolver:
         elif not frozen:
             # uv would trust its copy of a package's page for some minutes more.
             arguments.append("--refresh")
-        # Imported late: a run with nothing new resolves nothing.
-        from harness.envs.pylock import read_pylock
-
-        return read_pylock(self._uv(*arguments, files=files, exempt=self._wholly_undated))
+        return self._uv(*arguments, files=files, exempt=self._wholly_undated)
 
     def _foresee_undated(
         self, recipe: Recipe, arguments: list[str], files: dict[str, str]

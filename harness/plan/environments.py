@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 
 from harness.errors import InputError, closest, nearest
 from harness.frameworks.defaults import LEADING_PACKAGE
+from harness.frameworks.packages import HEADLINE
 from harness.plan.request import CellRequest
 from harness.spec.assignments import split_variables
 from harness.spec.environment import Environment, from_argument
 from harness.spec.matrix import Matrix
 from harness.spec.repro import Repro
-from harness.spec.requirements import parse_requirement
+from harness.spec.requirements import Requirement, parse_requirement
 
 
 def find_environment(text: str, matrix: Matrix) -> Environment:
@@ -80,6 +81,8 @@ def _contents(one: Environment) -> object:
 
 def own_environment(repro: Repro) -> Environment:
     """A script's own dependencies, at their newest unless it pins them."""
+    if repro.project:
+        return _project_environment(repro)
     pinned = any(parse_requirement(text).specifier for text in repro.dependencies)
     first = [text for text in repro.dependencies if pinned or text == LEADING_PACKAGE]
     return Environment(
@@ -87,3 +90,15 @@ def own_environment(repro: Repro) -> Environment:
         argument="",
         requirements=tuple(first or repro.dependencies[:1]),
     )
+
+
+def _project_environment(repro: Repro) -> Environment:
+    """A project's own dependencies, as of the day of the framework that it holds back, or today."""
+    held = [
+        one
+        for one in map(parse_requirement, repro.dependencies)
+        if one.family in HEADLINE and one.has_upper_bound and not one.marker
+    ]
+    held.sort(key=lambda one: (not one.exact, HEADLINE.index(one.family)))
+    leading = (Requirement(one.family, one.specifier) for one in held[:1])
+    return Environment(name="declared", argument="", requirements=tuple(map(str, leading)))

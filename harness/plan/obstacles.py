@@ -23,6 +23,11 @@ def known_obstacle(cell: Cell, lock: Lock) -> Unavailable | None:
         return Unavailable(f"needs {'a GPU' if gpus == 1 else f'{gpus} GPUs'}: pass --device gpu")
     if conflict := _backend_conflict(cell, lock.versions):
         return Unavailable(conflict)
+    if cell.repro.suite and lock.taken_as_is and "pytest" not in lock.packages:
+        return Unavailable(
+            "the environment is taken as it is, and has no pytest to run tests with: "
+            "install pytest in it, or give --env its `pip freeze`, to which pytest is added"
+        )
     # A script that imports the backend itself may not need Keras to run on it.
     needs_keras = cell.backend not in cell.repro.backends
     if needs_keras and (reason := why_no_backend(cell.backend, lock.versions)):

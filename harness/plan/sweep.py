@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from harness.envs.candidates import candidates
+from harness.envs.needs import Needs
 from harness.envs.recipe import LockInputs, make_recipe
 from harness.envs.release import IndexDown, Release
 from harness.errors import InputError, Unavailable
@@ -34,13 +35,17 @@ class Catalog(Protocol):
 
 def lock_inputs_of(cell: Cell, platform: str) -> LockInputs:
     """All that the resolver must know to lock a cell's environment."""
+    project = cell.repro.project
+    declared = project.requirements if project else ()
     return LockInputs(
         environment=cell.environment,
         platform=platform,
         backend=cell.backend,
         device=cell.device,
-        dependencies=cell.repro.dependencies,
+        dependencies=tuple(text for text in cell.repro.dependencies if text not in declared),
         requires_python=cell.repro.requires_python,
+        needs=Needs.of(project) if project else None,
+        for_tests=cell.repro.suite is not None,
     )
 
 

@@ -230,6 +230,10 @@ class Project(Value):
     # Its dependencies with those of its tests, as it declares them.
     requirements: tuple[str, ...] = ()
     requires_python: str = ""
+    # Where each of those comes from that must not be looked up on the user's index, in words.
+    elsewhere: dict[str, str] = {}
+    # For those that come from another index, a hash of its address, which may hold a password.
+    indexes: dict[str, str] = {}
 
 
 class Repro(Value):

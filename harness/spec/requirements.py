@@ -13,6 +13,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 from pydantic import BeforeValidator
 
+from harness.files import digest
 from harness.frameworks.packages import SPELLINGS, family
 
 _CHANNEL = re.compile(r"==(latest|nightly)$", re.IGNORECASE)
@@ -98,6 +99,11 @@ def parse_requirement(text: str) -> Requirement:
 def without_url(text: str) -> str:
     """Text that is safe to show in an error, since a URL may hold a password."""
     return re.sub(r"://\S+", "://…", text)
+
+
+def index_digest(url: str) -> str:
+    """A hash of an index's address that is the same with any login or final slash."""
+    return digest(re.sub(r"//[^/]*@", "//", url, count=1).rstrip("/"))
 
 
 def _tighten(text: str) -> str:
