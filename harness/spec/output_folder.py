@@ -13,6 +13,7 @@ from functools import cache
 from pathlib import Path
 
 _MANIFEST = re.compile(r"manifest-(?:[0-9a-f]{8}|at-[\w-]+)\.json")
+_FOLDERS = ("runs", "locks", "history", "drafts")
 # Paths below the output folder.
 _OUTPUT_FILE = re.compile(
     rf"runs/[^/]+/(?:{_MANIFEST.pattern}|confirmation-[\w-]+\.json|pruned|attempts/[^/]+/[^/]+)"
@@ -40,6 +41,13 @@ def output_test(top: Path) -> Callable[[Path], bool]:
         return False
 
     return is_output
+
+
+def is_output_part(folder: Path) -> bool:
+    """Whether this is an output folder, or one of the folders that repro-matrix makes in it."""
+    return _is_output_folder(folder) or (
+        folder.name in _FOLDERS and _is_output_folder(folder.parent)
+    )
 
 
 def is_stored_run(folder: Path) -> bool:
