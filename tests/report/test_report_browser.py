@@ -1,34 +1,16 @@
 """The page in real Chromium."""
 
-import shutil
-
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
-from support.needs import needs
+from playwright.sync_api import expect
 from support.stored import CLEAN, CRASH, HEADER, NO_GPU, StoredRun, ran
 
 from harness.report.write import write_report
 
 pytestmark = pytest.mark.e2e
 
-OFFLINE = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--no-pings",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
-]
 OLD = "cell/bug/default/keras-3.6.0/tensorflow/cpu"
 NEW = "cell/bug/default/keras-3.7.0/tensorflow/cpu"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    needs(chromium, "chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
 
 
 @pytest.fixture(scope="module")
@@ -44,26 +26,6 @@ def report(tmp_path_factory):
     run.add("3.7.0", ran("METRIC step_ms=2\n", noise(2) + "all is well\n"))
     run.add("3.6.0", NO_GPU, variant="ops").add("3.7.0", CLEAN, backend="jax")
     return write_report(run.results(), run.out).as_uri()
-
-
-@pytest.fixture
-def visit(browser):
-    """Fails the test on a script error, a refusal by the page's policy, or a request."""
-    pages, problems = [], []
-
-    def visit(address, **options):
-        pages.append(page := browser.new_page(**options))
-        page.set_default_timeout(10_000)
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("console", lambda message: problems.append(message.text))
-        page.on("request", lambda r: r.is_navigation_request() or problems.append(r.url))
-        page.goto(address)
-        return page
-
-    yield visit
-    for page in pages:
-        page.close()
-    assert problems == []
 
 
 def in_grid(page, cell):

@@ -204,21 +204,21 @@ def test_an_upgrade_is_blamed_only_after_the_test_has_passed(cases, kind):
 @pytest.mark.parametrize(
     ("beside", "sentence"),
     [
-        (GOOD, "Keras 3.2 with legacy and OLD=1 is a way out: all 3 tests pass."),
+        (GOOD, "Keras 3.2 with legacy and TF_USE_LEGACY_KERAS=1 is a way out: all 3 tests pass."),
         (
             GOOD | {"c": SKIP},
-            "On Keras 3.2 with legacy and OLD=1, both tests that ran pass, "
+            "On Keras 3.2 with legacy and TF_USE_LEGACY_KERAS=1, both tests that ran pass, "
             "but 1 test that runs elsewhere is skipped there.",
         ),
         (
             GOOD | {"a": FAIL},
-            "On Keras 3.2 with legacy and OLD=1, 1 test does not pass: "
+            "On Keras 3.2 with legacy and TF_USE_LEGACY_KERAS=1, 1 test does not pass: "
             "against Keras 3.2 alone, that mends 1 and breaks 1.",
         ),
     ],
 )
 def test_other_packages_beside_a_release_are_never_taken_for_that_release(beside, sentence):
-    alternative = suite_cell("keras==3.2 legacy", beside, variables={"OLD": "1"})
+    alternative = suite_cell("keras==3.2 legacy", beside, variables={"TF_USE_LEGACY_KERAS": "1"})
     summary = summary_of(alternative, *releases(GOOD, BAD))
     assert summary.headline == [NEWEST_IS_3_1, "On Keras 3.2, 1 test fails.", sentence]
     assert [column.heading for column in summary.columns] == [

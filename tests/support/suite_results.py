@@ -25,7 +25,7 @@ def suite_cell(env, tests, *, file="test_a", backend="tensorflow", only=(), has=
     """
     environment = from_argument(env) if isinstance(env, str) else env
     if variables := more.get("variables"):
-        environment = environment.replace(variables=variables, name=f"{environment.name}+set")
+        environment = environment.with_variables(variables)
     label = f"{file}.py"
     repro = Repro(
         name="::".join([file, *only]),

@@ -34,42 +34,56 @@ from harness.report.html.charts import charts_for
 from harness.report.html.evidence import Evidence
 from harness.report.html.layout import layout_of, outcome_groups_of
 from harness.report.html.messages import messages_for
+from harness.report.html.suites import filter_words, row_cells, state_class, view_of
 from harness.report.model.comparisons import comparisons_of
 from harness.report.model.findings import finding_of
-from harness.report.model.grid import Grid, grid_of, grids_of
+from harness.report.model.grid import Grid, grid_of, script_grids_of
 from harness.report.model.marks import MARKS
 from harness.report.model.outputs import changed_outputs
 from harness.report.model.places import id_within_repro
+from harness.report.model.suites.states import STATE_MARKS
+from harness.report.model.suites.summary import summaries_of
+from harness.report.model.suites.table import many
 from harness.report.model.writers import without_writers, writer_grids_of
 from harness.report.privacy import scrub, shareable, without_folders
 from harness.spec.repro import DEFAULT_VARIANT
+from harness.store.answer import Answer
 from harness.store.results import Results
 from harness.store.store import Store
-from harness.text import counted
+from harness.text import counted, shortened
 
 Record = dict[Hashable, Any]
 
 
 def render_page(results: Results, frames: Frames, out: Path) -> str:
     """The text of index.html. `out` is the absolute output folder, which holds logs and history."""
-    grids = sorted(grids_of(results.cells), key=_never_reproduced)
+    grids = sorted(script_grids_of(results.cells), key=_never_reproduced)
     searched = {result.cell.repro.name: result.cell.repro for result in results.trials}
-    grids += [grid_of(searched[name], []) for name in sorted(searched.keys() - results.repros)]
+    only_searched = (searched[name] for name in sorted(searched.keys() - results.repros))
+    grids += [grid_of(repro, []) for repro in only_searched if not repro.suite]
     trials = Frames(Results(results.trials, []))
     records = [*_records(frames.cells), *_records(trials.cells)]
     cells = {cell["id"]: cell | {"command": without_folders(cell["command"])} for cell in records}
-    script = files("harness.report.html").joinpath("templates/page.js").read_text("utf-8")
+    folder = files("harness.report.html") / "templates"
+    script = "".join((folder / name).read_text("utf-8") for name in ("suite.js", "page.js"))
     template = page_templates().get_template("page.html")
     # Damaged files were reported when the results were read.
     moments = read_ledger(Store(out, lambda _: None)).moments
+    suite_files = [
+        {"repro": repro, "answers": _answers(results, name), "history": history_of(moments, name)}
+        for name, repro in sorted((searched | results.repros).items())
+        if repro.suite
+    ]
     return template.render(
+        suites=list(map(view_of, summaries_of(results.cells))),
+        searched_suites=[one for one in suite_files if one["answers"] or one["history"]],
         sections=[
             _section(grid, results, frames) | {"history": history_of(moments, grid.repro.name)}
             for grid in grids
         ],
         cells=cells,
         anchor_if_shown=lambda cell_id: _cell_anchor(cell_id) if cell_id in cells else None,
-        counts=Counter(result.verdict for result in results.cells),
+        counts=Counter(result.verdict for grid in grids for result in grid.results),
         evidence=Evidence([*results.cells, *results.trials], out),
         script=Markup(script),
         script_hash=Markup(b64encode(sha256(script.encode()).digest()).decode()),
@@ -99,8 +113,12 @@ def _section(grid: Grid, results: Results, frames: Frames) -> dict[str, Any]:
         "statuses": Counter(claim["status"] for claim in claims),
         "charts": charts_for(frames, name),
         "messages": messages_for(frames, name),
-        "answers": [shared_answer(answer) for answer in results.answers if answer.repro == name],
+        "answers": _answers(results, name),
     }
+
+
+def _answers(results: Results, repro_name: str) -> list[Answer]:
+    return [shared_answer(answer) for answer in results.answers if answer.repro == repro_name]
 
 
 class _CompiledTemplates(jinja2.BytecodeCache):
@@ -138,8 +156,16 @@ def page_templates() -> jinja2.Environment:
     templates.filters.update(boundary_headline=boundary_headline, within_repro=id_within_repro)
     templates.filters.update(failure_headline=failure_headline, failure_detail=failure_detail)
     templates.filters.update(side_outcomes=side_outcomes, by_boundary=by_boundary)
+    templates.filters.update(state_class=state_class, filter_words=filter_words)
+    templates.filters.update(row_cells=row_cells, many=many, shortened=_shortened)
+    templates.globals.update(state_marks=STATE_MARKS)
     templates.filters.update(tests_reason=tests_reason)
     return templates
+
+
+def _shortened(text: str, limit: int) -> str:
+    """Text that is scrubbed before it is cut, since half a secret would not be recognised."""
+    return shortened(scrub(text), limit)
 
 
 def _anchor(name: str) -> Markup:

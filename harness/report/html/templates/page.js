@@ -1,11 +1,12 @@
 "use strict";
-// The view lives in the fragment: #PLACE?show=VERDICT,VERDICT&against=CELL
+// The view lives in the fragment: #PLACE?show=VERDICT,VERDICT&against=CELL, and the keys of suite.js.
 // If `against` is set and PLACE is not a cell, the reader has yet to choose the second cell.
 
 const byId = (id) => document.getElementById(id);
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const isCell = (node) => Boolean(node?.classList.contains("cell"));
 const nameOf = (cell) => cell.querySelector("h2 code").textContent;
+const toggled = (list, item) => (list.includes(item) ? list.filter((one) => one !== item) : [...list, item]);
 let sharedLines, openPanel, lastLink, appliedFilter = "";
 
 function element(tag, properties, ...children) {
@@ -17,15 +18,18 @@ function element(tag, properties, ...children) {
 function readView() {
   const [place, query] = location.hash.slice(1).split("?");
   const parameters = new URLSearchParams(query);
-  const verdicts = all(".filters button").map((button) => button.value);
-  const show = (parameters.get("show") ?? "").split(",").filter((v) => verdicts.includes(v));
-  return { place, show, against: parameters.get("against") ?? "" };
+  const text = (key) => parameters.get(key) ?? "";
+  const pressed = (key, buttons) => text(key).split(",").filter((v) => all(buttons).some((b) => b.value === v));
+  const show = pressed("show", ".filters button"), state = pressed("state", ".test-filters > button");
+  return { place, show, against: text("against"), test: text("test"), state };
 }
 
-function fragment({ place, show, against }) {
+function fragment({ place, show, against, test, state }) {
   const parts = [];
   if (show.length) parts.push(`show=${show}`);
   if (against) parts.push(`against=${encodeURIComponent(against)}`);
+  if (test) parts.push(`test=${encodeURIComponent(test)}`);
+  if (state.length) parts.push(`state=${state}`);
   return `#${place}${parts.length ? "?" : ""}${parts.join("&")}`;
 }
 
@@ -43,7 +47,7 @@ function filter(show) {
   for (const cell of all("td[data-verdict]")) {
     cell.classList.toggle("filtered", show.length > 0 && !show.includes(cell.dataset.verdict));
   }
-  for (const part of all(".grid tbody, .grid tbody tr:not(.lane), .frame")) {
+  for (const part of all(".grid tbody, .grid tbody tr:not(.lane), .repro .frame")) {
     part.hidden = show.length > 0 && !part.querySelector("td[data-verdict]:not(.filtered)");
   }
 }
@@ -127,6 +131,7 @@ function render(scroll) {
   const view = readView();
   const target = byId(view.place), first = byId(view.against);
   filter(view.show);
+  filterTests(view);
   let panel = target?.matches(".panel[id*='/']") ? target : null;
   if (isCell(panel) && isCell(first) && panel !== first) panel = compare(first, panel);
   if (isCell(panel) && !panel.querySelector(".pick")) {
@@ -148,9 +153,7 @@ document.addEventListener("click", (event) => {
   const button = event.target.closest(".filters button");
   const link = event.target.closest("a[href^='#']");
   if (button) {
-    const { show } = readView();
-    const others = show.filter((verdict) => verdict !== button.value);
-    go({ show: others.length < show.length ? others : [...show, button.value] });
+    go({ show: toggled(readView().show, button.value) });
   } else if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
     event.preventDefault();
     const place = link.getAttribute("href").slice(1);

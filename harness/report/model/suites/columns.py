@@ -12,7 +12,7 @@ from harness.judge.result import Result
 from harness.plan.cell import Lane
 from harness.report.model.places import lane_in_a_list, lane_order
 from harness.report.model.versions import name_order, version_order
-from harness.spec.assignments import recorded_values
+from harness.spec.assignments import recorded_values, shown_value
 from harness.spec.environment import Environment
 from harness.spec.requirements import Requirement
 from harness.text import listed
@@ -160,9 +160,9 @@ def _extras(column: SuiteColumn, package: str | None, usual: set[str | None]) ->
     asked = _asked(column)
     others = asked.items() if package in asked else ()
     variables = recorded_values(column.environment.variables)
-    settings = [f"{name}={value}" for name, value in variables.items()]
+    settings = {f"{n}={value}": f"{n}={shown_value(n, value)}" for n, value in variables.items()}
     packages = {name: str(requirement) for name, requirement in others if name not in usual}
-    return packages | {setting: setting for setting in settings}
+    return packages | settings
 
 
 def _name(column: SuiteColumn) -> str:

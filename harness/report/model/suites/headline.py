@@ -11,7 +11,7 @@ from harness.report.model.suites.choice import Choice
 from harness.report.model.suites.groups import Group, fails_everywhere
 from harness.report.model.suites.standing import Standing
 from harness.report.model.suites.table import count_of, many
-from harness.text import listed, one_line, shortened
+from harness.text import listed, one_line, shortened, some_of
 
 # Of each sort of sentence that there can be one of for each column.
 MAX_SENTENCES = 3
@@ -37,7 +37,7 @@ def names_of(standings: Sequence[Standing], *, ranges: bool = False) -> str:
     names += [c.version if c.version and c.name == release + c.version else c.name for c in rest]
     if ranges and len(names) > 2:
         return f"the {len(names)} releases tried from {names[0]} to {names[-1]}"
-    return listed(names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"])
+    return some_of(names)
 
 
 def _limited(sentences: list[str]) -> list[str]:

@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 from harness.frameworks.packages import CPU_BUILDS, FOLLOWERS, TIED, family
 from harness.frameworks.suspects import LIKELY_CAUSES
 from harness.report.model.suites.columns import SuiteColumn
-from harness.spec.assignments import recorded_values
+from harness.spec.assignments import shown_value
 from harness.spec.requirements import parse_requirement
 from harness.text import listed
 
@@ -76,7 +76,7 @@ def pins_of(column: SuiteColumn, worse: Sequence[SuiteColumn]) -> Pins:
         column,
         pins,
         pythons.pop() if len(pythons) == 1 else "",
-        recorded_values(environment.variables),
+        {name: shown_value(name, value) for name, value in environment.variables.items()},
         [pin for pin in pins if parse_requirement(pin).family in overrides],
     )
 

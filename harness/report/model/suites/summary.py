@@ -14,9 +14,7 @@ from harness.report.model.suites.pins import Pins, pins_of
 from harness.report.model.suites.standing import Standing, standing_of
 from harness.report.model.suites.states import FAILING, LEFT_OUT, RAN, STATE_MARKS, State
 from harness.report.model.suites.table import File, Row, count_of, files_of, many
-from harness.text import listed
-
-MAX_NAMED_FILES = 3
+from harness.text import listed, one_line, some_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,11 +70,15 @@ class SuiteSummary:
         return [row for row in self.rows if "passed" in row.states and not row.states & FAILING]
 
     @property
+    def size(self) -> str:
+        """`6 tests in 1 file`."""
+        tests = count_of(row for row in self.rows if row.is_test)
+        return f"{tests} in {many(len(self.files), 'file')}"
+
+    @property
     def title(self) -> str:
         """`churn: 6 tests in 1 file`."""
-        tests = count_of(row for row in self.rows if row.is_test)
-        size = f"{tests} in {many(len(self.files), 'file')}"
-        return f"{self.project}: {size}" if self.project else size.capitalize()
+        return f"{self.project}: {self.size}" if self.project else self.size.capitalize()
 
     @cached_property
     def headline(self) -> list[str]:
@@ -89,8 +91,8 @@ class SuiteSummary:
         for own, names in lanes.items():
             sentences += [f"With {listed(names)}: {' '.join(own)}"] if names else own
         if skipped := [file.name for file in self.files if file.is_skipped_everywhere]:
-            which = listed(skipped) if len(skipped) <= MAX_NAMED_FILES else f"{len(skipped)} files"
-            sentences.append(f"{which} {'are' if skipped[1:] else 'is'} wholly skipped everywhere.")
+            verb = "are" if skipped[1:] else "is"
+            sentences.append(one_line(f"{some_of(skipped)} {verb} wholly skipped everywhere."))
         return sentences
 
     @cached_property

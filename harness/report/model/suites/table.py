@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from harness.judge.by_test import NOT_COLLECTED, holders_of
 from harness.judge.result import CaseResult, Result
 from harness.report.model.suites.columns import SuiteColumn
 from harness.report.model.suites.states import FAILING, RAN, State, state_of
@@ -87,7 +88,7 @@ def _file(name: str, cells: list[list[Result]]) -> File:
     found = [_entries(own) for own in cells]
     repros = {result.cell.repro.name for own in cells for result in own}
     ids = list(dict.fromkeys(test for entries in found for test in entries))
-    holders = {holder for test in ids for holder in _holders(test)}
+    holders = {holder for test in ids for holder in holders_of(test)}
     tests = [test for test in ids if "::" in test and test not in holders]
     shown = [own[0] if own else None for own in cells]
     absent = [_absent(own, repros) for own in cells]
@@ -95,7 +96,7 @@ def _file(name: str, cells: list[list[Result]]) -> File:
     spent: list[set[str]] = [set() for _ in cells]
 
     def entry(test: str, index: int) -> Entry:
-        for holder in _holders(test):
+        for holder in reversed(list(holders_of(test))):
             if inherited := found[index].get(holder):
                 spent[index].add(holder)
                 return inherited
@@ -120,12 +121,6 @@ def _file(name: str, cells: list[list[Result]]) -> File:
 
 def _row(test: str, file: str, is_test: bool, entries: list[Entry]) -> Row:
     return Row(test, file, is_test, tuple(entries), frozenset([one.state for one in entries]))
-
-
-def _holders(test: str) -> list[str]:
-    """The ids of the classes and the file that hold a test, the nearest first."""
-    parts = test.partition("::")[0], *test.partition("::")[2].partition("[")[0].split("::")
-    return ["::".join(parts[:end]) for end in range(len(parts) - 1, 0, -1) if "::" in test]
 
 
 def _in_force(cells: list[Result]) -> list[Result]:
@@ -174,7 +169,7 @@ def _absent(cells: list[Result], repros: set[str]) -> Entry:
     if not cells:
         return Entry("not run", CaseResult("", "unavailable", "its file was not run here"), None)
     if _is_whole(cells[0]) or {result.cell.repro.name for result in cells} == repros:
-        return Entry("not collected", CaseResult("", "unavailable", "not collected"), cells[0])
+        return Entry("not collected", CaseResult("", "unavailable", NOT_COLLECTED), cells[0])
     return Entry("not run", CaseResult("", "unavailable", "other tests were picked"), cells[0])
 
 
