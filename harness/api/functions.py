@@ -75,7 +75,7 @@ def bisect(
     cancel: threading.Event | None = None,
     **flags: Unpack[BisectKeywords],
 ) -> BisectResult:
-    """Find the release that broke or fixed a script, and the package to blame.
+    """Find the release that broke or fixed a script or tests, and the package to blame.
 
     Give a range such as "keras>=3.4", or else `good` and `bad`. The keywords are the flags of
     `repro-matrix bisect`. Raises Unavailable if nothing could be tried or the index went down,
@@ -154,16 +154,17 @@ def draft(
 
 def diff(
     *scripts: StrPath | Sequence[StrPath],
+    project: StrPath | None = None,
     out: StrPath = "reports",
     progress: OnProgress = None,
     cancel: threading.Event | None = None,
 ) -> DiffResult:
     """Say what the newest complete run changed, against earlier runs of the same selection.
 
-    A change is confirmed by a rerun. Name a script only if it is no longer where it was run, or is
-    outside the working folder.
+    A change is confirmed by a rerun. Name a script or the `project` only if it is no longer where
+    it was run, or is outside the working folder.
     """
-    request = DiffRequest.parse(scripts=_flattened(scripts), out=out)
+    request = DiffRequest.parse(scripts=_flattened(scripts), project=project, out=out)
     with _listening(progress, cancel) as listener:
         outcome = diff_runs(request, listener)
     return diff_result(diff_json(outcome.diff, unfinished=outcome.unfinished))

@@ -11,7 +11,7 @@ from functools import cached_property
 from harness.history.cells import Finding, Listing, compare_cell, compare_states, evidence_for
 from harness.history.known import CellChange, Known
 from harness.history.runs import Evidence, Run, State, version_changes
-from harness.judge.by_test import Cases, attempts_of, judgement_of
+from harness.judge.by_test import Cases, as_judgement, attempts_of
 from harness.judge.result import CaseResult
 from harness.store.case_table import CaseTable
 
@@ -20,18 +20,19 @@ def compare_suite(name: str, known: Known | None, run: Run, metric_count: int) -
     """The findings of a cell that has tests. The last holds what is known of the cell after it."""
     now = run.cells[name]
     assert now.tests
-    if known is None or known.state.tests is None or now.verdict == "unavailable":
-        # With no tests to compare, the cell is compared as a whole.
-        whole = compare_cell(name, known, run, metric_count)
-        if whole.listing != "flaky" or not any(map(_is_flaky, now.tests.not_passed.values())):
-            return [whole]
-        flaky = [case for case in now.tests.not_passed.values() if _is_flaky(case)]
-        changes = (
-            CellChange(name, "no evidence", None, case.verdict, case.reason, tests=(case.id,))
-            for case in flaky
-        )
-        return [*(Finding(None, "flaky", change) for change in changes), Finding(whole.known)]
-    return _SuiteComparison(name, known, run, metric_count, known.state.tests, now.tests).findings()
+    if known and known.state.tests:
+        tables = known.state.tests, now.tests
+        return _SuiteComparison(name, known, run, metric_count, *tables).findings()
+    if known:
+        # It was a script then, or had no test to run.
+        return [compare_cell(name, known, run, metric_count)]
+    flaky = {
+        test: Finding(None, "flaky", CellChange(name, "no evidence", None, one.verdict, one.reason))
+        for test, one in now.tests.not_passed.items()
+        if _is_flaky(one)
+    }
+    untried = [compare_cell(name, None, run, metric_count)] if now.verdict == "unavailable" else []
+    return [*untried, *_grouped(flaky), Finding(Known(now, judge=run.judge))]
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class _SuiteComparison:
         whole = self._metrics_finding()
         by_test = {test: self._test_finding(test) for test in sorted(self._worth_a_look())}
         listed = [*_grouped(by_test), *([replace(whole, known=None)] if whole.listing else [])]
+        if self.now.verdict == "unavailable":
+            listed.append(compare_cell(self.name, self.known, self.run, self.metric_count))
         if any(found.listing == "unconfirmed" for found in listed):
             # What is known stays as it was, so the other changes would be reported twice.
             later: dict[Listing | None, Listing] = {
@@ -90,9 +93,15 @@ class _SuiteComparison:
         for table in (old, new):
             tests.update(test for test, case in table.items() if case.attempts)
         if self.before.others != self.after.others:
-            steady = (t for t in old.keys() & new.keys() if old[t].outcome == new[t].outcome)
+            steady = (t for t in old.keys() & new.keys() if self._is_steady(old[t], new[t]))
             tests.update((old.keys() | new.keys()).difference(steady))
         return tests
+
+    def _is_steady(self, old: CaseResult, new: CaseResult) -> bool:
+        # An assertion's signature has its line, which an edit above it moves.
+        is_edited = self.known.state.experiment != self.now.experiment
+        same_words = (old.verdict, old.reason) == (new.verdict, new.reason)
+        return old.outcome == new.outcome or (is_edited and same_words)
 
     def _test_finding(self, test: str) -> Finding:
         known, case = self._known_of(test), self._case_now(test)
@@ -178,7 +187,7 @@ _JUDGED = ("verdict", "reason", "signature", "attempts", "reproduced", "clean", 
 
 def _through(file: State, case: CaseResult) -> State:
     """The state that a file would have if this test were all of it."""
-    return file.with_judgement(judgement_of(case, file.attempts))
+    return file.with_judgement(as_judgement(case, file.attempts))
 
 
 def _as_clean(state: State) -> State:

@@ -74,7 +74,7 @@ def evidence_for(name: str, known: Known, run: Run, metric_count: int) -> Eviden
     control = run.confirmation.controls.get(name) if run.confirmation else None
     if not (control and control.earlier_key == then.key):
         return evidence
-    if control.judgement.verdict == "unavailable":
+    if control.judgement.verdict == "unavailable" and not control.tests:
         return replace(evidence, can_control=False)
     state = replace(then.with_judgement(control.judgement), experiment=now.experiment)
     return replace(evidence, control=state, failures=control.failures)

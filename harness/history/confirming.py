@@ -38,7 +38,7 @@ def confirm_night(track: Track, rerunner: Rerunner) -> Diff:
     moved = {
         name: _affordable(rerunner, name)
         for name, state in cells.items()
-        if (state.verdict == "clean" or (state.tests and state.verdict != "unavailable"))
+        if (state.verdict == "clean" or state.tests)
         and (name not in known or known[name].state.key != state.key)
     }
     rerunner.repeat({name: count for name, count in moved.items() if count > cells[name].attempts})

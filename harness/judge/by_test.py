@@ -1,6 +1,6 @@
 """A suite's judgement, seen through one test at a time, for what compares tests between runs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from harness.judge.result import CaseResult, Judgement
 from harness.judge.verdict import combine
@@ -12,7 +12,7 @@ class Cases:
     """The results of one cell's tests, by id. It answers for any test, even one that it lacks."""
 
     def __init__(self, cases: Iterable[CaseResult]) -> None:
-        self.by_id = {case.id: case for case in cases}
+        self.by_id = {case.id: settled(case) for case in cases}
         self._holders = {holder for test in self.by_id for holder in holders_of(test)}
         passed = (case.id for case in self.by_id.values() if case.verdict == "clean")
         self._hold_a_pass = {holder for test in passed for holder in holders_of(test)}
@@ -40,12 +40,26 @@ class Cases:
         return test in self._holders
 
 
+def settled(case: CaseResult) -> CaseResult:
+    """The result as a comparison takes it: a test that some attempt did not try shows nothing."""
+    untried = (attempt for attempt in case.attempts if attempt.verdict == "unavailable")
+    return next(untried, case)
+
+
+def are_evidence(cases: Collection[CaseResult]) -> bool:
+    """Whether a file's results say anything of its environment, even if only that it is skipped.
+
+    They do not if, say, its tests passed by doing without a framework that failed to import.
+    """
+    blocked = [case for case in cases if case.verdict == "unavailable" and not case.skipped]
+    return len(blocked) < len(cases) and not any(case.is_whole_file for case in blocked)
+
+
 def holders_of(test: str) -> Iterator[str]:
     """The ids of the file and the classes that a test is in."""
     # A parameter may have `::` in it.
-    name, bracket, _ = test.partition("::")[2].partition("[")
-    holder = test.partition("::")[0]
-    for part in name.split("::") if name or bracket else ():
+    holder, _, name = test.partition("::")
+    for part in name.partition("[")[0].split("::") if name else ():
         yield holder
         holder += f"::{part}"
 
@@ -58,6 +72,6 @@ def attempts_of(case: CaseResult, count: int) -> list[Judgement]:
     ]
 
 
-def judgement_of(case: CaseResult, count: int) -> Judgement:
+def as_judgement(case: CaseResult, count: int) -> Judgement:
     """The judgement that a test would have after `count` attempts, if it were a script."""
     return combine(attempts_of(case, count))

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from harness.judge.by_test import are_evidence, settled
 from harness.judge.result import CaseResult
 
 # Each environment of a run may have its own list.
@@ -29,13 +30,13 @@ class CaseTable:
 
     @classmethod
     def of(cls, cases: Sequence[CaseResult]) -> "CaseTable | None":
-        """The table of these results, or None if there are none."""
-        if not cases:
+        """The table of these results, or None if no test passed or failed to any purpose."""
+        if not are_evidence(cases) or all(case.verdict == "unavailable" for case in cases):
             return None
         passed = sorted(case.id for case in cases if case.verdict == "clean")
         others = [
             [*case[:4], case.skipped, [attempt[1:4] for attempt in case.attempts]]
-            for case in cases
+            for case in map(settled, cases)
             if case.verdict != "clean"
         ]
         return cls(_packed(passed), _packed(others))

@@ -15,7 +15,11 @@ from harness.plan.scripts import load_scripts
 from harness.report.formats.changes import write_changes
 from harness.spec.flag_types import UserPath
 from harness.spec.inputs import Inputs, Text
+from harness.spec.matrix import Matrix
+from harness.spec.overrides import Overrides
+from harness.spec.repro import Repro
 from harness.spec.validation import Many
+from harness.store.manifest import Manifest
 from harness.store.store import Store
 
 
@@ -26,6 +30,7 @@ class DiffRequest(Inputs):
 
     # Only those that are no longer where the run found them.
     scripts: Many[Text] = ()
+    project: Text | None = None
     out: UserPath = DEFAULT_OUT
 
 
@@ -51,14 +56,33 @@ def diff_runs(request: DiffRequest, listener: Listener) -> DiffOutcome:
     if ledger.unfinished:
         listener.say("The newest run was interrupted or lacks a shard, so is left out.")
     elif diff.unconfirmed:
-        _confirm(store, ledger.newest, ledger.tracks[ledger.newest], request.scripts, listener)
+        _confirm(store, ledger.newest, ledger.tracks[ledger.newest], request, listener)
         diff = read_ledger(store).tracks[ledger.newest].diff
     write_changes(diff, out)
     return DiffOutcome(diff, ledger.unfinished)
 
 
+class _ScriptsOnDisk:
+    """Finds a stored run's scripts again: among those that were named, or where they were."""
+
+    def __init__(self, request: DiffRequest, matrix: Matrix, run: Manifest) -> None:
+        """Raises InputError if one that was named does not load."""
+        stored = (repro.project.path for repro in run.repros.values() if repro.project)
+        self._overrides = Overrides(project=request.project or next(stored, None))
+        self._matrix = matrix
+        self._named = self._load(request.scripts) if request.scripts else []
+
+    def find(self, stored: Repro) -> Repro:
+        """The script as it is now. Raises InputError if it is gone."""
+        same = (repro for repro in self._named if repro.name == stored.name)
+        return next(same, None) or self._load([stored.path])[0]
+
+    def _load(self, names: Sequence[str]) -> list[Repro]:
+        return [script.repro for script in load_scripts(names, self._matrix, self._overrides)]
+
+
 def _confirm(
-    store: Store, selection: str, track: Track, names: Sequence[str], listener: Listener
+    store: Store, selection: str, track: Track, request: DiffRequest, listener: Listener
 ) -> None:
     """Add a run that repeats the stored one, with more attempts at the cells that changed."""
     diff = track.diff
@@ -69,7 +93,7 @@ def _confirm(
         return
     try:
         matrix, options = read_matrix(Options.from_words(records[0].flags, out=store.out))
-        named = load_scripts(names, matrix, None) if names else []
+        on_disk = _ScriptsOnDisk(request, matrix, whole)
     except InputError as error:
         listener.say(f"Nothing can be rerun: {error}")
         return
@@ -77,11 +101,9 @@ def _confirm(
         jobs = []
         for record in records:
             try:
-                found = [script for script in named if script.repro.name == record.repro]
-                path = whole.repros[record.repro].path
-                script = (found or load_scripts([path], matrix, None))[0]
+                script = on_disk.find(whole.repros[record.repro])
                 cell, lock = whole.cell(record), whole.locks[record.lock or ""]
-                jobs.append(job_as_stored(session, cell, lock, record.key, script.repro))
+                jobs.append(job_as_stored(session, cell, lock, record.key, script))
             except (InputError, Unavailable) as error:
                 listener.say(f"{record.id} cannot be rerun: {error}")
         if not jobs:

@@ -23,8 +23,9 @@ class Overview:
 
     def run_ends(self) -> None:
         """Run every file at both ends, or as near to each as it can be tested."""
+        self._runs.run(self._runs.cells, [self._environments[0], self._environments[-1]])
         for order in (self._environments, self._environments[::-1]):
-            files = list(self._runs.cells)
+            files = self._worth_running()
             for environment in order:
                 self._runs.run(files, [environment])
                 runs = map(partial(self._runs.get, environment=environment), files)
@@ -35,9 +36,11 @@ class Overview:
 
     def run_another(self) -> bool:
         """Run every file on one more release, in the widest gap. False if none is left."""
-        everywhere = set.intersection(*(set(self.row(file)) for file in self._runs.cells))
+        if not (files := self._worth_running()):
+            return False
+        everywhere = set.intersection(*(set(self.row(file)) for file in files))
         indexes = next_to_try(len(self._environments), dict.fromkeys(everywhere))
-        self._runs.run(self._runs.cells, [self._environments[index] for index in indexes])
+        self._runs.run(files, [self._environments[index] for index in indexes])
         return bool(indexes)
 
     def row(self, file: str) -> Row:
@@ -95,6 +98,17 @@ class Overview:
                 place = f"{labels[lost[0]]} ({row[lost[0]].result.judgement.reason})"
                 by_reason.setdefault(place, []).append(cell.repro.suite.label)
         return _untried(by_reason)
+
+    def _worth_running(self) -> list[str]:
+        """The files, less those in which pytest ran nothing at both ends, for one reason."""
+        files = []
+        for file in self._runs.cells:
+            row = self.row(file)
+            first, last = row[0].result, row[len(self._environments) - 1].result
+            verdicts = {case.verdict for case in (*first.judgement.tests, *last.judgement.tests)}
+            if verdicts != {"unavailable"} or first.outcome != last.outcome:
+                files.append(file)
+        return files
 
     def _members(self, but: Collection[Member]) -> Iterator[tuple[Member, Row]]:
         for file in self._runs.cells:

@@ -50,7 +50,10 @@ class GroupTrials(Trials):
         confirmed = super().confirm(results)
         if any(map(self.is_flaky, confirmed)):
             return confirmed
-        return self.run([result.cell.environment for result in results], FEWEST_ATTEMPTS)
+        # A time-out is too costly to sit through again.
+        quick = (r for r in confirmed if r.observation and r.observation.ending.how != "timeout")
+        self.run([result.cell.environment for result in quick], FEWEST_ATTEMPTS)
+        return self.run([result.cell.environment for result in results])
 
     def scale_timeout(self, ends: Sequence[Result]) -> None:
         """A suite keeps its time-out. Tests that fail early at the ends may be slow to pass."""

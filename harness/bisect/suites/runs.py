@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from harness.engine.session import Session
-from harness.judge.by_test import Cases, judgement_of
+from harness.judge.by_test import Cases, are_evidence, as_judgement
 from harness.judge.result import CaseResult, Result
 from harness.judge.verdict import unavailable
 from harness.plan.cell import Cell
@@ -30,21 +30,19 @@ class FileRun:
     def cases(self) -> Cases:
         return Cases(self.result.judgement.tests)
 
-    @property
+    @cached_property
     def is_testable(self) -> bool:
         """Whether pytest had its say. If not, the environment is at fault, and no test."""
-        return self.result.verdict != "unavailable" or any(
-            case.skipped or case.verdict != "unavailable" for case in self.result.judgement.tests
-        )
+        return are_evidence(self.result.judgement.tests)
 
     def case(self, test: str) -> CaseResult:
-        if self.cases.by_id:
+        if self.is_testable:
             return self.cases.of(test)
         return CaseResult(test, "unavailable", self.result.judgement.reason)
 
     def seen_through(self, test: str) -> Result:
         """The result that the cell would have if this test were all of it."""
-        judgement = judgement_of(self.case(test), self.result.judgement.attempts)
+        judgement = as_judgement(self.case(test), self.result.judgement.attempts)
         return replace(self.result, judgement=judgement, test=test)
 
 
@@ -96,7 +94,7 @@ def members_of(file: str, runs: Iterable[FileRun]) -> Iterator[Member]:
     A file or class that fails to collect is left out if its tests are known, since they stand
     for it.
     """
-    runs = list(runs)
+    runs = [run for run in runs if run.is_testable]
     for test in dict.fromkeys(test for run in runs for test in run.cases.by_id):
         holding = [run for run in runs if run.cases.is_holder(test)]
         if not holding or any(test in run.cases.by_id for run in holding):

@@ -7,6 +7,7 @@ from harness.cli import exits, flags
 
 @click.command()
 @click.argument("scripts", nargs=-1, metavar="[SCRIPT]...")
+@click.option("--project", metavar="DIR", help="Where the run's --project is now.")
 @flags.check
 @flags.out
 @flags.as_json
