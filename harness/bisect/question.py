@@ -60,6 +60,22 @@ class Question(Inputs):
         return self
 
 
+def needs_a_script(question: Question, matrix: Matrix) -> bool:
+    """Whether a file that starts its own tests must be searched as a script, and not by test.
+
+    A metric belongs to no one test, and an interpreter or an image may have no pytest.
+    """
+    ends = [text for text in (question.good, question.bad) if text and not _as_day(text)]
+    return bool(question.metric) or any(find_environment(end, matrix).taken_as_is for end in ends)
+
+
+def _as_day(text: str) -> str | None:
+    try:
+        return parse_as_of(text)
+    except ValueError:
+        return None
+
+
 def search_for(question: Question, scripts: Sequence[Script], matrix: Matrix) -> Search:
     """The search that answers the question, to be called with an open session.
 
@@ -87,11 +103,9 @@ def search_for(question: Question, scripts: Sequence[Script], matrix: Matrix) ->
 
 def _side(text: str, script: Script, matrix: Matrix, request: CellRequest) -> Environment:
     """The environment that --good or --bad names, by itself or by a date."""
-    try:
-        day = parse_as_of(text)
-    except ValueError:
+    if not (day := _as_day(text)):
         if request.env:
-            raise InputError("--env goes with dates in --good and --bad") from None
+            raise InputError("--env goes with dates in --good and --bad")
         return named_environments([text], matrix, request)[0]
     base = (
         find_environment(request.env[0], matrix) if request.env else own_environment(script.repro)

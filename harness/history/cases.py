@@ -11,7 +11,7 @@ from functools import cached_property
 from harness.history.cells import Finding, Listing, compare_cell, compare_states, evidence_for
 from harness.history.known import CellChange, Known
 from harness.history.runs import Evidence, Run, State, version_changes
-from harness.judge.by_test import Cases, as_judgement, attempts_of
+from harness.judge.by_test import Cases, as_judgement, attempts_of, is_flaky
 from harness.judge.result import CaseResult
 from harness.store.case_table import CaseTable
 
@@ -29,7 +29,7 @@ def compare_suite(name: str, known: Known | None, run: Run, metric_count: int) -
     flaky = {
         test: Finding(None, "flaky", CellChange(name, "no evidence", None, one.verdict, one.reason))
         for test, one in now.tests.not_passed.items()
-        if _is_flaky(one)
+        if is_flaky(one)
     }
     untried = [compare_cell(name, None, run, metric_count)] if now.verdict == "unavailable" else []
     return [*untried, *_grouped(flaky), Finding(Known(now, judge=run.judge))]
@@ -197,10 +197,6 @@ def _as_clean(state: State) -> State:
 
 def _lean(known: Known) -> Known:
     return replace(known, state=State(**{name: getattr(known.state, name) for name in _JUDGED}))
-
-
-def _is_flaky(case: CaseResult) -> bool:
-    return any(attempt.verdict == "clean" for attempt in case.attempts)
 
 
 def _grouped(by_test: Mapping[str, Finding]) -> Iterator[Finding]:

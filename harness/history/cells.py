@@ -192,9 +192,8 @@ class _Comparison:
             return self._in_doubt(change, needs, wanted)
         if control and (shown := self._times_in_control()):
             too = "the earlier packages end this way too"
-            # One failure of a test, which does not come back in the same packages, was luck.
-            was_luck = evidence.is_test and now.verdict == "clean" and not known.streak
-            was_luck &= then.attempts < AGREEING
+            # What a test did on one night only, and does not do again in the same place, was luck.
+            was_luck = evidence.is_test and not known.streak and then.machine == now.machine
             if shown == control.attempts and not (new_error or known.has_been_flaky or was_luck):
                 change = replace(change, reason="; ".join(filter(None, (change.reason, too))))
             elif now.verdict != "clean" or shown == control.attempts:

@@ -3,9 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator
 
 from harness.judge.result import CaseResult, Judgement
+from harness.judge.suite_verdict import NOT_COLLECTED
 from harness.judge.verdict import combine
-
-NOT_COLLECTED = "it was not collected"
 
 
 class Cases:
@@ -44,6 +43,11 @@ def settled(case: CaseResult) -> CaseResult:
     """The result as a comparison takes it: a test that some attempt did not try shows nothing."""
     untried = (attempt for attempt in case.attempts if attempt.verdict == "unavailable")
     return next(untried, case)
+
+
+def is_flaky(case: CaseResult) -> bool:
+    """Whether a settled test passed in some attempts and not in others."""
+    return any(attempt.verdict == "clean" for attempt in case.attempts)
 
 
 def are_evidence(cases: Collection[CaseResult]) -> bool:

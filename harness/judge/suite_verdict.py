@@ -8,6 +8,8 @@ from harness.judge.signature import MAX_FAILURE_LENGTH
 from harness.judge.variation import steady_form
 from harness.text import counted, shortened
 
+NOT_COLLECTED = "it was not collected"
+
 
 def judgement_of(tests: tuple[CaseResult, ...]) -> Judgement:
     """A cell's judgement. It is `clean` only if a test passed, and none failed or went untried."""
@@ -59,7 +61,24 @@ def combine_cases(attempts: Sequence[tuple[CaseResult, ...]]) -> tuple[CaseResul
     for tests in attempts:
         for test in tests:
             by_id.setdefault(test.id, []).append(test)
-    return tuple(_combined(results, len(attempts)) for results in by_id.values())
+    count = len(attempts)
+    return tuple(_with_attempts(_combined(own, count), own, count) for own in by_id.values())
+
+
+def _with_attempts(case: CaseResult, results: list[CaseResult], attempts: int) -> CaseResult:
+    """The combined result, which holds that of each attempt if they differ."""
+    lacking = CaseResult(case.id, "clean")
+    if not case.is_whole_file:
+        # One that passed whenever it was collected has nothing to tell of the other attempts.
+        lacking = (
+            case if case.verdict == "clean" else CaseResult(case.id, "unavailable", NOT_COLLECTED)
+        )
+    each = (*results, *[lacking] * (attempts - len(results)))
+    return (
+        case._replace(attempts=each)
+        if len({(one.verdict, one.signature) for one in each}) > 1
+        else case
+    )
 
 
 def _combined(results: list[CaseResult], attempts: int) -> CaseResult:

@@ -50,7 +50,7 @@ def load_repro(
     repro = Repro(
         name=path.stem,
         filename=path.name,
-        path=shown_as or _shortest(path),
+        path=shown_as or shareable_path(path),
         typed_path=shown_as or str(path),
         file_path=str(path.resolve()),
         source=source,
@@ -78,7 +78,7 @@ def read_source(path: Path) -> str:
     return _decode(read_bytes(path), path)
 
 
-def _shortest(path: Path) -> str:
+def shareable_path(path: Path) -> str:
     """A path to show in a report: below the working folder, or else the bare file name."""
     relative = os.path.relpath(path)
     return path.name if relative.startswith("..") else relative

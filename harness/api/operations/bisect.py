@@ -7,7 +7,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from harness.api.operations.recording import Interruption, Report, read_matrix, recording
-from harness.bisect.question import Question, search_for
+from harness.bisect.question import Question, needs_a_script, search_for
 from harness.engine.options import ONLY_FOR_A_RUN, Options
 from harness.engine.progress import Listener
 from harness.errors import InputError
@@ -17,6 +17,7 @@ from harness.report.formats.answers import outage_note
 from harness.report.model.command import command_line
 from harness.spec.inputs import Inputs, Text
 from harness.spec.overrides import Overrides
+from harness.spec.script import shareable_path
 from harness.store.answer import Answer
 
 
@@ -68,7 +69,8 @@ class BisectOutcome:
 def bisect_script(request: BisectRequest, listener: Listener) -> BisectOutcome:
     """Run the search that the request asks for."""
     matrix, options = read_matrix(request.options)
-    scripts = load_scripts([request.script], matrix, request.overrides)
+    as_scripts = needs_a_script(request.question, matrix)
+    scripts = load_scripts([request.script], matrix, request.overrides, as_scripts=as_scripts)
     repros = [script.repro for script in scripts]
     if len(repros) > 1 and not all(repro.suite for repro in repros):
         raise InputError(
@@ -77,7 +79,7 @@ def bisect_script(request: BisectRequest, listener: Listener) -> BisectOutcome:
     search = search_for(request.question, scripts, matrix)
     shown, typed = repros[0].path, repros[0].typed_path
     if repros[0].suite and Path(request.script).is_dir():
-        shown, typed = request.script, request.script
+        shown, typed = shareable_path(Path(request.script)), request.script
     if request.question.metric:
         # A metric is often a timing, which a cell or a build beside it would disturb.
         options = options.replace(alone=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from harness.api.operations.recording import read_matrix, report_on
 from harness.engine.confirm import confirm_stored, job_as_stored
@@ -69,16 +70,23 @@ class _ScriptsOnDisk:
         """Raises InputError if one that was named does not load."""
         stored = (repro.project.path for repro in run.repros.values() if repro.project)
         self._overrides = Overrides(project=request.project or next(stored, None))
-        self._matrix = matrix
-        self._named = self._load(request.scripts) if request.scripts else []
+        self._matrix, self._moved_to = matrix, request.project
+        has_suite = any(repro.suite for repro in run.repros.values())
+        named = self._load(request.scripts, has_suite) if request.scripts else []
+        self._found = {repro.name: repro for repro in named}
 
     def find(self, stored: Repro) -> Repro:
         """The script as it is now. Raises InputError if it is gone."""
-        same = (repro for repro in self._named if repro.name == stored.name)
-        return next(same, None) or self._load([stored.path])[0]
+        if stored.name not in self._found:
+            path = stored.path
+            if self._moved_to and (inside := Path(self._moved_to, stored.filename)).is_file():
+                path = "::".join([str(inside), *(stored.suite.only if stored.suite else ())])
+            self._found[stored.name] = self._load([path], bool(stored.suite))[0]
+        return self._found[stored.name]
 
-    def _load(self, names: Sequence[str]) -> list[Repro]:
-        return [script.repro for script in load_scripts(names, self._matrix, self._overrides)]
+    def _load(self, names: Sequence[str], as_tests: bool) -> list[Repro]:
+        scripts = load_scripts(names, self._matrix, self._overrides, as_scripts=not as_tests)
+        return [script.repro for script in scripts]
 
 
 def _confirm(

@@ -84,8 +84,7 @@ class RunOutcome:
     @property
     def skipped(self) -> set[str]:
         """The ids of the files in which the suite itself chose to skip every test."""
-        suites = (result for result in self.results.cells if result.judgement.tests)
-        return {r.cell.id for r in suites if all(case.skipped for case in r.judgement.tests)}
+        return {result.cell.id for result in self.results.cells if result.judgement.all_skipped}
 
 
 def run_cells(request: RunRequest, listener: Listener, *, confirm: bool = False) -> RunOutcome:

@@ -93,6 +93,10 @@ def _joined(
     runs: SuiteRuns, overview: Overview, found: Found, labels: Sequence[str], question: str
 ) -> Answer:
     """One answer from those of the groups, in which what they share is said once."""
+    if not runs.follows_flaky_tests:
+        # The runs of a later search may have shown that a boundary was luck.
+        steady = (([m for m in group if not overview.is_flaky(m)], one) for group, one in found)
+        found = [(members, answer) for members, answer in steady if members]
     notes: dict[str, list[str]] = {}
     untestable: dict[str, str] = {}
     for members, answer in found:

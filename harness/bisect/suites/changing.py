@@ -6,6 +6,7 @@ from functools import partial
 from harness.bisect.search import next_to_try
 from harness.bisect.suites.groups import ending_of
 from harness.bisect.suites.runs import FileRun, Member, SuiteRuns, members_of
+from harness.judge.by_test import is_flaky
 from harness.judge.outcome import Outcome
 from harness.spec.environment import Environment
 from harness.text import counted, some_of
@@ -55,6 +56,11 @@ class Overview:
                 groups.setdefault(endings, []).append(member)
         return list(groups.values())
 
+    def is_flaky(self, member: Member) -> bool:
+        """Whether, in some environment, the test passed in some attempts and not in others."""
+        cases = (run.case(member.id) for run in self.row(member.file).values())
+        return any(map(is_flaky, cases))
+
     def notes(self, changed: Collection[Member], labels: Sequence[str]) -> Iterator[str]:
         """A sentence on each kind of test that has no change in the answer."""
         passing: list[str] = []
@@ -67,7 +73,7 @@ class Overview:
             lacking = [
                 index for index in dict.fromkeys(ends[:1] + ends[-1:]) if index not in outcomes
             ]
-            if any(_is_flaky(run, member.id) for run in row.values()):
+            if self.is_flaky(member):
                 flaky.append(member.id)
             elif lacking:
                 where = " or ".join(labels[index] for index in lacking)
@@ -149,11 +155,6 @@ def _outcomes(row: Row, test: str) -> dict[int, Outcome]:
         if case.verdict != "unavailable" and not is_beside_the_point:
             outcomes[index] = case.outcome.without_flakiness
     return outcomes
-
-
-def _is_flaky(run: FileRun, test: str) -> bool:
-    verdicts = {attempt.verdict for attempt in run.case(test).attempts}
-    return "clean" in verdicts and bool(verdicts - {"clean", "unavailable"})
 
 
 def _no_change(passing: Sequence[str], failing: Sequence[str]) -> str:

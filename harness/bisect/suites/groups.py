@@ -59,12 +59,8 @@ class GroupTrials(Trials):
         """A suite keeps its time-out. Tests that fail early at the ends may be slow to pass."""
 
     def adapt_to_flakiness(self, flaky: Result) -> str:
-        """As for a script, if the test was named or --repeat was given. Else raises TooFlaky.
-
-        It may take hundreds of runs of the whole file.
-        """
-        suite = self.cell.repro.suite
-        if not (self._runs.repeat > 1 or (suite and suite.only)):
+        """As for a script. Raises TooFlaky if such tests are not to be followed."""
+        if not self._runs.follows_flaky_tests:
             raise TooFlaky
         return super().adapt_to_flakiness(flaky)
 

@@ -57,6 +57,12 @@ class SuiteRuns:
         # Judging a big file's stored attempts again for each search would take longer than it ran.
         self._runs: dict[tuple[str, str], FileRun] = {}
 
+    @property
+    def follows_flaky_tests(self) -> bool:
+        """Whether tests were named by id, or repeats asked for. A flaky one may take hundreds."""
+        suites = (cell.repro.suite for cell in self.cells.values())
+        return self.repeat > 1 or any(suite and suite.only for suite in suites)
+
     def run(
         self, files: Iterable[str], environments: Sequence[Environment], attempts: int = 1
     ) -> None:
