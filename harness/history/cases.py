@@ -8,12 +8,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from harness.history.cells import Finding, Listing, compare_cell, compare_states, evidence_for
+from harness.history.cells import Finding, compare_cell, compare_states, evidence_for
 from harness.history.known import CellChange, Known
 from harness.history.runs import Evidence, Run, State, version_changes
 from harness.judge.by_test import Cases, as_judgement, attempts_of, is_flaky
 from harness.judge.result import CaseResult
 from harness.store.case_table import CaseTable
+
+# The fields of a test's state that are its own. The rest are its file's.
+_JUDGED = ("verdict", "reason", "signature", "attempts", "reproduced", "clean", "other_errors")
+_NEWS = ("changes", "edited")
 
 
 def compare_suite(name: str, known: Known | None, run: Run, metric_count: int) -> list[Finding]:
@@ -32,7 +36,7 @@ def compare_suite(name: str, known: Known | None, run: Run, metric_count: int) -
         if is_flaky(one)
     }
     untried = [compare_cell(name, None, run, metric_count)] if now.verdict == "unavailable" else []
-    return [*untried, *_grouped(flaky), Finding(Known(now, judge=run.judge))]
+    return [*untried, *_grouped(flaky, now.tests), Finding(Known(now, judge=run.judge))]
 
 
 @dataclass(frozen=True)
@@ -53,18 +57,16 @@ class _SuiteComparison:
     def findings(self) -> list[Finding]:
         whole = self._metrics_finding()
         by_test = {test: self._test_finding(test) for test in sorted(self._worth_a_look())}
-        listed = [*_grouped(by_test), *([replace(whole, known=None)] if whole.listing else [])]
+        listed = [*_grouped(by_test, self.after)]
+        if whole.listing:
+            listed.append(replace(whole, known=None))
         if self.now.verdict == "unavailable":
             listed.append(compare_cell(self.name, self.known, self.run, self.metric_count))
         if any(found.listing == "unconfirmed" for found in listed):
             # What is known stays as it was, so the other changes would be reported twice.
-            later: dict[Listing | None, Listing] = {
-                "changes": "unconfirmed",
-                "edited": "unconfirmed",
-            }
-            return [replace(f, listing=later.get(f.listing, f.listing)) for f in listed]
+            return [replace(f, listing="unconfirmed") if f.listing in _NEWS else f for f in listed]
         known = replace(whole.known or self.known, state=self.now)
-        if any(found.listing in ("changes", "edited", "missing") for found in listed):
+        if any(found.listing in (*_NEWS, "missing") for found in listed):
             known = replace(known, streak=0)
         kept = {test: found.known for test, found in by_test.items() if found.known}
         tests = {test: _lean(one) for test, one in kept.items() if self._adds_to_table(test, one)}
@@ -108,7 +110,7 @@ class _SuiteComparison:
         if case is None:
             # It was deleted, unless its file or class could not be collected.
             return Finding(known if self._cases_now.of(test).verdict != "unavailable" else None)
-        was_tried = test in self.before.passed_ids or self._was_failing(test)
+        was_tried = test in self.before.passed_ids or _failure_in(self.before, test)
         if case.verdict == "unavailable":
             moved = version_changes(self.known.state, self.now)
             change = CellChange(
@@ -117,9 +119,8 @@ class _SuiteComparison:
             return Finding(known, "missing", change) if was_tried else Finding(known)
         now = _through(self.now, case)
         found = compare_states(self.name, known, now, self.run.judge, self._evidence_for(test))
-        if found.change and not (
-            was_tried or test in self.known.tests or self._passed_as_holder(test)
-        ):
+        is_known = was_tried or test in self.known.tests or self._cases_before.is_holder(test)
+        if found.change and not is_known:
             found = replace(found, change=replace(found.change, before=None))
         return replace(found, known=found.known or known)
 
@@ -129,18 +130,9 @@ class _SuiteComparison:
         if own := file.tests.get(test):
             judged = {name: getattr(own.state, name) for name in _JUDGED}
             return replace(own, state=replace(file.state, samples={}, **judged))
-        case = (
-            self.before.not_passed[test] if self._was_failing(test) else CaseResult(test, "clean")
-        )
+        case = _failure_in(self.before, test) or CaseResult(test, "clean")
         known = Known.first(_through(file.state, case), file.judge)
         return known if case.attempts else replace(known, streak=file.streak)
-
-    def _was_failing(self, test: str) -> bool:
-        case = self.before.not_passed.get(test)
-        return case is not None and case.verdict != "unavailable"
-
-    def _passed_as_holder(self, test: str) -> bool:
-        return any(other.startswith(f"{test}::") for other in self.before.passed_ids)
 
     def _case_now(self, test: str) -> CaseResult | None:
         if test in self.after.passed_ids:
@@ -160,15 +152,17 @@ class _SuiteComparison:
 
     def _adds_to_table(self, test: str, known: Known) -> bool:
         """Whether this is more than tonight's state says of the test."""
-        case = self.after.not_passed.get(test)
-        if case is None or case.verdict == "unavailable":
-            case = CaseResult(test, "clean")
+        case = _failure_in(self.after, test) or CaseResult(test, "clean")
         hides_a_bug = known.decided == "reproduced" and case.verdict == "failed"
         return known.has_been_flaky or hides_a_bug or known.state.outcome != case.outcome
 
     @cached_property
     def _evidence(self) -> Evidence:
         return evidence_for(self.name, self.known, self.run, self.metric_count)
+
+    @cached_property
+    def _cases_before(self) -> Cases:
+        return Cases(self.before.cases)
 
     @cached_property
     def _cases_now(self) -> Cases:
@@ -181,8 +175,9 @@ class _SuiteComparison:
         return Cases(table.cases if table else ())
 
 
-# The fields of a test's state that are its own. The rest are its file's.
-_JUDGED = ("verdict", "reason", "signature", "attempts", "reproduced", "clean", "other_errors")
+def _failure_in(table: CaseTable, test: str) -> CaseResult | None:
+    case = table.not_passed.get(test)
+    return case if case and case.verdict != "unavailable" else None
 
 
 def _through(file: State, case: CaseResult) -> State:
@@ -191,20 +186,22 @@ def _through(file: State, case: CaseResult) -> State:
 
 
 def _as_clean(state: State) -> State:
-    judged = {"reason": "", "signature": "", "reproduced": 0, "other_errors": ()}
-    return replace(state, verdict="clean", clean=state.attempts, **judged)  # type: ignore[arg-type]
+    return replace(_through(state, CaseResult("", "clean")), samples=state.samples)
 
 
 def _lean(known: Known) -> Known:
     return replace(known, state=State(**{name: getattr(known.state, name) for name in _JUDGED}))
 
 
-def _grouped(by_test: Mapping[str, Finding]) -> Iterator[Finding]:
+def _grouped(by_test: Mapping[str, Finding], table: CaseTable) -> Iterator[Finding]:
     """A finding for each set of tests that changed in one way for one reason."""
     groups: dict[object, tuple[Finding, list[str]]] = {}
     for test, found in by_test.items():
         if found.change:
-            groups.setdefault((found.listing, found.change), (found, []))[1].append(test)
+            # A reason may hold an address or a path, which its signature does not.
+            case = table.not_passed.get(test) or CaseResult(test, "clean")
+            rest = replace(found.change, reason=found.change.reason.removeprefix(case.reason))
+            groups.setdefault((found.listing, case.outcome, rest), (found, []))[1].append(test)
     for found, tests in groups.values():
         assert found.change
         yield Finding(None, found.listing, replace(found.change, tests=tuple(tests)))

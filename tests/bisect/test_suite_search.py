@@ -106,7 +106,7 @@ def test_tests_that_fail_alike_at_the_end_are_split_by_their_boundaries():
         ("quiet", 0): 1,
         ("quiet", 8): 1,
     }
-    assert answer.notes == ("No change: 2 tests passed and 1 test failed (b::ever) in every run.",)
+    assert answer.notes == ("No change: 2 tests passed and 1 test failed (b::ever) at both ends.",)
     assert answer.changes[0].attempts == (5, 5)
     text = answer_text(answer)
     assert "Broke in widget 1.2: 2 tests" in text

@@ -80,6 +80,8 @@ def _search_group(
     bisection = Bisection(trials, axis, every=options.every, start=start)
     explained = [explain(trials, boundary, options) for boundary in bisection.search()]
     changes = tuple(change for change, _ in explained)
+    if bisection.notes and not changes:
+        bisection.notes.append(bisection.no_change_note())
     hiding = {label for change in changes for label in change.untestable}
     return _NO_ANSWER.replace(
         changes=changes,

@@ -32,7 +32,7 @@ class Overview:
                 runs = map(partial(self._runs.get, environment=environment), files)
                 files = [f for f, run in zip(files, runs, strict=True) if not _is_testable(run)]
         for file in self._runs.cells:
-            while index := self._next_for_a_lone_failure(self.row(file)):
+            while (index := self._next_for_a_lone_failure(file)) is not None:
                 self._runs.run([file], [self._environments[index]])
 
     def run_another(self) -> bool:
@@ -81,17 +81,13 @@ class Overview:
                 untried.setdefault(f"{where} ({reason})", []).append(member.id)
             elif len(outcomes) > 1:
                 verdicts = {outcome.verdict for outcome in outcomes.values()}
-                kinds = (
-                    passing if verdicts == {"clean"} else flaky if "clean" in verdicts else failing
-                )
-                kinds.append(member.id)
+                unlike = flaky if "clean" in verdicts else failing
+                (passing if verdicts == {"clean"} else unlike).append(member.id)
         if passing or failing:
             yield _no_change(passing, failing)
         if flaky:
-            yield (
-                f"Flaky, with no boundary found: {some_of(flaky)}. "
-                "Name one by its id to search it with as many runs as that takes."
-            )
+            advice = "" if self._runs.follows_flaky_tests else " Name one by its id to search it."
+            yield f"Flaky, with no boundary found: {some_of(flaky)}.{advice}"
         yield from _untried(untried)
 
     def notes_on_files(self, labels: Sequence[str]) -> Iterator[str]:
@@ -122,20 +118,18 @@ class Overview:
             members = members_of(file, row.values())
             yield from ((member, row) for member in members if member not in but)
 
-    def _next_for_a_lone_failure(self, row: Row) -> int | None:
+    def _next_for_a_lone_failure(self, file: str) -> int | None:
         """A release to try for a test that fails at one end and cannot be tried at the other.
 
         It may pass on the first release that can try it, which is found by halving.
         """
-        for member in members_of("", row.values()):
+        row = self.row(file)
+        for member in members_of(file, row.values()):
             outcomes = _outcomes(row, member.id)
             if len(set(outcomes.values())) == 1 and Outcome("clean") not in outcomes.values():
-                tried = {
-                    index: Outcome("clean" if index in outcomes else "unavailable")
-                    if run.is_testable
-                    else None
-                    for index, run in row.items()
-                }
+                tried: dict[int, Outcome | None] = dict.fromkeys(row)
+                for index in (index for index, run in row.items() if run.is_testable):
+                    tried[index] = Outcome("clean" if index in outcomes else "unavailable")
                 is_lone = Outcome("unavailable") in tried.values()
                 if is_lone and (indexes := next_to_try(len(self._environments), tried)):
                     return indexes[0]
@@ -163,7 +157,7 @@ def _no_change(passing: Sequence[str], failing: Sequence[str]) -> str:
         parts.append(f"{counted(len(passing), 'test')} passed")
     if failing:
         parts.append(f"{counted(len(failing), 'test')} failed ({some_of(failing)})")
-    return f"No change: {' and '.join(parts)} in every run."
+    return f"No change: {' and '.join(parts)} at both ends."
 
 
 def _untried(by_place: Mapping[str, Iterable[str]]) -> Iterator[str]:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from harness.judge.by_test import NOT_COLLECTED, holders_of
+from harness.judge.by_test import holders_of
 from harness.judge.result import CaseResult, Result
+from harness.judge.suite_verdict import NOT_COLLECTED
 from harness.report.model.suites.columns import SuiteColumn
 from harness.report.model.suites.states import FAILING, RAN, State, state_of
 from harness.spec.repro import DEFAULT_VARIANT
