@@ -23,7 +23,7 @@ from harness.envs.platforms import UV_PLATFORMS, host_platform
 from harness.envs.pythons import Pythons
 from harness.envs.recipe import LockInputs, Recipe, make_recipe
 from harness.envs.release import IndexDown, Release, Unreachable
-from harness.envs.undated import exemptions
+from harness.envs.undated import UPLOADED_AGAIN, exemptions
 from harness.envs.uv import NoSolution, NoSolutionHere, Uv
 from harness.errors import Unavailable
 from harness.files import digest, write_atomically
@@ -342,7 +342,7 @@ class Resolver:
         if recipe.cutoff:
             foreseen = () if frozen else self._foresee_undated(recipe, arguments, files)
             arguments.append(f"--exclude-newer={end_of_day(recipe.cutoff)}")
-            arguments += exemptions({*recipe.exempt, *foreseen})
+            arguments += exemptions({*recipe.exempt, *foreseen, *UPLOADED_AGAIN})
         elif not frozen:
             # uv would trust its copy of a package's page for some minutes more.
             arguments.append("--refresh")

@@ -6,6 +6,10 @@ from contextlib import suppress
 
 from packaging.utils import parse_sdist_filename, parse_wheel_filename
 
+# Deleted from PyPI and restored in 2022, so its dates are too late. pytest 3.6 to 5.2 need it.
+# https://github.com/untitaker/python-atomicwrites/issues/61
+UPLOADED_AGAIN = ("atomicwrites",)
+
 _WARNING = re.compile(r"([^\s`]+)`? is missing an upload date")
 
 

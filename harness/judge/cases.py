@@ -1,5 +1,6 @@
 """The verdict on each test of a file, from the log of its cases."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -222,6 +223,8 @@ def _words(problem: Problem) -> tuple[str, str]:
 @lru_cache(maxsize=4096)
 def _headline_and_signature(kind: str, message: str) -> tuple[str, str]:
     line = headline(RaisedException(type=kind, message=message))
+    # pytest's own wording must not make one failure look like two.
+    line = re.sub(r"(?<=DID NOT RAISE )<class '(?:[\w.]+\.)?(\w+)'>", r"\1", line)
     return shortened(line, MAX_FAILURE_LENGTH), shortened(normalise(line), MAX_FAILURE_LENGTH)
 
 

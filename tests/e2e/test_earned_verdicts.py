@@ -77,8 +77,7 @@ ROWS = {
         "failed",
         f"1 test failed: test_it: {MISSING}",
     ),
-    "never_called": ("def test_it():\n    raise ValueError('bug shown')", "unavailable", "calls"),
-    "case_never_called": (WORK + CASE.format(""), "unavailable", "nothing calls them"),
+    "case_left_to_pytest": (WORK + CASE.format(""), "failed", f"Case::test_it: {MISSING}"),
     "main_never_called": (
         WORK + "def main():\n    work()\nprint(len(dir(six)))",
         "unavailable",

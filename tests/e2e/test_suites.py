@@ -37,7 +37,7 @@ def write_suite(project):
         "tests/conftest.py",
         """
         import pathlib, pytest
-        collect_ignore = ["test_ignored.py"]
+        collect_ignore = ["slow"]
         @pytest.fixture
         def expected():
             return int((pathlib.Path(__file__).parents[1] / "data" / "expected.txt").read_text())
@@ -60,7 +60,7 @@ def write_suite(project):
                 pass
         """,
     )
-    project.write("tests/test_ignored.py", "def test_it():\n    assert False\n")
+    project.write("tests/slow/test_ignored.py", "def test_it():\n    assert False\n")
     project.write("tests/helpers.py", "raise SystemExit('a helper is not run')\n")
 
 
@@ -92,7 +92,7 @@ def test_a_folder_gives_a_verdict_for_each_test_under_the_projects_settings(proj
     assert verdicts(again[3])["test_shop.py::test_price"] == "reproduced"
 
     ids = ["tests/test_shop.py::test_text[a/b]", "tests/test_shop.py::test_text[e]"]
-    picked, absent, named = project.run(*ids, "tests/test_ignored.py", "--env", BAD, *out)
+    picked, absent, named = project.run(*ids, "tests/slow/test_ignored.py", "--env", BAD, *out)
     assert verdicts(picked) == {"test_shop.py::test_text[a/b]": "clean"}
     assert (absent["verdict"], named["verdict"]) == ("unavailable", "failed")
     assert "no test test_text[e]" in absent["reason"]

@@ -1,7 +1,7 @@
 """Runs one file of tests under the cell's own pytest, and logs each test as it starts and ends.
 
 The log has one JSON list on each line, written at once, since the process may abort at any moment.
-`run/case_log.py` reads it. This works with pytest 3.3 and later.
+`run/case_log.py` reads it. This works with pytest 3.2 and later.
 """
 
 import argparse
@@ -10,6 +10,8 @@ import os
 import runpy
 import sys
 import time
+from fnmatch import fnmatch
+from importlib import import_module
 from importlib.util import find_spec
 
 TYPE_CHECKING = False
@@ -130,14 +132,22 @@ class Settings:
 
 
 def _is_ignored(session: "Any", path: str) -> bool:
-    if hasattr(session, "startpath") and hasattr(session, "path"):
-        place = type(session.path)(path)
-        arguments = {"collection_path": place}
+    """Whether the settings or a conftest.py keep pytest from a file or folder."""
+    config = session.config
+    # pytest 8 would consult only the conftests of folders that it has searched.
+    for plugin in config.pluginmanager.get_plugins():
+        file = getattr(plugin, "__file__", None)
+        if isinstance(file, str) and file.endswith("conftest.py"):
+            name = os.path.relpath(path, os.path.dirname(file))
+            named = (os.path.normpath(str(one)) for one in getattr(plugin, "collect_ignore", ()))
+            patterns = getattr(plugin, "collect_ignore_glob", ())
+            if {name, path} & set(named) or any(fnmatch(name, str(one)) for one in patterns):
+                return True
+    if hasattr(session, "path"):
+        place = {"collection_path": type(session.path)(path)}
     else:
-        place = type(session.fspath)(path)
-        arguments = {"path": place}
-    hooks = session.gethookproxy(place)
-    return bool(hooks.pytest_ignore_collect(config=session.config, **arguments))
+        place = {"path": type(session.fspath)(path)}
+    return bool(config.hook.pytest_ignore_collect(config=config, **place))
 
 
 class Recorder:
@@ -188,6 +198,11 @@ class Recorder:
         if report.when not in ("setup", "call"):
             self._note_output(self._name, report)
             self._log.write("ended", self._name, self._passed, round(self._seconds, 4))
+            self._name = ""
+
+    def pytest_keyboard_interrupt(self, excinfo: "Any") -> None:
+        """A test has called `pytest.exit`, or raised KeyboardInterrupt."""
+        self._log.write("failed", self._name, "call", _describe(excinfo.value), "")
 
     def pytest_internalerror(self, excinfo: "Any") -> None:
         self._log.write("failed", "", "pytest itself", _describe(excinfo.value), "")
@@ -232,7 +247,7 @@ def _warnings_plugin(pytest: "Any", recorder: Recorder) -> object:
 
 def _capture_in_named_files() -> None:
     """Have pytest capture output where the supervisor finds it, so that an abort's words last."""
-    capture: Any = sys.modules["_pytest.capture"]
+    capture: Any = import_module("_pytest.capture")
     anonymous, streams = getattr(capture, "TemporaryFile", None), ["stdout", "stderr"]
 
     def temporary_file(*args: "Any", **keywords: "Any") -> "Any":
@@ -246,7 +261,7 @@ def _capture_in_named_files() -> None:
 
 
 def _run_pytest(job: "Any", log: Log) -> int:
-    pytest: Any = __import__("pytest")
+    pytest: Any = import_module("pytest")
     for hook in (Recorder.pytest_load_initial_conftests, Recorder.pytest_runtest_makereport):
         pytest.hookimpl(hookwrapper=True, tryfirst=True)(hook)
     for early in (Settings.pytest_cmdline_main, Settings.pytest_collection):
@@ -272,7 +287,7 @@ def main() -> None:
     log = Log()
     log.write("began")
     try:
-        __import__("pytest")
+        import_module("pytest")
     except Exception as error:
         log.write("no pytest", _describe(error))
         raise
