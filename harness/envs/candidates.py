@@ -1,7 +1,6 @@
 """The releases that could meet one requirement, or the reason that there are none."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import date
 
 from packaging.version import InvalidVersion, Version
@@ -32,7 +31,7 @@ def candidates(
     name = known.nightly_of(requirement.name) if nightly else requirement.name
     every = listed_releases(name, releases)
     # A local build, such as 2.13.0+cpu, is listed under its public version.
-    public = replace(requirement, specifier=requirement.specifier.partition("+")[0])
+    public = requirement.public
     fitting = [release for release in every if public.allows(release.version)]
     if requirement.exact:
         if not fitting:

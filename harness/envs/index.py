@@ -181,6 +181,7 @@ def _release(
         uploaded=min(dates, default=None),
         yanked=all(file.is_yanked for file, _ in files if file.upload_time or not dates),
         pythons=frozenset(p for file, served in usable for p in _allowed(served, file)),
+        needs_building=not wheels,
     )
 
 

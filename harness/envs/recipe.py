@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
-from packaging.specifiers import SpecifierSet
-
 from harness.envs import companions
 from harness.envs.candidates import candidates, listed_releases
+from harness.envs.constraints import constrained
 from harness.envs.needs import Needs, check_sources, joined, pick_needs, without_local
 from harness.envs.picker import Picker
 from harness.envs.platforms import PYTHONS, minor, preferred_python
@@ -16,6 +15,7 @@ from harness.errors import Unavailable
 from harness.frameworks import packages as known
 from harness.frameworks.cuda import Stack, stack_for
 from harness.frameworks.cuda_checks import why_no_cuda_build
+from harness.spec.env_files.markers import allows_python
 from harness.spec.environment import TODAY, Environment
 from harness.spec.requirements import Requirement, parse_requirement
 
@@ -67,15 +67,30 @@ class Recipe:
     notes: tuple[str, ...] = ()
     # Whether tomorrow's answer may differ.
     floats: bool = False
+    # Whether it is resolved only to see what it comes to, so that its Python need not be here.
+    is_trial: bool = False
 
 
 def make_recipe(inputs: LockInputs, releases: ReleaseLookup) -> Recipe:
     """Choose the pinned releases, the cut-off day and the Python. Raises Unavailable."""
+    terms = inputs.environment.terms
+    if terms and terms.index:
+        # Only the resolver knows whether the user has that index, and clears this if so.
+        raise Unavailable("this file's packages may be private, so they are not looked up")
     if inputs.needs:
-        return _for_project(inputs, inputs.needs, releases)
-    if inputs.environment.is_frozen:
-        return _frozen(inputs, releases)
-    return _resolved(inputs, [], releases)
+        recipe = _for_project(inputs, inputs.needs, releases)
+    elif inputs.environment.is_frozen:
+        recipe = _frozen(inputs, releases)
+    else:
+        recipe = _resolved(inputs, [], releases)
+    if not terms:
+        return recipe
+    return replace(
+        recipe,
+        excludes=(*recipe.excludes, *terms.withheld),
+        constraints=(*recipe.constraints, *terms.constraints),
+        notes=(*terms.notes, *recipe.notes),
+    )
 
 
 def _for_project(inputs: LockInputs, needs: Needs, releases: ReleaseLookup) -> Recipe:
@@ -113,7 +128,7 @@ def _resolved(inputs: LockInputs, wanted: list[Requirement], releases: ReleaseLo
     own, added = joined(own, added, leads, wanted)
     day = _named_day(environment)
     on_gpu = _backend_on_gpu(inputs)
-    picker = Picker(releases, inputs.platform, on_gpu, _allowed_pythons(inputs))
+    picker = Picker(releases, inputs.platform, on_gpu, allowed_pythons(inputs))
     for requirement in leads:
         picker.pick(requirement, day)
     # In a requirements file, what is not pinned is left to the resolver, as pip would leave it.
@@ -122,7 +137,7 @@ def _resolved(inputs: LockInputs, wanted: list[Requirement], releases: ReleaseLo
     if environment.names_releases and not (
         environment.as_of or _accepts_future_releases(leads, releases)
     ):
-        day = _day_after(picker.chosen.values())
+        day = day_after(picker.chosen.values())
         if picker.chosen and day is None:
             picker.notes.append("the index gives no upload dates, so dependencies are as of today")
     requirements = companions.without_implied(picker, own + added)
@@ -153,7 +168,7 @@ def _resolved(inputs: LockInputs, wanted: list[Requirement], releases: ReleaseLo
             cutoff, [*picker.chosen.values(), *picker.parts.values(), *additions.values()]
         ),
         late=tuple(picker.requirement(r) for r in needed if picker.chosen.get(r.family) in late),
-        late_cutoff=_day_after(late),
+        late_cutoff=day_after(late),
         notes=(
             *picker.notes,
             *companions.mismatch_notes(picker),
@@ -170,9 +185,9 @@ def _frozen(inputs: LockInputs, releases: ReleaseLookup) -> Recipe:
         requirement for requirement in environment.parsed_requirements if not requirement.marker
     ]
     found = [candidates(requirement, releases)[-1] for requirement in requirements]
-    day = min(today, _named_day(environment) or _day_after(found) or today)
+    day = min(today, _named_day(environment) or day_after(found) or today)
     # Not every package need have a wheel: the user may have built some from source.
-    wheels = {p: sum(p in r.pythons for r in found) for p in _allowed_pythons(inputs)}
+    wheels = {p: sum(p in r.pythons for r in found) for p in allowed_pythons(inputs)}
     best = [python for python, count in wheels.items() if count == max(wheels.values())]
     if inputs.needs:
         best = [p for p in best if p in _pythons_in(inputs.needs.requires_python)] or best
@@ -214,7 +229,9 @@ def _requirements(inputs: LockInputs) -> tuple[list[Requirement], list[Requireme
     for requirement in (*map(parse_requirement, inputs.dependencies), *backend):
         if all(requirement.family != other.family for other in own):
             added.setdefault(requirement.family, requirement)
-    return own, list(added.values())
+    constraints = inputs.environment.terms.constraints if inputs.environment.terms else ()
+    bounds = [parse_requirement(text) for text in constraints]
+    return constrained(own, bounds), constrained(added.values(), bounds, yielding=True)
 
 
 def _requirements_that_set_the_day(
@@ -248,18 +265,20 @@ def _accepts_future_releases(leads: list[Requirement], releases: ReleaseLookup) 
     )
 
 
-def _allowed_pythons(inputs: LockInputs) -> set[str]:
+def allowed_pythons(inputs: LockInputs) -> set[str]:
+    """The Pythons that the environment, its file and the script all allow. Raises Unavailable."""
     if inputs.environment.python:
         return {minor(inputs.environment.python)}
-    pythons = _pythons_in(inputs.requires_python)
+    terms = inputs.environment.terms
+    bounds = list(filter(None, [inputs.requires_python, terms.requires_python if terms else ""]))
+    pythons = set(PYTHONS).intersection(*map(_pythons_in, bounds))
     if not pythons:
-        raise Unavailable(f"no Python from 3.6 up fits {inputs.requires_python}")
+        raise Unavailable(f"no Python from 3.6 up fits {' and '.join(bounds)}")
     return pythons
 
 
 def _pythons_in(specifier: str) -> set[str]:
-    allowed = SpecifierSet(specifier)
-    return {p for p in PYTHONS if f"{p}.0" in allowed or f"{p}.99" in allowed}
+    return {python for python in PYTHONS if allows_python(specifier, python)}
 
 
 def _named_day(environment: Environment) -> date | None:
@@ -267,7 +286,8 @@ def _named_day(environment: Environment) -> date | None:
     return date.fromisoformat(given) if given and given != TODAY else None
 
 
-def _day_after(releases: Iterable[Release]) -> date | None:
+def day_after(releases: Iterable[Release]) -> date | None:
+    """The day as of which these releases are resolved. None if the index gives no dates."""
     days = [release.uploaded for release in releases if release.uploaded]
     return max(days) + timedelta(days=DAYS_AFTER_RELEASE) if days else None
 

@@ -1,7 +1,7 @@
 """A release of a package, as the index lists it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 
 from packaging.version import Version
@@ -30,6 +30,8 @@ class Release:
     yanked: bool
     # The Pythons that can install it on the platform in question.
     pythons: frozenset[str]
+    # Whether it would have to be built from source there.
+    needs_building: bool = field(default=False, compare=False)
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"

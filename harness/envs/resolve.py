@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from datetime import date, timedelta
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -49,6 +49,8 @@ class _CachedLock(Value):
     lock: Lock
     floats: bool
     resolved_at: float
+    # Those of the lock's notes that tell what became of a file. Every run says them.
+    file_notes: tuple[str, ...] = ()
 
 
 class Resolver:
@@ -146,30 +148,38 @@ class Resolver:
         """The lock for these inputs, from the cache if it still holds. Raises Unavailable."""
         if inputs.needs:
             inputs = replace(inputs, needs=inputs.needs.served_by(self._uv.settings))
+        record = self._cached_or_new(inputs)
+        # A sweep's columns all come from one file, and are named for it after the release.
+        name = inputs.environment.name.partition("+")[2] if inputs.environment.sweep else ""
+        for note in record.file_notes:
+            self._say(f"{name or inputs.environment.name}: {note}.")
+        return record.lock
+
+    def _cached_or_new(self, inputs: LockInputs) -> _CachedLock:
         path = self._folder / f"{self._key(inputs)}.json"
         cached = None
         with suppress(OSError, ValidationError):
             cached = _CachedLock.model_validate_json(path.read_bytes())
         if cached and not (cached.floats and cached.resolved_at < self._fresh_since):
-            return cached.lock
+            return cached
         try:
             if cached and self.allow_stale:
                 self._raise_if_unreachable(cached.lock)
-            lock, floats = self._resolve(inputs)
+            record = self._resolve_file(inputs)
         except IndexDown as error:
             if cached is None or not self.allow_stale:
                 raise
             day = date.fromtimestamp(cached.resolved_at)
             self._say(f"{inputs.environment.name}: {error}. Using its lock of {day}.")
-            return cached.lock
-        record = _CachedLock(lock=lock, floats=floats, resolved_at=time.time())
+            return cached
         with suppress(OSError):
             write_atomically(path, record.model_dump_json())
-        return lock
+        return record
 
     def _key(self, inputs: LockInputs) -> str:
         labels = {"name", "argument", "backends", "variables", "trial", "sweep"}
-        asked = inputs.environment.model_dump(exclude=labels)
+        unset = set() if inputs.environment.terms else {"terms"}
+        asked = inputs.environment.model_dump(exclude=labels | unset)
         rest = [inputs.platform, inputs.backend, inputs.device, inputs.requires_python]
         torch_backend = self._uv.variables.get("UV_TORCH_BACKEND")
         sources = [self._uv.settings.digest, torch_backend, RECIPE_VERSION]
@@ -180,8 +190,18 @@ class Resolver:
             rest.append("tests")
         return digest([asked, sorted(inputs.dependencies), rest, sources])
 
-    def _resolve(self, inputs: LockInputs) -> tuple[Lock, bool]:
-        """A new lock, and whether it floats."""
+    def _resolve_file(self, inputs: LockInputs) -> _CachedLock:
+        """A new lock, once all that an environment's file leaves open is settled."""
+        if inputs.environment.names_releases or inputs.environment.trial:
+            return self._resolve(inputs)
+        # Imported late: a run with nothing new resolves nothing.
+        from harness.envs.file_locks import lock_of_file
+
+        compile_ = partial(self._compile, frozen=False)
+        return lock_of_file(inputs, self._uv.settings, self.releases, compile_, self._resolve)
+
+    def _resolve(self, inputs: LockInputs) -> _CachedLock:
+        """A new lock."""
         frozen = inputs.environment.is_frozen
         recipe, packages, overridden = self._solve(inputs)
         for name, hashes in inputs.environment.hashes.items():
@@ -228,7 +248,13 @@ class Resolver:
             notes=tuple(notes),
             overrides=overridden,
         )
-        return lock, recipe.floats
+        terms = inputs.environment.terms
+        return _CachedLock(
+            lock=lock,
+            floats=recipe.floats,
+            resolved_at=time.time(),
+            file_notes=terms.notes if terms else (),
+        )
 
     def _solve(self, inputs: LockInputs) -> Solution:
         frozen = inputs.environment.is_frozen
@@ -331,7 +357,7 @@ class Resolver:
         }
         arguments = ["pip", "compile", "in.txt", "--format=pylock.toml", "--resolution=highest"]
         arguments += [f"--{name}={name}.txt" for name in lists if lists[name]]
-        arguments += ["--prerelease=if-necessary", *self._target(recipe.python, platform)]
+        arguments += ["--prerelease=if-necessary", *self._target(recipe, platform)]
         files = {f"{name}.txt": "\n".join(lines) for name, lines in lists.items()}
         files["in.txt"] = "\n".join(recipe.requirements)
         if frozen:
@@ -380,10 +406,10 @@ class Resolver:
         self._undated.update(undated)
         return undated
 
-    def _target(self, python: str, platform: str | None) -> list[str]:
-        """uv's arguments for resolving for this Python on a platform, by default ours."""
-        platform = platform or self.platform
-        if platform == host_platform():
+    def _target(self, recipe: Recipe, platform: str | None) -> list[str]:
+        """uv's arguments for resolving for its Python on a platform, by default ours."""
+        python, platform = recipe.python, platform or self.platform
+        if platform == host_platform() and not recipe.is_trial:
             return [f"--python={self._pythons.get(python)}"]
         # Any Python can read an sdist's requirements.
         interpreter = self._pythons.find(python) or sys.executable

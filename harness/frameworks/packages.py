@@ -1,5 +1,6 @@
 """The frameworks' packages: their names, which go together, and the quirks of some releases."""
 
+import re
 from dataclasses import dataclass
 
 from packaging.version import Version
@@ -138,6 +139,22 @@ MULTI_BACKEND_PACKAGES = ("keras", "keras-cv", "keras-hub", "keras-nlp", "keras-
 
 # The distributions that a stranger's `pip install` line may name.
 KNOWN_PACKAGES = frozenset({*PACKAGE_OF_IMPORT.values(), *_FAMILY, "jaxlib"})
+# Those whose releases the public index is known to have, wherever a file says that it got them.
+PUBLIC_PACKAGES = KNOWN_PACKAGES | {"torchaudio", "torchtext", "torchcodec", "triton"}
+# The frameworks' own indexes, which hold nothing private.
+PUBLIC_INDEXES = re.compile(r"https://download\.pytorch\.org/")
+
+# What TensorFlow installs on Windows and on Apple's chips, and that has no wheel for Linux.
+PLATFORM_BUILDS = ("tensorflow-intel", "tensorflow-macos", "tensorflow-metal")
+
+# conda's names for the frameworks and their parts, and the frameworks' own channels.
+CONDA_NAMES = {
+    **dict.fromkeys(("pytorch", "pytorch-cpu", "pytorch-gpu"), "torch"),
+    **{f"keras-{part}": "keras" for part in ("base", "gpu")},
+    **{f"tensorflow-{part}": "tensorflow" for part in ("base", "cpu", "gpu", "mkl", "eigen")},
+    "torchtriton": "triton",
+}
+CONDA_CHANNELS = ("pytorch", "nvidia", "apple", "intel")
 
 
 def family(distribution: str) -> str:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from harness.errors import InputError, closest, nearest
 from harness.frameworks.defaults import LEADING_PACKAGE
@@ -36,11 +37,30 @@ def _without_variables(text: str, matrix: Matrix) -> Environment:
     return environment
 
 
+def find_environments(texts: Sequence[str], matrix: Matrix) -> list[Environment]:
+    """What each `--env` means. Files of one name, such as two uv.lock, get their folders' names."""
+    found = [find_environment(text, matrix) for text in texts]
+    files: dict[str, dict[int, Path]] = {}
+    for position, (text, one) in enumerate(zip(texts, found, strict=True)):
+        path = Path(os.path.expanduser(text if os.path.exists(text) else split_variables(text)[0]))
+        if os.path.isfile(path) and one.name.startswith(path.stem) and not one.taken_as_is:
+            files.setdefault(one.name, {})[position] = Path(os.path.abspath(path))
+    for name, paths in files.items():
+        if len(distinct_paths := set(paths.values())) > 1:
+            root = os.path.commonpath(list(distinct_paths))
+            stems_differ = len({p.with_suffix("") for p in distinct_paths}) == len(distinct_paths)
+            for position, path in paths.items():
+                parts = (path.with_suffix("") if stems_differ else path).relative_to(root).parts
+                longer = "-".join(parts) + name.removeprefix(path.stem)
+                found[position] = found[position].replace(name=longer)
+    return found
+
+
 def named_environments(
     texts: Sequence[str], matrix: Matrix, request: CellRequest
 ) -> list[Environment]:
     """The environments that these texts name, each once, with the request's date and Python."""
-    return distinct(as_requested(find_environment(text, matrix), request) for text in texts)
+    return distinct(as_requested(one, request) for one in find_environments(texts, matrix))
 
 
 def as_requested(environment: Environment, request: CellRequest) -> Environment:
@@ -76,7 +96,13 @@ def apart_from(
 
 
 def _contents(one: Environment) -> object:
-    return one.kind, set(one.requirements), one.location, one.as_of, one.python, one.variables
+    packages = (
+        one.kind,
+        set(one.requirements),
+        one.terms.constraints if one.terms else (),
+        one.location,
+    )
+    return packages, one.as_of, one.python, one.variables
 
 
 def own_environment(repro: Repro) -> Environment:

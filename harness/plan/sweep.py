@@ -13,14 +13,14 @@ from harness.envs.release import IndexDown, Release
 from harness.errors import InputError, Unavailable
 from harness.frameworks.packages import FOLLOWERS
 from harness.plan.cell import Cell
-from harness.plan.environments import as_requested, distinct, find_environment
+from harness.plan.environments import as_requested, distinct, find_environment, find_environments
 from harness.plan.request import PlanRequest
 from harness.spec.assignments import without_secrets
 from harness.spec.environment import Environment, from_requirements
 from harness.spec.inputs import script_word
 from harness.spec.matrix import Matrix
 from harness.spec.repro import Repro
-from harness.spec.requirements import Requirement, parse_range
+from harness.spec.requirements import Requirement, parse_range, parse_requirement
 from harness.text import listed
 
 
@@ -64,7 +64,7 @@ def sweep_environments(
 ) -> list[Environment]:
     """One environment for each release and each --env, whose other packages are held still."""
     span = parse_range(request.sweep or "")
-    bases: list[Environment | None] = [find_environment(text, matrix) for text in request.env]
+    bases: list[Environment | None] = [*find_environments(request.env, matrix)]
     for text, base in zip(request.env, bases, strict=False):
         if base and _only_pins(base, span) and text not in matrix.environments:
             raise InputError(
@@ -130,6 +130,10 @@ def with_release(base: Environment | None, span: Requirement, version: str) -> E
             kind="requirements",
             requirements=texts,
         )
+        if terms := base.thawed().terms:
+            moved = (span.family, FOLLOWERS.get(span.family))
+            bounds = (t for t in terms.constraints if parse_requirement(t).family not in moved)
+            environment = environment.with_terms(terms.replace(constraints=tuple(bounds)))
         # The name of `base` already tells it from the same file with other variables.
         environment = environment.with_variables(base.variables).replace(name=environment.name)
     return environment.replace(as_of=base.as_of, python=base.python, backends=base.backends)

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Mapping
-from datetime import date
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -18,35 +17,22 @@ from harness.spec.assignments import (
     recorded_values,
     with_home_expanded,
 )
-from harness.spec.requirements import Requirement, parse_requirement, parse_requirements
-from harness.spec.user_files import read_text
+from harness.spec.day_and_python import TODAY as TODAY
+from harness.spec.day_and_python import AsOf as AsOf
+from harness.spec.day_and_python import Python as Python
+from harness.spec.day_and_python import parse_as_of as parse_as_of
+from harness.spec.day_and_python import parse_python as parse_python
+from harness.spec.env_files.terms import Terms
+from harness.spec.requirements import (
+    Requirement,
+    check_no_overlap,
+    parse_requirement,
+    parse_requirements,
+)
 from harness.value import Value
 
-TODAY = "today"
+_FILE_SUFFIXES = (".txt", ".lock", ".in", ".toml", ".yml", ".yaml", ".json")
 
-_LOCK_SETTING = re.compile(r"#\s*(python|as-of):\s*(\S+)\s*")
-
-
-def parse_as_of(text: str) -> str:
-    """A cut-off day as YYYY-MM-DD, or `today`. Raises ValueError."""
-    if text.strip().lower() == TODAY:
-        return TODAY
-    try:
-        return date.fromisoformat(text.strip()).isoformat()
-    except ValueError:
-        raise ValueError(f"{text!r} is not a date: write YYYY-MM-DD or today") from None
-
-
-def parse_python(text: str) -> str:
-    """A Python version such as `3.11`, also from `py3.11`. Raises ValueError."""
-    match = re.fullmatch(r"(?:python|py|v)?\s*(3\.(\d+)(?:\.\d+)?)", text.strip().lower())
-    if not match or int(match[2]) < 6:
-        raise ValueError(f"{text!r} is not a Python version from 3.6 up, such as 3.11")
-    return match[1]
-
-
-AsOf = Annotated[str, AfterValidator(parse_as_of)]
-Python = Annotated[str, AfterValidator(parse_python)]
 _Variables = Annotated[
     dict[str, str],
     AfterValidator(lambda given: {n: with_home_expanded(n, value) for n, value in given.items()}),
@@ -66,7 +52,7 @@ class Environment(Value):
     argument: str
     # releases:     pins, resolved as of their day
     # requirements: a requirements file, resolved as pip would
-    # freeze:       exactly these packages
+    # freeze:       exactly these packages, unless `terms` says to make up for what they lack
     # interpreter, image: taken as they are, from `location`
     kind: Literal["releases", "requirements", "freeze", "interpreter", "image"] = "releases"
     requirements: tuple[str, ...] = ()
@@ -82,6 +68,8 @@ class Environment(Value):
     trial: bool = False
     # If a sweep made it, the words after `run` that plan that sweep. `argument` may not be enough.
     sweep: tuple[str, ...] | None = None
+    # What its file says besides the requirements. None if there is nothing.
+    terms: Terms | None = None
 
     @property
     def parsed_requirements(self) -> list[Requirement]:
@@ -134,7 +122,14 @@ class Environment(Value):
 
     def thawed(self) -> "Environment":
         """A freeze as plain requirements, to which the resolver may add. Others are unchanged."""
-        return self.replace(kind="requirements") if self.is_frozen else self
+        return self.without_filling().replace(kind="requirements") if self.is_frozen else self
+
+    def without_filling(self) -> "Environment":
+        """A copy of a freeze that gains nothing, whatever its packages require."""
+        return self.with_terms(self.terms.replace(gaps="keep")) if self.terms else self
+
+    def with_terms(self, terms: Terms) -> "Environment":
+        return self.replace(terms=None if terms == Terms() else terms)
 
     def with_date_and_python(self, as_of: str | None, python: str | None) -> "Environment":
         """A copy with this date and Python. That makes it another column, so it is renamed."""
@@ -144,17 +139,6 @@ class Environment(Value):
         if as_of and as_of != self.as_of:
             name += f"@{as_of}"
         return self.replace(name=name, as_of=as_of or self.as_of, python=python or self.python)
-
-
-def check_no_overlap(requirements: list[Requirement]) -> None:
-    """Raise ValueError if two requirements provide one package, as two builds of it do."""
-    seen: dict[str, Requirement] = {}
-    for requirement in requirements:
-        other = seen.setdefault(requirement.family, requirement)
-        if other != requirement and not (requirement.marker or other.marker):
-            raise ValueError(
-                f"{other} and {requirement} both provide {requirement.family}: keep one"
-            )
 
 
 def from_requirements(requirements: list[Requirement]) -> Environment:
@@ -172,7 +156,7 @@ def from_argument(text: str) -> Environment:
     path = Path(os.path.expanduser(text))
     if os.path.isfile(path) or os.path.isfile(path / "bin" / "python"):
         return from_path(path)
-    if "://" not in text and ("/" in text or text.endswith((".txt", ".lock", ".in"))):
+    if "://" not in text and ("/" in text or text.lower().endswith(_FILE_SUFFIXES)):
         raise InputError(f"--env {text}: no such file or environment")
     try:
         requirements = parse_requirements(text)
@@ -208,60 +192,17 @@ def from_interpreter(path: Path) -> Environment:
 
 
 def from_requirements_file(path: Path) -> Environment:
-    """The environment that a requirements file lists. If every line is pinned, it is a freeze."""
-    requirements: list[Requirement] = []
-    hashes: dict[str, tuple[str, ...]] = {}
-    settings: dict[str, str] = {}
-    families: dict[str, Requirement] = {}
-    for file, number, line in _logical_lines(path, ()):
-        try:
-            if setting := _LOCK_SETTING.fullmatch(line):
-                parse = parse_python if setting[1] == "python" else parse_as_of
-                settings[setting[1]] = parse(setting[2])
-            elif line := re.sub(r"(^|\s)#.*", "", line).strip():
-                text, *digests = re.split(r"\s+--hash[= ]", line)
-                requirements.append(requirement := parse_requirement(text))
-                # A file may bound one package on several lines, but not pin it twice.
-                other = families.setdefault(requirement.family, requirement)
-                if other.name != requirement.name or (other.exact and requirement.exact):
-                    check_no_overlap([other, requirement])
-                if requirement.exact:
-                    families[requirement.family] = requirement
-                if digests:
-                    hashes[requirement.name] = tuple(digest.strip() for digest in digests)
-        except ValueError as error:
-            raise InputError(f"{file}:{number}: {error}") from None
-    if not requirements:
-        raise InputError(f"{path}: there are no requirements in this file")
+    """The environment that a file of any format lists. One that may list all of it is a freeze."""
+    # Imported late: most commands name no file.
+    from harness.spec.env_files.formats import read_listing
+
+    listing = read_listing(path)
     return Environment(
         name=path.stem,
         argument=str(path),
-        kind="freeze" if all(requirement.exact for requirement in requirements) else "requirements",
-        requirements=tuple(map(str, requirements)),
-        hashes=hashes,
-        as_of=settings.get("as-of"),
-        python=settings.get("python"),
-    )
-
-
-def _logical_lines(path: Path, parents: tuple[Path, ...]) -> list[tuple[Path, int, str]]:
-    """Each line with its file and number, once continuations and `-r` lines are followed."""
-    if path.resolve() in parents:
-        raise InputError(f"{path}: this file includes itself")
-    lines, pending, number = [], "", 0
-    for physical, line in enumerate([*read_text(path).split("\n"), ""], 1):
-        number = number if pending else physical
-        if line.endswith("\\"):
-            pending += line[:-1] + " "
-            continue
-        line, pending = (pending + line).strip(), ""
-        if included := re.fullmatch(r"(?:-r|--requirement)[\s=]*(.+?)(\s+#.*)?", line):
-            lines += _logical_lines(path.parent / included[1], (*parents, path.resolve()))
-        elif option := re.match(r"--[\w-]*|-\w?", line):
-            raise InputError(
-                f"{path}:{number}: the option {option[0]} is not supported here. "
-                "Indexes and find-links come from your uv or pip settings"
-            )
-        else:
-            lines.append((path, number, line))
-    return lines
+        kind="freeze" if listing.is_whole else "requirements",
+        requirements=tuple(map(str, listing.requirements)),
+        hashes=listing.hashes,
+        as_of=listing.as_of,
+        python=listing.python,
+    ).with_terms(listing.terms())

@@ -13,12 +13,11 @@ from harness.spec.environment import (
     AsOf,
     Environment,
     Python,
-    check_no_overlap,
     from_interpreter,
     from_requirements_file,
 )
 from harness.spec.repro import Variables
-from harness.spec.requirements import RequirementTexts, parse_requirement
+from harness.spec.requirements import RequirementTexts, check_no_overlap, parse_requirement
 from harness.spec.user_files import read_text
 from harness.spec.validation import (
     Backend,
@@ -91,6 +90,8 @@ class _Entry(UserTable):
             found = from_requirements_file(folder / self.requirements).thawed()
         elif self.lock:
             found = from_requirements_file(folder / self.lock)
+            if found.terms and found.terms.gaps == "resolve":
+                found = found.without_filling()
             if not found.is_frozen:
                 raise InputError(f"{self.lock} has unpinned lines: name it under `requirements`")
         return found.with_variables(self.env).replace(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Annotated, Any
 
@@ -48,6 +48,11 @@ class Requirement:
         """The version, if just one is allowed."""
         match = re.fullmatch(r"===?([^,*]+)", self.specifier)
         return match[1] if match else None
+
+    @property
+    def public(self) -> "Requirement":
+        """The same for any build of the release: `torch==2.5.1` for `torch==2.5.1+cu121`."""
+        return replace(self, specifier=self.specifier.partition("+")[0])
 
     def allows(self, version: str | Version) -> bool:
         """Whether this version, which may be a pre-release, is within the specifier."""
@@ -119,6 +124,17 @@ def parse_requirements(text: str) -> list[Requirement]:
     return [
         parse_requirement(part) for part in _SEPARATOR.split(_tighten(text).strip(", ")) if part
     ]
+
+
+def check_no_overlap(requirements: list[Requirement]) -> None:
+    """Raise ValueError if two requirements provide one package, as two builds of it do."""
+    seen: dict[str, Requirement] = {}
+    for requirement in requirements:
+        other = seen.setdefault(requirement.family, requirement)
+        if other != requirement and not (requirement.marker or other.marker):
+            raise ValueError(
+                f"{other} and {requirement} both provide {requirement.family}: keep one"
+            )
 
 
 def parse_range(text: str) -> Requirement:

@@ -9,21 +9,21 @@ from harness.errors import InputError
 MAX_FILE_BYTES = 1_000_000
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     """A file's contents. Raises InputError if it cannot be read or is too large."""
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+            data = file.read(limit + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    if len(data) > MAX_FILE_BYTES:
-        raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES // 1_000_000} MB")
+    if len(data) > limit:
+        raise InputError(f"{path}: larger than the limit of {limit // 1_000_000} MB")
     return data
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     """A file's text, decoded by `text_of`."""
-    return text_of(read_bytes(path), str(path))
+    return text_of(read_bytes(path, limit), str(path))
 
 
 def text_of(data: bytes, name: str) -> str:

@@ -1,0 +1,137 @@
+"""The packages of one file, as the reader of its format gathers them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from packaging.utils import canonicalize_name
+
+from harness.errors import InputError
+from harness.frameworks.packages import PUBLIC_PACKAGES
+from harness.spec.env_files.terms import Gaps, Terms
+from harness.spec.requirements import Requirement, check_no_overlap, index_digest
+from harness.text import counted, listed, one_line
+
+NOT_ON_AN_INDEX = "local, or from a URL"
+OTHER_INDEX = "from another index"
+
+_PYPI = re.compile(r"https?://(www\.)?pypi\.(python\.)?org(/.*)?", re.IGNORECASE)
+
+
+@dataclass
+class Listing:
+    """The packages that a file lists, and what was left out of them."""
+
+    requirements: list[Requirement] = field(default_factory=list)
+    hashes: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    python: str | None = None
+    as_of: str | None = None
+    # These become the `Terms`, which explain them.
+    gaps: Gaps = "resolve"
+    constraints: list[Requirement] = field(default_factory=list)
+    requires_python: str = ""
+    universal: bool = False
+    withheld: set[str] = field(default_factory=set)
+    optional: set[str] = field(default_factory=set)
+    built: dict[str, str] = field(default_factory=dict)
+    index: str = ""
+    private: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    # By the reason.
+    left_out: dict[str, list[str]] = field(default_factory=dict)
+    _by_family: dict[str, Requirement] = field(default_factory=dict)
+
+    def add(self, requirement: Requirement) -> None:
+        """Add a requirement. Raises ValueError if the package is pinned twice."""
+        # A file may bound one package on several lines.
+        other = self._by_family.setdefault(requirement.family, requirement)
+        if other.name != requirement.name or (other.exact and requirement.exact):
+            check_no_overlap([replace(other, extras=requirement.extras), requirement])
+        if requirement.exact:
+            self._by_family[requirement.family] = requirement
+        self.requirements.append(requirement)
+
+    def leave_out(self, what: str, reason: str) -> None:
+        self.left_out.setdefault(reason, []).append(one_line(what))
+
+    def withhold(self, name: str, reason: str = NOT_ON_AN_INDEX) -> None:
+        """Leave out a package, and keep its name from the index, where it may be another's."""
+        self.withheld.add(canonicalize_name(name))
+        self.leave_out(canonicalize_name(name), reason)
+
+    def add_from_elsewhere(self, requirement: Requirement) -> None:
+        """Add a build from a URL or a path if the index is known to have its release too."""
+        if requirement.name not in PUBLIC_PACKAGES or not requirement.exact:
+            self.withhold(requirement.name)
+            return
+        self.add(requirement.public)
+        self.optional.add(requirement.name)
+        self.notes.append(other_build_note(requirement))
+        if self.gaps == "keep":
+            # The index's build may require more, such as CUDA.
+            self.gaps = "fill"
+
+    def add_from_indexes(self, packages: Sequence[tuple[Requirement, str]]) -> None:
+        """Add a lock's packages, each given with the URL of its index, or "" for PyPI."""
+        ids = [index_digest(url) if url and not is_pypi(url) else "" for _, url in packages]
+        # If nothing is from PyPI, the most used index is a mirror of it.
+        if ids and "" not in ids:
+            self.index = Counter(ids).most_common(1)[0][0]
+        for (requirement, _), index in zip(packages, ids, strict=True):
+            if index == self.index:
+                self.add(requirement)
+            elif requirement.name in PUBLIC_PACKAGES:
+                self.add_from_elsewhere(requirement)
+            else:
+                self.private[str(requirement)] = index
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it may list every package: each is pinned, or else is one of conda's builds."""
+        return all(one.exact or one.name in self.built for one in self.requirements)
+
+    def terms(self) -> Terms:
+        left_out = (left_out_note(names, reason) for reason, names in self.left_out.items())
+        return Terms(
+            gaps=self.gaps if self.is_whole else "keep",
+            notes=tuple(dict.fromkeys((*left_out, *self.notes))),
+            constraints=tuple(map(str, self.constraints)),
+            requires_python=self.requires_python,
+            universal=self.universal,
+            withheld=tuple(sorted(self.withheld - {one.name for one in self.requirements})),
+            optional=tuple(sorted(self.optional)),
+            built=self.built,
+            index=self.index,
+            private=self.private,
+        )
+
+
+def is_pypi(url: str) -> bool:
+    return bool(_PYPI.fullmatch(url))
+
+
+def some_of(names: Sequence[str], limit: int = 12) -> str:
+    """Names as a list in a sentence, of which a long one is cut short."""
+    distinct = list(dict.fromkeys(names))
+    if len(distinct) <= limit + 1:
+        return listed(distinct)
+    return listed([*distinct[:limit], counted(len(distinct) - limit, "other")])
+
+
+def left_out_note(names: Sequence[str], reason: str) -> str:
+    return f"left out ({reason}): {some_of(names)}"
+
+
+def other_build_note(pin: Requirement) -> str:
+    return f"the index's {pin.name} {pin.public.exact} stands in for the file's build, {pin.exact}"
+
+
+@contextmanager
+def mistakes_at(place: object) -> Iterator[None]:
+    """A block in which a ValueError becomes an InputError that names the place."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(f"{place}: {error}") from None
