@@ -93,7 +93,9 @@ class _Entry(UserTable):
             if found.terms and found.terms.gaps == "resolve":
                 found = found.without_filling()
             if not found.is_frozen:
-                raise InputError(f"{self.lock} has unpinned lines: name it under `requirements`")
+                raise InputError(
+                    f"{self.lock} has unpinned lines, or is no lock: name it under `requirements`"
+                )
         return found.with_variables(self.env).replace(
             name=name,
             argument=name,

@@ -28,6 +28,8 @@ class Listing:
     hashes: dict[str, tuple[str, ...]] = field(default_factory=dict)
     python: str | None = None
     as_of: str | None = None
+    # Whether its format never lists more than what is asked for directly.
+    is_direct_only: bool = False
     # These become the `Terms`, which explain them.
     gaps: Gaps = "resolve"
     constraints: list[Requirement] = field(default_factory=list)
@@ -90,7 +92,8 @@ class Listing:
     @property
     def is_whole(self) -> bool:
         """Whether it may list every package: each is pinned, or else is one of conda's builds."""
-        return all(one.exact or one.name in self.built for one in self.requirements)
+        pinned = (one.exact or one.name in self.built for one in self.requirements)
+        return not self.is_direct_only and all(pinned)
 
     def terms(self) -> Terms:
         left_out = (left_out_note(names, reason) for reason, names in self.left_out.items())

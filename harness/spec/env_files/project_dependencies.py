@@ -23,7 +23,7 @@ def read_dependencies(tables: Mapping[str, object], path: Path) -> Listing:
             f"{path}: this pyproject.toml does not list the project's dependencies. "
             "Give its requirements file or lock, or install the project with --project"
         )
-    listing = Listing(requires_python=project.requires_python)
+    listing = Listing(is_direct_only=True, requires_python=project.requires_python)
     with mistakes_at(f"{path}: this pyproject.toml cannot be used"):
         targets(project.requires_python)
         for text in project.dependencies:
