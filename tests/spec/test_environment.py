@@ -32,8 +32,8 @@ def test_a_file_with_an_open_bound_is_resolved_and_may_include_another(tmp_path)
         ("six\nkeras=>3 \\\n --hash=sha256:ab\n", "ours.txt:2: .* is not a requirement"),
         ("keras\nkeras==3.6.0\nkeras==3.7.0\n", "ours.txt:3: .*both provide keras"),
         ("tensorflow\ntensorflow-cpu\n", "ours.txt:2: .*both provide tensorflow"),
-        ("-ihttps://me:secret@example.invalid\n", "ours.txt:1: the option -i is not"),
-        ("--index-url=https://me:secret@example.invalid\n", "the option --index-url is not"),
+        ("-ihttps://me:secret@example.invalid\n", "no requirements.*--index-url"),
+        ("--proxy=https://me:secret@example.invalid\n", "ours.txt:1: --proxy is not an option"),
     ],
 )
 def test_a_mistake_in_a_file_is_named(tmp_path, text, message):
