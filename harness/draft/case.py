@@ -1,7 +1,7 @@
 """The stored results of one script, narrowed to the bug that they show."""
 
 from dataclasses import dataclass, field
-from itertools import chain, pairwise
+from itertools import chain, pairwise, tee
 
 from harness.bisect.metric import higher_is_worse
 from harness.errors import InputError, nearest
@@ -64,10 +64,15 @@ def results_of(repro: Repro, store: Store) -> tuple[Repro, Results]:
 
     The repro that is returned has what flags such as --symptom added to it when it last ran.
     """
-    stored = (manifest.repros.get(repro.name) for manifest in store.manifests())
-    if then := next((r for r in stored if r and r.digest == repro.digest), None):
+    stored, again = tee(filter(None, (one.repros.get(repro.name) for one in store.manifests())))
+    if then := next((r for r in stored if r.digest == repro.digest), None):
         variants = {n: _with_flags(v, then.variants.get(n)) for n, v in repro.variants.items()}
         repro = repro.replace(variants=variants)
+    elif (newest := next(again, None)) and newest.project:
+        raise NotReproduced(
+            f"{repro.filename} ran with --project, which a maintainer will not have. "
+            "Copy the code that it needs into it, and run it by itself"
+        )
     return repro, current_results(store, judged_by=repro)
 
 

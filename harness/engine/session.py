@@ -25,7 +25,7 @@ from harness.judge.result import Result
 from harness.plan.cell import Cell
 from harness.plan.shards import shared_run_id, split
 from harness.plan.sweep import lock_inputs_of
-from harness.run.observation import Attempt
+from harness.run.observation import Attempt, Observation
 from harness.run.runner import Runner
 from harness.store.answer import Answer
 from harness.store.manifest import Manifest
@@ -169,6 +169,12 @@ class Session:
             runner = StepRunner(lambda step: self._runner.run(replace(step, skip_teardown=True)))
             steps = steps_for(job, options, self._runner.identity)
             return runner.attempt(steps, request_for(job.cell, request.lock, options), 0)
+
+    def run_for_files(self, job: Job) -> Observation:
+        """Run a script that is a tool and no repro, for what it writes. Raises Unavailable."""
+        with self._unless_stopped():
+            request, _ = self._executor.request_and_key(job, self.options)
+            return self._runner.run(replace(request.fresh(), collect=True))
 
     def in_parallel(self, calls: Sequence[Callable[[], T]], width: int) -> list[T]:
         """What the calls return, running `width` at a time. If one raises, the session stops."""

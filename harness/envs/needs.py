@@ -113,7 +113,9 @@ def check_sources(needs: Needs, environment: Environment, wanted: Iterable[Requi
     named = {one.family for one in environment.parsed_requirements}
     for one in wanted:
         # A freeze lists a private package like any other, so only a typed name vouches for it.
-        is_vouched = environment.names_releases or one.family in known.KNOWN_PACKAGES
+        is_vouched = (
+            environment.names_releases or environment.trial or one.family in known.KNOWN_PACKAGES
+        )
         if (place := needs.elsewhere.get(one.name)) and not (is_vouched and one.family in named):
             raise Unavailable(
                 f"{needs.project} takes {one.name} from {place}, so it is not looked up on yours. "

@@ -11,6 +11,7 @@ from harness.frameworks.proofs import PROOFS
 from harness.frameworks.variables import BACKEND_VARIABLE
 from harness.plan.cell import Cell
 from harness.spec.repro import Repro
+from harness.spec.requirements import parse_range
 from harness.text import listed
 
 _OWN_CUDA = "To use a CUDA of your own, give --env an interpreter or an image"
@@ -56,6 +57,16 @@ def check_backends(cells: Sequence[Cell]) -> None:
     if cells and all(cell.repro.insists_on_backend for cell in cells) and all(conflicts):
         cell = cells[0]
         raise InputError(f"{cell.repro.filename}: {_backend_conflict(cell, cell.environment.pins)}")
+
+
+def check_range(span: str | None, repro: Repro) -> None:
+    """Refuse to go through the releases of a package that the repro's project provides."""
+    own = [one.name for one in repro.project.distributions if one.version] if repro.project else []
+    if span and (name := parse_range(span).name) in own:
+        raise InputError(
+            f"{name} comes from --project, so no release of it is installed: "
+            "name a package that it depends on, or drop --project"
+        )
 
 
 def where_it_applies(repro: Repro) -> str:

@@ -9,7 +9,7 @@ from harness.errors import InputError
 from harness.plan.targets import targets_named
 from harness.spec.matrix import Matrix
 from harness.spec.overrides import Overrides
-from harness.spec.project import in_project, load_project
+from harness.spec.project import Builder, in_project, load_project
 from harness.spec.repro import Repro
 from harness.spec.script import load_repro, read_source
 from harness.spec.suites.finding import is_suite, runs_itself
@@ -30,19 +30,24 @@ class Script:
 
 
 def load_scripts(
-    names: Sequence[str], matrix: Matrix, overrides: Overrides | None, *, as_scripts: bool = False
+    names: Sequence[str],
+    matrix: Matrix,
+    overrides: Overrides | None,
+    *,
+    as_scripts: bool = False,
+    build: Builder | None = None,
 ) -> list[Script]:
     """Each name is a file, a folder, a pytest id or one of the matrix's repros. None is all those.
 
     With no overrides, a repro is just as its header has it. With `as_scripts`, a file that starts
     its own tests is taken for a script. The error for scripts that do not load names each of them,
-    so that they can all be mended at once.
+    so that they can all be mended at once. `build` is for a project that needs its wheel built.
     """
     known = matrix.scripts()
     if not (names or known):
         raise InputError(f"name a script to run: there are none in {matrix.repro_folder}")
     targets = targets_named(names, known) or [Target(file) for file in known.values()]
-    loader = _Loader(known, overrides, as_scripts)
+    loader = _Loader(known, overrides, as_scripts, build)
     scripts, mistakes = [], []
     for target in targets:
         try:
@@ -71,10 +76,16 @@ def load_one_script(name: str, matrix: Matrix, overrides: Overrides | None, purp
 class _Loader:
     """Loads each target as a script or as a file of tests."""
 
-    def __init__(self, known: dict[str, Path], overrides: Overrides | None, as_scripts: bool):
+    def __init__(
+        self,
+        known: dict[str, Path],
+        overrides: Overrides | None,
+        as_scripts: bool,
+        build: Builder | None,
+    ):
         self._known, self._overrides = known, overrides
         folder = overrides and overrides.project
-        self._project = load_project(Path(folder)) if folder else None
+        self._project = load_project(Path(folder), build) if folder else None
         self._suites = SuiteLoader(self._project)
         self._settings_for = cache(settings_for)
         self._as_scripts = as_scripts or bool(overrides and (overrides.reference or overrides.read))

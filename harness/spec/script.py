@@ -1,7 +1,7 @@
 """From a script on disk to a repro, with the files beside it that it needs."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.util import decode_source
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from harness.files import digest
 from harness.frameworks.backends import insists_on_backend, usable_backends
 from harness.frameworks.packages import PACKAGE_OF_IMPORT
 from harness.spec.header import split_header
+from harness.spec.neighbours.exclusions import Reason
 from harness.spec.neighbours.gather import Neighbours, gather
 from harness.spec.repro import Repro, Steps, Variant
 from harness.spec.source import nodes_of, packages_of, parse_what_can_be
@@ -67,7 +68,7 @@ def load_repro(
         variants=variants,
         claims=table.claims,
         units=table.units,
-        left_behind=_left_behind(neighbours),
+        left_behind=in_words(neighbours.left_behind, neighbours.unnamed),
     )
     # Validation would turn an `Executable` into plain bytes.
     return repro.replace(files={path.name: data} | neighbours.files)
@@ -116,17 +117,17 @@ def _digest(filename: str, code: str, neighbours: Neighbours) -> str:
     return digest([filename, code, files, *neighbours.programs])
 
 
-def _left_behind(neighbours: Neighbours) -> str:
+def in_words(left_behind: Mapping[str, Reason], unnamed: Sequence[str] = ()) -> str:
     """What stays behind, in a few words for each reason."""
     by_reason: dict[str, list[str]] = {}
-    for name, reason in neighbours.left_behind.items():
+    for name, reason in left_behind.items():
         by_reason.setdefault(reason.value, []).append(name)
     parts = [f"{_some(names)} ({reason})" for reason, names in by_reason.items()]
-    if neighbours.unnamed:
-        parts.append(f"{_some(neighbours.unnamed)} (not named in its code or its header's `files`)")
+    if unnamed:
+        parts.append(f"{_some(unnamed)} (not named in its code or its header's `files`)")
     return one_line("; ".join(parts))
 
 
-def _some(names: list[str]) -> str:
+def _some(names: Sequence[str]) -> str:
     rest = len(names) - MAX_NAMED
     return listed([shortened(n, 80) for n in names[:MAX_NAMED]] + [f"{rest} more"] * (rest > 0))

@@ -6,12 +6,19 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from harness.api.operations.recording import Interruption, Report, read_matrix, recording
+from harness.api.operations.recording import (
+    Interruption,
+    Report,
+    project_builder,
+    read_matrix,
+    recording,
+)
 from harness.bisect.question import Question, needs_a_script, search_for
 from harness.engine.options import ONLY_FOR_A_RUN, Options
 from harness.engine.progress import Listener
 from harness.errors import InputError
 from harness.judge.result import Result
+from harness.plan.obstacles import check_range
 from harness.plan.scripts import load_scripts
 from harness.report.formats.answers import outage_note
 from harness.report.model.command import command_line
@@ -70,7 +77,11 @@ def bisect_script(request: BisectRequest, listener: Listener) -> BisectOutcome:
     """Run the search that the request asks for."""
     matrix, options = read_matrix(request.options)
     as_scripts = needs_a_script(request.question, matrix)
-    scripts = load_scripts([request.script], matrix, request.overrides, as_scripts=as_scripts)
+    build = project_builder(options, listener)
+    scripts = load_scripts(
+        [request.script], matrix, request.overrides, as_scripts=as_scripts, build=build
+    )
+    check_range(request.question.range, scripts[0].repro)
     repros = [script.repro for script in scripts]
     if len(repros) > 1 and not all(repro.suite for repro in repros):
         raise InputError(

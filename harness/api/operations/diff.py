@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.api.operations.recording import read_matrix, report_on
+from harness.api.operations.recording import project_builder, read_matrix, report_on
 from harness.engine.confirm import confirm_stored, job_as_stored
 from harness.engine.open import open_session
 from harness.engine.options import DEFAULT_OUT, Options
@@ -18,6 +18,7 @@ from harness.spec.flag_types import UserPath
 from harness.spec.inputs import Inputs, Text
 from harness.spec.matrix import Matrix
 from harness.spec.overrides import Overrides
+from harness.spec.project import Builder
 from harness.spec.repro import Repro
 from harness.spec.validation import Many
 from harness.store.manifest import Manifest
@@ -66,11 +67,11 @@ def diff_runs(request: DiffRequest, listener: Listener) -> DiffOutcome:
 class _ScriptsOnDisk:
     """Finds a stored run's scripts again: among those that were named, or where they were."""
 
-    def __init__(self, request: DiffRequest, matrix: Matrix, run: Manifest) -> None:
+    def __init__(self, request: DiffRequest, matrix: Matrix, run: Manifest, build: Builder) -> None:
         """Raises InputError if one that was named does not load."""
         stored = (repro.project.path for repro in run.repros.values() if repro.project)
         self._overrides = Overrides(project=request.project or next(stored, None))
-        self._matrix, self._moved_to = matrix, request.project
+        self._matrix, self._moved_to, self._build = matrix, request.project, build
         has_suite = any(repro.suite for repro in run.repros.values())
         named = self._load(request.scripts, has_suite) if request.scripts else []
         self._found = {repro.name: repro for repro in named}
@@ -85,7 +86,9 @@ class _ScriptsOnDisk:
         return self._found[stored.name]
 
     def _load(self, names: Sequence[str], as_tests: bool) -> list[Repro]:
-        scripts = load_scripts(names, self._matrix, self._overrides, as_scripts=not as_tests)
+        scripts = load_scripts(
+            names, self._matrix, self._overrides, as_scripts=not as_tests, build=self._build
+        )
         return [script.repro for script in scripts]
 
 
@@ -101,7 +104,7 @@ def _confirm(
         return
     try:
         matrix, options = read_matrix(Options.from_words(records[0].flags, out=store.out))
-        on_disk = _ScriptsOnDisk(request, matrix, whole)
+        on_disk = _ScriptsOnDisk(request, matrix, whole, project_builder(options, listener))
     except InputError as error:
         listener.say(f"Nothing can be rerun: {error}")
         return

@@ -17,7 +17,9 @@ from harness.frameworks.variables import framework_variables
 from harness.judge.result import Result
 from harness.report.write import update_report
 from harness.spec.matrix import Matrix, find_matrix, load_matrix
+from harness.spec.project.backend import Builder, BuildTask, BuiltWheel
 from harness.spec.repro import Repro
+from harness.spec.tree.rules import IGNORE_FILE
 from harness.store.results import Results, current_results
 from harness.store.store import Store
 
@@ -51,6 +53,18 @@ def read_matrix(options: Options) -> tuple[Matrix, Options]:
     """The matrix that the options name, and the options with that matrix's variables."""
     matrix = load_matrix(find_matrix(options.matrix))
     return matrix, options.replace(matrix_variables=matrix.variables)
+
+
+def project_builder(options: Options, listener: Listener) -> Builder:
+    """What builds the wheel of a --project, in the kind of place that the options run cells in."""
+
+    def build(task: BuildTask) -> BuiltWheel:
+        # Imported late: most projects state their metadata, and most runs have no project.
+        from harness.engine.wheels import build_wheel
+
+        return build_wheel(task, options, listener)
+
+    return build
 
 
 @contextmanager
@@ -100,7 +114,8 @@ def _lacks(repro: Repro) -> Iterator[str]:
     """What a repro will run without. The files of a suite say it in the same words, so once."""
     subject = "The suite" if repro.suite else repro.filename
     if repro.left_behind:
-        yield f"{subject} runs without {repro.left_behind}."
+        way_on = f" To bring one, write !PATH in {IGNORE_FILE}." if repro.project else ""
+        yield f"{subject} runs without {repro.left_behind}.{way_on}"
     if repro.suite and not repro.project and repro.files.keys() & {"pyproject.toml", "setup.py"}:
         yield "These tests are in a project, whose dependencies are installed only with --project."
     elif repro.unknown_imports:

@@ -6,7 +6,13 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from harness.api.operations.noise import tell_changes_from_noise
-from harness.api.operations.recording import Interruption, Report, read_matrix, recording
+from harness.api.operations.recording import (
+    Interruption,
+    Report,
+    project_builder,
+    read_matrix,
+    recording,
+)
 from harness.api.operations.timing import time_in_turns, timed_scripts
 from harness.engine.job import Job
 from harness.engine.open import open_session
@@ -18,6 +24,7 @@ from harness.history.compare import Diff, Track
 from harness.history.ledger import read_ledger
 from harness.judge.result import Result
 from harness.plan.cell import Cell
+from harness.plan.obstacles import check_range
 from harness.plan.omissions import omissions
 from harness.plan.planner import nothing_selected, plan_cells
 from harness.plan.request import PlanRequest
@@ -89,7 +96,7 @@ class RunOutcome:
 
 def run_cells(request: RunRequest, listener: Listener, *, confirm: bool = False) -> RunOutcome:
     """Run what the request selects. With `confirm`, each change since the last run is rerun."""
-    matrix, options, scripts = _load(request)
+    matrix, options, scripts = _load(request, listener)
     cells: list[Cell] = []
     diff = None
     with recording(options, [script.repro for script in scripts], listener) as current:
@@ -120,15 +127,17 @@ def run_cells(request: RunRequest, listener: Listener, *, confirm: bool = False)
 
 def list_jobs(request: RunRequest, listener: Listener) -> list[Job]:
     """The cells that the run would have. They are resolved, to see which apply, and not built."""
-    matrix, options, scripts = _load(request)
+    matrix, options, scripts = _load(request, listener)
     with open_session(options, listener) as session:
         cells = _plan(request, scripts, matrix, session)
         return _resolve(request, scripts, matrix, cells, session)
 
 
-def _load(request: RunRequest) -> tuple[Matrix, Options, list[Script]]:
+def _load(request: RunRequest, listener: Listener) -> tuple[Matrix, Options, list[Script]]:
     matrix, options = read_matrix(request.options)
-    scripts = load_scripts(request.scripts, matrix, request.overrides)
+    build = project_builder(options, listener)
+    scripts = load_scripts(request.scripts, matrix, request.overrides, build=build)
+    check_range(request.plan.sweep, scripts[0].repro)
     if request.slower is None:
         return matrix, options, scripts
     return matrix, options.replace(alone=True), timed_scripts(scripts, request.slower, options)

@@ -4,6 +4,7 @@
 """
 
 from harness.spec.project.attach import in_project
+from harness.spec.project.backend import Builder
 from harness.spec.project.load import LoadedProject, load_project
 
-__all__ = ["LoadedProject", "in_project", "load_project"]
+__all__ = ["Builder", "LoadedProject", "in_project", "load_project"]

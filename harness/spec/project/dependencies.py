@@ -1,5 +1,6 @@
 """Which of a project's declared requirements its cells get. Pure."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -8,21 +9,28 @@ from packaging.requirements import Requirement as Pep508
 from packaging.utils import canonicalize_name
 
 from harness.errors import InputError
+from harness.spec.env_files.pyproject import Source
 from harness.spec.project.metadata import Metadata
 from harness.spec.requirements import Requirement, without_url
 
 # The names of extras and groups. Those for development count only if there is none for tests.
-_FOR_TESTS = ("test", "tests", "testing")
-_FOR_DEVELOPMENT = ("dev", "develop", "development")
+FOR_TESTS = ("test", "tests", "testing")
+FOR_DEVELOPMENT = ("dev", "develop", "development")
 
 
 def requirements_with_tests(metadata: Metadata) -> list[Requirement]:
     """The project's dependencies, and those of its tests."""
-    for names in (_FOR_TESTS, _FOR_DEVELOPMENT):
+    texts = (*metadata.dependencies, *for_tests(metadata))
+    return list(_expanded(metadata, texts, frozenset()))
+
+
+def for_tests(metadata: Metadata) -> list[str]:
+    """What the project's extras and groups list for its tests."""
+    for names in (FOR_TESTS, FOR_DEVELOPMENT):
         tables = (metadata.extras, metadata.groups)
-        if more := [text for table in tables for name in names for text in table.get(name, ())]:
-            break
-    return list(_expanded(metadata, (*metadata.dependencies, *more), frozenset()))
+        if texts := [text for table in tables for name in names for text in table.get(name, ())]:
+            return texts
+    return []
 
 
 def requirements_of(metadata: Metadata, asked: Requirement) -> list[Requirement]:
@@ -43,6 +51,12 @@ def merged(requirements: Iterable[Requirement]) -> tuple[str, ...]:
             extras=tuple(sorted({*one.extras, *other.extras})),
         )
     return tuple(map(str, found.values()))
+
+
+def url_sources(texts: Iterable[str]) -> dict[str, Source]:
+    """The places of those requirements that are written as `name @ URL`."""
+    named = (re.match(r"\s*([\w.-]+)\s*(?:\[[^\]]*\])?\s*@\s*(\S+)", text) for text in texts)
+    return {canonicalize_name(match[1]): Source("url", match[2]) for match in named if match}
 
 
 def _expanded(

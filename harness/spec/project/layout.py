@@ -1,6 +1,7 @@
 """Where a project's modules lie, by its build backend's settings or else by the look of it."""
 
 import posixpath
+import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
@@ -71,13 +72,8 @@ def normal(roots: Iterable[str]) -> tuple[str, ...]:
 
 
 def modules_in(roots: Iterable[str], files: Iterable[str]) -> tuple[str, ...]:
-    """The top-level names that can be imported from these folders."""
-    starts = ["" if root == "." else f"{root}/" for root in roots]
-    found = (
-        name.removeprefix(start).partition("/")[0].removesuffix(".py")
-        for name in files
-        if name.endswith(".py")
-        for start in starts
-        if name.startswith(start)
-    )
-    return tuple(sorted({name for name in found if name.isidentifier()}))
+    """The modules and packages at the top of these folders. A plain folder hides no package."""
+    starts = "|".join(re.escape("" if root == "." else f"{root}/") for root in roots)
+    pattern = re.compile(rf"(?:{starts})(\w+)(?:/__init__)?\.py")
+    found = {match[1] for name in files if (match := pattern.fullmatch(name))}
+    return tuple(sorted(found - {"setup", "conftest", "noxfile", "__init__"}))

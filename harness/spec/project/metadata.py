@@ -20,6 +20,10 @@ class Metadata:
     groups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # The requirements that do not come from the index, by name.
     sources: Mapping[str, Source] = field(default_factory=dict)
+    # The addresses of the indexes that it names, by their names. They may hold passwords.
+    indexes: Mapping[str, str] = field(default_factory=dict)
+    # Those of them that any of its requirements may come from.
+    searched: tuple[str, ...] = ()
     import_roots: tuple[str, ...] = (".",)
     # The folder of each package whose name is not that folder's.
     renamed: Mapping[str, str] = field(default_factory=dict)

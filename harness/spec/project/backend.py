@@ -1,0 +1,135 @@
+"""What is asked of a project's build backend, and the metadata in its answer. Pure.
+
+A build runs the project's own code, so it is left to a `Builder`, which the engine supplies.
+"""
+
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+from packaging.metadata import parse_email
+from packaging.requirements import Requirement as Pep508
+from packaging.utils import canonicalize_name
+
+from harness.files import digest
+from harness.spec.project.dependencies import url_sources
+from harness.spec.project.from_setup_cfg import read_sections
+from harness.spec.project.layout import from_package_dir, normal
+from harness.spec.project.metadata import Metadata
+from harness.spec.tree import Tree
+from harness.value import Value
+
+# Where a package goes of which the build makes every file.
+_ALL_GENERATED = ".repro-matrix/generated"
+_EXTRA = re.compile(r'extra == "([^"]*)"')
+
+
+@dataclass(frozen=True)
+class BuildTask:
+    """A wheel to build from a tree, as PEP 517 describes it."""
+
+    tree: Tree
+    requires: tuple[str, ...]
+    backend: str
+    backend_path: tuple[str, ...]
+    requires_python: str
+    variables: dict[str, str]
+
+
+class BuiltWheel(Value):
+    """What we need to know of a project's wheel."""
+
+    # The text of METADATA, WHEEL and entry_points.txt, by those names.
+    texts: dict[str, str]
+    # A hash of each other file, by its path.
+    digests: dict[str, str]
+    # Those that are no copy of a file in the tree, with a character for each byte.
+    made: dict[str, str]
+
+    @property
+    def is_compiled(self) -> bool:
+        """Whether it has modules that were compiled for one Python."""
+        return any(name.endswith((".so", ".pyd")) for name in self.made)
+
+
+# Raises Unavailable, with the backend's own words, if the wheel cannot be built.
+Builder = Callable[[BuildTask], BuiltWheel]
+
+
+def from_core_metadata(text: str, rest: Metadata) -> Metadata:
+    """`rest` with what a METADATA or PKG-INFO file says."""
+    fields, _ = parse_email(text)
+    extras = list(map(canonicalize_name, fields.get("provides_extra", ())))
+    texts = fields.get("requires_dist", [])
+    by_extra: defaultdict[str, list[str]] = defaultdict(list)
+    for requirement in texts:
+        extra, rest_of_it = _without_extra(requirement)
+        by_extra[extra].append(rest_of_it)
+    return replace(
+        rest,
+        name=canonicalize_name(fields.get("name", rest.name)),
+        version=fields.get("version", rest.version),
+        requires_python=fields.get("requires_python", ""),
+        dependencies=tuple(by_extra[""]),
+        extras={extra: tuple(by_extra[extra]) for extra in (*extras, *by_extra) if extra},
+        sources=url_sources(texts) | dict(rest.sources),
+    )
+
+
+def _without_extra(text: str) -> tuple[str, str]:
+    """The extra that a Requires-Dist belongs to, and the requirement with that clause made true."""
+    text = str(Pep508(text))
+    if not (match := _EXTRA.search(text)):
+        return "", text
+    before, after = text[: match.start()].rstrip(), text[match.end() :].lstrip()
+    if not after and before.endswith((";", " and")):
+        return canonicalize_name(match[1]), before.removesuffix(";").removesuffix(" and").strip()
+    return canonicalize_name(match[1]), _EXTRA.sub('os_name == "posix"', text)
+
+
+def from_wheel(wheel: BuiltWheel, tree: Tree, rest: Metadata) -> Metadata:
+    """`rest` with the wheel's metadata, and with the folders that its modules were taken from."""
+    folders = _folders_of_packages(wheel, tree)
+    roots, renamed = from_package_dir(folders)
+    generated = {}
+    for name, text in wheel.made.items():
+        top, slash, below = name.partition("/")
+        if top.endswith(".data") or not (slash or name.endswith(".py")):
+            continue
+        if folder := folders.get(top.removesuffix(".py")):
+            place = posixpath.join(folder, below) if slash else f"{folder}.py"
+        else:
+            place, roots = f"{_ALL_GENERATED}/{name}", normal([*roots, _ALL_GENERATED])
+        generated[posixpath.normpath(place)] = text.encode("latin-1")
+    entry_points = wheel.texts.get("entry_points.txt", "").encode()
+    return replace(
+        from_core_metadata(wheel.texts["METADATA"], rest),
+        import_roots=roots if folders or roots else rest.import_roots,
+        renamed=renamed,
+        entry_points=read_sections(entry_points, "entry_points.txt"),
+        generated=generated,
+    )
+
+
+def _folders_of_packages(wheel: BuiltWheel, tree: Tree) -> Mapping[str, str]:
+    """For each top-level name in the wheel, the path in the tree that has most of its modules."""
+    copies: defaultdict[str, list[str]] = defaultdict(list)
+    for name, data in tree.files.items():
+        if name.endswith(".py"):
+            copies[digest(data)].append(name)
+    votes: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for name, content in wheel.digests.items():
+        top, slash, below = name.partition("/")
+        for copy in copies.get(content, ()) if name.endswith(".py") else ():
+            if slash and f"/{copy}".endswith(f"/{below}"):
+                votes[top][posixpath.normpath(copy.removesuffix(below))] += 1
+            elif posixpath.basename(copy) == name:
+                votes[name.removesuffix(".py")][copy.removesuffix(".py")] += 1
+    # Empty files are all alike, so among equals the folder of the same name is taken.
+    return {
+        top: max(found, key=lambda f: (found[f], posixpath.basename(f) == top, -len(f)))
+        for top, found in votes.items()
+        if top.isidentifier()
+    }
