@@ -31,7 +31,10 @@ from harness.spec.requirements import (
 )
 from harness.value import Value
 
-_FILE_SUFFIXES = (".txt", ".lock", ".in", ".toml", ".yml", ".yaml", ".json")
+# Not every .yaml or .toml: ruamel.yaml is a package.
+_FILE_NAME = re.compile(
+    r".*\.(txt|lock|in|yml)|(environment|pyproject|pylock)\S*\.(yaml|toml)", re.I
+)
 
 _Variables = Annotated[
     dict[str, str],
@@ -156,7 +159,7 @@ def from_argument(text: str) -> Environment:
     path = Path(os.path.expanduser(text))
     if os.path.isfile(path) or os.path.isfile(path / "bin" / "python"):
         return from_path(path)
-    if "://" not in text and ("/" in text or text.lower().endswith(_FILE_SUFFIXES)):
+    if "://" not in text and ("/" in text or _FILE_NAME.fullmatch(text)):
         raise InputError(f"--env {text}: no such file or environment")
     try:
         requirements = parse_requirements(text)

@@ -51,6 +51,12 @@ def test_a_bad_argument_is_refused(text, cause):
         from_argument(text)
 
 
+def test_a_package_may_be_named_like_a_file():
+    assert from_argument("six ruamel.yaml").requirements == ("six", "ruamel-yaml")
+    with pytest.raises(InputError, match="no such file"):
+        from_argument("environment.yaml")
+
+
 def test_a_virtual_environment_keeps_the_path_of_its_own_python(tmp_path):
     python = tmp_path / ".venv" / "bin" / "python"
     python.parent.mkdir(parents=True)

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from pydantic import Field
 
 from harness.spec.env_files.conda_packages import CondaPackage, add_conda_package, parse_match_spec
+from harness.spec.env_files.installed import set_machine_apart
 from harness.spec.env_files.listing import Listing, mistakes_at
 from harness.spec.env_files.toml_text import ForeignTable, checked
 
@@ -39,6 +40,7 @@ def read_conda_list(text: str, path: Path) -> Listing:
                 add_conda_package(listing, _package(re.sub(r"\s+#.*", "", line)))
     if re.search(r"^\s*(https?|file)://", text, re.IGNORECASE | re.MULTILINE):
         listing.notes.append("`conda list --explicit` omits what pip installed; --export has it")
+    set_machine_apart(listing)
     return listing
 
 
@@ -49,6 +51,7 @@ def read_conda_json(rows: Iterable[object], path: Path) -> Listing:
         with mistakes_at(path):
             package = CondaPackage(row.name.lower(), f"=={row.version}", row.build, row.channel)
             add_conda_package(listing, package)
+    set_machine_apart(listing)
     return listing
 
 

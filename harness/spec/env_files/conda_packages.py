@@ -62,7 +62,7 @@ def add_conda_package(listing: Listing, package: CondaPackage) -> None:
         listing.withhold(package.name)
     elif package.build.lower() in ("pypi_0", "<pip>"):
         requirement = parse_requirement(package.name + package.specifier)
-        if not is_placeholder(requirement.name, requirement.exact):
+        if not is_placeholder(requirement):
             _add_once(listing, str(requirement))
     elif not is_python_package(package.name, package.build):
         listing.leave_out(package.name, "not Python packages")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from harness.errors import InputError
 from harness.spec.env_files.conda_packages import add_conda_package, parse_match_spec
+from harness.spec.env_files.installed import set_machine_apart
 from harness.spec.env_files.listing import Listing, mistakes_at
 from harness.spec.env_files.pip_requirements import add_lines
 from harness.spec.yaml_text import parse_yaml
@@ -37,8 +38,10 @@ def read_conda_yaml(text: str, path: Path) -> Listing:
         numbers = (document.line_of((key, position, section, i)) for i in range(len(lines)))
         add_lines(from_pip, zip(numbers, lines, strict=True), path)
     if "variables" in keys:
-        listing.leave_out("variables", "give them with --set")
-    return _with_pip(listing, from_pip)
+        listing.leave_out("variables", "put NAME=VALUE after the file in --env")
+    listing = _with_pip(listing, from_pip)
+    set_machine_apart(listing)
+    return listing
 
 
 def _pip_section(entry: object) -> tuple[str, list[str]]:

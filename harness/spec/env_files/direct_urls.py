@@ -29,7 +29,7 @@ _OWN_CONDA_BUILD = re.compile(
 
 
 def names_a_place(text: str) -> bool:
-    return bool(_NAMED.fullmatch(text) or _BARE.fullmatch(text))
+    return bool(_NAMED.fullmatch(text) or _BARE.fullmatch(text.lower()))
 
 
 def add_direct(listing: Listing, text: str, folder: Path, known_name: str = "") -> None:
@@ -37,7 +37,7 @@ def add_direct(listing: Listing, text: str, folder: Path, known_name: str = "") 
     named = _NAMED.fullmatch(text)
     place = unquote(named[3] if named else text).replace("\\", "/")
     filename = re.split(r"[#?;\s]", place)[0].rstrip("/").rpartition("/")[2]
-    file_name, version, python = _read_filename(filename)
+    file_name, version, python = _read_filename(filename.lower())
     name = named[1] if named else known_name or file_name or _name_of_source(place, folder)
     if not name:
         listing.leave_out("a folder or URL with no name", NOT_ON_AN_INDEX)
@@ -46,7 +46,7 @@ def add_direct(listing: Listing, text: str, folder: Path, known_name: str = "") 
     requirement = parse_requirement(name + (version and f"=={version}") + marker)
     if python and not marker:
         listing.python = listing.python or python
-    built = _CONDA_BUILD.match(place)
+    built = _CONDA_BUILD.match(place.lower())
     if built and not _OWN_CONDA_BUILD.search(place.lower()):
         _add_conda_build(listing, requirement, int(built[1]))
     else:

@@ -33,9 +33,9 @@ _OF_ONE_PLATFORM = frozenset(
 )
 
 
-def is_placeholder(name: str, version: str | None) -> bool:
+def is_placeholder(pin: Requirement) -> bool:
     """Whether it installs nothing: Debian's stray `pkg-resources`, or the old `sklearn` alias."""
-    return name in ("pkg-resources", "scikit-learn") and (version or "").startswith("0.0")
+    return pin.name in ("pkg-resources", "scikit-learn") and (pin.exact or "").startswith("0.0")
 
 
 def set_machine_apart(listing: Listing) -> None:
@@ -44,14 +44,8 @@ def set_machine_apart(listing: Listing) -> None:
     for requirement in own:
         listing.requirements.remove(requirement)
         listing.withhold(requirement.name, "part of Colab or of a Linux distribution")
-    foreign = [one for one in listing.requirements if _is_of_one_platform(one)]
-    listing.optional.update(one.name for one in foreign)
+    unmarked = {one.name for one in listing.requirements if not one.marker}
+    listing.optional |= unmarked & _OF_ONE_PLATFORM
     if listing.withheld & _OF_A_SYSTEM:
         listing.optional.update(one.name for one in listing.requirements)
         listing.gaps = "fill"
-    elif foreign and listing.gaps == "keep":
-        listing.gaps = "resolve"
-
-
-def _is_of_one_platform(requirement: Requirement) -> bool:
-    return requirement.name in _OF_ONE_PLATFORM and not requirement.marker

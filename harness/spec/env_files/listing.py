@@ -128,7 +128,8 @@ def left_out_note(names: Sequence[str], reason: str) -> str:
 
 
 def other_build_note(pin: Requirement) -> str:
-    return f"the index's {pin.name} {pin.public.exact} stands in for the file's build, {pin.exact}"
+    build = "own build" if pin == pin.public else f"build, {pin.exact}"
+    return f"the index's {pin.name} {pin.public.exact} stands in for the file's {build}"
 
 
 @contextmanager

@@ -55,7 +55,7 @@ def _is_editable(heading: str, cells: list[str]) -> bool:
     """Whether a row has a path of its own. With -v, every row has one in site-packages."""
     paths = [cell for cell in cells if re.search(r"[/\\]", cell)]
     if "installer" in heading:
-        return bool(paths) and not any(path.endswith("-packages") for path in paths[:1])
+        return bool(paths) and not paths[0].lower().endswith("-packages")
     return bool(paths)
 
 
@@ -67,7 +67,7 @@ def _add(listing: Listing, name: str, version: str, *, is_editable: bool) -> Non
     requirement = parse_requirement(f"{name}=={version}")
     if is_editable:
         listing.withhold(requirement.name)
-    elif is_placeholder(requirement.name, version):
-        listing.leave_out(f"{name} {version}", "it installs nothing")
+    elif is_placeholder(requirement):
+        listing.leave_out(f"{name.lower()}=={version}", "it installs nothing")
     else:
         listing.add(requirement)

@@ -140,8 +140,8 @@ def _add_requirement(listing: Listing, line: str, file: _File) -> None:
     requirement = parse_requirement(text)
     if file.is_constraints:
         listing.constraints.append(replace(requirement, extras=()))
-    elif is_placeholder(requirement.name, requirement.exact):
-        listing.leave_out(text, "it installs nothing")
+    elif is_placeholder(requirement):
+        listing.leave_out(text.lower(), "it installs nothing")
     else:
         listing.add(requirement)
         if hashes := [option[7:].strip() for option in options if re.match("--hash[= ]", option)]:
