@@ -9,6 +9,8 @@ import time
 from collections.abc import Callable, Iterator
 
 import psutil
+import suite_page
+import suites
 from measuring import OURS, ROOT, WORK, Bench, ratios, spread, timed
 from peer import race
 
@@ -133,7 +135,34 @@ def disk(bench: Bench) -> Iterator[str]:
     yield f"{ten / one:.2f}× the disk of one: {len(built)} take {ten / 1e9:.2f} GB"
 
 
+def suite(bench: Bench) -> Iterator[str]:
+    """5,000 small tests of Keras on ten releases"""
+    return suites.race(bench, "layer_tests.py")
+
+
+def empty(bench: Bench) -> Iterator[str]:
+    """5,000 empty tests on ten releases"""
+    return suites.race(bench, "empty_tests.py")
+
+
+def page(bench: Bench) -> Iterator[str]:
+    """The page of 5,000 tests on ten releases, of which 1,000 fail"""
+    return suite_page.measure(bench)
+
+
 WORKS: dict[str, Callable[[Bench], Iterator[str]]] = {
     work.__name__: work
-    for work in (variants, default, idle, releases, shrink, usage, overhead, disk)
+    for work in (
+        variants,
+        default,
+        idle,
+        releases,
+        shrink,
+        usage,
+        overhead,
+        disk,
+        suite,
+        empty,
+        page,
+    )
 }

@@ -172,7 +172,7 @@ def _identity(result: Result) -> Row:
 
 
 def _cell_row(result: Result) -> Row:
-    row = cell_json(result)
+    row = cell_json(result, with_tests=False)
     versions = {name: row["packages"].get(name) for name in ALWAYS_REPORTED}
     return row | versions | {"command": rerun_command(result.cell)}
 

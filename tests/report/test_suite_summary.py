@@ -193,6 +193,7 @@ def test_failures_are_grouped_by_reason_and_told_apart_by_kind():
         ([FAIL, PASS, FAIL], "upgrade"),
         ([SKIP, FAIL, FAIL], "other"),
         ([PASS, FLAKY], "flaky"),
+        ([PASS, FAIL._replace(attempts=(PASS, FAIL))], "flaky"),
         ([FAIL, UNREACHED, FAIL], "everywhere"),
     ],
 )

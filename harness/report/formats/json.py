@@ -47,7 +47,7 @@ def run_json(results: Results) -> dict[str, Any]:
     }
 
 
-def cell_json(result: Result) -> dict[str, Any]:
+def cell_json(result: Result, *, with_tests: bool = True) -> dict[str, Any]:
     """One cell's object. The paths of its logs are absolute, and nothing is scrubbed."""
     cell, judgement, lock, ran = result.cell, result.judgement, result.lock, result.observation
     return {
@@ -85,7 +85,7 @@ def cell_json(result: Result) -> dict[str, Any]:
         "wall_seconds": ran.wall_seconds if ran else None,
         "cpu_seconds": ran.cpu_seconds if ran else None,
         "peak_memory_bytes": ran.peak_memory_bytes if ran else None,
-        "tests": [_test_json(test) for test in judgement.tests],
+        "tests": [_test_json(test) for test in judgement.tests if with_tests],
     }
 
 

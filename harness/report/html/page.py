@@ -151,7 +151,7 @@ def page_templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(marks=MARKS, headline=HEADLINE, cell_anchor=_cell_anchor)
+    templates.globals.update(marks=MARKS, headline=HEADLINE, cell_anchor=cache(_cell_anchor))
     templates.filters.update(anchor=_anchor, size=human_size, counted=counted)
     templates.filters.update(boundary_headline=boundary_headline, within_repro=id_within_repro)
     templates.filters.update(failure_headline=failure_headline, failure_detail=failure_detail)

@@ -28,4 +28,6 @@ def state_of(case: CaseResult) -> State:
     """The state that a test's verdict stands for."""
     if case.verdict == "unavailable":
         return "skipped" if case.skipped else "not run"
+    if any(attempt.verdict == "clean" for attempt in case.attempts):
+        return "flaky"
     return "passed" if case.verdict == "clean" else case.verdict

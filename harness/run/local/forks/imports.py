@@ -12,6 +12,16 @@ from harness.run.request import Request
 from harness.spec.source import UNPARSABLE, nodes_of, shared_tree
 
 _CLOCKS = {"time", "timeit", "datetime"}
+# What pytest loads as it starts, in one release or another. Compiling it takes a second each time.
+_PYTEST_PLUGINS = (
+    "python main config _argcomplete helpconfig unittest skipping pastebin junitxml setuponly "
+    "setupplan stepwise subtests terminalprogress unraisableexception threadexception warnings "
+    "faulthandler nose resultlog"
+)
+_PYTEST_MODULES = (
+    *("pytest", "pluggy._hooks", "iniconfig", "pygments.lexers.python"),
+    *(f"_pytest.{name}" for name in _PYTEST_PLUGINS.split()),
+)
 
 
 def imports_to_share(request: Request, by_metric: bool = False) -> str:
@@ -28,13 +38,15 @@ def imports_to_share(request: Request, by_metric: bool = False) -> str:
 
 
 def modules_named(request: Request) -> list[str]:
-    """The installed modules that the request's code imports, on any line."""
+    """The installed modules that the request's code imports, on any line, and those that run it."""
     named = dict.fromkeys(name for source in request.sources for name in _modules_named(source))
+    named |= dict.fromkeys(_PYTEST_MODULES if request.tests else ())
     others = sys.stdlib_module_names | request.own_modules
     return [name for name in named if name.partition(".")[0] not in others]
 
 
-@lru_cache(maxsize=64)
+# Every cell of a project asks about all of its files.
+@lru_cache(maxsize=20_000)
 def _modules_named(source: bytes) -> list[str]:
     named = []
     for node in _nodes(source) or ():

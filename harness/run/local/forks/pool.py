@@ -66,6 +66,8 @@ class ParentPool:
         self._slots: dict[Hashable, _Slot] = {}
         self._kept = KEPT_AT_LEAST
         self._cannot_fork: set[Hashable] = set()
+        # Environments with lists of modules that need no more compiling. A project's list is long.
+        self._compiled: set[Hashable] = set()
         # bubblewrap dies with the thread that started it, so all parents are started by one thread
         # that lasts until `close`.
         self._starter = ThreadPoolExecutor(1)
@@ -143,8 +145,10 @@ class ParentPool:
 
     def _compile(self, modules: list[str], request: Request, installed: Installed) -> None:
         """Compile the modules that lack bytecode, in parents that do nothing but import them."""
-        bytecode = self._bytecode(installed)
+        key = installed.python, os.lstat(installed.python).st_ctime_ns, tuple(modules)
+        bytecode = None if key in self._compiled else self._bytecode(installed)
         if not (bytecode and bytecode.uncompiled(modules)):
+            self._compiled.add(key)
             return
         # The script may never import any other package, so those get only the script's own limits.
         batches = (
