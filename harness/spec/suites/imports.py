@@ -25,8 +25,9 @@ class Imports(NamedTuple):
 class ImportFollower:
     """Follows imports through the files of one tree, and reads each file once."""
 
-    def __init__(self, files: dict[str, bytes], roots: Sequence[str]) -> None:
-        self._files, self._roots = files, roots
+    def __init__(self, files: dict[str, bytes], roots: Sequence[str], *, eager: bool) -> None:
+        """With `eager`, an import within a test or under a condition counts too."""
+        self._files, self._roots, self._eager = files, roots, eager
         self._modules: dict[tuple[str, bool], _Module] = {}
 
     def of(self, test_file: str) -> Imports:
@@ -36,7 +37,7 @@ class ImportFollower:
         starts = [test_file, *(name for name in conftests if name in self._files)]
         reached, outside = list(starts), dict[str, None]()
         for file in reached:
-            for name in self._read(file, whole=file in starts).imports:
+            for name in self._read(file, whole=self._eager and file in starts).imports:
                 found = list(self._files_of(name, file, [*folders, *self._roots]))
                 reached += [one for one in dict.fromkeys(found) if one not in reached]
                 outside |= {name.partition(".")[0]: None} if not found else {}

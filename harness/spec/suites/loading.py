@@ -83,7 +83,9 @@ class SuiteLoader:
         """What a file imports. Its neighbours are the whole tree, which is added later."""
         if tree not in self._followers:
             own = self._project.project.import_roots if self._project else ("src",)
-            self._followers[tree] = ImportFollower(tree.files, (*own, *settings.pythonpath))
+            # A project says what its tests need, and may well do without a framework that one uses.
+            roots, eager = (*own, *settings.pythonpath), not self._project
+            self._followers[tree] = ImportFollower(tree.files, roots, eager=eager)
         outside, own_backend = self._followers[tree].of(name)
         return Neighbours({}, [], outside, own_backend, tree.left_behind, [])
 
