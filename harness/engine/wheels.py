@@ -54,7 +54,7 @@ def _build(task: BuildTask, session: Session) -> BuiltWheel:
             lines = decode(observation.stderr).strip().splitlines() or [
                 f"by {observation.ending.how}"
             ]
-            raise Unavailable(shortened(one_line(lines[-1]), 300).rstrip("."))
+            raise Unavailable(shortened(one_line(lines[-1]), 300))
         answer = json.loads(observation.files[_ANSWER])
         if "lacks" not in answer:
             return BuiltWheel.model_validate(answer)

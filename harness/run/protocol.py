@@ -91,11 +91,12 @@ def calls_to_watch(request: Request) -> list[str]:
     The probe wraps them only where they are called, since a wrapper differs from the real one in
     a pickle or a traceback. `decoded` is added if the code takes such a status apart.
     """
-    return list(_status_calls(b"\n".join(request.sources)))
+    return list(_status_calls(request.sources))
 
 
 @lru_cache(maxsize=16)
-def _status_calls(code: bytes) -> list[str]:
+def _status_calls(sources: tuple[bytes, ...]) -> list[str]:
+    code = b"\n".join(sources)
     calls = sorted({name.decode() for name in _STATUS_CALL.findall(code)})
     return [*calls, "decoded"] if calls and _DECODES_STATUS.search(code) else calls
 

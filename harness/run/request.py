@@ -78,9 +78,9 @@ class Request:
         return {name: data for name, data in self.files.items() if not self._is_code(name)}
 
     @property
-    def sources(self) -> list[bytes]:
+    def sources(self) -> tuple[bytes, ...]:
         """The contents of the script and of the Python files beside it."""
-        return [data for name, data in self.files.items() if self._is_code(name)]
+        return tuple(data for name, data in self.files.items() if self._is_code(name))
 
     def _is_code(self, name: str) -> bool:
         return name == self.script or name.endswith(".py")

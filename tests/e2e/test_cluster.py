@@ -15,6 +15,7 @@ from pathlib import Path
 import psutil
 import pytest
 from distributed import Client
+from support import shop
 from support.index import Index
 from support.project import PATIENCE_SECONDS, Project
 from support.standins import TORCH, module, publish_standins
@@ -330,3 +331,10 @@ def test_bad_input_and_a_missing_extra_get_one_line_of_advice(args, advice, proj
 def test_dask_is_not_imported_until_a_cluster_is_named():
     code = "import sys, harness.cli.main, harness.api.functions; sys.exit('dask' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_project_travels_to_a_worker(project, cluster):
+    cluster.have("plain")
+    shop.write_shop(project)
+    [cell] = project.run(*shop.WORDS, "--cluster", cluster.address)
+    assert Path(cell["stdout"]).read_text() == shop.PRINTED

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support import engine
+from support import engine, shop
 from support.index import Index
 from support.needs import needs
 from support.project import Project
@@ -413,3 +413,10 @@ def test_editing_the_symptom_reruns_a_cell_only_if_its_log_was_cut(project):
     assert [cell["matched"] for cell in after.values()] == [["another sign"]] * 2
     assert after["long"]["stdout"] != before["long"]["stdout"]
     assert after["short"]["stdout"] == before["short"]["stdout"]
+
+
+def test_a_project_is_installed_from_a_copy(runner, project):
+    shop.write_shop(project)
+    cells, _ = runner.run(project, *shop.WORDS)
+    assert log(cells["check"]).decode() == shop.PRINTED, log(cells["check"], "stderr")
+    assert (project.path / "data/price.txt").read_text() == "42"

@@ -71,8 +71,10 @@ def normal(roots: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(posixpath.normpath, roots)))
 
 
-def modules_in(roots: Iterable[str], files: Iterable[str]) -> tuple[str, ...]:
+def modules_in(roots: Collection[str], files: Iterable[str]) -> tuple[str, ...]:
     """The modules and packages at the top of these folders. A plain folder hides no package."""
+    if not roots:
+        return ()
     starts = "|".join(re.escape("" if root == "." else f"{root}/") for root in roots)
     pattern = re.compile(rf"(?:{starts})(\w+)(?:/__init__)?\.py")
     found = {match[1] for name in files if (match := pattern.fullmatch(name))}

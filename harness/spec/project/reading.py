@@ -21,8 +21,8 @@ from harness.spec.tree.git import last_tag
 from harness.text import decode
 
 _WAY_ON = (
-    "Install it in a virtual environment and pass --env VENV/bin/python, or offer its wheels "
-    "through find-links and name it in --env; then drop --project"
+    "Install the project in a virtual environment and pass --env VENV/bin/python, "
+    "or offer its wheels through find-links and name it in --env; then drop --project"
 )
 _DEFAULT_BACKEND = "setuptools.build_meta:__legacy__"
 # The backends whose settings `layout.py` knows, and those that are there to compile.
@@ -91,7 +91,7 @@ def _built(
     tagged = re.search(r"\d+(\.\d+)*", sdist.version if sdist else last_tag(tree.root))
     task = BuildTask(
         tree=tree,
-        requires=tuple(setting(tables, "build-system", "requires") or ["setuptools"]),
+        requires=tuple(tables.get("build-system", {}).get("requires", ["setuptools"])),
         backend=backend,
         backend_path=tuple(setting(tables, "build-system", "backend-path") or ()),
         requires_python=declared.requires_python,
@@ -104,8 +104,9 @@ def _built(
     except Unavailable as error:
         if sdist and sdist.dependencies:
             return sdist
+        cause = str(error).rstrip(".")
         raise InputError(
-            f"{tree.root}: only a build can tell what this project needs, and it failed: {error}. "
+            f"{tree.root}: only a build can tell what this project needs, and it failed: {cause}. "
             f"A build has no network and no .git. {_WAY_ON}"
         ) from None
     if wheel.is_compiled:

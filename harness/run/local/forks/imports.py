@@ -22,6 +22,9 @@ _PYTEST_MODULES = (
     *("pytest", "pluggy._hooks", "iniconfig", "pygments.lexers.python"),
     *(f"_pytest.{name}" for name in _PYTEST_PLUGINS.split()),
 )
+# More files than this are a whole project, which would take longer to parse than a fork saves.
+MAX_PARSED = 64
+_IMPORT_LINE = re.compile(rb"(?m)^[ \t]*(?:import|from) +([A-Za-z_][\w.]*)")
 
 
 def imports_to_share(request: Request, by_metric: bool = False) -> str:
@@ -32,21 +35,35 @@ def imports_to_share(request: Request, by_metric: bool = False) -> str:
     # A parent loads some of the standard library before it sees the script's folder.
     if request.own_modules & (sys.stdlib_module_names | FORKABLE_PACKAGES):
         return ""
-    if any(_could_notice_a_fork(source, by_metric) for source in request.sources):
+    sources = request.sources
+    if len(sources) > MAX_PARSED or any(_could_notice_a_fork(one, by_metric) for one in sources):
         return ""
     return _leading_imports(request.files[request.script], request.backend)
 
 
 def modules_named(request: Request) -> list[str]:
     """The installed modules that the request's code imports, on any line, and those that run it."""
-    named = dict.fromkeys(name for source in request.sources for name in _modules_named(source))
+    named = dict.fromkeys(_modules_named_in(request.sources))
     named |= dict.fromkeys(_PYTEST_MODULES if request.tests else ())
     others = sys.stdlib_module_names | request.own_modules
     return [name for name in named if name.partition(".")[0] not in others]
 
 
+<<<<<<< HEAD
 # Every cell of a project asks about all of its files.
 @lru_cache(maxsize=20_000)
+=======
+@lru_cache(maxsize=16)
+def _modules_named_in(sources: tuple[bytes, ...]) -> list[str]:
+    if len(sources) <= MAX_PARSED:
+        return list(dict.fromkeys(name for source in sources for name in _modules_named(source)))
+    found = dict.fromkeys(name.decode() for one in sources for name in _IMPORT_LINE.findall(one))
+    dotted = [name for name in found if all(part.isidentifier() for part in name.split("."))]
+    return list(dict.fromkeys(name for one in dotted for name in (one.partition(".")[0], one)))
+
+
+@lru_cache(maxsize=64)
+>>>>>>> 939547d (Test --project on every runner, and read a large tree's code once for all its cells)
 def _modules_named(source: bytes) -> list[str]:
     named = []
     for node in _nodes(source) or ():

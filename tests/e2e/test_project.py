@@ -1,0 +1,69 @@
+"""`--project`, from the command line. Every runner's own file has a test that it is installed."""
+
+import json
+from pathlib import Path
+
+from support import shop
+from support.real_pytest import publish_pytest
+
+BACKEND = """
+    import os, zipfile
+
+    def get_requires_for_build_wheel():
+        return ["widget"]
+
+    def build_wheel(folder):
+        import widget
+        open("litter.txt", "w").close()
+        about = "Metadata-Version: 2.1\\nName: shop\\nVersion: 7.0\\nRequires-Dist: jaxlib\\n"
+        with zipfile.ZipFile(os.path.join(folder, "shop.whl"), "w") as wheel:
+            wheel.write("code/shop/__init__.py", "shop/__init__.py")
+            wheel.writestr("shop/_version.py", "VERSION = '7.0'")
+            wheel.writestr("shop-7.0.dist-info/METADATA", about)
+            wheel.writestr("shop-7.0.dist-info/entry_points.txt", "[pytest11]\\nshop = shop")
+        return "shop.whl"
+"""
+
+
+def printed(cell):
+    return Path(cell["stdout"]).read_text()
+
+
+def test_a_second_run_reuses_all_and_an_edit_runs_again_in_the_same_environment(project):
+    shop.write_shop(project)
+    [first] = project.run(*shop.WORDS)
+    assert first["notes"] == ["shop's bound widget==1.0.0 gives way to widget 1.1.0"]
+    project.write("train.log", "a new line")
+    with (project.path / "answer.json").open("w") as answer:
+        assert project.cli("run", "--json", *shop.WORDS, stdout=answer).returncode == 0
+    [second] = json.loads((project.path / "answer.json").read_text())["cells"]
+    assert second["stdout"] == first["stdout"]
+    assert "--project ." in (project.path / "reports/index.html").read_text()
+
+    project.write("data/price.txt", "43")
+    [edited] = project.run(*shop.WORDS)
+    assert printed(edited) == shop.PRINTED.replace("42", "43")
+    assert len(list(project.cache.glob("envs/*/ready.json"))) == 1
+
+    refusal = project.cli("run", "bin/check.py", "--project", ".", "--sweep", "shop")
+    assert (refusal.returncode, "shop comes from --project" in refusal.stderr) == (2, True)
+
+
+def test_a_backend_is_run_on_a_copy_and_its_plugin_serves_tests_in_a_freeze(project, index):
+    publish_pytest(index)
+    system = '[build-system]\nrequires = []\nbuild-backend = "maker"\nbackend-path = ["tools"]\n'
+    project.write("pyproject.toml", system + '[project]\nname = "shop"\ndynamic = ["version"]')
+    project.write("tools/maker.py", BACKEND)
+    plugin = (
+        "import pytest\n@pytest.fixture\ndef version():\n    from shop._version import VERSION\n"
+    )
+    project.write("code/shop/__init__.py", plugin + "    return VERSION\n")
+    project.write("tests/test_it.py", "def test_it(version):\n    assert version == '7.0'\n")
+    project.write("freeze.txt", "shop==6.0\nwidget==1.0.0\n")
+    [cell] = project.run("tests", "--project", ".", "--env", "freeze.txt")
+    assert [test["verdict"] for test in cell["tests"]] == ["clean"], printed(cell)
+    assert cell["packages"]["shop"] == "7.0"
+    assert "shop==6.0 is left out" in cell["notes"][0]
+    assert all(name in cell["notes"][1] for name in ("added", "jaxlib 0.4.23", "pytest"))
+    assert not list(project.path.rglob("litter.txt")) + list(project.path.rglob("_version.py"))
+    assert not [path for path in index.requests if "shop" in path]
