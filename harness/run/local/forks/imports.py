@@ -49,10 +49,6 @@ def modules_named(request: Request) -> list[str]:
     return [name for name in named if name.partition(".")[0] not in others]
 
 
-<<<<<<< HEAD
-# Every cell of a project asks about all of its files.
-@lru_cache(maxsize=20_000)
-=======
 @lru_cache(maxsize=16)
 def _modules_named_in(sources: tuple[bytes, ...]) -> list[str]:
     if len(sources) <= MAX_PARSED:
@@ -63,7 +59,8 @@ def _modules_named_in(sources: tuple[bytes, ...]) -> list[str]:
 
 
 @lru_cache(maxsize=64)
->>>>>>> 939547d (Test --project on every runner, and read a large tree's code once for all its cells)
+# Every cell of a project asks about all of its files.
+@lru_cache(maxsize=20_000)
 def _modules_named(source: bytes) -> list[str]:
     named = []
     for node in _nodes(source) or ():
