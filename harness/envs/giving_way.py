@@ -4,8 +4,6 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Protocol, TypeVar
 
-from packaging.specifiers import SpecifierSet
-
 from harness.envs.lock import Package
 from harness.envs.needs import Needs, check_bounds
 from harness.envs.platforms import minor
@@ -14,6 +12,7 @@ from harness.envs.release import IndexDown, ReleaseLookup
 from harness.envs.uv import NoSolution
 from harness.errors import Unavailable
 from harness.frameworks.packages import HEADLINE
+from harness.spec.env_files.markers import allows_python
 from harness.spec.requirements import parse_requirement
 
 # Stands for `requires-python` among the names of packages.
@@ -104,8 +103,7 @@ def what_gave_way(
     needs: Needs, platform: str, python: str, versions: Mapping[str, str]
 ) -> Iterator[str]:
     """A note for each of the project's bounds that an environment with these versions breaks."""
-    allowed = SpecifierSet(needs.requires_python)
-    if not any(f"{minor(python)}.{patch}" in allowed for patch in (0, 99)):
+    if not allows_python(needs.requires_python, minor(python)):
         yield f"{needs.project}'s bound Python{needs.requires_python} gives way to Python {python}"
     for one in needs.on(platform, python):
         version = versions.get(one.family)

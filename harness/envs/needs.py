@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
-from packaging.markers import Marker
-
 from harness.envs.candidates import candidates
 from harness.envs.picker import Picker
+from harness.envs.platforms import minor
 from harness.envs.release import IndexDown, Release, ReleaseLookup
 from harness.envs.settings import IndexSettings
 from harness.errors import Unavailable
 from harness.frameworks import packages as known
+from harness.spec.env_files.markers import Target, holds
 from harness.spec.environment import Environment
 from harness.spec.repro import Project
 from harness.spec.requirements import Requirement, index_digest, parse_requirement
@@ -61,8 +61,9 @@ class Needs:
         With no Python, those that depend on it are left out.
         """
         found: dict[str, Requirement] = {}
+        target = Target(minor(python or "3.0"), platform)
         for one in map(parse_requirement, self.requirements):
-            if (python or "python_" not in one.marker) and _applies(one, platform, python):
+            if (python or "python_" not in one.marker) and holds(one.marker, target):
                 # The device decides between a framework's CPU and CUDA builds.
                 if one.family in known.FRAMEWORK_BACKENDS and "nightly" not in one.name:
                     one = replace(one, name=one.family, extras=())
@@ -73,20 +74,6 @@ class Needs:
     @property
     def depend_on_python(self) -> bool:
         return any("python_" in parse_requirement(text).marker for text in self.requirements)
-
-
-def _applies(requirement: Requirement, platform: str, python: str | None) -> bool:
-    system, _, machine = platform.partition("-")
-    facts = {
-        "sys_platform": "darwin" if system == "macos" else system,
-        "platform_system": "Darwin" if system == "macos" else system.title(),
-        "platform_machine": machine,
-        "python_version": ".".join((python or "3").split(".")[:2]),
-        "python_full_version": f"{python}.99"
-        if python and python.count(".") < 2
-        else python or "3",
-    }
-    return not requirement.marker or Marker(requirement.marker).evaluate(facts)
 
 
 def _both(first: Requirement, second: Requirement) -> Requirement:
@@ -114,13 +101,13 @@ def check_sources(needs: Needs, environment: Environment, wanted: Iterable[Requi
     for one in wanted:
         # A freeze lists a private package like any other, so only a typed name vouches for it.
         is_vouched = (
-            environment.names_releases or environment.trial or one.family in known.KNOWN_PACKAGES
+            environment.names_releases or environment.trial or one.family in known.PUBLIC_PACKAGES
         )
         if (place := needs.elsewhere.get(one.name)) and not (is_vouched and one.family in named):
+            set_up = "Add that index to UV_INDEX. Or, if" if one.name in needs.indexes else "If"
             raise Unavailable(
                 f"{needs.project} takes {one.name} from {place}, so it is not looked up on yours. "
-                f"If your index or find-links has it, add {one.name} to --env. "
-                "Or give --env an interpreter in which it is installed"
+                f"{set_up} yours has it, name it in --env. An interpreter in --env may have it too"
             )
 
 

@@ -8,6 +8,8 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from harness.errors import InputError
+from harness.spec.env_files.direct_urls import names_a_place
+from harness.spec.env_files.pip_requirements import logical_lines
 from harness.spec.env_files.pyproject import Source
 from harness.spec.project.dependencies import FOR_DEVELOPMENT, FOR_TESTS, for_tests, url_sources
 from harness.spec.project.metadata import Metadata
@@ -18,8 +20,6 @@ from harness.spec.user_files import read_text
 _MAIN = r"requirements\.(txt|in)|requirements/(base|main|common|prod|requirements)\.txt"
 _FOR = r"requirements[-_./]({0})\.txt|({0})[-_./]requirements\.txt"
 _OPTION = re.compile(r"(--[\w-]+|-\w)[\s=]*(.*)")
-_NAMED_URL = re.compile(r"[\w.-]+\s*(\[[^\]]*\])?\s*@\s*\S*[:/]")
-_PLACE = re.compile(r"[\w+.-]+://|file:|[./~]|[\w.+-]+/|\S+\.(whl|zip|gz)$")
 
 
 def with_requirements_files(metadata: Metadata, tree: Tree) -> Metadata:
@@ -60,7 +60,7 @@ class _Reader:
     def _file(self, path: Path, parents: tuple[Path, ...]) -> Iterator[str]:
         if path.resolve() in parents:
             raise InputError(f"{path}: this file includes itself")
-        for number, line in enumerate(read_text(path).replace("\\\n", " ").split("\n"), 1):
+        for number, line in logical_lines(read_text(path)):
             line = re.sub(r"(^|\s)#.*", "", line).strip()
             option, value = match.groups() if (match := _OPTION.fullmatch(line)) else ("", line)
             if option in ("-r", "--requirement"):
@@ -75,11 +75,11 @@ class _Reader:
                     raise InputError(f"{path}:{number}: {error}") from None
 
     def _requirement(self, text: str) -> str:
-        if _NAMED_URL.match(text):
-            self.sources |= url_sources([text])
-            return text
-        if not _PLACE.match(text):
+        if not names_a_place(text):
             return str(parse_requirement(text))
+        if named := url_sources([text]):
+            self.sources |= named
+            return text
         place, bracket, extras = text.partition("[")
         if (self._root / place).resolve() == self._root:
             return self._project + bracket + extras

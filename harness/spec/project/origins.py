@@ -1,14 +1,13 @@
 """Which of a project's requirements must not be looked up on the user's index, and why. Pure."""
 
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from harness.frameworks.packages import KNOWN_PACKAGES
+from harness.frameworks.packages import PUBLIC_INDEXES, PUBLIC_PACKAGES
+from harness.spec.env_files.listing import is_pypi
 from harness.spec.project.metadata import Metadata
 from harness.spec.requirements import Requirement, index_digest
 
-_PYPI = re.compile(r"https?://(www\.)?pypi\.(python\.)?org(/.*)?", re.IGNORECASE)
 _WORDS = {
     "git": "a git repository",
     "url": "a URL",
@@ -32,7 +31,7 @@ def origins(metadata: Metadata, requirements: Iterable[Requirement]) -> dict[str
         source = metadata.sources.get(one.name)
         if source and source.kind != "index":
             found[one.name] = Origin(_WORDS[source.kind])
-        elif one.name not in KNOWN_PACKAGES:
+        elif one.name not in PUBLIC_PACKAGES:
             # A project does not say which of its packages an index that it searches is there for.
             urls = [metadata.indexes.get(source.location, "")] if source else searched
             if urls and not _is_public(urls[0]):
@@ -41,4 +40,4 @@ def origins(metadata: Metadata, requirements: Iterable[Requirement]) -> dict[str
 
 
 def _is_public(url: str) -> bool:
-    return bool(_PYPI.fullmatch(url))
+    return is_pypi(url) or bool(PUBLIC_INDEXES.match(url))

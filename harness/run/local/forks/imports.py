@@ -49,6 +49,7 @@ def modules_named(request: Request) -> list[str]:
     return [name for name in named if name.partition(".")[0] not in others]
 
 
+# Every cell of a project asks about all of its files.
 @lru_cache(maxsize=16)
 def _modules_named_in(sources: tuple[bytes, ...]) -> list[str]:
     if len(sources) <= MAX_PARSED:
@@ -59,8 +60,6 @@ def _modules_named_in(sources: tuple[bytes, ...]) -> list[str]:
 
 
 @lru_cache(maxsize=64)
-# Every cell of a project asks about all of its files.
-@lru_cache(maxsize=20_000)
 def _modules_named(source: bytes) -> list[str]:
     named = []
     for node in _nodes(source) or ():
