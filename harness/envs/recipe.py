@@ -7,7 +7,14 @@ from datetime import date, timedelta
 from harness.envs import companions
 from harness.envs.candidates import candidates, listed_releases
 from harness.envs.constraints import constrained
-from harness.envs.needs import Needs, check_sources, joined, pick_needs, without_local
+from harness.envs.needs import (
+    Needs,
+    check_sources,
+    fitting_releases,
+    joined,
+    pick_needs,
+    without_local,
+)
 from harness.envs.picker import Picker
 from harness.envs.platforms import PYTHONS, minor, preferred_python
 from harness.envs.release import Release, ReleaseLookup
@@ -131,6 +138,8 @@ def _resolved(inputs: LockInputs, wanted: list[Requirement], releases: ReleaseLo
     picker = Picker(releases, inputs.platform, on_gpu, allowed_pythons(inputs))
     for requirement in leads:
         picker.pick(requirement, day)
+    if not environment.names_releases:
+        _narrow_pythons(picker, own)
     # In a requirements file, what is not pinned is left to the resolver, as pip would leave it.
     ours_to_pick = own + added if environment.names_releases else added
     companions.pick_leader(picker, ours_to_pick, today if environment.as_of == TODAY else day)
@@ -176,6 +185,14 @@ def _resolved(inputs: LockInputs, wanted: list[Requirement], releases: ReleaseLo
         ),
         floats=cutoff is None,
     )
+
+
+def _narrow_pythons(picker: Picker, requirements: Iterable[Requirement]) -> None:
+    """Keep to the Pythons of a framework that a file holds to old releases, as `==2.4.*` does."""
+    for one in requirements:
+        if one.family in known.HEADLINE and one.has_upper_bound and not one.marker:
+            served = {p for r in fitting_releases(one, picker.releases) for p in r.pythons}
+            picker.pythons = picker.pythons & served or picker.pythons
 
 
 def _frozen(inputs: LockInputs, releases: ReleaseLookup) -> Recipe:

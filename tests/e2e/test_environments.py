@@ -1,5 +1,6 @@
 """Resolving and building environments, through the command and a real uv."""
 
+import json
 import shutil
 import sys
 
@@ -93,3 +94,17 @@ def test_a_lost_environment_is_built_again_from_cached_wheels_without_the_index(
     index.requests.clear()
     assert run(project, "widget==1.0.0", flags=["--rerun"])[0]["verdict"] == "clean"
     assert index.requests == []
+
+
+def test_files_of_any_format_are_columns_and_what_they_leave_out_is_told(project):
+    project.write("hello.py", "import widget")
+    project.write("old/env.txt", "-e /home/me/mine\nwidget==1.0.0\n")
+    project.write("new/env.txt", "_libgcc_mutex=0.1=main\nwidget=1.2.0=pypi_0\n")
+    flags = ("--env", "old/env.txt", "--env", "new/env.txt", "--python", HERE, "--json")
+    done = project.cli("run", "hello.py", *flags)
+    old, new = json.loads(done.stdout)["cells"]
+    assert (old["verdict"], old["packages"]) == ("clean", {"widget": "1.0.0"})
+    assert (new["verdict"], new["packages"]) == ("clean", {"widget": "1.2.0"})
+    assert old["notes"] == ["left out (local, or from a URL): mine"]
+    assert done.stderr.count(f"old-env+py{HERE}: {old['notes'][0]}.") == 1
+    assert new["notes"][0] in (project.path / "reports/index.html").read_text()

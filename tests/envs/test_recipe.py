@@ -198,3 +198,7 @@ def test_an_impossible_request_says_why(text, options, reason):
     with pytest.raises(Unavailable) as raised:
         recipe(text, **options)
     assert str(raised.value).endswith(reason)
+
+
+def test_a_files_bound_on_a_framework_chooses_the_python():
+    assert recipe("tensorflow==2.3.*", kind="requirements").python == "3.7"
