@@ -6,6 +6,7 @@ import shlex
 from harness.draft.case import Case
 from harness.draft.standalone import line_shift
 from harness.draft.timeline import versions_of
+from harness.frameworks.legacy import unused_packages
 from harness.frameworks.names import proper_name
 from harness.frameworks.packages import DEFAULT_BACKEND, HEADLINE, NO_BACKEND
 from harness.judge.result import Result
@@ -33,8 +34,8 @@ def title(case: Case) -> str:
 
 def _main_packages(result: Result) -> str:
     """The frameworks that ran, or else the pinned packages: `Keras 3.6.0 and JAX 0.4.34`."""
-    packages = result.packages
-    names = [name for name in (*HEADLINE, "tf-keras") if name in packages]
+    packages, unused = result.packages, unused_packages(result.loaded)
+    names = [name for name in (*HEADLINE, "tf-keras") if name in packages and name not in unused]
     names = names or list(result.lock.pinned if result.lock else ()) or list(packages)[:2]
     return listed([f"{proper_name(name)} {packages[name]}" for name in names if name in packages])
 

@@ -37,23 +37,25 @@ class Speed(Value):
 
     @property
     def in_brief(self) -> str:
-        """The answer and both figures: `35% slower (step_ms 54 against 40)`."""
-        if self.value is None or self.reference is None or self.ratio is None:
+        """The answer alone: `35% slower, over the 20% allowed`."""
+        if self.ratio is None:
             return f"cannot tell the speed, since {self.metric} is not above 0 on both sides"
-        figures = f"{self.metric} {number(self.value, 3)} against {number(self.reference, 3)}"
         if self.status == "cannot tell":
-            return f"cannot tell whether it is over {percent(self.allowed)} slower ({figures})"
+            return f"cannot tell whether it is over {percent(self.allowed)} slower"
         limit = "over" if self.status == "slower" else "within"
         bound = f", {limit} the {percent(self.allowed)} allowed" if self.status != "faster" else ""
-        return f"{_change(self.ratio)} ({figures}){bound}"
+        return _change(self.ratio) + bound
 
     def __str__(self) -> str:
-        """The brief answer, and the evidence for it."""
+        """The answer, both figures, and what the noise leaves open."""
+        if self.value is None or self.reference is None:
+            return self.in_brief
+        figures = f"{self.metric} {number(self.value, 3)} against {number(self.reference, 3)}"
+        runs = f"{counted(self.runs, 'run')} of each"
         if not self.interval:
-            few = f": {counted(self.runs, 'run')} of each, and it takes {ROUNDS[0]}"
-            return self.in_brief + (few if self.runs else "")
+            return f"{self.in_brief}: {figures} ({runs}, and it takes {ROUNDS[0]})"
         low, high = map(_change, self.interval)
-        return f"{self.in_brief}; {self.runs} runs of each put it between {low} and {high}"
+        return f"{self.in_brief}: {figures} ({runs}: from {low} to {high})"
 
 
 def compare_speed(

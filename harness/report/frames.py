@@ -123,7 +123,7 @@ class Frames:
             r.cell.environment.name: {} for r in grid.results if r.cell.environment.variables
         }
         for subject in grid.subjects:
-            versions = [packages[name].get(subject, name) for name in names]
+            versions = [packages[n].get(subject, n.removeprefix(f"{subject}-")) for n in names]
             if len(set(versions)) == len(names):
                 return dict(zip(names, versions, strict=True))
         return {name: name for name in names}

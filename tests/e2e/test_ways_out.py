@@ -117,11 +117,11 @@ def test_one_command_compares_predictions_and_speed(project):
     keys = [folder.name.split(".")[0] for folder in folders]
     assert keys == keys[:3] * 5
     page = (out / "index.html").read_text()
-    assert "50% slower (predict_ms 60 against 40), over the 20% allowed; 5 runs" in page
+    assert "50% slower, over the 20% allowed: predict_ms 60 against 40 (5 runs" in page
     assert shlex.split(pd.read_csv(out / "cells.csv").command[0])[-2:] == ["--slower", "20%"]
 
     printed = " ".join(project.cli("run", *args, "60%").stdout.split())
-    assert "50% slower (predict_ms 60 against 40), within the 60% allowed" in printed
+    assert "50% slower, within the 60% allowed: predict_ms 60 against 40" in printed
     assert "different predictions (largest difference 0.25): pred.npy differs" in printed
     assert len(list(out.glob("runs/*/attempts/*"))) == len(folders)
 

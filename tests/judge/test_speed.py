@@ -39,8 +39,8 @@ def test_more_of_a_rate_is_faster():
 
 def test_the_words_give_both_figures_and_the_noise():
     assert str(speed([150, 151, 149, 152, 148])) == (
-        "50% slower (step_ms 150 against 100), over the 20% allowed; "
-        "5 runs of each put it between 46% slower and 54% slower"
+        "50% slower, over the 20% allowed: step_ms 150 against 100 "
+        "(5 runs of each: from 46% slower to 54% slower)"
     )
 
 

@@ -12,6 +12,7 @@ from harness.judge.speed import ROUNDS
 from harness.judge.timings import is_timed
 from harness.plan.scripts import Script
 from harness.spec.repro import Symptom
+from harness.text import counted
 
 
 def timed_scripts(scripts: Sequence[Script], slower: float, options: Options) -> list[Script]:
@@ -49,6 +50,8 @@ def time_in_turns(session: Session, jobs: Sequence[Job], repeat: int) -> None:
         waiting = [job for job in waiting if _needs_more(session.results[job.cell.id], repeat)]
         if not waiting:
             return
+        if turn in ROUNDS and turn >= repeat:
+            session.say(f"No answer yet for {counted(len(waiting), 'cell')} after {turn} runs.")
 
 
 def _needs_more(result: Result, repeat: int) -> bool:

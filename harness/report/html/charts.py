@@ -7,8 +7,9 @@ from itertools import groupby
 from typing import Any
 
 from harness.judge.costs import metric_kind
+from harness.judge.result import Result
 from harness.report.frames import Frames
-from harness.report.model.places import Column, column_of
+from harness.report.model.places import column_of
 from harness.text import number, shortened
 
 MAX_CHARTS, MAX_SERIES, MAX_TABLE_ROWS, MAX_RELEASES, MAX_CONSTANTS = 8, 6, 16, 24, 12
@@ -95,13 +96,19 @@ def charts_for(frames: Frames, repro_name: str) -> Charts | None:
         return None
     constants = [name for name, rows in by_metric.items() if _never_varies(rows)]
     varying = [name for name in by_metric if name not in constants]
-    columns = {result.cell.id: column_of(result) for result in grid.results}
+    lines = {result.cell.id: _line_name(result) for result in grid.results}
     labels = frames.releases(repro_name)
     return Charts(
-        [_chart(by_metric[name], columns, labels) for name in varying[:MAX_CHARTS]],
+        [_chart(by_metric[name], lines, labels) for name in varying[:MAX_CHARTS]],
         [_constant(by_metric[name][0]) for name in constants[:MAX_CONSTANTS]],
         varying[MAX_CHARTS:] + constants[MAX_CONSTANTS:],
     )
+
+
+def _line_name(result: Result) -> str:
+    """The name of a cell's line, which joins cells that differ in their release alone."""
+    name, variables = result.cell.variant, result.cell.environment.variables_in_words
+    return column_of(result).describe(f"{name}, {variables}" if variables else name)
 
 
 def _never_varies(rows: Sequence[dict[Any, Any]]) -> bool:
@@ -118,7 +125,7 @@ def _constant(row: dict[Any, Any]) -> str:
     return text + " (taken while other cells ran)" * (row["crowded"] and _is_timing(row))
 
 
-def _chart(rows: list[dict[Any, Any]], columns: dict[str, Column], labels: dict[str, str]) -> Chart:
+def _chart(rows: list[dict[Any, Any]], lines: dict[str, str], labels: dict[str, str]) -> Chart:
     measured = {row["environment"] for row in rows}
     every = [name for name in labels if name in measured]
     shown = _thinned(every)
@@ -126,7 +133,7 @@ def _chart(rows: list[dict[Any, Any]], columns: dict[str, Column], labels: dict[
     points: dict[str, dict[str, Point]] = {}
     for row in rows:
         if row["environment"] in shown:
-            name = columns[row["id"]].describe(row["variant"])
+            name = lines[row["id"]]
             points.setdefault(name, {})[row["environment"]] = Point(
                 cell=row["id"],
                 value=row["value"],

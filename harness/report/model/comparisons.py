@@ -7,7 +7,7 @@ from harness.judge.result import Result
 from harness.report.model.grid import Grid
 from harness.report.model.places import column_of
 from harness.spec.repro import DEFAULT_VARIANT
-from harness.text import counted
+from harness.text import counted, listed
 
 MAX_IN_A_FINDING = 4
 
@@ -46,20 +46,20 @@ class Comparison:
         return True if 0 < compared == judgement.attempts else None
 
     @property
-    def predictions_in_brief(self) -> str:
-        largest = self.largest_difference
-        if self.same is None or largest is None:
+    def likeness(self) -> str:
+        if self.same is None:
             return "predictions not compared"
-        size = f"largest difference {largest:.3g}"
-        size = size if math.isfinite(largest) else "another shape, or a value that is not finite"
-        return f"{'same' if self.same else 'different'} predictions ({size})"
+        return "same predictions" if self.same else "different predictions"
 
     @property
     def predictions(self) -> str:
-        """The brief answer, with what differs or why nothing was compared."""
-        judgement = self.result.judgement
-        more = judgement.reason if self.same is None else "; ".join(judgement.differences)
-        return self.predictions_in_brief + (f": {more}" if more else "")
+        """The likeness, with the largest difference and what differs, or why it is not known."""
+        judgement, largest = self.result.judgement, self.largest_difference
+        if self.same is None or largest is None:
+            return f"{self.likeness}: {judgement.reason}"
+        size = f" (largest difference {largest:.3g})" if math.isfinite(largest) else ""
+        lines = "; ".join(judgement.differences)
+        return self.likeness + size + (f": {lines}" if lines else "")
 
     @property
     def speeds(self) -> list[str]:
@@ -82,9 +82,11 @@ def comparison_sentences(grid: Grid) -> list[str]:
     comparisons = comparisons_of(grid)
     sentences = []
     for one in comparisons[:MAX_IN_A_FINDING]:
-        speeds = (speed.in_brief for speed in one.result.judgement.speeds)
-        answers = "; ".join([one.predictions_in_brief, *speeds])
-        sentences.append(f"on {one.name}, against {one.reference}: {answers}")
+        speeds = one.result.judgement.speeds
+        answers = [(f"{s.metric}: " if speeds[1:] else "") + s.in_brief for s in speeds]
+        sentences.append(f"on {one.name}: {'; '.join([one.likeness, *answers])}")
+    if references := list(dict.fromkeys(one.reference for one in comparisons)):
+        sentences.append(f"the reference is {listed(references, 'or')}")
     if rest := comparisons[MAX_IN_A_FINDING:]:
         sentences.append(f"the report has {counted(len(rest), 'more comparison')}")
     return sentences

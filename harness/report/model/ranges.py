@@ -35,13 +35,15 @@ def lane_sentence(grid: Grid, results: list[Result], brief: bool) -> str:
     groups: dict[str, list[Result]] = {}
     for result in results:
         groups.setdefault(result.cell.environment.variables_in_words, []).append(result)
-    return "; ".join(
-        (f"with {variables}, " if variables else "") + _clauses(grid, group, brief)
-        for variables, group in sorted(groups.items())
-    )
+    parts = []
+    for variables, group in sorted(groups.items()):
+        clauses = _clauses(grid, group, brief)
+        # A semicolon would seem to end what is said of the variables.
+        parts += [f"with {variables}, {', and '.join(clauses)}"] if variables else clauses
+    return "; ".join(parts)
 
 
-def _clauses(grid: Grid, results: list[Result], brief: bool) -> str:
+def _clauses(grid: Grid, results: list[Result], brief: bool) -> list[str]:
     package = _distinguishing_package(grid, results)
     if package:
         results = sorted(results, key=lambda result: version_order(result.packages.get(package)))
@@ -78,7 +80,7 @@ def _clauses(grid: Grid, results: list[Result], brief: bool) -> str:
             clauses.append(_clause(outcome, where, declared))
     if left_out:
         clauses.append(f"fails in {counted(len(left_out), 'more way')}")
-    return "; ".join(clauses)
+    return clauses
 
 
 def _clause(outcome: Outcome, where: str, symptom_declared: bool) -> str:
