@@ -69,10 +69,11 @@ def measure(bench: Bench) -> Iterator[str]:
     times: dict[str, list[float]] = {name: [] for name in _ACTIONS}
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        for _ in range(bench.rounds):
+        # The first round is left out, since the browser itself is still starting.
+        for _ in range(1 + bench.rounds):
             page = browser.new_page()
             page.goto(path.as_uri())
             for name, action in _ACTIONS.items():
                 times[name].append(page.evaluate(_UNTIL_DRAWN, action) / 1000)
             page.close()
-    yield from (f"{name}: {spread(own, ' s')}" for name, own in times.items())
+    yield from (f"{name}: {spread(own[1:], ' s')}" for name, own in times.items())
