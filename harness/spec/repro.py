@@ -201,6 +201,9 @@ class Suite(Value):
     found_in: str | None = None
     # Whether it starts its own tests, so that it can run as a script where there is no pytest.
     runs_itself: bool = False
+    # If it ran in a whole tree of files: a hash of that tree's place, and one of its contents.
+    root: str = ""
+    contents: str = ""
 
 
 class Distribution(Value):

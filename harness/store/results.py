@@ -89,6 +89,7 @@ def current_results(
     """The newest result of every cell, judged by its repro's newest header.
 
     Cells of a script that has since been edited are left out: they are not about it any more.
+    So are the files of tests that last ran before an edit of their project.
     `known` results are those of a run that has just ended, which need no second reading.
     `judged_by` is a version of one repro that counts in place of the newest stored one.
     """
@@ -97,6 +98,12 @@ def current_results(
     if judged_by:
         repros[judged_by.name] = judged_by
     answers: dict[frozenset[str], Answer] = {}
+    # The newest contents of each tree of tests, by its root.
+    trees = {r.suite.root: r.suite.contents for r in repros.values() if r.suite}
+
+    def is_outdated(repro: Repro) -> bool:
+        suite = repro.suite
+        return bool(suite and trees.setdefault(suite.root, suite.contents) != suite.contents)
 
     def adds_something(manifest: Json) -> bool:
         scripts = manifest["repros"]
@@ -112,6 +119,8 @@ def current_results(
             searched = [
                 manifest.repros[n] for n in (answer.repro, *answer.files) if n in manifest.repros
             ]
+            if any(map(is_outdated, searched)):
+                continue
             if all(repros.setdefault(then.name, then).digest == then.digest for then in searched):
                 answers.setdefault(answer.search, answer)
         for record in manifest.cells:
@@ -119,7 +128,7 @@ def current_results(
                 continue
             then = manifest.cell(record)
             now = repros.setdefault(record.repro, then.repro)
-            if not _same_experiment(then, now):
+            if is_outdated(now) or not _same_experiment(then, now):
                 continue
             cell = replace(then, repro=now)
             lock = manifest.locks[record.lock] if record.lock else None

@@ -193,6 +193,7 @@ def test_failures_are_grouped_by_reason_and_told_apart_by_kind():
         ([FAIL, PASS, FAIL], "upgrade"),
         ([SKIP, FAIL, FAIL], "other"),
         ([PASS, FLAKY], "flaky"),
+        ([PASS, FAIL, FAIL._replace(attempts=(PASS, FAIL))], "flaky"),
         ([PASS, FAIL._replace(attempts=(PASS, FAIL))], "flaky"),
         ([FAIL, UNREACHED, FAIL], "everywhere"),
     ],
@@ -232,6 +233,7 @@ def test_other_packages_beside_a_release_are_never_taken_for_that_release(beside
 def test_an_alternative_is_no_way_out_unless_its_plain_release_was_seen_to_fail():
     summary = summary_of(*releases(GOOD), suite_cell("keras==3.2 legacy", GOOD))
     assert summary.headline[1] == "On Keras 3.2 with legacy, all 3 tests pass."
+    assert [pins.requirements for pins in summary.pins] == [["keras==3.1"], ["keras==3.2"]]
     assert newest_passing(summary) == ["Keras 3.1"]
 
 

@@ -34,7 +34,7 @@ def suite_cell(env, tests, *, file="test_a", backend="tensorflow", only=(), has=
         source="",
         digest="0",
         title=file,
-        dependencies=("pytest",),
+        dependencies=(*PROJECT.requirements, "pytest"),
         variants={"default": Variant()},
         suite=Suite(label=label, only=only),
         project=more.get("project", PROJECT),

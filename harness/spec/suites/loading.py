@@ -58,6 +58,8 @@ class SuiteLoader:
             only=(target.test,) if target.test else (),
             found_in=_found_in(target, tree),
             runs_itself=runs_itself(repro.source),
+            root=digest(str(tree.root)) if tree else "",
+            contents=tree.digest if tree else "",
         )
         repro = _with_pytest(_as_suite(repro, suite))
         if self._project:

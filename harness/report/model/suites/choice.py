@@ -60,6 +60,18 @@ class Choice:
             and all(row.entries[one.index].state == "passed" for row in plain.own_failures)
         ]
 
+    @property
+    def to_pin(self) -> list[Standing]:
+        """The columns worth keeping: the best release, and the newest alternative that beats it."""
+        best = self.best
+        better = [
+            one
+            for one in self.alternatives
+            if one in self.ways_out
+            or (one.is_as_good_as_any and (not best or self.is_newer(one, best)))
+        ]
+        return list(dict.fromkeys(filter(None, [best, self.best_with_none_left_out, *better[-1:]])))
+
     def plain_release_of(self, alternative: Standing) -> Standing | None:
         """The column with the same release and nothing beside it, if that was tried."""
         release = alternative.column.release

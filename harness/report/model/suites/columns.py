@@ -49,6 +49,13 @@ class SuiteColumn:
         return f"{self.name} on {self.lane_name}" if self.lane_name else self.name
 
     @property
+    def asked(self) -> dict[str, Requirement]:
+        """The releases that the user named for it, by package. A file names none."""
+        # One with no argument was made from the suite's own dependencies.
+        is_named = self.environment.names_releases and self.environment.argument
+        return {one.family: one for one in self.environment.parsed_requirements if is_named}
+
+    @property
     def release(self) -> Version | None:
         unknown, version = version_order(self.version)
         return None if unknown else version
@@ -105,17 +112,10 @@ def _agreed_versions(cells: Sequence[Result]) -> dict[str, str]:
     return {name: versions.pop() for name, versions in seen.items() if len(versions) == 1}
 
 
-def _asked(column: SuiteColumn) -> dict[str, Requirement]:
-    """The releases that a column names, by package. A file of requirements names none."""
-    environment = column.environment
-    named = environment.parsed_requirements if environment.names_releases else []
-    return {requirement.family: requirement for requirement in named}
-
-
 def _compared_package(columns: Sequence[SuiteColumn]) -> str | None:
     """The package that best tells the columns apart, at best one that they all ask for."""
     resolved = [c for c in columns if any(r.lock or r.observation for r in c.cells)] or columns
-    asks = [asked for column in columns if (asked := _asked(column))]
+    asks = [asked for column in columns if (asked := column.asked)]
     named = list(dict.fromkeys(name for asked in asks for name in asked))
     named.sort(key=lambda name: name not in HEADLINE)
     by_all = [name for name in named if all(name in asked for asked in asks)]
@@ -127,7 +127,7 @@ def _compared_package(columns: Sequence[SuiteColumn]) -> str | None:
 
 def _described(columns: Sequence[SuiteColumn], package: str | None) -> list[SuiteColumn]:
     """The columns of one lane, each with its release, its extras and its name."""
-    asks = [asked for column in columns if package in (asked := _asked(column))]
+    asks = [asked for column in columns if package in (asked := column.asked)]
     # A framework that every column names is part of the release, such as the backend under Keras.
     usual = {name for name in HEADLINE if all(name in asked for asked in asks)} | {package}
     extras = [_extras(column, package, usual) for column in columns]
@@ -157,7 +157,7 @@ def _described(columns: Sequence[SuiteColumn], package: str | None) -> list[Suit
 
 def _extras(column: SuiteColumn, package: str | None, usual: set[str | None]) -> dict[str, str]:
     """What a column asks for beside its release. The keys leave out the packages' versions."""
-    asked = _asked(column)
+    asked = column.asked
     others = asked.items() if package in asked else ()
     variables = recorded_values(column.environment.variables)
     settings = {f"{n}={value}": f"{n}={shown_value(n, value)}" for n, value in variables.items()}
@@ -171,7 +171,7 @@ def _name(column: SuiteColumn) -> str:
         return environment
     release = f"{proper_name(column.package)} {column.version}"
     beside = f" with {listed(column.extras)}" if column.extras else ""
-    if column.package in _asked(column):
+    if column.package in column.asked:
         return release + beside
     # Whatever else such an environment holds is not known here, so it keeps its own name.
     return f"{environment} ({release}{beside})"

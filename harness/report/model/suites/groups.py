@@ -89,7 +89,7 @@ def fails_everywhere(row: Row) -> bool:
 
 def _kind(row: Row, where: list[int], earlier: list[set[int]]) -> Kind:
     """The kind of a test's failures in the columns `where`. `earlier` is by column."""
-    if all(row.entries[index].state == "flaky" for index in where):
+    if any(row.entries[index].state == "flaky" for index in where):
         return "flaky"
     if fails_everywhere(row):
         return "everywhere"

@@ -20,10 +20,14 @@ MAX_REASON = 200
 
 def lane_sentences(choice: Choice, groups: Sequence[Group]) -> list[str]:
     """Where everything passes, what fails elsewhere, the ways out, and what is not known."""
+    alternatives = [one for one in choice.alternatives if one.was_tried]
+    if len(alternatives) > MAX_SENTENCES:
+        # Some may be cut, and the newest matter most.
+        alternatives.reverse()
     sentences = [
         *_lead(choice),
         *_limited(list(_failures(choice, groups))),
-        *_limited([_alternative(one, choice) for one in choice.alternatives if one.was_tried]),
+        *_limited([_alternative(one, choice) for one in alternatives]),
         *_limited(list(_gaps(choice))),
     ]
     return [one_line(sentence.rstrip(".") + ".") for sentence in sentences]
@@ -44,7 +48,7 @@ def _limited(sentences: list[str]) -> list[str]:
     rest = sentences[MAX_SENTENCES:]
     if len(rest) < 2:
         return sentences
-    return [*sentences[:MAX_SENTENCES], f"The table has {len(rest)} more like that"]
+    return [*sentences[:MAX_SENTENCES], f"The table shows {len(rest)} more such results"]
 
 
 def _all_pass(standing: Standing) -> str:
@@ -133,8 +137,8 @@ def _what_fails(streak: Sequence[Standing], groups: Sequence[Group], *, more: bo
     index, rows = streak[0].index, streak[0].own_failures
     flaky = [row for row in rows if row.entries[index].state == "flaky"]
     failed = [row for row in rows if row.entries[index].state != "flaky"]
-    indexes = {standing.index for standing in streak}
-    own = [g for g in groups if g.columns & indexes and g.kind not in ("everywhere", "flaky")]
+    indexes, ids = {standing.index for standing in streak}, {row.id for row in failed}
+    own = (g for g in groups if g.columns & indexes and any(row.id in ids for row in g.rows))
     reasons = len({group.signature for group in own})
     clauses = []
     if failed:
@@ -183,7 +187,7 @@ def _gap(standing: Standing) -> str:
         clauses.append(f"{which} {'was' if len(names) == 1 else 'were'} wholly skipped")
     if rows := standing.not_run:
         reasons = Counter(row.entries[standing.index].case.reason for row in rows)
-        reason = shortened(one_line(reasons.most_common(1)[0][0]), MAX_REASON)
+        reason = shortened(one_line(reasons.most_common(1)[0][0]).rstrip("."), MAX_REASON)
         verb = "was" if len(rows) == 1 else "were"
         what = f"{count_of(rows)} {verb} not run" if standing.was_tried else "nothing ran"
         clauses.append(

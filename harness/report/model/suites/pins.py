@@ -3,9 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
-
 from harness.frameworks.packages import CPU_BUILDS, FOLLOWERS, TIED, family
 from harness.frameworks.suspects import LIKELY_CAUSES
 from harness.report.model.suites.columns import SuiteColumn
@@ -13,7 +10,7 @@ from harness.spec.assignments import shown_value
 from harness.spec.requirements import parse_requirement
 from harness.text import listed
 
-# It runs the tests, and is no part of the project in production.
+# It and its plugins are no part of a project in production.
 _TEST_RUNNER = "pytest"
 
 
@@ -50,7 +47,6 @@ def pins_of(column: SuiteColumn, worse: Sequence[SuiteColumn]) -> Pins:
     and the libraries that frameworks are built against, are if a worse column has other versions.
     """
     environment, versions = column.environment, _locked(column)
-    named = environment.parsed_requirements if environment.names_releases else []
     declared = [
         parse_requirement(text)
         for text in dict.fromkeys(t for r in column.cells for t in r.cell.repro.dependencies)
@@ -58,11 +54,11 @@ def pins_of(column: SuiteColumn, worse: Sequence[SuiteColumn]) -> Pins:
     others = list(map(_locked, worse))
     moved = [
         name
-        for name in (*(one.family for one in declared), *_project_packages(column), *TIED)
-        if name != _TEST_RUNNER
+        for name in (*(one.family for one in declared), *TIED)
+        if not name.startswith(_TEST_RUNNER)
         and any(o.get(name) not in (None, versions.get(name)) for o in others)
     ]
-    always = [column.package, *(one.family for one in named), *LIKELY_CAUSES, *FOLLOWERS.values()]
+    always = [column.package, *column.asked, *LIKELY_CAUSES, *FOLLOWERS.values()]
     typed = {one.name for one in (*environment.parsed_requirements, *declared)}
     pins = [
         f"{_distribution(name, versions, typed)}=={versions[name].partition('+')[0]}"
@@ -85,12 +81,6 @@ def _locked(column: SuiteColumn) -> dict[str, str]:
     """The versions that a column's cells agree on, less the user's own package."""
     own = {project.name for r in column.cells if (project := r.cell.repro.project)}
     return {name: version for name, version in column.packages.items() if name not in own}
-
-
-def _project_packages(column: SuiteColumn) -> list[str]:
-    projects = (result.cell.repro.project for result in column.cells)
-    texts = dict.fromkeys(text for project in projects if project for text in project.requirements)
-    return [family(canonicalize_name(Requirement(text).name)) for text in texts]
 
 
 def _distribution(name: str, versions: dict[str, str], typed: set[str]) -> str:

@@ -97,14 +97,12 @@ class SuiteSummary:
 
     @cached_property
     def pins(self) -> list[Pins]:
-        """For each lane, the pins of the release to keep and of the newest way out."""
+        """For each lane, the pins of each column that is worth keeping."""
         return [
             pins
             for choice in self.choices
-            for standing in dict.fromkeys(
-                [choice.best, choice.best_with_none_left_out, *choice.ways_out[-1:]]
-            )
-            if standing and (pins := _pins(standing, choice.standings)).requirements
+            for standing in choice.to_pin
+            if (pins := _pins(standing, choice.standings)).requirements
         ]
 
 
