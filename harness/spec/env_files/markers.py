@@ -27,7 +27,9 @@ class Target(NamedTuple):
 def allows_python(specifier: str, python: str) -> bool:
     """Whether a `requires-python` allows some release of a Python such as `3.11`."""
     allowed = SpecifierSet(specifier)
-    own = [one.version for one in allowed if one.version.startswith(f"{python}.")]
+    own = [
+        one.version.removesuffix(".*") for one in allowed if one.version.startswith(f"{python}.")
+    ]
     return any(version in allowed for version in (f"{python}.0", f"{python}.99", *own))
 
 

@@ -42,6 +42,8 @@ class _Package(ForeignTable):
     # From Poetry 2, which also gives `markers`: one for all groups, or one for each.
     groups: list[str] = []
     markers: str | dict[str, str] = ""
+    # From Poetry 1.0 and earlier.
+    marker: str = ""
     source: _Source | None = None
     dependencies: dict[str, str | _Edge | list[_Edge]] = {}
 
@@ -112,7 +114,8 @@ def _reached(
     """What the roots lead to. Of several versions, the newest that fits is taken, as by Poetry."""
     by_name: dict[str, list[_Package]] = {}
     for package in sorted(packages, key=lambda one: Version(one.version), reverse=True):
-        if _runs_on(package.python_versions, target.python):
+        applies = _Edge(markers=package.marker).holds_on(target)
+        if applies and _runs_on(package.python_versions, target.python):
             by_name.setdefault(canonicalize_name(package.name), []).append(package)
     chosen: dict[str, _Package] = {}
     edges = list(roots)

@@ -71,6 +71,10 @@ dependencies = {speed = {version = "*", optional = true, markers = 'extra == "fa
 name = "plot"
 version = "1"
 optional = true
+[[package]]
+name = "atomic"
+version = "1"
+marker = 'sys_platform == "win32"'
 """ + "".join(
     f'[[package]]\nname = "{name}"\nversion = "1"\npython-versions = ">=2.7, !=3.0.*"\n'
     for name in ("backport", "colour", "metal", "speed")
