@@ -109,7 +109,7 @@ def test_tests_that_fail_alike_at_the_end_are_split_by_their_boundaries():
     assert answer.notes == ("No change: 2 tests passed and 1 test failed (b::ever) at both ends.",)
     assert answer.changes[0].attempts == (5, 5)
     text = answer_text(answer)
-    assert "Broke in widget 1.2: 2 tests" in text
+    assert "Broke in widget 1.2 (2 tests)" in text
     assert "  - KeyError: k\n      a::early\n      b::early\n" in text
     assert "  - Before: TypeError: t\n      b::mended\n" in text
 
@@ -202,6 +202,6 @@ def test_many_reasons_stay_readable_and_json_has_them_all(monkeypatch):
     answer = search({"a": tests})[0]
 
     text = answer_text(answer)
-    assert text.count("Broke in") == 1 and "widget 1.4: 96 tests" in text
+    assert text.count("Broke in") == 1 and "widget 1.4 (96 tests)" in text
     assert "and 3 more, which --json lists" in text and "16 tests with 2 other reasons" in text
     assert sum(len(change["tests"]) for change in answer_json(answer, [])["changes"]) == 96

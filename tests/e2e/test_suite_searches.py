@@ -60,7 +60,7 @@ def test_tests_with_one_error_and_one_boundary_are_split_by_their_blame(project,
     assert answer["notes"][0].startswith("No change: 1 test passed and 1 test failed")
     assert answer["command"] == "repro-matrix bisect app/tests 'gadget>=1' --project app"
     page = (project.path / "reports/index.html").read_text()
-    assert "Broke in gadget 2.0: 1 test" in page
+    assert "Broke in gadget 2.0 (1 test)" in page
 
 
 def test_a_new_failure_in_a_failing_file_is_a_change_and_a_skipped_file_is_no_fault(

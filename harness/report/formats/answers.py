@@ -91,18 +91,18 @@ def by_boundary(changes: Sequence[Change]) -> list[list[Change]]:
 
 
 def boundary_headline(changes: Sequence[Change]) -> str:
-    """The headline of one of `by_boundary`'s lists, such as `Broke in Keras 3.6.0: 4 tests`."""
+    """The headline of one of `by_boundary`'s lists, such as `Broke in Keras 3.6.0 (4 tests)`."""
     count = sum(len(change.tests) for change in changes)
-    return change_headline(changes[0]) + (f": {counted(count, 'test')}" if count else "")
+    return change_headline(changes[0]) + (f" ({counted(count, 'test')})" if count else "")
 
 
-def tests_reason(change: Change) -> str:
-    """How a change's tests fail, on the side where they do."""
+def tests_reason(change: Change) -> list[str]:
+    """How a change's tests fail: a line for each side on which they do."""
     before, after = _outcomes(change)
     reason = shortened(change.reason or "it shows the symptom", MAX_REASON_LENGTH)
     if before.verdict == after.verdict == "failed":
-        return f"{reason} (before: {shortened(before.problem, MAX_REASON_LENGTH)})"
-    return f"Before: {reason}" if after.verdict == "clean" else reason
+        return [reason, f"Before: {shortened(before.problem, MAX_REASON_LENGTH)}"]
+    return [f"Before: {reason}" if after.verdict == "clean" else reason]
 
 
 def printed_lines(lines: Sequence[str], indent: str) -> list[str]:
@@ -150,7 +150,9 @@ def _side_lines(change: Change, indent: str) -> Iterator[str]:
 
 def _test_lines(changes: Sequence[Change]) -> Iterator[str]:
     for change in changes[:MAX_REASONS]:
-        yield f"  - {tests_reason(change)}"
+        reason, *earlier = tests_reason(change)
+        yield f"  - {reason}"
+        yield from (f"    {line}" for line in earlier)
         yield from (f"      {test}" for test in change.tests[:MAX_TESTS])
         if rest := change.tests[MAX_TESTS:]:
             yield f"      and {len(rest)} more, which --json lists"
