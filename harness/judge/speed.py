@@ -44,7 +44,8 @@ class Speed(Value):
             return f"cannot tell whether it is over {percent(self.allowed)} slower"
         limit = "over" if self.status == "slower" else "within"
         bound = f", {limit} the {percent(self.allowed)} allowed" if self.status != "faster" else ""
-        return _change(self.ratio) + bound
+        is_noise = self.interval and self.interval[0] <= 1 <= self.interval[1]
+        return ("no clear change in speed" if is_noise else _change(self.ratio)) + bound
 
     def __str__(self) -> str:
         """The answer, both figures, and what the noise leaves open."""

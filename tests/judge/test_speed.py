@@ -44,6 +44,12 @@ def test_the_words_give_both_figures_and_the_noise():
     )
 
 
+def test_a_change_within_the_noise_is_not_called_one():
+    assert (
+        speed([90, 95, 96, 103, 104]).in_brief == "no clear change in speed, within the 20% allowed"
+    )
+
+
 def test_a_script_at_the_very_limit_is_rarely_given_an_answer():
     noise, answers = random.Random(0), []
     for _ in range(400):
