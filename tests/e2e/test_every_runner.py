@@ -16,6 +16,7 @@ from support import engine, shop
 from support.index import Index
 from support.needs import needs
 from support.project import Project
+from support.real_pytest import publish_pytest
 from support.standins import module, publish_standins
 
 
@@ -420,3 +421,11 @@ def test_a_project_is_installed_from_a_copy(runner, project):
     cells, _ = runner.run(project, *shop.WORDS)
     assert log(cells["check"]).decode() == shop.PRINTED, log(cells["check"], "stderr")
     assert (project.path / "data/price.txt").read_text() == "42"
+
+
+def test_an_abort_in_one_test_loses_no_other(runner, project, index):
+    publish_pytest(index)
+    project.write("test_it.py", "import os\ndef test_a(): os.abort()\ndef test_b(): pass\n")
+    cells, _ = runner.run(project, "test_it.py")
+    outcomes = [(test["verdict"], test["reason"]) for test in cells["test_it"]["tests"]]
+    assert outcomes == [("failed", "killed by SIGABRT"), ("clean", "")]

@@ -26,10 +26,10 @@ from harness.cli import exits, flags
 @click.option("--strict", is_flag=True, help="Exit 3 if an environment or device is missing.")
 @flags.run_options
 def run(only_list: bool, as_json: bool, **keywords: object) -> int:
-    """Run scripts across environments, and write the report.
+    """Run scripts or tests across environments, and write the report.
 
-    A SCRIPT is a file, a folder of them, or the name of one of the matrix's repros.
-    With none, all of the matrix's repros run.
+    A SCRIPT is a script, a file of tests, a folder of either, a pytest id, or the name of one of
+    the matrix's repros. With none, all of the matrix's repros run.
     """
     from harness.api.operations.run import RunRequest, list_jobs, run_cells
     from harness.cli.output.progress import LiveProgress
