@@ -30,6 +30,7 @@ MAX_OUTPUT_SHOWN = 4000
 NOT_REACHED = "it was not reached"
 _NO_PYTEST = "pytest does not import in this environment"
 _NEEDS_NETWORK = "it needs the network, which a cell does not have: pass --network"
+_ABOUT_A_PLUGIN = re.compile(r"plugin|unrecognized arguments|Unknown config option")
 # What these say is often the same for unrelated tests, so their place is part of their signature.
 _ASSERTIONS = ("AssertionError", "Failed")
 _PHASES = {"call": "", "collection": " (in collecting the file)"}
@@ -96,6 +97,9 @@ class _Judge:
         label = self._suite.label
         if log.no_pytest:
             yield CaseResult(label, "unavailable", f"{_NO_PYTEST}: {headline(log.no_pytest)}")
+            return
+        if log.refusal is not None:
+            yield CaseResult(label, "unavailable", _refused(log.refusal), details=log.refusal)
             return
         own = self.test(WHOLE_FILE, log.file)
         # A skipped class in a file whose other tests ran says nothing of the file.
@@ -174,6 +178,14 @@ class _Judge:
                 self._was_decided = True
                 return evidence
         return None
+
+
+def _refused(stderr: str) -> str:
+    """Why pytest would not start. Most often, the settings are for a plugin that is not there."""
+    errors = re.findall(r"(?:ERROR|\berror): (?!usage:)(.+)", plain(stderr))
+    cause = shortened(errors[-1] if errors else one_line(stderr), MAX_FAILURE_LENGTH)
+    hint = ". If it lacks a plugin, add that to --env" if _ABOUT_A_PLUGIN.search(cause) else ""
+    return f"pytest would not start: {cause}{hint}"
 
 
 def _does_not_import(module: str, error: RaisedException) -> str:

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from harness.errors import InputError
 from harness.plan.targets import targets_named
+from harness.spec.definitions import calls_nothing
 from harness.spec.matrix import Matrix
 from harness.spec.overrides import Overrides
 from harness.spec.project import Builder, in_project, load_project
 from harness.spec.repro import Repro
 from harness.spec.script import load_repro, read_source
-from harness.spec.suites.finding import is_suite, runs_itself
 from harness.spec.suites.loading import SuiteLoader, Target, with_shared_dependencies
+from harness.spec.suites.recognising import is_suite, runs_itself
 from harness.spec.suites.settings import settings_for
 
 MISTAKES_SHOWN = 10
@@ -94,7 +95,7 @@ class _Loader:
         file, known = target.file, self._known
         in_matrix = file.stem in known and known[file.stem].resolve() == file.resolve()
         if self._is_for_pytest(target):
-            repro = self._suites.load(target, self._settings_for(file.resolve().parent))
+            repro = self._suites.load(target, self._settings_for(target.place.parent))
         else:
             # A file of the repro's name in the working folder would be taken in its place.
             by_name = in_matrix and not Path(file.stem).is_file()
@@ -111,12 +112,12 @@ class _Loader:
     def _is_for_pytest(self, target: Target) -> bool:
         if target.test:
             return True
-        source = read_source(target.file)
+        file, source = target.place, read_source(target.file)
         # Most scripts need no closer look, and no reading of pytest's settings.
-        if "test" not in (source + str(target.file)).lower():
+        if "test" not in (source + str(target.file)).lower() and ">>> " not in source:
             return False
-        if self._as_scripts and runs_itself(source):
+        may_be_script = "test" not in file.stem and not calls_nothing(source)
+        if self._as_scripts and (may_be_script or runs_itself(source)):
             return False
-        folder = target.file.resolve().parent
         in_a_project = self._project is not None
-        return is_suite(target.file, source, self._settings_for(folder), in_project=in_a_project)
+        return is_suite(file, source, self._settings_for(file.parent), in_project=in_a_project)

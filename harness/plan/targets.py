@@ -5,8 +5,10 @@ from pathlib import Path
 
 from harness.errors import InputError, nearest
 from harness.spec.neighbours.exclusions import is_repro, is_shared
+from harness.spec.script import read_source
 from harness.spec.suites.finding import CONFTEST, is_helper, is_test_folder, tests_in
 from harness.spec.suites.loading import Target
+from harness.spec.suites.recognising import is_suite
 from harness.spec.suites.settings import is_project_root, settings_for
 
 
@@ -14,7 +16,8 @@ def targets_named(names: Sequence[str], known: Mapping[str, Path]) -> list[Targe
     """Each file or test once, in the order given. `known` has the matrix's repros, by name."""
     found: dict[tuple[Path, str], Target] = {}
     for target in (target for name in names for target in _targets(name, known)):
-        place = target.file.resolve(), target.test
+        # Two links to one file of tests may each lie under another conftest.py.
+        place = target.place if "test" in target.file.name else target.file.resolve(), target.test
         # A file that is named itself is run, whatever pytest's settings say of its folder.
         if place not in found or not target.folder:
             found[place] = target
@@ -39,7 +42,7 @@ def _targets(name: str, known: Mapping[str, Path]) -> list[Target]:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    """The files of tests in and below a folder of tests, or else the scripts directly in it."""
+    """The files of tests in and below a folder, with the scripts in it that are not helpers."""
     scripts = [file for file in sorted(folder.glob("[!._]*.py")) if file.name != CONFTEST]
     if is_shared(folder.resolve()):
         return scripts
@@ -47,10 +50,22 @@ def _files_in(folder: Path) -> list[Path]:
     tests = tests_in(folder, settings)
     others = [file for file in scripts if file not in tests]
     with_header = list(filter(is_repro, others))
+
+    def is_for_pytest(file: Path) -> bool:
+        place = Target(file, folder=folder).place
+        return is_suite(place, read_source(file), settings, in_project=False)
+
+    # Scripts may well have names like `test_bug.py`, and lie in a folder like `testing`.
+    if scripts and not any(map(is_for_pytest, tests)):
+        return scripts
     is_for_tests = (
         is_test_folder(folder)
         or (folder / "__init__.py").is_file()
         or (not with_header and (is_project_root(folder) or settings.folder == folder.resolve()))
         or all(map(is_helper, others))
     )
-    return [*tests, *with_header] if tests and is_for_tests else scripts
+    if is_for_tests:
+        return [*tests, *with_header]
+    # A folder that mixes scripts with tests must not lose the tests in its folders.
+    is_mixed = any(is_for_pytest(file) for file in scripts if file in tests)
+    return list(dict.fromkeys([*scripts, *tests])) if is_mixed else scripts

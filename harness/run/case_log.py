@@ -21,6 +21,9 @@ SHARE_OF_THE_TIMEOUT = 0.9
 # The name that stands for the file itself.
 WHOLE_FILE = ""
 
+# What pytest returns if it cannot use its options or settings.
+_USAGE_ERROR = 4
+
 
 class Problem(NamedTuple):
     """One failure that pytest reported."""
@@ -68,6 +71,8 @@ class CaseLog:
     tests: dict[str, Case] = field(default_factory=dict)
     # Why pytest did not import, if it did not.
     no_pytest: RaisedException | None = None
+    # What pytest printed, if it would not start with the project's settings.
+    refusal: str | None = None
 
     @property
     def unsettled(self) -> list[str]:
@@ -125,6 +130,8 @@ class _Reader:
         self._started: dict[str, None] = {}
         self._last_start = 0.0
         self._running: Case | None = None
+        # How the running test failed when it was last started, if that still counts.
+        self._earlier: tuple[Problem, ...] = ()
         self._is_restart = self._saw_failure = False
         # What pytest returned, if it came to that.
         self._status: int | None = None
@@ -136,6 +143,7 @@ class _Reader:
             case ["ended", str(name), passed, seconds]:
                 case = self.log.tests[name]
                 case.ended, case.passed, case.seconds = True, passed is True, float(seconds)
+                case.problems = case.problems or self._earlier
                 self._running = None
             case ["printed", str(name), "stdout" | "stderr" as stream, str(text), is_cut]:
                 case = self._case(name)
@@ -168,9 +176,11 @@ class _Reader:
         tests |= {name: Case() for name in names if name not in tests}
 
     def _start(self, name: str, seconds: float) -> None:
-        # Two tests may have one id, and the second must not hide a failure of the first.
-        earlier = self.log.tests[name].problems if name in self._started else ()
-        self._running = Case(problems=earlier, after_restart=self._is_restart)
+        # Two tests may have one id, and a flaky one may run again. A pass hides no failure, unless
+        # that came after a restart, which may have caused it.
+        last = self.log.tests[name]
+        self._earlier = last.problems if name in self._started or not last.after_restart else ()
+        self._running = Case(after_restart=self._is_restart and not self._earlier)
         self.log.tests[name], self._started[name], self._last_start = self._running, None, seconds
 
     def _end(self, process: Observation) -> None:
@@ -178,6 +188,9 @@ class _Reader:
         if self._running:
             if not self._may_be_innocent(process):
                 self._running.death = process
+            return
+        if self._status == _USAGE_ERROR and not (self._saw_failure or self.log.tests):
+            self.log.refusal = decode(process.stderr)
             return
         # pytest gives 1 if a test failed, and 5 if it found none.
         usual = (0, 1, 2, 4, 5) if self._saw_failure else (0, 5)

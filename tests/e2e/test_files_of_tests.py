@@ -27,7 +27,7 @@ def write_suite(project):
         """
         [pytest]
         pythonpath = src
-        addopts = -x -s -n 4 --cov shop --cov-fail-under=100
+        addopts = -x -s --doctest-modules -n 4 --cov shop --cov-fail-under=100 tests
         xfail_strict = true
         """,
     )
@@ -46,6 +46,7 @@ def write_suite(project):
     project.write(
         "tests/test_shop.py",
         """
+        ">>> _ = __import__('shop').price()"
         import unittest, pytest, shop
         def test_price(expected):
             assert shop.price() == expected
@@ -73,6 +74,7 @@ def test_a_folder_gives_a_verdict_for_each_test_under_the_projects_settings(proj
     assert [cell["verdict"] for cell in cells] == ["unavailable", "unavailable", "clean", "failed"]
     assert "settings leave it out" in ignored["reason"]
     assert verdicts(bad) == {
+        "test_shop.py::test_shop": "failed",
         "test_shop.py::test_price": "failed",
         "test_shop.py::test_text[a/b]": "clean",
         "test_shop.py::test_text[c::d]": "clean",
@@ -142,6 +144,8 @@ def test_a_file_whose_tests_did_not_run_or_end_well_is_never_clean(project):
     for name, source in files.items():
         project.write(f"tests/{name}.py", "# /// script\n# dependencies = []\n# ///\n" + source)
     project.write("tests/c/conftest.py", "raise KeyError('settings')\n")
+    project.write("tests/d/test_plugin.py", passing)
+    project.write("tests/d/pytest.ini", "[pytest]\naddopts = --timeout=9\n")
     cells = project.run("tests", "--env", GOOD)
 
     missing = "ModuleNotFoundError: No module named"
@@ -153,6 +157,11 @@ def test_a_file_whose_tests_did_not_run_or_end_well_is_never_clean(project):
             "No module named 'no_such_module'",
         ),
         "test_conftest": ("failed", "KeyError: 'settings' (in conftest.py)"),
+        "test_plugin": (
+            "unavailable",
+            "pytest would not start: unrecognized arguments: --timeout=9. "
+            "If it lacks a plugin, add that to --env",
+        ),
         "test_at_exit": ("failed", "killed by SIGABRT"),
         "test_framework": ("unavailable", f"torch does not import: {missing} 'torch'"),
     }

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from support.case_logs import Processes, attempt_of, judged, suite_cell, verdicts
 
 from harness.engine.restarts import MAX_DEATHS, MAX_HANGS
+from harness.judge.verdict import judge_attempt
 
 VERDICTS = {"pass": "clean", "slow": "clean", "skip": "unavailable"}
 WORDS = st.sampled_from(["pass", "slow", "skip", "abort", "hang", "KeyError: 1"])
@@ -45,3 +46,16 @@ def test_only_a_failure_after_a_restart_has_the_living_tests_run_together(tmp_pa
         attempt_of(suite_cell(tmp_path), processes)
     assert calm.started == [["test_0", "test_1"], ["test_2"]]
     assert doubtful.started == [*calm.started, ["test_0", "test_2"]]
+
+
+def test_running_the_living_tests_again_hides_no_failure_from_before_the_restart(tmp_path):
+    tests = numbered(["KeyError: 1", "abort", "KeyError: 2"])
+    processes, cell = Processes(tests), suite_cell(tmp_path)
+
+    def run(request):
+        if len(processes.started) == 2:
+            tests.update(test_0="pass", test_2="pass")
+        return processes(request)
+
+    judgement = judge_attempt(cell, attempt_of(cell, run))
+    assert list(verdicts(judgement).values()) == ["failed", "failed", "clean"]

@@ -43,6 +43,17 @@ def load(tmp_path, monkeypatch):
         ("test_bug.py", HEADER + CASE + MAIN, False),
         ("test_bug.py", TEST + "test_it()\n", False),
         ("tests/test_bug.py", WORK, False),
+        # Tests that would be `clean` as scripts, with none of them run.
+        ("test_a.py", "from base import Base\nclass TestA(Base):\n    size = len('a')\n", True),
+        ("test_a.py", "import sys\nsys.modules['a'] = sys\n" + TEST, True),
+        ("test_a.py", HEADER + "def slow(test):\n    return test\n@slow\n" + TEST, True),
+        ("tests/a/b/test_a.py", "from base import make\nTestA = make(1)\n", True),
+        # Scripts whose work pytest would leave out or misread.
+        ("bug.py", TEST + "if __name__ == '__main__':\n    " + WORK, False),
+        ("test_bug.py", CASE + "def load_tests(*all):\n    pass\n" + MAIN, False),
+        ("tests/test_bug.py", "from keras.layers import *\n" + WORK, False),
+        ("tests/test_bug.py", "class TestModel:\n    def test_step(s): pass\nTestModel()", False),
+        ("tests/test_bug.py", "def test_size(n):\n    pass\ntest_size(3)\n", False),
     ],
 )
 def test_a_script_stays_a_script(load, name, source, is_suite):
@@ -54,7 +65,10 @@ def test_a_script_stays_a_script(load, name, source, is_suite):
 @pytest.mark.parametrize(
     ("files", "folder", "names"),
     [
-        ({"bugs/a.py": WORK, "bugs/test_b.py": TEST, "bugs/x/test_c.py": TEST}, "bugs", "a test_b"),
+        ({"bugs/a.py": WORK, "bugs/x/test_c.py": TEST}, "bugs", "a"),
+        ({"b/a.py": WORK, "b/test_b.py": TEST, "b/x/test_c.py": TEST}, "b", "a test_b test_c"),
+        ({"testing/a.py": WORK, "testing/test_b.py": WORK}, "testing", "a test_b"),
+        ({"tests/secrets/test_a.py": TEST}, "tests", "test_a"),
         (
             {"tests/make.py": WORK, "tests/x/c_test.py": TEST, "tests/test_e.py": ""},
             "tests",
@@ -100,6 +114,26 @@ def test_tests_get_what_they_import_through_the_project_and_share_it(load):
     a, b = load(files, "tests")
     assert set(a.dependencies) == {"keras", "pyyaml", "numpy", "h5py", "pytest"}
     assert (b.dependencies, b.own_backend) == (a.dependencies, "jax")
+
+
+def test_doctests_are_found_if_the_settings_ask_for_them(load):
+    files = {"pkg/__init__.py": "", "pkg/a.py": "'>>> 1'\n" + WORK, "tests/test_b.py": TEST}
+    for options, names in (("-q", ["test_b"]), ("--doctest-modules", ["a", "test_b"])):
+        found = load(files | {"pytest.ini": f"[pytest]\naddopts = {options}"}, ".")
+        assert [repro.name for repro in found if repro.suite] == names
+
+
+def test_a_deep_file_gets_the_conftest_far_above_it(load):
+    [repro] = load({"tests/conftest.py": "", "tests/a/b/test_a.py": TEST}, "tests")
+    assert "tests/conftest.py" in repro.files
+
+
+def test_a_link_counts_where_it_lies(load, tmp_path):
+    load({"tests/a/test_a.py": TEST, "tests/b/conftest.py": "", "more/test_c.py": TEST}, "tests")
+    for link, target in (("b/test_a.py", "../a/test_a.py"), ("c", "../more"), ("up", "..")):
+        (tmp_path / "tests" / link).symlink_to(target)
+    names = [repro.filename for repro in load({}, "tests")]
+    assert names == ["tests/a/test_a.py", "tests/b/test_a.py", "tests/c/test_c.py"]
 
 
 def test_a_file_that_stands_alone_takes_only_what_it_needs(load):

@@ -58,6 +58,8 @@ def _describe(error: "Any") -> "list[str]":
     """An exception's class, message and module, and the last line of the user's that it passed."""
     while type(error).__name__ in ("CollectError", "ConftestImportFailure") and error.__context__:
         error = error.__context__
+    if type(error).__module__ == "doctest" and hasattr(error, "exc_info"):
+        error = error.exc_info[1]
     try:
         message = str(error)
     except Exception:
@@ -113,6 +115,8 @@ class Settings:
 
     def pytest_collection(self, session: "Any") -> "bool | None":
         """Leave out a file that pytest would not have found in its folder, had it been asked to."""
+        # `addopts` may name folders too, whose other files have cells of their own.
+        session.config.args[:] = [self._job["file"]]
         folder, path = self._job["found_in"], os.path.abspath(self._job["file"])
         while folder is not None and len(path) > len(os.path.abspath(folder)):
             if _is_ignored(session, path):
@@ -121,6 +125,12 @@ class Settings:
                 return True
             path = os.path.dirname(path)
         return None
+
+    def pytest_collection_finish(self) -> None:
+        """Let absl's flags be read, as they could be if the file started its own tests."""
+        flags = sys.modules.get("absl.flags")
+        if flags and self._job["runs_itself"] and hasattr(flags.FLAGS, "mark_as_parsed"):
+            flags.FLAGS.mark_as_parsed()
 
     def pytest_collection_modifyitems(self, items: "list[Any]") -> None:
         only, remaining = self._job["only"], self._job["remaining"]

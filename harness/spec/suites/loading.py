@@ -14,8 +14,9 @@ from harness.spec.project import LoadedProject, in_project
 from harness.spec.repro import Repro, Suite
 from harness.spec.requirements import parse_requirement
 from harness.spec.script import load_repro
-from harness.spec.suites.finding import CONFTEST, root_of, runs_itself
+from harness.spec.suites.finding import CONFTEST, root_of
 from harness.spec.suites.imports import ImportFollower
+from harness.spec.suites.recognising import runs_itself
 from harness.spec.suites.settings import PytestSettings
 from harness.spec.tree import Tree, read_tree
 
@@ -33,6 +34,12 @@ class Target(NamedTuple):
     # The folder that was searched for it, if it was found that way.
     folder: Path | None = None
 
+    @property
+    def place(self) -> Path:
+        """Its absolute path. As in pytest, a link to a file of tests counts where the link lies."""
+        start = self.folder or self.file.parent
+        return start.resolve() / self.file.relative_to(start)
+
 
 class SuiteLoader:
     """Loads the files of tests of one command. Those in one project share its tree."""
@@ -44,10 +51,11 @@ class SuiteLoader:
 
     def load(self, target: Target, settings: PytestSettings) -> Repro:
         """Raises InputError if the file or the files that it needs cannot be used."""
-        tree = self._tree_of(target.file, settings)
+        tree = self._tree_of(target.place, settings)
         if tree:
-            name = target.file.resolve().relative_to(tree.root).as_posix()
+            name = target.place.relative_to(tree.root).as_posix()
             repro = load_repro(target.file, neighbours=self._imports(name, tree, settings))
+            repro = repro.replace(file_path=str(target.place))
         else:
             name = target.file.name
             repro = load_repro(target.file, beside=(CONFTEST, "pytest.ini"))
@@ -74,11 +82,11 @@ class SuiteLoader:
     def _tree_of(self, file: Path, settings: PytestSettings) -> Tree | None:
         if self._project:
             whole = self._project.tree
-            return whole if file.resolve().is_relative_to(whole.root) else None
+            return whole if file.is_relative_to(whole.root) else None
         root = root_of(file, settings)
         tree = self._read_tree(root) if root else None
         # It may lie in a hidden folder, which a tree leaves behind.
-        is_in_it = tree and file.resolve().relative_to(tree.root).as_posix() in tree.files
+        is_in_it = tree and file.relative_to(tree.root).as_posix() in tree.files
         return tree if is_in_it else None
 
     def _imports(self, name: str, tree: Tree, settings: PytestSettings) -> Neighbours:

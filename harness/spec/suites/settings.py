@@ -32,10 +32,15 @@ class PytestSettings:
     norecursedirs: tuple[str, ...] = _NOT_SEARCHED
     testpaths: tuple[str, ...] = ()
     pythonpath: tuple[str, ...] = ()
+    addopts: tuple[str, ...] = ()
 
     @property
     def has_usual_names(self) -> bool:
         return self.python_files == _PYTHON_FILES
+
+    @property
+    def runs_doctests(self) -> bool:
+        return "--doctest-modules" in self.addopts
 
     def names_tests(self, file: Path) -> bool:
         """Whether a file's name is that of a file of tests."""
@@ -60,7 +65,7 @@ def settings_for(folder: Path) -> PytestSettings:
     for place in (folder, *folder.parents):
         for name in _FILES:
             if (place / name).is_file() and (table := _table_in(place / name)) is not None:
-                known = ("python_files", "norecursedirs", "testpaths", "pythonpath")
+                known = ("python_files", "norecursedirs", "testpaths", "pythonpath", "addopts")
                 return PytestSettings(place, **{k: _words(table[k]) for k in known if k in table})
         if is_project_root(place):
             break
