@@ -54,9 +54,10 @@ def race(bench: Bench, source: str) -> Iterator[str]:
         ),
     }
     rounds: dict[str, list[Timing]] = {name: [] for name in sides}
-    for _ in range(bench.rounds):
+    for number in range(bench.rounds):
         bench.clear("reports")
-        for name, side in reversed(sides.items()):
+        # The last side is far from the others, so one round of it says enough.
+        for name, side in reversed(list(sides.items())[: 2 if number else 3]):
             rounds[name].append(_timing(side))
     ours, *theirs = rounds.values()
     if any(timing.counts != ours[0].counts for side in rounds.values() for timing in side):
@@ -67,7 +68,8 @@ def race(bench: Bench, source: str) -> Iterator[str]:
         seconds = [timing.seconds for timing in side]
         each = [1000 * timing.cpu_seconds / timing.counts.total() for timing in side]
         yield f"{name}: {spread(seconds, ' s', 1)}, or {spread(each, ' ms', 2)} of CPU a test"
-        yield f"  we take {ratios([timing.seconds for timing in ours], seconds)} as long"
+        beside = [timing.seconds for timing in ours[: len(side)]]
+        yield f"  we take {ratios(beside, seconds)} as long"
 
 
 def _timing(side: Callable[[], Counter[str]]) -> Timing:
