@@ -1,11 +1,11 @@
 """Which of a project's bounds give way to an environment's pins: as few as will do."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Protocol, TypeVar
 
 from harness.envs.lock import Package
-from harness.envs.needs import Needs, check_bounds
+from harness.envs.needs import Needs, check_bounds, true_floors
 from harness.envs.platforms import minor
 from harness.envs.recipe import LockInputs, Recipe, make_recipe
 from harness.envs.release import IndexDown, ReleaseLookup
@@ -99,15 +99,22 @@ def hold_most(bounds: Sequence[str], unbounded: T, solve: Callable[[list[str]], 
     return best
 
 
-def what_gave_way(
-    needs: Needs, platform: str, python: str, versions: Mapping[str, str]
-) -> Iterator[str]:
-    """A note for each of the project's bounds that an environment with these versions breaks."""
+def what_gave_way(inputs: LockInputs, python: str, versions: Mapping[str, str]) -> dict[str, str]:
+    """A note on each of the project's bounds that these versions break, by the package's name."""
+    if not (needs := inputs.needs):
+        return {}
+    broken = {}
     if not allows_python(needs.requires_python, minor(python)):
-        yield f"{needs.project}'s bound Python{needs.requires_python} gives way to Python {python}"
-    for one in needs.on(platform, python):
-        version = versions.get(one.family)
+        broken[_PYTHON] = f"{_PYTHON}{needs.requires_python} gives way to {_PYTHON} {python}"
+    floors = true_floors(versions, inputs.environment)
+    reasons = {
+        parse_requirement(floor).name: f", since {release} works only with {floor}"
+        for floor, release in floors.items()
+    }
+    for one in needs.on(inputs.platform, python):
+        name, version = one.family, versions.get(one.family)
         # A post-release changes only the packaging.
         if version and not (one.allows(version) or one.allows(version.partition(".post")[0])):
-            bound = one.name + one.specifier
-            yield f"{needs.project}'s bound {bound} gives way to {one.family} {version}"
+            reason = reasons.get(name, "")
+            broken[name] = f"{one.name}{one.specifier} gives way to {name} {version}{reason}"
+    return {name: f"{needs.project}'s bound {words}" for name, words in broken.items()}

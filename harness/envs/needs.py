@@ -154,6 +154,23 @@ def pick_needs(
     return late
 
 
+def true_floors(versions: Mapping[str, str], environment: Environment) -> dict[str, str]:
+    """Floors that these releases need and do not declare, each with the release that does.
+
+    They count as a pin's own bounds. So there is none if the user named no environment, or bounded
+    that package in it.
+    """
+    bounded = {one.name for one in environment.parsed_requirements if one.specifier}
+    return {
+        floor.add: f"{floor.package} {version}"
+        for floor in known.TRUE_FLOORS
+        if environment.argument and not environment.is_frozen
+        if parse_requirement(floor.add).name not in bounded
+        if (version := versions.get(floor.package))
+        and Requirement(floor.package, floor.releases).allows(version)
+    }
+
+
 def fitting_releases(requirement: Requirement, releases: ReleaseLookup) -> list[Release]:
     """The final releases that fit. With none, it is for the resolver to find one or to say why."""
     try:

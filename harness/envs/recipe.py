@@ -13,6 +13,7 @@ from harness.envs.needs import (
     fitting_releases,
     joined,
     pick_needs,
+    true_floors,
     without_local,
 )
 from harness.envs.picker import Picker
@@ -160,6 +161,8 @@ def _resolved(inputs: LockInputs, wanted: list[Requirement], releases: ReleaseLo
     cuda = picker.cuda or Stack("", "")
     cutoff = day if day and day < today else None
     additions = _cuda_additions(cuda, requirements, releases)
+    versions = {name: str(release.version) for name, release in picker.chosen.items()}
+    floors = true_floors(versions, environment) if wanted else {}
     return Recipe(
         requirements=(
             *map(picker.requirement, requirements),
@@ -172,7 +175,7 @@ def _resolved(inputs: LockInputs, wanted: list[Requirement], releases: ReleaseLo
         pythons=tuple(p for p in PYTHONS if p in picker.pythons and PYTHONS[p] <= (day or today)),
         pins=tuple(map(picker.requirement, leads)),
         excludes=companions.displaced_twins(picker),
-        constraints=companions.constraints(picker, requirements),
+        constraints=(*companions.constraints(picker, requirements), *floors),
         exempt=_later_than(
             cutoff, [*picker.chosen.values(), *picker.parts.values(), *additions.values()]
         ),

@@ -27,7 +27,7 @@ from harness.envs.undated import UPLOADED_AGAIN, exemptions
 from harness.envs.uv import NoSolution, NoSolutionHere, Uv
 from harness.errors import Unavailable
 from harness.files import digest, write_atomically
-from harness.frameworks.packages import HEADLINE, family, with_families
+from harness.frameworks.packages import HEADLINE, TRUE_FLOORS, family, with_families
 from harness.spec.requirements import parse_requirement
 from harness.text import listed
 from harness.value import Value
@@ -49,7 +49,7 @@ class _CachedLock(Value):
     lock: Lock
     floats: bool
     resolved_at: float
-    # Those of the lock's notes that tell what became of a file. Every run says them.
+    # Those of the lock's notes on what became of a file, or of a project's bounds. Every run says them.
     file_notes: tuple[str, ...] = ()
 
 
@@ -185,7 +185,8 @@ class Resolver:
         sources = [self._uv.settings.digest, torch_backend, RECIPE_VERSION]
         # Only where they count, so that other locks keep their keys.
         if inputs.needs:
-            rest.append(digest([asdict(inputs.needs), bool(inputs.environment.argument)]))
+            floors = list(map(asdict, TRUE_FLOORS))
+            rest.append(digest([asdict(inputs.needs), bool(inputs.environment.argument), floors]))
         if inputs.for_tests and inputs.environment.is_frozen:
             rest.append("tests")
         return digest([asked, sorted(inputs.dependencies), rest, sources])
@@ -214,10 +215,12 @@ class Resolver:
             for name, package in packages.items()
             if Version(package.version).is_prerelease and name not in asked
         ]
-        if inputs.needs:
-            versions = with_families({name: one.version for name, one in packages.items()})
-            notes += what_gave_way(inputs.needs, self.platform, recipe.python, versions)
+        versions = with_families({name: one.version for name, one in packages.items()})
+        gave_way = what_gave_way(inputs, recipe.python, versions)
+        notes += gave_way.values()
         given = inputs.environment.parsed_requirements
+        # That a package which the user named wins is no news.
+        unasked = [note for name, note in gave_way.items() if all(r.family != name for r in given)]
         exact = {
             r.family for r in (*given, *map(parse_requirement, inputs.dependencies)) if r.exact
         }
@@ -253,7 +256,10 @@ class Resolver:
             lock=lock,
             floats=recipe.floats,
             resolved_at=time.time(),
-            file_notes=terms.notes if terms else (),
+            file_notes=(
+                *(terms.notes if terms else ()),
+                *(() if inputs.environment.trial else unasked),
+            ),
         )
 
     def _solve(self, inputs: LockInputs) -> Solution:

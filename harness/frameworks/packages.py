@@ -93,6 +93,12 @@ REPAIRS = (
     Repair("jax", ">=0.12.2", add="scipy"),
 )
 
+# Floors that some releases declare too low. Only a project's own bound leads a resolver below them.
+TRUE_FLOORS = (
+    # 2.22.0 and 2.22.1 allow NumPy 1.26, and crash with it at their first operation. 2.21 works.
+    Repair("tensorflow", ">=2.22.0.dev0", add="numpy>=2"),
+)
+
 # Import names that we will install without being told. Anything else would be a guess.
 PACKAGE_OF_IMPORT = {
     "PIL": "pillow",

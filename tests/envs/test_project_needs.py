@@ -58,6 +58,19 @@ def test_a_framework_is_held_back_only_where_the_pin_allows(lock, pin, wanted, t
     assert found.overrides == ()
 
 
+def test_a_bound_gives_way_to_a_floor_that_a_release_needs_and_does_not_declare(lock, index):
+    for version in ("1.26.4", "2.1.0"):
+        index.publish("numpy", version)
+    for version in ("2.21.0", "2.22.0"):
+        index.publish("tensorflow", version, "2025-06-01", requires=["numpy>=1.26"])
+    assert lock("tensorflow==2.21.0", "numpy<2").versions["numpy"] == "1.26.4"
+    assert lock("tensorflow==2.22.0 numpy==1.26.4", "numpy<2").versions["numpy"] == "1.26.4"
+    assert lock("tensorflow==2.22.0", "numpy<2").notes == (
+        "shop's bound numpy<2 gives way to numpy 2.1.0, "
+        "since tensorflow 2.22.0 works only with numpy>=2",
+    )
+
+
 def test_a_floor_that_is_newer_than_the_day_moves_only_what_it_must(lock, index):
     index.publish("tool", "1.0", "2023-01-01")
     index.publish("tool", "2.0", "2024-07-01", requires=["widget>=1.3"])
