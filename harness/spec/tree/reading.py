@@ -152,7 +152,10 @@ def _read(
             left_behind[name] = Reason.UNREADABLE
             continue
         is_needed = name.endswith(".py") or (is_test_data(name) and not are_ignored)
-        if not (is_needed or rules.brings(name)) and holds_secret(name, data):
+        # Searching thousands of small images for a key would take longer than reading them.
+        if not (is_needed or rules.brings(name) or b"\0" in data[:4096]) and holds_secret(
+            name, data
+        ):
             left_behind[name] = Reason.SECRET
         else:
             files[name] = Executable(data) if is_executable else data
