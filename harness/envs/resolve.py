@@ -49,7 +49,7 @@ class _CachedLock(Value):
     lock: Lock
     floats: bool
     resolved_at: float
-    # Those of the lock's notes on what became of a file, or of a project's bounds. Every run says them.
+    # The lock's notes on what became of a file, or of a project's bounds. Every run says them.
     file_notes: tuple[str, ...] = ()
 
 
