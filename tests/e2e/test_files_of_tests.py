@@ -38,6 +38,9 @@ def write_suite(project):
         """
         import pathlib, pytest
         collect_ignore = ["slow"]
+        def pytest_runtest_protocol(item, nextitem):
+            # As an old pytest-forked does, which announces no test.
+            return bool(__import__("_pytest.runner").runner.runtestprotocol(item, True, nextitem))
         @pytest.fixture
         def expected():
             return int((pathlib.Path(__file__).parents[1] / "data" / "expected.txt").read_text())
@@ -47,11 +50,12 @@ def write_suite(project):
         "tests/test_shop.py",
         """
         ">>> _ = __import__('shop').price()"
-        import unittest, pytest, shop
+        import sys, unittest, pytest, shop
         def test_price(expected):
             assert shop.price() == expected
         @pytest.mark.parametrize("text", ["a/b", "c::d"])
         def test_text(text):
+            assert sys.stderr.fileno() == 2, "the settings have -s"
             print("METRIC length=%d" % len(text))
         class Prices(unittest.TestCase):
             def test_positive(self):

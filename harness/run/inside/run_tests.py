@@ -7,6 +7,7 @@ The log has one JSON list on each line, written at once, since the process may a
 import argparse
 import json
 import os
+import re
 import runpy
 import sys
 import time
@@ -33,6 +34,7 @@ _write, _getpid, _clock = os.write, os.getpid, time.monotonic
 _XDIST_FLAGS = ("-n", "--numprocesses", "--maxprocesses", "--dist", "--max-worker-restart")
 _COVERAGE_FLAGS = ("--cov", "--cov-report", "--cov-config", "--cov-fail-under", "--cov-context")
 _COVERAGE_SWITCHES = ("--no-cov", "--no-cov-on-fail", "--cov-append", "--cov-branch", "--cov-reset")
+_NO_CAPTURE = re.compile(r"-[vqxl]*s[vqxl]*|--capture=no")
 
 
 class Log:
@@ -187,7 +189,17 @@ class Recorder:
     def pytest_collection_finish(self, session: "Any") -> None:
         self._log.write("collected", [_name(item.nodeid) for item in session.items])
 
+    def pytest_runtest_protocol(self, item: "Any") -> "Any":
+        # A plugin that runs the test itself, such as an old pytest-forked, may not announce it.
+        self._start(item.nodeid)
+        yield
+
     def pytest_runtest_logstart(self, nodeid: str) -> None:
+        # A plugin may run a test again after it has ended.
+        if not self._name:
+            self._start(nodeid)
+
+    def _start(self, nodeid: str) -> None:
         self._name, self._passed, self._seconds = _name(nodeid), False, 0.0
         self._log.write("started", self._name, round(_clock() - self._began, 2))
 
@@ -255,9 +267,40 @@ def _warnings_plugin(pytest: "Any", recorder: Recorder) -> object:
     return Since6() if int(pytest.__version__.partition(".")[0]) >= 6 else Before6()
 
 
-def _capture_in_named_files() -> None:
+class Capture:
+    """A plugin that adjusts how pytest captures output, just before pytest starts to."""
+
+    def __init__(self, job: "Any") -> None:
+        self._runs_itself = job["runs_itself"]
+
+    def pytest_load_initial_conftests(self, args: "list[str]") -> "Any":
+        capture: Any = import_module("_pytest.capture")
+        _capture_in_named_files(capture)
+        if self._runs_itself or any(map(_NO_CAPTURE.fullmatch, args)):
+            _keep_real_streams(capture)
+        yield
+
+
+def _keep_real_streams(capture: "Any") -> None:
+    """Capture file descriptors only, so that `sys.stderr` is the real one, as under `-s`.
+
+    A test may redirect it to read what C code prints, as `captureWritesToStream` does.
+    """
+    manager, names = capture.CaptureManager, capture.patchsysdict
+    method = "init_capturings" if hasattr(manager, "init_capturings") else "start_global_capturing"
+    start = getattr(manager, method)
+
+    def start_once(self: object) -> None:
+        setattr(manager, method, start)
+        capture.patchsysdict = {0: names[0]}
+        start(self)
+        capture.patchsysdict = names
+
+    setattr(manager, method, start_once)
+
+
+def _capture_in_named_files(capture: "Any") -> None:
     """Have pytest capture output where the supervisor finds it, so that an abort's words last."""
-    capture: Any = import_module("_pytest.capture")
     anonymous, streams = getattr(capture, "TemporaryFile", None), ["stdout", "stderr"]
 
     def temporary_file(*args: "Any", **keywords: "Any") -> "Any":
@@ -272,16 +315,20 @@ def _capture_in_named_files() -> None:
 
 def _run_pytest(job: "Any", log: Log) -> int:
     pytest: Any = import_module("pytest")
-    for hook in (Recorder.pytest_load_initial_conftests, Recorder.pytest_runtest_makereport):
+    for hook in (
+        Capture.pytest_load_initial_conftests,
+        Recorder.pytest_load_initial_conftests,
+        Recorder.pytest_runtest_protocol,
+        Recorder.pytest_runtest_makereport,
+    ):
         pytest.hookimpl(hookwrapper=True, tryfirst=True)(hook)
     for early in (Settings.pytest_cmdline_main, Settings.pytest_collection):
         pytest.hookimpl(tryfirst=True)(early)
-    _capture_in_named_files()
     recorder = Recorder(log)
     args = ["--capture=fd", "--continue-on-collection-errors", *sys.argv[1:]]
     args += ["--no-cov"] if find_spec("pytest_cov") else []
     sys.argv[:] = ["pytest", *args, job["file"]]
-    plugins = [Settings(job, log), recorder, _warnings_plugin(pytest, recorder)]
+    plugins = [Settings(job, log), Capture(job), recorder, _warnings_plugin(pytest, recorder)]
     return int(pytest.main(sys.argv[1:], plugins))
 
 
