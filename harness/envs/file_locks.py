@@ -22,33 +22,31 @@ def lock_of_file(
     compile_: Compile,
     resolve: Callable[[LockInputs], T],
 ) -> T:
-    """What `resolve` makes of the file as it is written, or else of its nearest reading."""
+    """What `resolve` makes of the file as it is written, or else of `_loosened` inputs."""
     inputs = settled(inputs, settings, releases)
-    if _may_come_to_nothing(inputs):
+    if _skips_the_usual_python(inputs):
         inputs = for_one_target(inputs, releases)
     try:
         return resolve(with_gaps_filled(inputs, releases, compile_))
-    except NoSolution as conflict:
-        if (nearest := _nearest_reading(inputs, str(conflict), releases)) == inputs:
+    except NoSolution:
+        if (loosened := _loosened(inputs, releases)) == inputs:
             raise
-    return resolve(with_gaps_filled(nearest, releases, compile_))
+    return resolve(with_gaps_filled(loosened, releases, compile_))
 
 
-def _may_come_to_nothing(inputs: LockInputs) -> bool:
+def _skips_the_usual_python(inputs: LockInputs) -> bool:
     """Whether the usual Python gets none of its lines, as from `poetry export` for an older one."""
     usual = Target(minor(inputs.environment.python or next(iter(PYTHONS))), inputs.platform)
     requirements = inputs.environment.parsed_requirements
     return bool(requirements) and not any(holds(one.marker, usual) for one in requirements)
 
 
-def _nearest_reading(inputs: LockInputs, conflict: str, releases: ReleaseLookup) -> LockInputs:
+def _loosened(inputs: LockInputs, releases: ReleaseLookup) -> LockInputs:
     """The inputs without the local versions that an index may lack, and on a Python that fits."""
     environment = inputs.environment
     requirements = environment.parsed_requirements
     # Lines with markers had no say in the choice of the day and the Python.
     if environment.is_frozen and any(one.marker for one in requirements):
         inputs = for_one_target(inputs, releases)
-    if not any(one != one.public and one.name in conflict for one in requirements):
-        return inputs
     # A hash stands for one build and no other.
     return with_public_builds(inputs, {one.name for one in requirements} - set(environment.hashes))

@@ -12,9 +12,15 @@ from harness.envs.release import IndexDown, Release, ReleaseLookup
 from harness.envs.settings import PYPI, IndexSettings
 from harness.errors import Unavailable
 from harness.frameworks.packages import BACKEND_PACKAGES, HEADLINE, family
-from harness.spec.env_files.listing import OTHER_INDEX, left_out_note, other_build_note, some_of
 from harness.spec.env_files.markers import Target, holds
-from harness.spec.env_files.terms import Terms
+from harness.spec.env_files.notes import (
+    OTHER_INDEX,
+    PART_OF_THE_PROJECT,
+    left_out_note,
+    other_build_note,
+    some_of,
+)
+from harness.spec.env_files.terms import NO_INDEX, Terms
 from harness.spec.requirements import Requirement, index_digest, parse_requirement
 
 _LOOKUPS_AT_ONCE = 8
@@ -24,7 +30,7 @@ def settled(inputs: LockInputs, settings: IndexSettings, releases: ReleaseLookup
     """The inputs with plain requirements that the index can meet. Raises Unavailable."""
     if not inputs.environment.terms:
         return inputs
-    inputs = _with_indexes(inputs, settings)
+    inputs = _with_indexes(_with_project_provided(inputs), settings)
     if terms_of(inputs).universal:
         inputs = for_one_target(inputs, releases)
     inputs = _without_unobtainable(_with_versions_of_their_day(inputs, releases), releases)
@@ -40,7 +46,7 @@ def terms_of(inputs: LockInputs) -> Terms:
     return inputs.environment.terms or Terms()
 
 
-def changed(
+def with_requirements(
     inputs: LockInputs, requirements: Iterable[Requirement], *notes: str, **terms: object
 ) -> LockInputs:
     """The inputs with other requirements, more notes, and some of their terms replaced."""
@@ -65,22 +71,37 @@ def _needed(inputs: LockInputs) -> set[str]:
     return {one.family for one in wanted} | set(BACKEND_PACKAGES.get(inputs.backend, ())[:1])
 
 
+def _with_project_provided(inputs: LockInputs) -> LockInputs:
+    """The inputs without saying that a package is left out, if --project provides it."""
+    terms = terms_of(inputs)
+    provided = set(terms.withheld) - withheld(inputs)
+    left_out = {
+        reason: tuple(name for name in names if name not in provided)
+        for reason, names in terms.left_out.items()
+        if not (provided and reason == PART_OF_THE_PROJECT)
+    }
+    return with_requirements(inputs, inputs.environment.parsed_requirements, left_out=left_out)
+
+
 def _with_indexes(inputs: LockInputs, settings: IndexSettings) -> LockInputs:
     """Take packages of another index only if their names will not go to PyPI in its place."""
     terms = terms_of(inputs)
     own = set(map(index_digest, settings.searched))
     if terms.index and terms.index not in own and index_digest(PYPI) in own:
+        if terms.index == NO_INDEX:
+            cause, remedy = "has --no-index", "Set UV_NO_INDEX=1 and UV_FIND_LINKS"
+        else:
+            cause, remedy = "is for another index than PyPI", "Set UV_DEFAULT_INDEX to that index"
         raise Unavailable(
-            "this file takes its packages from another index than PyPI, so their names may be "
-            "private, and were not looked up. Set UV_DEFAULT_INDEX to that index. "
-            "If all of them are public, remove the index from the file"
+            f"this file {cause}, so its packages may be private, and were not looked up. "
+            f"{remedy}. If all of them are public, you can take that out of the file instead"
         )
     taken = [parse_requirement(text) for text, index in terms.private.items() if index in own]
     names = [parse_requirement(t).name for t, index in terms.private.items() if index not in own]
     notes = [left_out_note(names, f"{OTHER_INDEX}, which is not in your settings")] * bool(names)
     requirements = [*inputs.environment.parsed_requirements, *taken]
     kept_out = {*terms.withheld, *names} - {one.name for one in requirements}
-    return changed(
+    return with_requirements(
         inputs, requirements, *notes, index="", private={}, withheld=tuple(sorted(kept_out))
     )
 
@@ -102,7 +123,7 @@ def for_one_target(inputs: LockInputs, releases: ReleaseLookup) -> LockInputs:
     day = day_after(release for python in best for release in picks[python]) or date.today()
     python = inputs.environment.python or preferred_python(best, day)
     plain = dict.fromkeys(replace(one, marker="") for one in active[minor(python)])
-    inputs = changed(inputs, plain, universal=False)
+    inputs = with_requirements(inputs, plain, universal=False)
     return replace(inputs, environment=inputs.environment.replace(python=python))
 
 
@@ -129,7 +150,7 @@ def _with_versions_of_their_day(inputs: LockInputs, releases: ReleaseLookup) -> 
         f"the file has no version of {some_of(names)}, so the newest on the day of conda's build "
         "is taken. `conda list --export` gives the versions"
     )
-    return changed(inputs, [bounds.get(one, one) for one in requirements], note, built={})
+    return with_requirements(inputs, [bounds.get(one, one) for one in requirements], note, built={})
 
 
 def _without_unobtainable(inputs: LockInputs, releases: ReleaseLookup) -> LockInputs:
@@ -149,7 +170,7 @@ def _without_unobtainable(inputs: LockInputs, releases: ReleaseLookup) -> LockIn
         "the index has no such release for this Python and platform": absent,
         "built from source, so taken only if another package requires it": unbuilt,
     }
-    return changed(
+    return with_requirements(
         inputs,
         [one for one in requirements if one not in absent and one not in unbuilt],
         *(left_out_note([r.name for r in some], why) for why, some in reasons.items() if some),
@@ -167,7 +188,7 @@ def with_public_builds(inputs: LockInputs, names: Collection[str]) -> LockInputs
     if not local:
         return inputs
     gaps = terms_of(inputs).gaps
-    return changed(
+    return with_requirements(
         inputs,
         [one.public if one in local else one for one in requirements],
         *map(other_build_note, local),

@@ -97,7 +97,7 @@ def make_recipe(inputs: LockInputs, releases: ReleaseLookup) -> Recipe:
         recipe,
         excludes=(*recipe.excludes, *terms.withheld),
         constraints=(*recipe.constraints, *terms.constraints),
-        notes=(*terms.notes, *recipe.notes),
+        notes=(*terms.all_notes, *recipe.notes),
     )
 
 

@@ -148,12 +148,21 @@ class Resolver:
         """The lock for these inputs, from the cache if it still holds. Raises Unavailable."""
         if inputs.needs:
             inputs = replace(inputs, needs=inputs.needs.served_by(self._uv.settings))
-        record = self._cached_or_new(inputs)
+        try:
+            record = self._cached_or_new(inputs)
+        except Unavailable:
+            # What was left out, such as an index, may be the cause.
+            if inputs.environment.terms and not inputs.needs:
+                self._say_notes(inputs, inputs.environment.terms.all_notes)
+            raise
+        self._say_notes(inputs, record.file_notes)
+        return record.lock
+
+    def _say_notes(self, inputs: LockInputs, notes: tuple[str, ...]) -> None:
         # A sweep's columns all come from one file, and are named for it after the release.
         name = inputs.environment.name.partition("+")[2] if inputs.environment.sweep else ""
-        for note in record.file_notes:
+        for note in notes:
             self._say(f"{name or inputs.environment.name}: {note}.")
-        return record.lock
 
     def _cached_or_new(self, inputs: LockInputs) -> _CachedLock:
         path = self._folder / f"{self._key(inputs)}.json"
@@ -257,7 +266,7 @@ class Resolver:
             floats=recipe.floats,
             resolved_at=time.time(),
             file_notes=(
-                *(terms.notes if terms else ()),
+                *(terms.all_notes if terms else ()),
                 *(() if inputs.environment.trial else unasked),
             ),
         )

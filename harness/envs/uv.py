@@ -33,6 +33,11 @@ _REFUSED = re.compile(r"401 Unauthorized|403 Forbidden|Missing credentials")
 # The index answered, and lacks one file.
 _MISSING_FILE = re.compile(r"HTTP status client error \((404 Not Found|410 Gone)\)")
 _OTHER_PLATFORMS = re.compile(r"no wheels with a matching platform tag")
+# uv's account of a failure starts from its cause.
+_FIRST_BLAMED = re.compile(
+    r"(?:Failed to (?:download and )?build `|Because "
+    r"(?:(?:there (?:is|are) no|only the following|all) versions? of |only )?)([\w.-]+)"
+)
 
 
 class NoSolution(Unavailable):
@@ -156,3 +161,9 @@ def uv_failure(stderr: str) -> Unavailable:
     if _UNREACHABLE.search(text):
         return IndexDown(unreachable(line))
     return Unavailable(line or "uv was stopped")
+
+
+def first_blamed(failure: Unavailable) -> str | None:
+    """The package that a `uv_failure` names as the one that could not be found or built."""
+    match = _FIRST_BLAMED.search(str(failure))
+    return match[1] if match else None

@@ -4,6 +4,7 @@ import pytest
 from support.company import PYTHON
 from support.env_files import SAMPLES
 
+from harness.envs.needs import Needs
 from harness.envs.platforms import host_platform
 from harness.envs.pythons import Pythons
 from harness.envs.recipe import LockInputs, make_recipe
@@ -56,7 +57,13 @@ def test_typed_pins_are_resolved_and_every_run_says_so(desk):
         lock = desk.lock("widget==1.2.0\n")
     assert pins(lock) == "base3.0 widget1.2.0"
     assert desk.said == [f"requirements: {lock.notes[0]}."] * 2
-    assert "resolved as pip would" in lock.notes[0]
+    assert "lack what they require (base), so it is resolved as pip would" in lock.notes[0]
+
+
+def test_typed_pins_get_the_extra_that_one_asks_of_another(desk):
+    desk.index.publish("plain", "1.0", requires=["base; extra == 'fast'"])
+    desk.index.publish("eager", "1.0", requires=["plain[fast]"])
+    assert pins(desk.lock("eager==1.0\nplain==1.0\n")) == "base3.0 eager1.0 plain1.0"
 
 
 def test_a_whole_freeze_keeps_its_lock_though_it_breaks_a_bound_and_has_a_twin(desk):
@@ -70,7 +77,9 @@ def test_a_whole_freeze_keeps_its_lock_though_it_breaks_a_bound_and_has_a_twin(d
 
 def test_a_freeze_from_a_newer_python_is_whole_without_backports(desk):
     desk.index.publish("modern", "1.0", requires=["base; python_version < '3.15'"])
-    assert pins(desk.resolve(desk.read("modern==1.0\nsetuptools==70.0\n"))) == "modern1.0"
+    lock = desk.resolve(desk.read("modern==1.0\nsetuptools==70.0\n"))
+    assert pins(lock) == "modern1.0"
+    assert lock.notes[0].endswith("on which it lacks base. Name its Python with --python")
 
 
 def test_a_freeze_with_a_gap_is_completed_as_of_its_day(desk):
@@ -79,6 +88,34 @@ def test_a_freeze_with_a_gap_is_completed_as_of_its_day(desk):
     lock = desk.lock("a==1\nb==1\nc==1\nwidget==1.2.0\n")
     assert pins(lock) == "a1 b1 base2.0 c1 widget1.2.0"
     assert lock.notes == ("added, since its packages require them: base 2.0",)
+
+
+def test_a_gap_that_cannot_be_filled_does_not_stop_a_freeze_or_its_other_gaps(desk):
+    desk.index.publish("needy", "1.0", requires=["gone", "native", "foreign", "base"])
+    desk.index.publish_sdist("native", "1.0", "no-such-tool")
+    desk.index.publish("foreign", "1.0", tag="py3-none-win_amd64")
+    others = [f"other{number}" for number in range(15)]
+    for name in others:
+        desk.index.publish(name, "1")
+    lock = desk.lock("needy==1.0\n" + "".join(f"{name}==1\n" for name in others))
+    assert lock.packages.keys() == {"base", "needy", *others}
+    assert lock.notes[1].startswith("left out (required, but cannot be found or built): ")
+    assert all(name in lock.notes[1] for name in ("gone", "native", "foreign"))
+
+
+def test_what_was_left_out_is_told_when_the_rest_cannot_be_had(desk):
+    with pytest.raises(Unavailable, match="no package named 'ours'"):
+        desk.lock("--extra-index-url https://example.invalid/simple\nours==1.0\n")
+    assert desk.said[0].endswith("your uv or pip settings): --extra-index-url.")
+
+
+def test_the_project_is_not_said_to_be_left_out_if_it_is_given(desk):
+    text = '[project]\nname = "shop"\ndependencies = ["base==1.0"]\n'
+    needs = Needs("shop", local=("shop",))
+    assert desk.lock(text, "pyproject.toml", needs=needs).notes == ()
+    assert desk.lock("-e .\n-e ../mine\nbase==1.0\n", needs=needs).notes == (
+        "left out (local, or from a URL): mine",
+    )
 
 
 def test_constraints_bind_and_do_not_install(desk):
@@ -124,6 +161,8 @@ def test_a_file_for_another_index_is_refused_before_any_name_goes_to_the_public_
     desk.machine.set(UV_DEFAULT_INDEX="", UV_OFFLINE="1")
     with pytest.raises(Unavailable, match="Set UV_DEFAULT_INDEX"):
         desk.resolve(environment)
+    with pytest.raises(Unavailable, match=r"has --no-index.*Set UV_NO_INDEX"):
+        desk.lock("--no-index\n-f wheels\nbase==1.0\n")
 
 
 def test_a_system_freeze_loses_only_what_cannot_be_had(desk):
@@ -140,6 +179,12 @@ def test_a_local_version_gives_way_to_the_indexs_build(desk):
     lock = desk.lock("widget==1.2.0+cu121\n", "freeze.txt")
     assert pins(lock) == "base2.0 widget1.2.0"
     assert lock.notes[0] == "the index's widget 1.2.0 stands in for the file's build, 1.2.0+cu121"
+
+
+def test_a_local_version_gives_way_in_a_freeze_that_also_breaks_a_bound(desk):
+    desk.index.publish("fussy", "1.0", requires=["base<2"])
+    lock = desk.lock("base==3.0\nfussy==1.0\nwidget==1.2.0+cpu\n")
+    assert pins(lock) == "base3.0 fussy1.0 widget1.2.0"
 
 
 def test_a_version_that_conda_hides_goes_by_the_day_of_the_build_and_by_bounds(desk):

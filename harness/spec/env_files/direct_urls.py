@@ -11,7 +11,8 @@ from packaging.utils import parse_sdist_filename, parse_wheel_filename
 from harness.errors import InputError
 from harness.spec.day_and_python import parse_python
 from harness.spec.env_files.conda_names import index_name
-from harness.spec.env_files.listing import NOT_ON_AN_INDEX, Listing
+from harness.spec.env_files.listing import Listing
+from harness.spec.env_files.notes import NOT_ON_AN_INDEX
 from harness.spec.env_files.pyproject import read_pyproject
 from harness.spec.requirements import Requirement, parse_requirement
 

@@ -44,7 +44,7 @@ def read_listing(path: Path) -> Listing:
     text = read_text(path, MAX_LOCK_BYTES if is_lock else MAX_FILE_BYTES).replace("\xa0", " ")
     listing = _read(text, path, name)
     if not (listing.requirements or listing.private):
-        notes = "".join(f"; {note}" for note in listing.terms().notes)
+        notes = "".join(f"; {note}" for note in listing.terms().all_notes)
         raise InputError(f"{path}: there are no requirements in this file{notes}")
     return listing
 

@@ -9,13 +9,11 @@ from dataclasses import dataclass, field, replace
 from packaging.utils import canonicalize_name
 
 from harness.errors import InputError
-from harness.frameworks.packages import PUBLIC_PACKAGES
+from harness.frameworks.packages import PUBLIC_INDEXES, PUBLIC_PACKAGES
+from harness.spec.env_files.notes import NOT_ON_AN_INDEX, other_build_note
 from harness.spec.env_files.terms import Gaps, Terms
 from harness.spec.requirements import Requirement, check_no_overlap, index_digest
-from harness.text import counted, listed, one_line
-
-NOT_ON_AN_INDEX = "local, or from a URL"
-OTHER_INDEX = "from another index"
+from harness.text import one_line
 
 _PYPI = re.compile(r"https?://(www\.)?pypi\.(python\.)?org(/.*)?", re.IGNORECASE)
 
@@ -30,6 +28,8 @@ class Listing:
     as_of: str | None = None
     # Whether its format never lists more than what is asked for directly.
     is_direct_only: bool = False
+    # Whether it names PyPI among its indexes, so that pip would ask there for every package.
+    searches_pypi: bool = False
     # These become the `Terms`, which explain them.
     gaps: Gaps = "resolve"
     constraints: list[Requirement] = field(default_factory=list)
@@ -77,17 +77,25 @@ class Listing:
 
     def add_from_indexes(self, packages: Sequence[tuple[Requirement, str]]) -> None:
         """Add a lock's packages, each given with the URL of its index, or "" for PyPI."""
-        ids = [index_digest(url) if url and not is_pypi(url) else "" for _, url in packages]
+        urls = ["" if is_pypi(url) else url for _, url in packages if not PUBLIC_INDEXES.match(url)]
         # If nothing is from PyPI, the most used index is a mirror of it.
-        if ids and "" not in ids:
-            self.index = Counter(ids).most_common(1)[0][0]
-        for (requirement, _), index in zip(packages, ids, strict=True):
-            if index == self.index:
+        if urls and all(urls):
+            self.index = Counter(map(index_digest, urls)).most_common(1)[0][0]
+        for requirement, url in packages:
+            if not url or is_pypi(url) or index_digest(url) == self.index:
                 self.add(requirement)
             elif requirement.name in PUBLIC_PACKAGES:
                 self.add_from_elsewhere(requirement)
+            elif PUBLIC_INDEXES.match(url):
+                # A framework's index also has copies of the packages that it requires.
+                self.add(requirement)
+                self.optional.add(requirement.name)
             else:
-                self.private[str(requirement)] = index
+                self.private[str(requirement)] = index_digest(url)
+
+    def replace_pypi(self, url: str) -> None:
+        """Record the index that stands in PyPI's place, unless it holds nothing private."""
+        self.index = "" if is_pypi(url) or PUBLIC_INDEXES.match(url) else index_digest(url)
 
     @property
     def is_whole(self) -> bool:
@@ -96,40 +104,24 @@ class Listing:
         return not self.is_direct_only and all(pinned)
 
     def terms(self) -> Terms:
-        left_out = (left_out_note(names, reason) for reason, names in self.left_out.items())
+        is_all_public = all(one.name in PUBLIC_PACKAGES for one in self.requirements)
         return Terms(
             gaps=self.gaps if self.is_whole else "keep",
-            notes=tuple(dict.fromkeys((*left_out, *self.notes))),
+            left_out={reason: tuple(names) for reason, names in self.left_out.items()},
+            notes=tuple(dict.fromkeys(self.notes)),
             constraints=tuple(map(str, self.constraints)),
             requires_python=self.requires_python,
             universal=self.universal,
             withheld=tuple(sorted(self.withheld - {one.name for one in self.requirements})),
             optional=tuple(sorted(self.optional)),
             built=self.built,
-            index=self.index,
+            index="" if is_all_public or self.searches_pypi else self.index,
             private=self.private,
         )
 
 
 def is_pypi(url: str) -> bool:
     return bool(_PYPI.fullmatch(url))
-
-
-def some_of(names: Sequence[str], limit: int = 12) -> str:
-    """Names as a list in a sentence, of which a long one is cut short."""
-    distinct = list(dict.fromkeys(names))
-    if len(distinct) <= limit + 1:
-        return listed(distinct)
-    return listed([*distinct[:limit], counted(len(distinct) - limit, "other")])
-
-
-def left_out_note(names: Sequence[str], reason: str) -> str:
-    return f"left out ({reason}): {some_of(names)}"
-
-
-def other_build_note(pin: Requirement) -> str:
-    build = "own build" if pin == pin.public else f"build, {pin.exact}"
-    return f"the index's {pin.name} {pin.public.exact} stands in for the file's {build}"
 
 
 @contextmanager

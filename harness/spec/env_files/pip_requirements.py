@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harness.frameworks.packages import PUBLIC_INDEXES
 from harness.spec.day_and_python import parse_as_of, parse_python
 from harness.spec.env_files.direct_urls import add_direct, names_a_place
 from harness.spec.env_files.installed import is_placeholder, set_machine_apart
 from harness.spec.env_files.listing import Listing, is_pypi, mistakes_at
-from harness.spec.requirements import index_digest, parse_requirement
+from harness.spec.env_files.terms import NO_INDEX
+from harness.spec.requirements import parse_requirement
 from harness.spec.user_files import read_text
 
 _SETTING = re.compile(r"#\s*(python|as-of):\s*(\S+)\s*")
@@ -110,9 +110,12 @@ def _add_option(listing: Listing, given: str, value: str, file: _File, editable_
         add_direct(listing, value, file.path.parent, editable_name)
     elif option in _INDEX_OPTIONS:
         listing.leave_out(option, "indexes come from your uv or pip settings")
-        is_public = is_pypi(value) or PUBLIC_INDEXES.match(value)
-        if option in ("--index-url", "--no-index") and not is_public:
-            listing.index = index_digest(value)
+        if option == "--index-url":
+            listing.replace_pypi(value)
+        elif option == "--no-index":
+            listing.index = NO_INDEX
+        elif option == "--extra-index-url" and is_pypi(value):
+            listing.searches_pypi = True
     elif option in _INSTALL_OPTIONS:
         listing.leave_out(option, "an option of pip's")
     else:
@@ -127,7 +130,10 @@ def _include(listing: Listing, name: str, file: _File, *, is_constraints: bool) 
     if path.resolve() in parents:
         raise ValueError(f"{path} includes itself")
     if not path.is_file():
-        raise ValueError(f"this requirements file includes {path}, and there is no such file")
+        raise ValueError(
+            f"this requirements file includes {path}, and there is no such file: "
+            "put it there, or remove this line"
+        )
     _add_lines(listing, logical_lines(read_text(path)), _File(path, parents, is_constraints))
 
 

@@ -9,8 +9,9 @@ from packaging.utils import canonicalize_name
 from harness.errors import InputError
 from harness.frameworks.packages import PUBLIC_PACKAGES
 from harness.spec.env_files.direct_urls import add_direct
-from harness.spec.env_files.listing import OTHER_INDEX, Listing, mistakes_at
+from harness.spec.env_files.listing import Listing, mistakes_at
 from harness.spec.env_files.markers import targets
+from harness.spec.env_files.notes import OTHER_INDEX, PART_OF_THE_PROJECT
 from harness.spec.env_files.pyproject import pyproject_of
 from harness.spec.requirements import parse_requirement
 
@@ -24,6 +25,8 @@ def read_dependencies(tables: Mapping[str, object], path: Path) -> Listing:
             "Give its requirements file or lock, or install the project with --project"
         )
     listing = Listing(is_direct_only=True, requires_python=project.requires_python)
+    if project.default_index:
+        listing.replace_pypi(project.default_index)
     with mistakes_at(f"{path}: this pyproject.toml cannot be used"):
         targets(project.requires_python)
         for text in project.dependencies:
@@ -41,7 +44,7 @@ def read_dependencies(tables: Mapping[str, object], path: Path) -> Listing:
     others = [f"the extra {name}" for name in project.extras]
     others += [f"the group {name}" for name in project.groups]
     for what in ("the project itself", *others):
-        listing.leave_out(what, "see --project")
+        listing.leave_out(what, PART_OF_THE_PROJECT)
     if project.name:
         listing.withheld.add(project.name)
     return listing

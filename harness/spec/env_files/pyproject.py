@@ -41,6 +41,8 @@ class Pyproject:
     sources: Mapping[str, Source]
     # uv's `constraint-dependencies`.
     constraints: tuple[str, ...]
+    # The URL of the index that uv or Poetry is to search in PyPI's place. It may hold a password.
+    default_index: str
 
 
 class _Origin(ForeignTable):
@@ -84,7 +86,18 @@ class _PoetryGroup(ForeignTable):
     dependencies: _PoetryDependencies = {}
 
 
+class _Index(ForeignTable):
+    """An entry of `tool.uv.index` or of `tool.poetry.source`."""
+
+    url: str = ""
+    default: bool = False
+    # These two are Poetry's.
+    priority: str = "primary"
+    secondary: bool = False
+
+
 class _Poetry(_PoetryGroup):
+    source: list[_Index] = []
     name: str = ""
     version: str = ""
     dev_dependencies: _PoetryDependencies = {}
@@ -93,6 +106,8 @@ class _Poetry(_PoetryGroup):
 
 
 class _Uv(ForeignTable):
+    index: list[_Index] = []
+    index_url: str = ""
     sources: dict[str, _Origin | list[_Origin]] = {}
     dev_dependencies: list[str] = []
     constraint_dependencies: list[str] = []
@@ -172,7 +187,17 @@ def _declarations(file: _File) -> Pyproject:
         dynamic=tuple(key for key in project.dynamic if key not in from_poetry),
         sources={canonicalize_name(name): source for name, source in sources.items()},
         constraints=_texts(uv.constraint_dependencies),
+        default_index=_default_index(uv, poetry),
     )
+
+
+def _default_index(uv: _Uv, poetry: _Poetry) -> str:
+    urls = [one.url for one in uv.index if one.default] + [uv.index_url]
+    # To Poetry, any primary source turns PyPI off, unless PyPI is listed too, which has no URL.
+    if all(one.url for one in poetry.source):
+        primary = (one for one in poetry.source if one.priority in ("primary", "default"))
+        urls += [one.url for one in primary if not one.secondary]
+    return next(filter(None, urls), "")
 
 
 def _entries(table: _PoetryDependencies) -> list[tuple[str, _PoetryDependency]]:

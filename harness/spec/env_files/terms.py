@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from harness.spec.env_files.notes import left_out_note
 from harness.value import Value
 
 # What to do if the pinned packages require others that the file does not list.
@@ -10,12 +11,17 @@ from harness.value import Value
 # resolve: it may be a freeze or typed by hand, and what it lacks tells which
 Gaps = Literal["keep", "fill", "resolve"]
 
+# The `index` of a file that turns every index off.
+NO_INDEX = "none"
+
 
 class Terms(Value):
     """What a file asks of the resolver, besides its requirements. It holds no URL."""
 
     gaps: Gaps = "keep"
-    # What was left out or replaced, and why.
+    # What the reader left out, by the reason.
+    left_out: dict[str, tuple[str, ...]] = {}
+    # What else became of the file, in sentences.
     notes: tuple[str, ...] = ()
     # Bounds that hold if the package is installed, and install nothing.
     constraints: tuple[str, ...] = ()
@@ -32,3 +38,9 @@ class Terms(Value):
     index: str = ""
     # Requirements that come from an index of their own, each with its `index_digest`.
     private: dict[str, str] = {}
+
+    @property
+    def all_notes(self) -> tuple[str, ...]:
+        """The notes, after one for each reason that something was left out."""
+        left_out = (left_out_note(names, why) for why, names in self.left_out.items() if names)
+        return (*left_out, *self.notes)

@@ -1,11 +1,13 @@
 import pytest
 from support.env_files import SAMPLES
 
+from harness.envs.settings import PYPI
 from harness.errors import InputError
 from harness.plan.environments import find_environments
 from harness.spec.environment import from_argument
 from harness.spec.matrix import load_matrix
 
+TORCH_INDEX = "https://download.pytorch.org/whl/cpu"
 SAVED = {
     "plain": str.encode,
     "Notepad": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
@@ -30,7 +32,7 @@ def test_each_format_gives_its_environment_however_it_was_saved_or_named(tmp_pat
             continue
         for name in (sample.filename, sample.filename.upper(), "pasted"):
             found = read(tmp_path, name, save(sample.text))
-            notes = found.terms.notes if found.terms else ()
+            notes = found.terms.all_notes if found.terms else ()
             assert (found.requirements, found.python, notes) == sample[2:5], (way, name)
             assert "secret" not in found.model_dump_json()
 
@@ -52,6 +54,40 @@ def test_each_format_gives_its_environment_however_it_was_saved_or_named(tmp_pat
 def test_only_pins_of_unknown_origin_are_checked_for_gaps(tmp_path, name, text, gaps):
     found = read(tmp_path, name, text)
     assert (found.kind, found.terms and found.terms.gaps) == ("freeze", gaps)
+
+
+OURS = "https://example.invalid/simple"
+PYPROJECT = '[project]\nname = "x"\ndependencies = ["ours"]\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "is_private"),
+    [
+        (f"-i {OURS}\nours==1.0", True),
+        (f"-i {OURS}\nkeras==3.6.0\nnumpy", False),
+        (f"--extra-index-url {PYPI}\n-i {OURS}\nours==1.0", False),
+        (f"--extra-index-url {OURS}\nours==1.0", False),
+        (f"-i {TORCH_INDEX}\nsympy==1.13.1", False),
+        (f'{PYPROJECT}[[tool.uv.index]]\nurl = "{OURS}"\ndefault = true', True),
+        (f'{PYPROJECT}[[tool.uv.index]]\nurl = "{OURS}"\nexplicit = true', False),
+        (f'{PYPROJECT}[[tool.poetry.source]]\nurl = "{OURS}"', True),
+        (f'{PYPROJECT}[[tool.poetry.source]]\nurl = "{OURS}"\npriority = "explicit"', False),
+        (f'{PYPROJECT}[tool.poetry]\nsource = [{{url = "{OURS}"}}, {{name = "PyPI"}}]', False),
+    ],
+)
+def test_an_index_in_pypis_place_counts_only_if_it_may_hide_a_name(tmp_path, text, is_private):
+    assert bool(read(tmp_path, "given", text).terms.index) == is_private
+
+
+def test_a_lock_keeps_the_copies_that_it_took_from_a_frameworks_index(tmp_path):
+    text = "version = 1\n" + "".join(
+        f'[[package]]\nname = "{name}"\nversion = "{version}"\nsource.registry = "{TORCH_INDEX}"\n'
+        for name, version in (("sympy", "1.13.1"), ("torch", "2.5.1+cpu"))
+    )
+    for more in ("", '[[package]]\nname = "widget"\nversion = "1.2.0"\n'):
+        found = read(tmp_path, "uv.lock", text + more)
+        assert found.requirements[:2] == ("sympy==1.13.1", "torch==2.5.1")
+        assert (found.terms.index, found.terms.private) == ("", {})
 
 
 def test_constraints_are_followed_from_their_own_folder_and_are_no_requirements(tmp_path):

@@ -128,7 +128,7 @@ def test_a_lock_gives_each_python_and_platform_its_own_packages(tmp_path, name, 
 
 
 def test_a_uv_lock_says_what_it_leaves_out(tmp_path):
-    assert read(tmp_path, "uv.lock", UV).terms.notes == (
+    assert read(tmp_path, "uv.lock", UV).terms.all_notes == (
         "left out (local, or from a URL): app",
         "left out (`uv export` can add them): the extra plots and the group docs",
     )
