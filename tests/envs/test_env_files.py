@@ -175,6 +175,12 @@ def test_a_system_freeze_loses_only_what_cannot_be_had(desk):
     assert not desk.asked_for("colab")
 
 
+def test_a_distributions_own_versions_are_left_out_of_a_list(desk):
+    lock = desk.lock("Package Version\nbase 1.0\npython-debian 0.1.36ubuntu1\n")
+    assert pins(lock) == "base1.0"
+    assert lock.notes[0].endswith("for this Python and platform): python-debian")
+
+
 def test_a_local_version_gives_way_to_the_indexs_build(desk):
     lock = desk.lock("widget==1.2.0+cu121\n", "freeze.txt")
     assert pins(lock) == "base2.0 widget1.2.0"

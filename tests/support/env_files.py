@@ -18,6 +18,7 @@ class Sample(NamedTuple):
 
 SAMPLES = {
     "pins": Sample("requirements.txt", "widget==1.2.0\n"),
+    "pins with a Python": Sample("a.txt", "python==3.10.4\nwidget==1.2.0\n", python="3.10"),
     "editable": Sample(
         "mine.txt",
         "# Editable install with no version control (mine==0.1)\n-e /home/me/src\n"

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 
-from harness.spec.day_and_python import parse_python
 from harness.spec.env_files.conda_names import index_name, is_public_channel, is_python_package
 from harness.spec.env_files.installed import is_placeholder
 from harness.spec.env_files.listing import Listing
@@ -57,7 +56,7 @@ def _clause(text: str, *, is_exact: bool) -> str:
 def add_conda_package(listing: Listing, package: CondaPackage) -> None:
     """Add the index's equal of a package, or leave it out. Raises ValueError."""
     if package.name == "python":
-        _set_python(listing, package.specifier)
+        listing.set_python(package.specifier)
     elif package.build.lower().startswith(("dev_", "<develop>")) or package.channel == "<develop>":
         listing.withhold(package.name)
     elif package.build.lower() in ("pypi_0", "<pip>"):
@@ -88,11 +87,3 @@ def _add_once(listing: Listing, text: str) -> None:
         *(one for one in listing.requirements if one not in earlier),
         requirement,
     ]
-
-
-def _set_python(listing: Listing, specifier: str) -> None:
-    # Without the third number: few machines have that very one, and wheels do not depend on it.
-    if one := re.fullmatch(r"==(\d+\.\d+)[^,]*", specifier):
-        listing.python = parse_python(one[1])
-    else:
-        listing.requires_python = parse_requirement(f"python{specifier}").specifier

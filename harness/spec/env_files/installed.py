@@ -46,6 +46,8 @@ def set_machine_apart(listing: Listing) -> None:
         listing.withhold(requirement.name, "part of Colab or of a Linux distribution")
     unmarked = {one.name for one in listing.requirements if not one.marker}
     listing.optional |= unmarked & _OF_ONE_PLATFORM
+    # pip writes `===` for a version that breaks the standard, as a distribution's often do.
+    listing.optional.update(r.name for r in listing.requirements if r.specifier.startswith("==="))
     if listing.withheld & _OF_A_SYSTEM:
         listing.optional.update(one.name for one in listing.requirements)
         listing.gaps = "fill"

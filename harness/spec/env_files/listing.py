@@ -10,9 +10,10 @@ from packaging.utils import canonicalize_name
 
 from harness.errors import InputError
 from harness.frameworks.packages import PUBLIC_INDEXES, PUBLIC_PACKAGES
+from harness.spec.day_and_python import parse_python
 from harness.spec.env_files.notes import NOT_ON_AN_INDEX, other_build_note
 from harness.spec.env_files.terms import Gaps, Terms
-from harness.spec.requirements import Requirement, check_no_overlap, index_digest
+from harness.spec.requirements import Requirement, check_no_overlap, index_digest, parse_requirement
 from harness.text import one_line
 
 _PYPI = re.compile(r"https?://(www\.)?pypi\.(python\.)?org(/.*)?", re.IGNORECASE)
@@ -54,6 +55,14 @@ class Listing:
         if requirement.exact:
             self._by_family[requirement.family] = requirement
         self.requirements.append(requirement)
+
+    def set_python(self, specifier: str) -> None:
+        """Take a specifier on the package `python` as the Python. Raises ValueError."""
+        # Without the third number: few machines have that very one, and wheels do not depend on it.
+        if one := re.fullmatch(r"==(\d+\.\d+)[^,]*", specifier):
+            self.python = parse_python(one[1])
+        else:
+            self.requires_python = parse_requirement(f"python{specifier}").specifier
 
     def leave_out(self, what: str, reason: str) -> None:
         self.left_out.setdefault(reason, []).append(one_line(what))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from packaging.version import InvalidVersion, Version
 from pydantic import Field
 
 from harness.spec.env_files.installed import is_placeholder, set_machine_apart
@@ -64,7 +65,11 @@ def _add(listing: Listing, name: str, version: str, *, is_editable: bool) -> Non
     if name.startswith(("-", "~")):
         listing.leave_out(name, "left by a broken install")
         return
-    requirement = parse_requirement(f"{name}=={version}")
+    try:
+        requirement = parse_requirement(f"{name}=={Version(version)}")
+    except InvalidVersion:
+        # Such as Ubuntu's 0.23ubuntu1, which `pip freeze` writes like this.
+        requirement = parse_requirement(f"{name}==={version}")
     if is_editable:
         listing.withhold(requirement.name)
     elif is_placeholder(requirement):

@@ -146,6 +146,9 @@ def _add_requirement(listing: Listing, line: str, file: _File) -> None:
     requirement = parse_requirement(text)
     if file.is_constraints:
         listing.constraints.append(replace(requirement, extras=()))
+    elif requirement.name == "python":
+        # pip has no such package, but people write it, and it can mean only this.
+        listing.set_python(requirement.specifier)
     elif is_placeholder(requirement):
         listing.leave_out(text.lower(), "it installs nothing")
     else:
