@@ -16,7 +16,7 @@ pytestmark = pytest.mark.acceptance
 
 OUT = Path(os.environ.get("REPRO_MATRIX_ACCEPTANCE_OUT", ".nox/acceptance-reports")).absolute()
 PACKAGE, SDIST = "keras-custom", "keras_custom-0.1.1"
-RELEASES = ("3.3.3", "3.6.0", "3.12.0")
+RELEASES = ("3.6.0", "3.9.2", "3.12.0")
 
 
 def unpack_sdist(folder):
