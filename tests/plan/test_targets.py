@@ -48,8 +48,10 @@ def load(tmp_path, monkeypatch):
         ("test_a.py", "import sys\nsys.modules['a'] = sys\n" + TEST, True),
         ("test_a.py", HEADER + "def slow(test):\n    return test\n@slow\n" + TEST, True),
         ("tests/a/b/test_a.py", "from base import make\nTestA = make(1)\n", True),
+        ("test_a.py", HEADER + TEST + "    sys.argv = []\n", True),
         # Scripts whose work pytest would leave out or misread.
         ("bug.py", TEST + "if __name__ == '__main__':\n    " + WORK, False),
+        ("bug.py", TEST + "print(sys.argv[1])\n", False),
         ("test_bug.py", CASE + "def load_tests(*all):\n    pass\n" + MAIN, False),
         ("tests/test_bug.py", "from keras.layers import *\n" + WORK, False),
         ("tests/test_bug.py", "class TestModel:\n    def test_step(s): pass\nTestModel()", False),

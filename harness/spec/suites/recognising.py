@@ -21,7 +21,8 @@ _STARTS_TESTS = re.compile(
     r"(?:(?:unittest|absltest|(?:\w+\.)*test)\.main\((?:verbosity=\d)?\)"
     r"|pytest\.main\((?:\[(?:'-[vqs]+', )*__file__(?:, '-[vqs]+')*\])?\))\)?"
 )
-_IS_A_PROGRAM = re.compile(r"(?m)^if __name__ == .__main__.|\bsys\.argv\b|\.parse_args\(")
+_MAIN_BLOCK = re.compile(r"(?m)^if __name__ == .__main__.")
+_READS_ARGUMENTS = re.compile(r"\bsys\.argv\b|\.parse_args\(")
 # With one of these names, code may run tests without naming any.
 _RUNNERS = {"main", "run_tests", "runmodule", "TextTestRunner", "globals", "locals", "getmembers"}
 # Tests that are marked, made by a call, or imported.
@@ -46,7 +47,7 @@ def is_suite(file: Path, source: str, settings: PytestSettings, *, in_project: b
         if runs_itself(source):
             # pytest would leave out the tests that unittest gets from this function.
             return "def load_tests(" not in source
-    if _IS_A_PROGRAM.search(source):
+    if _MAIN_BLOCK.search(source) or (not has_name and _READS_ARGUMENTS.search(source)):
         return False
     return leaves_tests_unrun(source) or (has_name and _has_tests(source) and _starts_none(source))
 
