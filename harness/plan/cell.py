@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
-from harness.frameworks.packages import DEFAULT_BACKEND, HEADLINE, NO_BACKEND
+from harness.frameworks.packages import BACKENDS, DEFAULT_BACKEND, HEADLINE, NO_BACKEND
+from harness.frameworks.variables import BACKEND_VARIABLE
 from harness.spec.environment import Environment
 from harness.spec.repro import Repro, Variant
 from harness.spec.requirements import parse_requirement, satisfied
@@ -94,17 +95,24 @@ class Cell:
     def earlier(self) -> list["EarlierStep"]:
         """The steps of an attempt that come before the cell's own."""
         reference = self.settings.reference
-        backend = (reference and reference.backend) or self.backend
         device = (reference and reference.device) or self.device
         places: dict[Role, Environment | None] = {
             "writer": self.written_in,
             "reference": (self.reference or self.environment) if reference else None,
         }
         return [
-            EarlierStep(role, Cell(self.repro, self.variant, environment, backend, device))
-            for role, environment in places.items()
-            if environment
+            EarlierStep(role, Cell(self.repro, self.variant, one, self._backend_in(one), device))
+            for role, one in places.items()
+            if one
         ]
+
+    def _backend_in(self, environment: Environment) -> str:
+        """An earlier step's backend: the reference's, else its environment's, else the cell's."""
+        if (reference := self.settings.reference) and reference.backend:
+            return reference.backend
+        chosen = environment.variables.get(BACKEND_VARIABLE, "")
+        is_another = environment != self.environment and self.backend != NO_BACKEND
+        return chosen if is_another and chosen in BACKENDS else self.backend
 
     @property
     def held_pins(self) -> list[str]:

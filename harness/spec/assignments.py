@@ -26,7 +26,9 @@ _VERSION = re.compile(r"(?i)v?\d+(\.[\w*]+)*|latest|nightly")
 _FINGERPRINT = re.compile(rf"{re.escape(HIDDEN_VALUE)}[0-9a-f]{{4}}")
 _FIT_FOR_AN_ID = re.compile(r"[A-Za-z0-9_.-]{0,16}")
 # A report hides all that follows `NAME=` for such a name, which would be the rest of an id.
-_NAMES_A_SECRET = re.compile(r"(?i)token|secret|key|passw")
+_HIDDEN_IN_REPORTS = re.compile(r"(?i)token|secret|key|passw")
+# These outweigh a framework's prefix. `KEY` alone does not: JAX has switches for its random keys.
+_NAMES_A_SECRET = re.compile(r"(?:^|_)(TOKEN|SECRET|PASSW[A-Z]*|(API|ACCESS)_?KEY)(?:_|$)")
 
 
 def split_variables(text: str) -> tuple[str, dict[str, str]]:
@@ -37,7 +39,7 @@ def split_variables(text: str) -> tuple[str, dict[str, str]]:
         if _is_a_pin(word):
             return word[0]
         name, value = word["name"], _value_of(word)
-        if value == HIDDEN_VALUE:
+        if value == HIDDEN_VALUE or _FINGERPRINT.fullmatch(value):
             raise ValueError(f"{name}={value} stands for a value that was hidden: fill it in")
         if variables.setdefault(name, value) != value:
             raise ValueError(f"{name} is given two values: keep one, or pass --env for each")
@@ -119,7 +121,7 @@ def name_suffix(variables: Mapping[str, str]) -> str:
     for name, value in sorted(recorded_values(variables).items()):
         if _FINGERPRINT.fullmatch(value):
             parts.append(f"+{name}-{value.removeprefix(HIDDEN_VALUE)}")
-        elif _FIT_FOR_AN_ID.fullmatch(value) and not _NAMES_A_SECRET.search(name):
+        elif _FIT_FOR_AN_ID.fullmatch(value) and not _HIDDEN_IN_REPORTS.search(name):
             parts.append(f"+{name}={value}")
         else:
             parts.append(f"+{name}-{_short_hash(value)}")
@@ -130,20 +132,25 @@ def recorded_values(variables: Mapping[str, str]) -> dict[str, str]:
     """The variables as they may be stored. A hidden value keeps a hash, so that a change shows."""
     return {
         name: shown_value(name, value)
-        if framework_variables([name])
+        if _is_public(name)
         else (value if _FINGERPRINT.fullmatch(value) else HIDDEN_VALUE + _short_hash(value))
         for name, value in variables.items()
     }
 
 
 def _short_hash(value: str) -> str:
-    # Too short to confirm a guess at a secret.
+    # Enough to tell columns apart, and too little to recover a token from.
     return digest(value)[:4]
 
 
 def shown_value(name: str, value: str) -> str:
-    """A variable's value as it may be shown. Only a framework's own are known to hold no token."""
-    return abbreviate_home(value) if framework_variables([name]) else HIDDEN_VALUE
+    """A variable's value as it may be shown."""
+    return abbreviate_home(value) if _is_public(name) else HIDDEN_VALUE
+
+
+def _is_public(name: str) -> bool:
+    """Whether a variable is known to hold no secret, as only a framework's own settings are."""
+    return bool(framework_variables([name])) and not _NAMES_A_SECRET.search(name)
 
 
 def abbreviate_home(text: str) -> str:

@@ -78,3 +78,9 @@ def test_a_variable_among_a_matrix_s_packages_is_refused():
     write("matrix.yaml", "environments:\n  legacy: tf-keras TF_USE_LEGACY_KERAS=1\n")
     with pytest.raises(InputError, match=r"matrix\.yaml:2: .*put it under the key `env`"):
         planned("bug.py", "--env", "legacy")
+
+
+def test_a_reference_s_own_variable_chooses_its_backend():
+    write("model.py", "import keras\n")
+    [cell] = planned("model.py", "--env", "keras", "--reference", "keras KERAS_BACKEND=jax")
+    assert (cell.backend, cell.earlier[0].cell.backend) == ("tensorflow", "jax")

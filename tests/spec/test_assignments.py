@@ -2,7 +2,13 @@
 
 import pytest
 
-from harness.spec.assignments import assignment_words, name_suffix, split_variables, without_secrets
+from harness.spec.assignments import (
+    assignment_words,
+    name_suffix,
+    recorded_values,
+    split_variables,
+    without_secrets,
+)
 
 LEGACY = {"TF_USE_LEGACY_KERAS": "1"}
 
@@ -46,6 +52,7 @@ def test_a_loosely_typed_pin_stays_a_pin(text):
         ("keras A=1 A=2", "two values"),
         ("keras A='1", "not closed"),
         ("keras TOKEN=...", "fill it in"),
+        ("keras TOKEN=...3fa2", "fill it in"),
     ],
 )
 def test_a_mistake_is_named(text, message):
@@ -66,3 +73,10 @@ def test_other_values_are_hidden_and_still_tell_columns_apart():
     names = {name_suffix({"MODE": value}) for value in ("fast", "slow")}
     assert len(names) == 2
     assert not any("fast" in name or "slow" in name for name in names)
+
+
+def test_a_secret_is_hidden_even_under_a_framework_s_prefix():
+    text = "jax KERAS_API_KEY=a TORCH_HUB_TOKEN=b JAX_DEBUG_KEY_REUSE=1"
+    hidden = "jax KERAS_API_KEY=... TORCH_HUB_TOKEN=... JAX_DEBUG_KEY_REUSE=1"
+    assert without_secrets(text) == hidden
+    assert recorded_values({"KERAS_API_KEY": "a"})["KERAS_API_KEY"].startswith("...")
