@@ -53,17 +53,20 @@ def lay_out(job: "Any") -> None:
     for name in ("work", "home", "tmp", "probe"):
         os.makedirs(os.path.join(job["root"], name), exist_ok=True)
     job["given"] = {}
-    for name, data in job.pop("files").items():
+    files = job.pop("files")
+    moment = time.time() - BACKDATED_SECONDS - len(files) / 1000
+    for name, data in files.items():
         path = os.path.join(os.fsencode(job["root"]), name)
         os.makedirs(os.path.dirname(path), exist_ok=True)
         if not name.endswith(b"/"):
             with open(path, "wb") as file:
                 file.write(data)
             if job["collect"]:
-                # Dated back, each differently, so that a write shows however coarse the clock is.
-                moment = time.time() - BACKDATED_SECONDS - len(job["given"]) / 1000
+                # Dated back, so that a write shows however coarse the clock is. Each is a little
+                # later than the last, so that a copy which keeps its time shows too.
+                moment += 0.001
                 os.utime(path, (moment, moment))
-                job["given"][path] = stamp_of(path)
+                job["given"][path] = stamp_of(path), hash(data)
     for name in job["executables"]:
         os.chmod(os.path.join(os.fsencode(job["root"]), name), 0o755)
     for name, target in job["links"].items():
@@ -285,12 +288,19 @@ def supervise(job: "Any", script: int, pipes: "dict[int, bytes]", woken: int) ->
     }
 
 
-def send_files(work: str, limit: int, given: "dict[bytes, object]") -> None:
+def is_as_given(path: str, given: "dict[bytes, tuple[object, int]]") -> bool:
+    """Whether a file was there before the script, which has not written to it."""
+    stamp, contents = given.get(os.fsencode(path), (None, 0))
+    # A script can put a file's time back, so its bytes count too.
+    return stamp == stamp_of(path) and contents == hash(read(path))
+
+
+def send_files(work: str, limit: int, given: "dict[bytes, tuple[object, int]]") -> None:
     """Send the files that the script wrote in its working folder, up to `limit` bytes."""
     for folder, _, names in os.walk(work):
         for path in (os.path.join(folder, name) for name in names):
             is_file = os.path.isfile(path) and not os.path.islink(path)
-            if is_file and given.get(os.fsencode(path)) != stamp_of(path):
+            if is_file and not is_as_given(path, given):
                 limit -= os.path.getsize(path)
                 if limit < 0:
                     sys.exit("the files that the script wrote are too large to hand on")
