@@ -16,6 +16,7 @@ from harness.envs.lock import Lock
 from harness.errors import Unavailable
 from harness.files import human_size
 from harness.judge.result import Result
+from harness.judge.timings import is_timed
 from harness.judge.verdict import unavailable
 from harness.plan.cell import Cell
 from harness.run.observation import Attempt, Observation
@@ -175,7 +176,8 @@ class Executor:
         def attempt(number: int, fresh: bool) -> Attempt:
             steps = steps_for(first, self._options, self._runner.identity)
             request = cells.request.fresh() if fresh else cells.request
-            return self._steps.attempt(steps, request, number)
+            done = self._steps.attempt(steps, request, number)
+            return tuple(step.replace(in_turn=is_timed(first.cell)) for step in done)
 
         numbers = range(len(folders), attempts)
         try:

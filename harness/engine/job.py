@@ -12,6 +12,7 @@ from harness.envs.lock import Lock
 from harness.errors import Unavailable
 from harness.files import digest
 from harness.judge.result import Result
+from harness.judge.timings import is_timed
 from harness.plan.cell import Cell
 from harness.run.request import Request, SuiteRequest
 
@@ -93,6 +94,8 @@ def can_reuse(stored: Result, request: Request, options: Options) -> bool:
     if (stored.verdict == "unavailable" and not skips_itself) or stored.observation is None:
         return False
     if stored.forked and request.is_fresh:
+        return False
+    if is_timed(stored.cell) and not stored.observation.in_turn:
         return False
     if _may_hide_a_failure(stored, request):
         return False

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import lru_cache
+from itertools import pairwise
 from types import MappingProxyType
 from typing import Literal
 
@@ -15,7 +16,7 @@ _TIME_UNIT = re.compile(
     r"|.+/(s|sec|second)"
 )
 _MEMORY_UNIT = re.compile(r"(?i)([kmgt]i?b|b|(kilo|mega|giga|[kmg])?bytes?)(/.+)?")
-_RATE = re.compile(r"(?i)throughput|speedup|(per_?|/)s(ec|econd)?\b")
+_RATE_UNIT = re.compile(r"(?i).*(/ ?|per[ _])(s|secs?|seconds?)")
 
 # These three match one whole word of a name, in lower case.
 _TIME_WORD = re.compile(
@@ -50,7 +51,12 @@ def metric_kind(name: str, units: Mapping[str, str] = _NO_UNITS) -> MetricKind |
 
 def is_rate(name: str, units: Mapping[str, str]) -> bool:
     """Whether a metric is of work per time, so that more of it is faster."""
-    return bool(_RATE.search(f"{name} {units.get(name, '')}"))
+    if _RATE_UNIT.fullmatch(units.get(name, "")):
+        return True
+    words = _words(name)
+    divisors = [after for word, after in pairwise(words) if word == "per"]
+    is_per_time = any(word in ("s", "second") or _TIME_WORD.fullmatch(word) for word in divisors)
+    return is_per_time or not {"throughput", "speedup"}.isdisjoint(words)
 
 
 def kinds_mentioned(name: str, units: Mapping[str, str]) -> set[MetricKind]:

@@ -35,6 +35,8 @@ class Difference:
     largest: float
     # A line for each array or metric that is outside the tolerance, the largest first.
     lines: list[str]
+    # The names of what was compared, with a remark on each that holds no number.
+    compared: list[str]
 
 
 def compare(
@@ -55,7 +57,15 @@ def compare(
         raise Undecided("nothing to compare: save a new .npy or .npz file, or print a METRIC")
     found = [_difference(name, ours[name], theirs[name], settings.tolerance) for name in ours]
     found.sort(key=lambda pair: -pair[0])
-    return Difference(found[0][0], [line for _, line in found if line])
+    compared = [name + _remark(values) for name, values in ours.items()]
+    return Difference(found[0][0], [line for _, line in found if line], compared)
+
+
+def _remark(values: Array) -> str:
+    """Why it would mean little that both sides have these values. Usually empty."""
+    if not values.size:
+        return " (empty)"
+    return " (all NaN)" if np.isnan(values).all() else ""
 
 
 def _is_named(patterns: tuple[str, ...], name: str) -> bool:

@@ -69,7 +69,8 @@ class Judgement(Value):
     clean: int = 0
     # The index of the attempt that best shows the verdict. The store fixes this field's name.
     telling: int = 0
-    # What is outside the tolerance, and how its speed compares, if it has a reference.
+    # If it has a reference: what was compared, what is outside the tolerance, and its speed.
+    compared: tuple[str, ...] = Field(default=(), exclude=True)
     differences: tuple[str, ...] = Field(default=(), exclude=True)
     speeds: tuple[Speed, ...] = Field(default=(), exclude=True)
     # For a suite, in the order of collection. A manifest leaves them out: the attempts hold them.

@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Literal
 
 from harness.judge.chance import chance_of_so_few
@@ -15,6 +16,8 @@ ROUNDS = (5, 10, 20)
 RISK = 0.01
 # The exact test takes time with the cube of the count, so only so many of the newest runs count.
 MOST_RUNS = 100
+# What is timed if the script prints no time of its own.
+WHOLE_SCRIPT = "whole_script_seconds"
 
 SpeedStatus = Literal["slower", "within", "faster", "cannot tell"]
 
@@ -47,16 +50,20 @@ class Speed(Value):
         is_noise = self.interval and self.interval[0] <= 1 <= self.interval[1]
         return ("no clear change in speed" if is_noise else _change(self.ratio)) + bound
 
-    def __str__(self) -> str:
-        """The answer, both figures, and what the noise leaves open."""
+    @property
+    def figures(self) -> str:
+        """Both sides' medians, and what the noise leaves open. Empty if there are none."""
         if self.value is None or self.reference is None:
-            return self.in_brief
+            return ""
         figures = f"{self.metric} {number(self.value, 3)} against {number(self.reference, 3)}"
         runs = f"{counted(self.runs, 'run')} of each"
         if not self.interval:
-            return f"{self.in_brief}: {figures} ({runs}, and it takes {ROUNDS[0]})"
+            return f"{figures} ({runs}, and it takes {ROUNDS[0]})"
         low, high = map(_change, self.interval)
-        return f"{self.in_brief}: {figures} ({runs}: from {low} to {high})"
+        return f"{figures} ({runs}: from {low} to {high})"
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, [self.in_brief, self.figures]))
 
 
 def compare_speed(
@@ -83,13 +90,21 @@ def compare_speed(
 
 def _ratio_interval(above: Sequence[float], below: Sequence[float]) -> tuple[float, float]:
     """The ratios that Mann and Whitney's test does not rule out, for noise of any shape."""
-    ratios = sorted(one / other for one in above for other in below)
+    slack = _rounding([*above, *below])
+    lows = sorted((one - slack) / (other + slack) for one in above for other in below)
+    highs = sorted((one + slack) / (other - slack) for one in above for other in below)
     skipped = 0
     while chance_of_so_few(skipped + 1, len(above), len(below)) <= RISK:
         skipped += 1
     # With few runs, the ratio of the medians may lie just outside. An answer must hold for it too.
     middle = statistics.median(above) / statistics.median(below)
-    return min(ratios[skipped], middle), max(ratios[-1 - skipped], middle)
+    return min(lows[skipped], middle), max(highs[-1 - skipped], middle)
+
+
+def _rounding(figures: Sequence[float]) -> float:
+    """Half of the last digit that these figures have. A printed 0.02 may stand for 0.015."""
+    places = max(-int(Decimal(repr(figure)).normalize().as_tuple().exponent) for figure in figures)
+    return 0.5 * 0.1 ** max(places, 0)
 
 
 def _status(interval: tuple[float, float] | None, allowed: float) -> SpeedStatus:
@@ -104,5 +119,8 @@ def _status(interval: tuple[float, float] | None, allowed: float) -> SpeedStatus
 
 
 def _change(ratio: float) -> str:
+    # A share of the time would make ten times as fast a mere 90%.
+    if ratio < 0.5:
+        return f"{number(1 / ratio, 2)} times as fast"
     size = abs(ratio - 1)
     return f"{size:.{0 if size >= 0.095 else 1}%} {'faster' if ratio < 1 else 'slower'}"

@@ -6,13 +6,10 @@ from harness.judge.costs import is_rate, metric_kind
 from harness.judge.metrics import numbers_among
 from harness.judge.result import Judgement
 from harness.judge.signature import failure
-from harness.judge.speed import compare_speed
+from harness.judge.speed import WHOLE_SCRIPT, compare_speed
 from harness.judge.verdict import last_values_of
 from harness.plan.cell import Cell
 from harness.run.observation import Attempt
-
-# What is timed if the script prints no time of its own.
-WHOLE_SCRIPT = "whole_script_seconds"
 
 # By metric: the cell's figure, and its reference's.
 Timings = dict[str, tuple[float, float]]
@@ -24,11 +21,11 @@ def is_timed(cell: Cell) -> bool:
 
 
 def timings_of(cell: Cell, attempt: Attempt) -> Timings:
-    """An attempt's timings. It has none unless both sides ran to their end, fresh and alone."""
+    """An attempt's timings. It has none unless both sides ran to their end, in turn and alone."""
     if not is_timed(cell) or len(attempt) <= len(cell.earlier):
         return {}
     reference, own = attempt[-2:]
-    if any(step.fork or step.crowded or failure(step) for step in (reference, own)):
+    if any(not step.in_turn or step.crowded or failure(step) for step in (reference, own)):
         return {}
     ours, theirs = (numbers_among(last_values_of(cell, step)) for step in (own, reference))
     names = [name for name in ours | theirs if metric_kind(name, cell.repro.units) == "time"]
@@ -49,11 +46,15 @@ def with_speed(cell: Cell, judgement: Judgement, attempts: Sequence[Timings]) ->
         for name in dict.fromkeys(name for attempt in attempts for name in attempt)
     )
     judgement = judgement.replace(speeds=speeds)
+    slower = tuple(str(speed) for speed in speeds if speed.status == "slower")
+    # Slowness is shown even if the predictions could not be compared.
+    if slower and judgement.verdict in ("clean", "failed"):
+        shown = judgement.attempts
+        return judgement.replace(
+            verdict="reproduced", matched=slower, signature="", reproduced=shown, clean=0
+        )
     if judgement.verdict != "clean":
         return judgement
-    if slower := tuple(str(speed) for speed in speeds if speed.status == "slower"):
-        shown = judgement.attempts
-        return judgement.replace(verdict="reproduced", matched=slower, reproduced=shown, clean=0)
     doubts = [speed.in_brief for speed in speeds if speed.status == "cannot tell"]
     if speeds and not doubts:
         return judgement

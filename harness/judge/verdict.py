@@ -67,9 +67,10 @@ def judge_attempt(cell: Cell, attempt: Attempt) -> Judgement:
     values = last_values_of(cell, observation)
     matched, undecided = None, ""
     differences: list[str] = []
+    compared: list[str] = []
     if cell.settings.reference or (symptom and symptom.differs):
         try:
-            values["largest_difference"], differences = _compare(cell, attempt)
+            values["largest_difference"], differences, compared = _compare(cell, attempt)
         except Undecided as error:
             undecided = str(error)
     if symptom and (differences or not symptom.differs):
@@ -90,6 +91,7 @@ def judge_attempt(cell: Cell, attempt: Attempt) -> Judgement:
             metrics=numbers_among(values),
             matched=tuple(matched or ()) if verdict == "reproduced" else (),
             differences=tuple(differences[:LINES_KEPT]),
+            compared=tuple(compared),
         )
 
     if reason := _why_unavailable(cell, observation, seen_symptom):
@@ -137,8 +139,8 @@ def judge_earlier(earlier: EarlierStep, observation: Observation) -> Judgement |
     )
 
 
-def _compare(cell: Cell, attempt: Attempt) -> tuple[float, list[str]]:
-    """The largest difference from the reference, and a line for each that is out of tolerance."""
+def _compare(cell: Cell, attempt: Attempt) -> tuple[float, list[str], list[str]]:
+    """The largest difference from the reference, what is out of tolerance, and what is compared."""
     # NumPy is slow to import, and most runs compare nothing.
     from harness.judge.difference import Outputs, compare
 
@@ -157,7 +159,7 @@ def _compare(cell: Cell, attempt: Attempt) -> tuple[float, list[str]]:
     theirs = Outputs(attempt[-2].files, numbers_among(their_values))
     ours = Outputs(attempt[-1].files, numbers_among(our_values))
     difference = compare(ours, theirs, cell.settings, cell.repro.units)
-    return difference.largest, difference.lines
+    return difference.largest, difference.lines, difference.compared
 
 
 def last_values_of(cell: Cell, observation: Observation) -> dict[str, float | str]:

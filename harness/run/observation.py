@@ -112,6 +112,8 @@ class Observation(Value):
     fork: Fork | None = None
     # Whether other cells or builds ran meanwhile, which makes its timings rough.
     crowded: bool = False
+    # Whether --slower ran it in its turn after its reference, so that their timings compare.
+    in_turn: bool = False
     # If the middle of a log was cut: the patterns that were searched for in it first.
     cut_after_searching: tuple[str, ...] | None = None
     # The names of the files that a writing step handed on.

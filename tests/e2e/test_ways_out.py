@@ -28,6 +28,14 @@ PREDICTS = """
     shutil.copy("other.npy" if widget.__version__ == "1.4.0" else "usual.npy", "pred.npy")
     print("METRIC predict_ms=%d" % {"1.1.0": 20, "1.3.0": 60}.get(widget.__version__, 40))
 """
+KEEPS_THE_TIME = """
+    import os, struct, widget
+    was = os.stat("pred.npy")
+    with open("pred.npy", "r+b") as file:
+        file.seek(-8, 2)
+        file.write(struct.pack("<d", float(widget.__version__[:3])))
+    os.utime("pred.npy", ns=(was.st_atime_ns, was.st_mtime_ns))
+"""
 
 
 def array(value):
@@ -82,6 +90,9 @@ def test_a_bisect_and_its_swaps_keep_the_variables(project):
     answer = json.loads(project.cli("bisect", "bug.py", "--good", "widget==1.2.0", *bad).stdout)
     assert answer["changes"] == []
     assert answer["notes"][0].startswith("The variables alone make the difference")
+    assert answer["trials"] == []
+    answer = json.loads(project.cli("bisect", "bug.py", "--good", "widget==1.3.0", *bad).stdout)
+    assert "with JAX_NEW=1, the packages of widget-1.3.0 are reproduced" in answer["notes"][0]
     answer = json.loads(project.cli("bisect", "bug.py", "--good", "widget==1.0.0", *bad).stdout)
     assert [change["after"] for change in answer["changes"]] == ["1.2.0"]
 
@@ -102,6 +113,8 @@ def test_one_command_compares_predictions_and_speed(project):
         project.write(name, array(value))
     places = [word for n in (1, 3, 4) for word in ("--env", f"widget==1.{n}.0")]
     args = ("predict.py", *places, "--reference", "widget==1.0.0", "--slower")
+    # These share one run of the reference, however much later they come, so they are no timings.
+    project.run(*args[:-1], "--fresh", "--jobs", "1")
     cells = project.run(*args, "20%")
     assert [
         (c["verdict"], c["comparison"]["same_predictions"], c["comparison"]["speed"][0]["status"])
@@ -115,15 +128,22 @@ def test_one_command_compares_predictions_and_speed(project):
     out = project.path / "reports"
     folders = sorted(out.glob("runs/*/attempts/*"), key=lambda path: path.name.split(".")[2])
     keys = [folder.name.split(".")[0] for folder in folders]
-    assert keys == keys[:3] * 5
+    assert keys[3:] == keys[3:6] * 5
     page = (out / "index.html").read_text()
     assert "50% slower, over the 20% allowed: predict_ms 60 against 40 (5 runs" in page
     assert shlex.split(pd.read_csv(out / "cells.csv").command[0])[-2:] == ["--slower", "20%"]
 
     printed = " ".join(project.cli("run", *args, "60%").stdout.split())
-    assert "50% slower, within the 60% allowed: predict_ms 60 against 40" in printed
+    assert "50% slower, within the 60% allowed predict_ms 60 against 40" in printed
     assert "different predictions (largest difference 0.25): pred.npy differs" in printed
     assert len(list(out.glob("runs/*/attempts/*"))) == len(folders)
+
+
+def test_a_file_that_is_rewritten_under_its_old_time_is_still_compared(project):
+    project.write("pred.npy", array(0.5))
+    project.write("predict.py", KEEPS_THE_TIME)
+    [cell] = project.run("predict.py", "--env", "widget==1.1.0", "--reference", "widget==1.0.0")
+    assert (cell["verdict"], cell["comparison"]["compared"]) == ("reproduced", ["pred.npy"])
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 from support.cells import make_cell, make_repro, observed
 
-from harness.judge.costs import kinds_mentioned, metric_kind
+from harness.judge.costs import is_rate, kinds_mentioned, metric_kind
 from harness.judge.verdict import judge_attempt
 
 TIMES = """step_ms fit_seconds wall_s time elapsed latency_p99 runtime fitTime time2 loss_time
@@ -24,6 +24,13 @@ def test_a_name_goes_by_its_main_noun(names, kind):
 )
 def test_a_declared_unit_overrules_the_name(unit, kind):
     assert metric_kind("rss", {"rss": unit}) == kind
+
+
+def test_a_rate_is_known_by_whole_words():
+    rates = "images_per_s imagesPerSecond images_per_sec_cpu tokens_per_ms throughput_cpu rows"
+    times = "whisper_s wrapper_sec ms_per_step seconds_per_sample step"
+    units = {"rows": "rows/s", "step": "ms/step"}
+    assert [name for name in f"{rates} {times}".split() if is_rate(name, units)] == rates.split()
 
 
 def test_any_hint_of_a_cost_counts_where_a_false_hit_is_harmless():

@@ -6,9 +6,8 @@ import pytest
 from support.cells import make_cell, make_repro, observed
 
 from harness.judge.result import Judgement
-from harness.judge.speed import ROUNDS, compare_speed
-from harness.judge.timings import WHOLE_SCRIPT, timings_of, with_speed
-from harness.run.observation import Fork
+from harness.judge.speed import ROUNDS, WHOLE_SCRIPT, compare_speed
+from harness.judge.timings import timings_of, with_speed
 
 STEADY = [100, 101, 99, 102, 98]
 
@@ -33,6 +32,15 @@ def test_an_answer_holds_for_the_whole_interval(ours, status):
     assert speed(ours).status == status
 
 
+@pytest.mark.parametrize("ours", [0.01, 0.02])
+def test_figures_that_are_rounded_too_coarsely_give_no_answer(ours):
+    assert speed([ours] * 20, [0.01] * 20).status == "cannot tell"
+
+
+def test_a_great_gain_is_given_as_a_factor():
+    assert speed([10.0, 10.1, 9.9, 10.2, 9.8]).in_brief == "10 times as fast"
+
+
 def test_more_of_a_rate_is_faster():
     assert speed([50, 51, 49, 52, 48], is_rate=True).ratio == 2
 
@@ -40,7 +48,7 @@ def test_more_of_a_rate_is_faster():
 def test_the_words_give_both_figures_and_the_noise():
     assert str(speed([150, 151, 149, 152, 148])) == (
         "50% slower, over the 20% allowed: step_ms 150 against 100 "
-        "(5 runs of each: from 46% slower to 54% slower)"
+        "(5 runs of each: from 45% slower to 55% slower)"
     )
 
 
@@ -65,19 +73,16 @@ def cell(tmp_path):
     return make_cell(make_repro(tmp_path, "reference = { backend = 'jax' }").replace(slower=0.2))
 
 
-@pytest.mark.parametrize(
-    "flaw",
-    [{"crowded": True}, {"fork": Fork(import_seconds=1, import_memory_bytes=1)}, {"ending": 1}],
-)
-def test_only_runs_that_ended_well_fresh_and_alone_count(cell, flaw):
-    good = observed(stdout="METRIC step_ms=2\nMETRIC loss=1\nMETRIC peak_mb=9\n")
-    bad = observed(stdout="METRIC step_ms=2\n", **flaw)
+@pytest.mark.parametrize("flaw", [{"crowded": True}, {"in_turn": False}, {"ending": 1}])
+def test_only_runs_that_ended_well_in_turn_and_alone_count(cell, flaw):
+    good = observed(stdout="METRIC step_ms=2\nMETRIC loss=1\nMETRIC peak_mb=9\n", in_turn=True)
+    bad = observed(stdout="METRIC step_ms=2\n", **{"in_turn": True} | flaw)
     assert timings_of(cell, (good, good)) == {"step_ms": (2, 2)}
     assert timings_of(cell, (good, bad)) == timings_of(cell, (bad, good)) == {}
 
 
 def test_a_script_that_prints_no_time_is_timed_whole(cell):
-    attempt = observed(wall_seconds=2), observed(wall_seconds=3)
+    attempt = observed(wall_seconds=2, in_turn=True), observed(wall_seconds=3, in_turn=True)
     assert timings_of(cell, attempt) == {WHOLE_SCRIPT: (3, 2)}
 
 
@@ -88,3 +93,9 @@ def test_a_script_that_prints_no_time_is_timed_whole(cell):
 def test_clean_needs_a_speed_that_is_known_to_be_allowed(cell, ours, runs, verdict):
     timings = [{"step_ms": (ours, 100)}] * runs
     assert with_speed(cell, Judgement(verdict="clean"), timings).verdict == verdict
+
+
+@pytest.mark.parametrize(("ours", "verdict"), [(150, "reproduced"), (50, "failed")])
+def test_slowness_shows_even_with_no_predictions_to_compare(cell, ours, verdict):
+    judgement = Judgement(verdict="failed", reason="nothing to compare")
+    assert with_speed(cell, judgement, [{"step_ms": (ours, 100)}] * 5).verdict == verdict

@@ -44,7 +44,7 @@ def time_in_turns(session: Session, jobs: Sequence[Job], repeat: int) -> None:
     session.say(f"Timing each side in turn, one at a time, {ROUNDS[0]} to {ROUNDS[-1]} times.")
     # No build may come between a reference and its cell.
     session.prefetch([job.cell for job in waiting])
-    # Stored attempts that ran beside other work do not count, so there may be more turns than runs.
+    # An attempt that fails gives no timing, so there may be more turns than runs.
     for turn in range(1, max(repeat, 2 * ROUNDS[-1]) + 1):
         session.run(waiting, turn, quietly=True)
         waiting = [job for job in waiting if _needs_more(session.results[job.cell.id], repeat)]
@@ -56,13 +56,12 @@ def time_in_turns(session: Session, jobs: Sequence[Job], repeat: int) -> None:
 
 def _needs_more(result: Result, repeat: int) -> bool:
     judgement = result.judgement
-    if result.verdict == "unavailable":
+    # With no observation its reference failed, and another turn would start the series again.
+    if result.verdict == "unavailable" or result.observation is None:
         return False
     if judgement.attempts < repeat:
         return True
-    if not judgement.speeds:
-        return "largest_difference" in judgement.metrics
-    runs = max(speed.runs for speed in judgement.speeds)
+    runs = max((speed.runs for speed in judgement.speeds), default=0)
     if not 0 < runs < ROUNDS[-1]:
         return False
     return runs not in ROUNDS or any(s.status == "cannot tell" and s.runs for s in judgement.speeds)

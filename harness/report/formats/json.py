@@ -108,6 +108,7 @@ def _comparison_json(result: Result) -> dict[str, Any] | None:
     return {
         "same_predictions": comparison.same,
         "largest_difference": largest if largest is not None and math.isfinite(largest) else None,
+        "compared": list(result.judgement.compared),
         "says": comparison.predictions,
         "speed": [
             speed.model_dump(mode="json") | {"says": str(speed)}

@@ -1,6 +1,7 @@
 """The results in a terminal: a grid and a finding for each repro."""
 
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -11,10 +12,12 @@ from rich.text import Text
 
 from harness.judge.claims import CheckedClaim
 from harness.judge.result import Result
+from harness.judge.timings import is_timed
 from harness.report.formats.answers import printed_lines
 from harness.report.formats.suites.terminal import suite_lines
-from harness.report.model.comparisons import comparisons_of
-from harness.report.model.findings import finding_of
+from harness.report.model.caveats import caveat_sentences
+from harness.report.model.comparisons import Comparison, comparisons_of
+from harness.report.model.findings import finding_of, paragraph
 from harness.report.model.grid import Grid, Row, grids_of
 from harness.report.model.marks import CLAIM_STATUSES, MARKS
 from harness.report.model.outputs import changed_outputs
@@ -28,10 +31,11 @@ from harness.text import counted, one_line, printable
 
 MAX_REASONS = 8
 MAX_HEADING_WIDTH = 12
+# For what an environment adds to its release, so that `+TF_USE_LEGACY_KERAS=1` stays whole.
+MAX_ADDITION_WIDTH = 28
 GAP = "  "
-_VARIABLE_PIECE = re.compile(
-    rf"(?=.{{{MAX_HEADING_WIDTH + 1}}})[+A-Z0-9_]{{1,{MAX_HEADING_WIDTH - 1}}}_|.+"
-)
+# Where a release's version starts in an environment's name.
+_BEFORE_A_VERSION = re.compile(r"-(?=\d|latest|nightly)")
 
 
 def print_results(console: Console, results: Results) -> None:
@@ -62,23 +66,39 @@ def _lines(results: Results, width: int, ascii_only: bool) -> Iterator[Text]:
         name, title = one_line(grid.repro.name), one_line(grid.repro.title)
         yield Text()
         yield Text.assemble((name, "bold"), f": {title}" if title and title != name else "")
-        if (plain := without_writers(grid)).rows:
-            rows = {one_line(grid.row_label(variant)): row for variant, row in plain.rows.items()}
-            yield from _table(rows, plain.columns, width, marks)
-        for writers in writer_grids_of(grid):
-            variant = f"{one_line(grid.row_label(writers.variant))}: " * (len(grid.rows) > 1)
-            yield Text(f"{GAP}{variant}written by (rows), read by (columns)", "dim")
-            rows = {one_line(writer): row for writer, row in writers.rows.items()}
-            yield from _table(rows, writers.readers, width, marks)
-        yield from _comparisons(grid, marks)
-        yield from _reasons(grid.results, marks)
-        yield from _changed_outputs(grid)
-        yield Text(finding_of(grid), "bold")
+        is_timed_grid = all(is_timed(result.cell) for result in grid.results)
+        yield from (_timed_lines if is_timed_grid else _grid_lines)(grid, width, marks)
         if claims := [claim for claim in results.claims if claim.repro == grid.repro.name]:
             yield _claims(claims)
     counts = Counter(result.verdict for result in results.cells)
     yield Text()
     yield Text(GAP).join(Text.assemble(marks[v], f" {counts[v]} {v}") for v in MARKS if counts[v])
+
+
+def _grid_lines(grid: Grid, width: int, marks: dict[Verdict, Text]) -> Iterator[Text]:
+    """A script's grid, what its marks leave unsaid, and its finding."""
+    if (plain := without_writers(grid)).rows:
+        rows = {one_line(grid.row_label(variant)): row for variant, row in plain.rows.items()}
+        yield from _table(rows, plain.columns, width, marks)
+    for writers in writer_grids_of(grid):
+        variant = f"{one_line(grid.row_label(writers.variant))}: " * (len(grid.rows) > 1)
+        yield Text(f"{GAP}{variant}written by (rows), read by (columns)", "dim")
+        rows = {one_line(writer): row for writer, row in writers.rows.items()}
+        yield from _table(rows, writers.readers, width, marks)
+    compared = [one for one in comparisons_of(grid) if one.same is not None or one.speeds]
+    yield from _comparisons(compared[:MAX_REASONS], width, marks)
+    if rest := compared[MAX_REASONS:]:
+        yield Text(f"{GAP}and {counted(len(rest), 'more comparison')} in the report")
+    yield from _reasons(grid.results, marks)
+    yield from _changed_outputs(grid)
+    yield Text(finding_of(grid), "bold")
+
+
+def _timed_lines(grid: Grid, width: int, marks: dict[Verdict, Text]) -> Iterator[Text]:
+    """A script's answers under --slower. A grid or a finding would only repeat them."""
+    yield from _comparisons(comparisons_of(grid), width, marks)
+    if caveats := caveat_sentences(grid):
+        yield Text(paragraph(caveats))
 
 
 def _table(
@@ -116,13 +136,19 @@ def _table(
 
 def _heading(column: Column) -> list[str]:
     """The lines of a column's heading, kept narrow: `keras-3.6` takes two."""
-    parts = one_line(column.environment).replace("+", " +").split(" ")
-    words = [word for part in parts for word in part.split("-", 1)] + column.lane.unusual
-    # A variable's name is broken after its underscores.
-    pieces = (piece for word in words for piece in _VARIABLE_PIECE.findall(word))
-    return [line for piece in pieces for line in chop_cells(piece, MAX_HEADING_WIDTH) if line] or [
-        "?"
-    ]
+    first, *added = one_line(column.environment).split("+")
+    pieces = [(word, MAX_HEADING_WIDTH) for part in first.split(" ") for word in _halves(part)]
+    for addition in added:
+        words = [addition] if "=" in addition else _BEFORE_A_VERSION.split(addition, maxsplit=1)
+        pieces += [(word, MAX_ADDITION_WIDTH) for word in (f"+{words[0]}", *words[1:])]
+    pieces += [(word, MAX_HEADING_WIDTH) for word in column.lane.unusual]
+    return [line for word, most in pieces for line in chop_cells(word, most) if line] or ["?"]
+
+
+def _halves(name: str) -> list[str]:
+    """A name, split before its version or else at its first hyphen."""
+    halves = _BEFORE_A_VERSION.split(name, maxsplit=1)
+    return halves if halves[1:] and len(halves[0]) <= MAX_HEADING_WIDTH else name.split("-", 1)
 
 
 def _blocks(widths: dict[Column, int], room: int) -> list[list[Column]]:
@@ -138,17 +164,31 @@ def _blocks(widths: dict[Column, int], room: int) -> list[list[Column]]:
     return blocks
 
 
-def _comparisons(grid: Grid, marks: dict[Verdict, Text]) -> Iterator[Text]:
-    """For each cell that was compared with a reference, its predictions and any timings."""
-    compared = [one for one in comparisons_of(grid) if one.same is not None or one.speeds]
-    for one in compared[:MAX_REASONS]:
-        heading = one_line(f"{one.name} against {one.reference}:")
-        yield Text.assemble(GAP, marks[one.result.verdict], " ", heading)
-        yield from (Text(3 * GAP + one_line(line)) for line in (one.predictions, *one.speeds))
-    if len(compared) > MAX_REASONS:
-        yield Text(
-            f"{GAP}and {counted(len(compared) - MAX_REASONS, 'more comparison')} in the report"
-        )
+def _comparisons(
+    comparisons: Sequence[Comparison], width: int, marks: dict[Verdict, Text]
+) -> Iterator[Text]:
+    """Under each reference, its cells with their predictions and any timings."""
+    for reference in dict.fromkeys(one.reference for one in comparisons):
+        yield Text(GAP + one_line(f"Against {reference}:"))
+        for one in (one for one in comparisons if one.reference == reference):
+            yield Text.assemble(GAP, marks[one.result.verdict], " ", (one_line(one.name), "bold"))
+            yield from _indented(one.predictions, width)
+            for speed in one.result.judgement.speeds:
+                yield from _indented(speed.in_brief, width)
+                yield from _indented(speed.figures, width, "dim")
+
+
+def _indented(text: str, width: int, style: str = "") -> Iterator[Text]:
+    """A cell's detail, wrapped so that it stays under the cell's name."""
+    lines = textwrap.wrap(
+        one_line(text),
+        width,
+        initial_indent=2 * GAP,
+        subsequent_indent=3 * GAP,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return (Text(line, style) for line in lines)
 
 
 def _changed_outputs(grid: Grid) -> Iterator[Text]:

@@ -3,13 +3,14 @@
 from harness.frameworks.legacy import legacy_keras
 from harness.frameworks.names import proper_name
 from harness.judge.result import Result
+from harness.judge.speed import WHOLE_SCRIPT
 from harness.report.model.grid import Grid
 from harness.spec.requirements import parse_requirement
 from harness.text import listed
 
 
 def caveat_sentences(grid: Grid) -> list[str]:
-    """Sentences on old pins beside a newest release, on tf-keras, and on files left behind."""
+    """Sentences on old pins beside a newest release, tf-keras, files left behind, and timings."""
     sentences = []
     for result in (result for result in grid.results if result.cell.held_pins):
         asked = result.cell.environment.parsed_requirements
@@ -27,7 +28,24 @@ def caveat_sentences(grid: Grid) -> list[str]:
         sentences.append(f"the Keras that ran with {variables} was {listed(list(used), 'or')}")
     if grid.repro.left_behind:
         sentences.append(f"the script ran without {grid.repro.left_behind}")
-    return list(dict.fromkeys(sentences))
+    return list(dict.fromkeys(sentences + _timing_sentences(grid)))
+
+
+def _timing_sentences(grid: Grid) -> list[str]:
+    """Sentences on timings that say less than the user wants, with the way to better ones."""
+    speeds = [speed for result in grid.results for speed in result.judgement.speeds]
+    sentences = []
+    if any(speed.metric == WHOLE_SCRIPT for speed in speeds):
+        sentences.append(
+            "the script prints no time, so all of it was timed, and its imports may hide or make "
+            "a change: print `METRIC predict_ms=NUMBER` for the part that matters"
+        )
+    if any(speed.status == "cannot tell" for speed in speeds):
+        sentences.append(
+            "for a clear answer on speed, time more work and print all its digits, or close other "
+            "programs and pass --rerun"
+        )
+    return sentences
 
 
 def _releases(result: Result, names: list[str]) -> str:

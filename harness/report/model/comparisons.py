@@ -1,15 +1,19 @@
 """What each cell's comparison with its reference showed, in plain words."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from harness.judge.result import Result
+from harness.judge.timings import is_timed
 from harness.report.model.grid import Grid
 from harness.report.model.places import column_of
 from harness.spec.repro import DEFAULT_VARIANT
 from harness.text import counted, listed
 
 MAX_IN_A_FINDING = 4
+MAX_NAMES = 3
+_WORST_FIRST = ("reproduced", "flaky", "failed", "unavailable", "clean")
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,9 @@ class Comparison:
 
     @property
     def reference(self) -> str:
-        return self.result.cell.earlier[-1].place
+        """The reference's environment, and its lane unless that is the cell's own."""
+        step = self.result.cell.earlier[-1]
+        return step.cell.environment.name if step.cell.lane == self.result.cell.lane else step.place
 
     @property
     def largest_difference(self) -> float | None:
@@ -47,9 +53,17 @@ class Comparison:
 
     @property
     def likeness(self) -> str:
+        """The answer alone. `same` names what was compared, which may be less than was meant."""
         if self.same is None:
             return "predictions not compared"
-        return "same predictions" if self.same else "different predictions"
+        names = self.result.judgement.compared
+        # A metric's name has no dot.
+        arrays = [name for name in names if "." in name]
+        if not self.same:
+            return "different predictions" if arrays else "different metrics"
+        if arrays:
+            return f"same predictions in {_first_few(arrays)}"
+        return f"no array compared, but the same {_first_few(names)}"
 
     @property
     def predictions(self) -> str:
@@ -64,7 +78,25 @@ class Comparison:
     @property
     def speeds(self) -> list[str]:
         """A line for each timing."""
-        return [str(speed) for speed in self.result.judgement.speeds]
+        return [str(speed) for speed in self.result.judgement.speeds] or self._untimed
+
+    @property
+    def in_brief(self) -> str:
+        """All of its answers without their figures."""
+        speeds = self.result.judgement.speeds
+        answers = [(f"{s.metric}: " if speeds[1:] else "") + s.in_brief for s in speeds]
+        likeness = self.predictions if self.same is None else self.likeness
+        return "; ".join([likeness, *(answers or self._untimed)])
+
+    @property
+    def _untimed(self) -> list[str]:
+        """A remark for a cell that is stored from a run without --slower."""
+        return ["not timed"] if is_timed(self.result.cell) and self.same is not None else []
+
+
+def _first_few(names: Sequence[str]) -> str:
+    rest = names[MAX_NAMES:]
+    return listed([*names[:MAX_NAMES], *([f"{len(rest)} more"] if rest else [])])
 
 
 def comparison_of(result: Result) -> Comparison | None:
@@ -78,15 +110,15 @@ def comparisons_of(grid: Grid) -> list[Comparison]:
 
 
 def comparison_sentences(grid: Grid) -> list[str]:
-    """A finding's sentence for each of the first few comparisons."""
+    """A finding's sentences on the comparisons, the worst first. Those that agree share one."""
     comparisons = comparisons_of(grid)
-    sentences = []
-    for one in comparisons[:MAX_IN_A_FINDING]:
-        speeds = one.result.judgement.speeds
-        answers = [(f"{s.metric}: " if speeds[1:] else "") + s.in_brief for s in speeds]
-        sentences.append(f"on {one.name}: {'; '.join([one.likeness, *answers])}")
+    alike: dict[str, list[str]] = {}
+    for one in sorted(comparisons, key=lambda one: _WORST_FIRST.index(one.result.verdict)):
+        alike.setdefault(one.in_brief, []).append(one.name)
+    groups = list(alike.items())
+    sentences = [f"on {listed(names)}: {answer}" for answer, names in groups[:MAX_IN_A_FINDING]]
     if references := list(dict.fromkeys(one.reference for one in comparisons)):
         sentences.append(f"the reference is {listed(references, 'or')}")
-    if rest := comparisons[MAX_IN_A_FINDING:]:
-        sentences.append(f"the report has {counted(len(rest), 'more comparison')}")
+    if rest := sum(len(names) for _, names in groups[MAX_IN_A_FINDING:]):
+        sentences.append(f"the report has {counted(rest, 'more comparison')}")
     return sentences

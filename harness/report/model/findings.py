@@ -32,7 +32,7 @@ MAX_OUTPUT_CHANGES = 3
 def finding_of(grid: Grid) -> str:
     """What the default variant showed, then other variants, workarounds, and what was not tried."""
     if grid.repro.slower is not None and (compared := comparison_sentences(grid)):
-        return _paragraph(compared + caveat_sentences(grid))
+        return paragraph(compared + caveat_sentences(grid))
     default = grid.rows.get(DEFAULT_VARIANT, {})
     others = _other_variants(grid, default)
     if _ran(default):
@@ -48,10 +48,11 @@ def finding_of(grid: Grid) -> str:
         sentences.insert(0, f"here the symptom is just a bisect's threshold, {threshold}")
     sentences += _output_sentences(grid)
     sentences += workaround_sentences(grid, default) + _not_tried(grid, described)
-    return _paragraph(sentences + caveat_sentences(grid))
+    return paragraph(sentences + caveat_sentences(grid))
 
 
-def _paragraph(sentences: list[str]) -> str:
+def paragraph(sentences: list[str]) -> str:
+    """Sentences on one line, each with its capital and full stop."""
     return one_line(" ".join(f"{s[0].upper()}{s[1:].rstrip('.')}." for s in sentences))
 
 
