@@ -122,5 +122,7 @@ def _change(ratio: float) -> str:
     # A share of the time would make ten times as fast a mere 90%.
     if ratio < 0.5:
         return f"{number(1 / ratio, 2)} times as fast"
+    if ratio > 3:
+        return f"{number(ratio, 2)} times as slow"
     size = abs(ratio - 1)
     return f"{size:.{0 if size >= 0.095 else 1}%} {'faster' if ratio < 1 else 'slower'}"

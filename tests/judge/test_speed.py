@@ -5,7 +5,8 @@ import random
 import pytest
 from support.cells import make_cell, make_repro, observed
 
-from harness.judge.result import Judgement
+from harness.api.operations.timing import _needs_more
+from harness.judge.result import Judgement, Result
 from harness.judge.speed import ROUNDS, WHOLE_SCRIPT, compare_speed
 from harness.judge.timings import timings_of, with_speed
 
@@ -37,8 +38,9 @@ def test_figures_that_are_rounded_too_coarsely_give_no_answer(ours):
     assert speed([ours] * 20, [0.01] * 20).status == "cannot tell"
 
 
-def test_a_great_gain_is_given_as_a_factor():
+def test_a_great_change_is_given_as_a_factor():
     assert speed([10.0, 10.1, 9.9, 10.2, 9.8]).in_brief == "10 times as fast"
+    assert speed([1000] * 5).in_brief == "10 times as slow, over the 20% allowed"
 
 
 def test_more_of_a_rate_is_faster():
@@ -99,3 +101,9 @@ def test_clean_needs_a_speed_that_is_known_to_be_allowed(cell, ours, runs, verdi
 def test_slowness_shows_even_with_no_predictions_to_compare(cell, ours, verdict):
     judgement = Judgement(verdict="failed", reason="nothing to compare")
     assert with_speed(cell, judgement, [{"step_ms": (ours, 100)}] * 5).verdict == verdict
+
+
+def test_turns_end_when_the_reference_fails(cell):
+    judgement = with_speed(cell, Judgement(verdict="failed", attempts=3), [{"step_ms": (1, 1)}] * 2)
+    assert _needs_more(Result(cell, judgement, None, observation=observed()), 1)
+    assert not _needs_more(Result(cell, judgement, None, observation=None), 1)
