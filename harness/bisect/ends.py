@@ -7,7 +7,7 @@ from harness.bisect.blame.pins import Pin, PinSet
 from harness.bisect.trials import Trials
 from harness.envs.candidates import candidates
 from harness.envs.platforms import PYTHONS, minor, preferred_python
-from harness.envs.recipe import make_recipe
+from harness.envs.recipe import allowed_pythons, make_recipe
 from harness.envs.release import IndexDown
 from harness.errors import Unavailable
 from harness.judge.result import Result
@@ -34,7 +34,8 @@ def _possible_pythons(trials: Trials, end: Environment) -> tuple[set[str], date]
         return {minor(lock.python) for lock in locks} & PYTHONS.keys(), date.today()
     if end.python:
         return {minor(end.python)} & PYTHONS.keys(), date.today()
-    recipe = make_recipe(lock_inputs_of(cell, session.platform), session.releases)
+    inputs = lock_inputs_of(cell, session.platform)
+    recipe = make_recipe(inputs, session.releases)
     pythons = {recipe.python, *recipe.pythons}
     if end.is_frozen:
         releases = [
@@ -43,8 +44,7 @@ def _possible_pythons(trials: Trials, end: Environment) -> tuple[set[str], date]
             if not requirement.marker
         ]
         served = [release.pythons for release in releases if recipe.python in release.pythons]
-        allowed = Requirement("python", cell.repro.requires_python)
-        pythons |= {p for p in PYTHONS if all(p in s for s in served) and allowed.allows(p)}
+        pythons |= allowed_pythons(inputs).intersection(*served)
     return pythons, recipe.cutoff or date.today()
 
 

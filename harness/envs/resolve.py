@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from datetime import date, timedelta
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +19,7 @@ from harness.envs.candidates import listed_releases
 from harness.envs.giving_way import Solution, solve_for_project, what_gave_way
 from harness.envs.listings import load_listing, save_listing
 from harness.envs.lock import Lock, Package
+from harness.envs.once import Once
 from harness.envs.platforms import UV_PLATFORMS, host_platform
 from harness.envs.pythons import Pythons
 from harness.envs.recipe import LockInputs, Recipe, make_recipe
@@ -69,8 +70,8 @@ class Resolver:
         self._uv = uv
         self._pythons = pythons
         self._folder = folder
-        # Each message is said once, however many locks an environment has.
-        self._say = cache(say)
+        self._say_always = say
+        self._said: Once[None] = Once()
         self._fresh_since = time.time() - FRESH_SECONDS
         self._listed: set[str] = set()
         # The listings handed out within `allowing_old_listings`. None outside that block.
@@ -78,6 +79,10 @@ class Resolver:
         self._outage: Unreachable | None = None
         # The packages for which a cut-off had to be lifted.
         self._undated: set[str] = set()
+
+    def _say(self, message: str) -> None:
+        """Say a message once, however many locks and threads come to it."""
+        self._said.get(message, partial(self._say_always, message))
 
     def refresh(self) -> None:
         """Resolve every floating environment anew, once."""

@@ -116,6 +116,14 @@ def test_two_freezes_get_a_python_that_suits_both(project, index):
     assert answer["changes"][0]["explanation"] == "gadget 1 → 2"
 
 
+def test_two_locks_get_a_python_that_they_cover(project):
+    for name, version in (("good", "1.1.0"), ("bad", "1.2.0")):
+        package = f'[[package]]\nname = "widget"\nversion = "{version}"\n'
+        project.write(f"{name}.lock", f'version = 1\nrequires-python = ">=3.12"\n{package}')
+    answer = explain(project, WORK, "good.lock", "bad.lock", "--symptom", "is broken")
+    assert {cell["python"][:4] for cell in answer["cells"]} == {"3.12"}
+
+
 def test_two_dates_are_bisected_by_signature_when_there_is_no_symptom(project):
     [change] = explain(project, WORK, "2024-01-20", "2024-03-20", "--env", "widget")["changes"]
     assert (change["before"], change["after"]) == ("1.1.0", "1.2.0")
