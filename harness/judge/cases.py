@@ -33,6 +33,8 @@ _NEEDS_NETWORK = "it needs the network, which a cell does not have: pass --netwo
 _ABOUT_A_PLUGIN = re.compile(r"plugin|unrecognized arguments|Unknown config option")
 # What these say is often the same for unrelated tests, so their place is part of their signature.
 _ASSERTIONS = ("AssertionError", "Failed")
+# A sentence that says what to do about an error. Releases reword these, while the error stays.
+_ADVICE = re.compile(r"(?<=\.) (?:Please|Use|Try|See|Consider|Make sure|You (?:can|should|may)) .*")
 _PHASES = {"call": "", "collection": " (in collecting the file)"}
 _NO_FRAMEWORK = {f"No module named {name!r}": name for name in FRAMEWORK_MODULES}
 
@@ -237,7 +239,8 @@ def _headline_and_signature(kind: str, message: str) -> tuple[str, str]:
     line = headline(RaisedException(type=kind, message=message))
     # pytest's own wording must not make one failure look like two.
     line = re.sub(r"(?<=DID NOT RAISE )<class '(?:[\w.]+\.)?(\w+)'>", r"\1", line)
-    return shortened(line, MAX_FAILURE_LENGTH), shortened(normalise(line), MAX_FAILURE_LENGTH)
+    mark = normalise(line if kind in _ASSERTIONS else _ADVICE.sub("", line))
+    return shortened(line, MAX_FAILURE_LENGTH), shortened(mark, MAX_FAILURE_LENGTH)
 
 
 def _last_words(process: Observation) -> tuple[str, str]:

@@ -64,6 +64,18 @@ def test_one_error_has_one_signature_but_an_assertion_is_known_by_its_place(tmp_
     assert tests[0].signature == tests[1].signature
 
 
+def test_a_signature_leaves_out_advice_and_keeps_a_cause_in_a_later_sentence(tmp_path):
+    endings = ["Please use `save()`.", "Use `export()`.", "It has 2 axes.", "It has no name."]
+    words = {f"t{n}": f"ValueError: Bad model. {ending}" for n, ending in enumerate(endings)}
+    tests = judged(suite_cell(tmp_path), words).tests
+    assert [test.signature for test in tests] == [
+        *["ValueError: Bad model."] * 2,
+        "ValueError: Bad model. It has 2 axes.",
+        "ValueError: Bad model. It has no name.",
+    ]
+    assert [test.reason for test in tests] == list(words.values())
+
+
 def test_each_test_is_judged_across_attempts(tmp_path):
     cell = suite_cell(tmp_path, "symptom = 'bad shape'")
     first = judged(cell, {"a": BUG, "b": "pass", "c": "pass", "d": BUG})
