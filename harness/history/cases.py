@@ -18,6 +18,7 @@ from harness.store.case_table import CaseTable
 # The fields of a test's state that are its own. The rest are its file's.
 _JUDGED = ("verdict", "reason", "signature", "attempts", "reproduced", "clean", "other_errors")
 _NEWS = ("changes", "edited")
+_ONLY_OUTSIDE = "it no longer fails outside its tests, which are compared one by one"
 
 
 def compare_suite(name: str, known: Known | None, run: Run, metric_count: int) -> list[Finding]:
@@ -118,10 +119,15 @@ class _SuiteComparison:
             )
             return Finding(known, "missing", change) if was_tried else Finding(known)
         now = _through(self.now, case)
-        found = compare_states(self.name, known, now, self.run.judge, self._evidence_for(test))
+        evidence = replace(self._evidence_for(test), was_untried=not was_tried)
+        found = compare_states(self.name, known, now, self.run.judge, evidence)
         is_known = was_tried or test in self.known.tests or self._cases_before.is_holder(test)
         if found.change and not is_known:
             found = replace(found, change=replace(found.change, before=None))
+        if found.change and case.verdict == "clean" and self._cases_now.is_holder(test):
+            # A file or class that is collected again may well hold tests that fail.
+            reason = "; ".join(filter(None, (_ONLY_OUTSIDE, found.change.reason)))
+            found = replace(found, change=replace(found.change, reason=reason))
         return replace(found, known=found.known or known)
 
     def _known_of(self, test: str) -> Known:

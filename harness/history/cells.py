@@ -193,7 +193,8 @@ class _Comparison:
         if control and (shown := self._times_in_control()):
             too = "the earlier packages end this way too"
             # What a test did on one night only, and does not do again in the same place, was luck.
-            was_luck = evidence.is_test and not known.streak and then.machine == now.machine
+            was_seen_once = evidence.is_test and not (evidence.was_untried or known.streak)
+            was_luck = was_seen_once and then.machine == now.machine
             if shown == control.attempts and not (new_error or known.has_been_flaky or was_luck):
                 change = replace(change, reason="; ".join(filter(None, (change.reason, too))))
             elif now.verdict != "clean" or shown == control.attempts:

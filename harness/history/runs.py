@@ -133,6 +133,8 @@ class Evidence:
     metric_count: int = 1
     # Whether it is about one test of a suite.
     is_test: bool = False
+    # Whether that test did not run in the file's last state, whose packages a control takes.
+    was_untried: bool = False
 
     def lacks_control(self, attempts: int) -> bool:
         """Whether the control has fewer attempts than this, and could be given more."""

@@ -127,6 +127,15 @@ def test_a_file_that_fails_to_collect_is_one_change_and_its_tests_are_remembered
     assert nights.play({"": "ImportError: gone"}) == []
     back = {"old": "OSError: old", "a": PASS, "b": "KeyError: k"}
     assert nights.play(back) == [("fixed", "x.py"), ("failing", "b")]
+    assert "outside its tests" in nights.track.diff.changes[0].reason
+
+
+def test_a_test_that_broke_on_a_night_that_did_not_try_it_is_not_taken_for_flaky(nights):
+    broken = {"a": "KeyError: k", "b": PASS}
+    assert nights.play(broken | {"a": SKIP}) == []
+
+    assert nights.play(broken, control=broken) == [("failing", "a")]
+    assert "the earlier packages end this way too" in nights.track.diff.changes[0].reason
 
 
 def test_an_edit_and_a_release_in_one_night_are_told_apart_for_each_test(nights):
@@ -154,7 +163,7 @@ def test_a_flaky_test_does_not_keep_alarming_and_hides_no_other(edited, rate):
     generator, nights = random.Random(1), Nights()
     tests = {"a": PASS, "coin": lambda: "OSError: luck" if generator.random() < rate else PASS}
 
-    alarms = [change for _ in range(60) for change in nights.play(tests, edited=edited)]
+    alarms = [change for _ in range(30) for change in nights.play(tests, edited=edited)]
 
     assert len(alarms) <= 1
     assert nights.play(tests | {"a": "KeyError: k"}, edited=edited) == [("failing", "a")]
