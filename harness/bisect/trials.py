@@ -1,8 +1,10 @@
 """Runs one script in whichever environments a search asks for, and says what each run counts as."""
 
+import copy
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 from harness.engine.confirm import CONFIRMING_SECONDS
 from harness.engine.session import Session
@@ -47,6 +49,12 @@ class Trials:
         if environment.trial and not environment.variables:
             environment = environment.with_variables(self.cell.environment.variables)
         return replace(self.cell, environment=environment)
+
+    def with_variables_of(self, environment: Environment) -> Self:
+        """A copy, whose made-up environments get the variables of this one."""
+        other = copy.copy(self)
+        other.cell = replace(self.cell, environment=environment)
+        return other
 
     def run(self, environments: Sequence[Environment], attempts: int = 1) -> list[Result]:
         """The result in each environment, whose names must differ. Stored attempts are reused."""

@@ -1,6 +1,5 @@
 """Finds out whether the variables of a good and a bad environment are what makes them differ."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from harness.bisect.blame.pins import PinSet
@@ -25,7 +24,7 @@ def with_equal_variables(trials: Trials, good: Result, bad: Result) -> Equalised
         return Equalised(trials, [], note)
     for own, other in ((good, bad), (bad, good)):
         name, theirs = own.cell.environment.name, other.cell.environment
-        crossed = replace(trials, cell=trials.cell_in(theirs))
+        crossed = trials.with_variables_of(theirs)
         [result] = crossed.confirm([crossed.run_one(PinSet.of(own).environment(f"as-{name}"))])
         if not crossed.outcome(result):
             continue

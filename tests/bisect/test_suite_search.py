@@ -18,9 +18,10 @@ from harness.judge.result import CaseResult, Result
 from harness.judge.suite_verdict import judgement_of
 from harness.judge.verdict import combine, unavailable
 from harness.plan.cell import Cell
-from harness.report.formats.answers import answer_json, answer_text
+from harness.report.formats.answers import answer_json, answer_text, change_headline
 from harness.spec.environment import from_argument
 from harness.spec.repro import Repro, Suite, Variant
+from harness.store.answer import Blame, Swap
 
 COUNT = 9
 RELEASES = [Release("widget", Version(f"1.{n}"), None, False, frozenset()) for n in range(COUNT)]
@@ -147,6 +148,25 @@ def test_what_could_not_be_tried_is_said():
         "No answer for a::gpu, which could not be tried on 1.1 or 1.8 (skipped: not here).",
         "No answer for b, which could not be tried on 1.0 (it does not build).",
     )
+
+
+def test_no_test_is_said_to_pass_at_an_end_that_did_not_try_it():
+    files = {"a": {"t": "." * 9, "": "......!!!"}, "b": {"t": "." * 9}}
+    assert search(files)[0].notes == (
+        "No change: 1 test passed at both ends.",
+        "No answer for a::t, which could not be tried on 1.8 (it does not build).",
+    )
+    assert search({"a": files["a"]})[0].notes == ("No change: 1 test passed on 1.0 and 1.5.",)
+
+
+def test_a_headline_says_that_tests_broke_when_another_package_is_blamed():
+    blame = Blame(swaps=(Swap(package="keras", before="2", after="3"),))
+    changes = search({"a": {"t": "...KKKKKK", "u": "TTTTTT..."}})[0].changes
+
+    assert [change_headline(change.replace(blame=blame)) for change in changes] == [
+        "Broke between widget 1.2 and 1.3, blamed on Keras",
+        "Fixed between widget 1.5 and 1.6, blamed on Keras",
+    ]
 
 
 def test_a_file_that_is_skipped_at_both_ends_is_run_nowhere_else():

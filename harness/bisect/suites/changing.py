@@ -9,7 +9,7 @@ from harness.bisect.suites.runs import FileRun, Member, SuiteRuns, members_of
 from harness.judge.by_test import is_flaky
 from harness.judge.outcome import Outcome
 from harness.spec.environment import Environment
-from harness.text import counted, some_of
+from harness.text import counted, listed, some_of
 
 # The runs of one file, by the index of their environment.
 Row = Mapping[int, FileRun]
@@ -67,12 +67,16 @@ class Overview:
         failing: list[str] = []
         flaky: list[str] = []
         untried: dict[str, list[str]] = {}
+        # One file may be untestable where the others are not, say if only it imports a framework.
+        testable = {file: _testable(self.row(file)) for file in self._runs.cells}
+        anywhere = sorted(set().union(*testable.values()))
+        ends = anywhere[:1] + anywhere[-1:]
         for member, row in self._members(changed):
+            if len(testable[member.file]) < 2:
+                # `notes_on_files` speaks for it.
+                continue
             outcomes = _outcomes(row, member.id)
-            ends = [index for index, run in row.items() if run.is_testable]
-            lacking = [
-                index for index in dict.fromkeys(ends[:1] + ends[-1:]) if index not in outcomes
-            ]
+            lacking = [index for index in ends if index not in outcomes]
             if self.is_flaky(member):
                 flaky.append(member.id)
             elif lacking:
@@ -84,7 +88,9 @@ class Overview:
                 unlike = flaky if "clean" in verdicts else failing
                 (passing if verdicts == {"clean"} else unlike).append(member.id)
         if passing or failing:
-            yield _no_change(passing, failing)
+            is_whole_row = ends == [0, len(labels) - 1]
+            where = "at both ends" if is_whole_row else f"on {listed([labels[i] for i in ends])}"
+            yield _no_change(passing, failing, where)
         if flaky:
             advice = "" if self._runs.follows_flaky_tests else " Name one by its id to search it."
             yield f"Flaky, with no boundary found: {some_of(flaky)}.{advice}"
@@ -128,7 +134,7 @@ class Overview:
             outcomes = _outcomes(row, member.id)
             if len(set(outcomes.values())) == 1 and Outcome("clean") not in outcomes.values():
                 tried: dict[int, Outcome | None] = dict.fromkeys(row)
-                for index in (index for index, run in row.items() if run.is_testable):
+                for index in _testable(row):
                     tried[index] = Outcome("clean" if index in outcomes else "unavailable")
                 is_lone = Outcome("unavailable") in tried.values()
                 if is_lone and (indexes := next_to_try(len(self._environments), tried)):
@@ -138,6 +144,10 @@ class Overview:
 
 def _is_testable(run: FileRun | None) -> bool:
     return run is not None and run.is_testable
+
+
+def _testable(row: Row) -> list[int]:
+    return [index for index, run in row.items() if run.is_testable]
 
 
 def _outcomes(row: Row, test: str) -> dict[int, Outcome]:
@@ -151,13 +161,13 @@ def _outcomes(row: Row, test: str) -> dict[int, Outcome]:
     return outcomes
 
 
-def _no_change(passing: Sequence[str], failing: Sequence[str]) -> str:
+def _no_change(passing: Sequence[str], failing: Sequence[str], where: str) -> str:
     parts = []
     if passing:
         parts.append(f"{counted(len(passing), 'test')} passed")
     if failing:
         parts.append(f"{counted(len(failing), 'test')} failed ({some_of(failing)})")
-    return f"No change: {' and '.join(parts)} at both ends."
+    return f"No change: {' and '.join(parts)} {where}."
 
 
 def _untried(by_place: Mapping[str, Iterable[str]]) -> Iterator[str]:

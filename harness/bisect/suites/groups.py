@@ -32,13 +32,16 @@ class GroupTrials(Trials):
         self._runs = runs
 
     def run(self, environments: Sequence[Environment], attempts: int = 1) -> list[Result]:
+        environments = [self.cell_in(environment).environment for environment in environments]
         files = dict.fromkeys(member.file for member in self.members)
         self._runs.run(files, environments, max(attempts, self.attempts))
         results = []
         for environment in environments:
             runs = {file: run for file in files if (run := self._runs.get(file, environment))}
             first, *rest = self.members
-            self.members, ending = [first], ending_of(runs[first.file], first.id)
+            # In place, since a copy of these trials shares the group.
+            del self.members[1:]
+            ending = ending_of(runs[first.file], first.id)
             for member in rest:
                 stays = ending and ending_of(runs[member.file], member.id) == ending
                 (self.members if stays else self.split_off).append(member)

@@ -11,7 +11,7 @@ from harness.report.formats.json import FORMAT, cell_json
 from harness.report.model.versions import version_order
 from harness.report.privacy import without_folders
 from harness.store.answer import Answer, Change, MetricChange, OtherFailure
-from harness.text import counted, number, printable, shortened, some_of
+from harness.text import counted, listed, number, printable, shortened, some_of
 
 # For each boundary of a suite, so that the text stays readable.
 MAX_REASONS, MAX_TESTS, MAX_REASON_LENGTH = 10, 5, 200
@@ -20,9 +20,13 @@ MAX_REASONS, MAX_TESTS, MAX_REASON_LENGTH = 10, 5, 200
 def change_headline(change: Change) -> str:
     """A change in one line, such as `Broke in Keras 3.6.0`."""
     name = proper_name(change.package)
-    if change.blamed and change.package not in change.blamed:
-        return f"Changes between {name} {change.before} and {change.after}, but not because of it"
     before, after = (outcome.verdict for outcome in _outcomes(change))
+    if change.blamed and change.package not in change.blamed:
+        between = f"between {name} {change.before} and {change.after}"
+        if not change.tests:
+            return f"Changes {between}, but not because of it"
+        blamed = listed([proper_name(package) for package in change.blamed])
+        return f"{_verb(before, after)} {between}, blamed on {blamed}"
     release = _marked(change.after, change.yanked)
     if before == after == "failed" and not change.untestable:
         return f"From {release} it fails in another way"
@@ -31,10 +35,8 @@ def change_headline(change: Change) -> str:
         old, new = _values(change.metric)
         moved = "rose" if change.metric.after > change.metric.before else "fell"
         verb, name = f"{change.metric.name} {moved} from {old} to {new}", ""
-    elif before == after:
-        verb = "The output changes" if after == "clean" else "It fails in another way"
     else:
-        verb = "Fixed" if after == "clean" else "Broke" if before == "clean" else "Changed"
+        verb = _verb(before, after)
     where = [name, f"{change.before}, by", release] if change.untestable else [name, release]
     return " ".join(filter(None, [verb, "after" if change.untestable else "in", *where]))
 
@@ -108,6 +110,13 @@ def tests_reason(change: Change) -> list[str]:
 def printed_lines(lines: Sequence[str], indent: str) -> list[str]:
     """One side's part of a change of output, marked off from our own words."""
     return [f"{indent}| {line}" for line in lines] or [f"{indent}(no such line)"]
+
+
+def _verb(before: str, after: str) -> str:
+    """How a headline starts, for a change from one verdict to another."""
+    if before == after:
+        return "The output changes" if after == "clean" else "It fails in another way"
+    return "Fixed" if after == "clean" else "Broke" if before == "clean" else "Changed"
 
 
 def _marked(release: str, yanked: Sequence[str]) -> str:
