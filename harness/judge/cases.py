@@ -18,6 +18,7 @@ from harness.judge.signature import (
     signature,
 )
 from harness.judge.symptom import LINES_KEPT, evidence_of
+from harness.judge.variation import ANY_NUMBER
 from harness.plan.cell import Cell
 from harness.run.case_log import WHOLE_FILE, Case, CaseLog, Problem
 from harness.run.observation import BrokenImport, Ending, Observation, RaisedException, Seen
@@ -35,6 +36,7 @@ _ABOUT_A_PLUGIN = re.compile(r"plugin|unrecognized arguments|Unknown config opti
 _ASSERTIONS = ("AssertionError", "Failed")
 # A sentence that says what to do about an error. Releases reword these, while the error stays.
 _ADVICE = re.compile(r"(?<=\.) (?:Please|Use|Try|See|Consider|Make sure|You (?:can|should|may)) .*")
+_NUMBER = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)*(?:e[-+]?\d+)?(?!\w)")
 _PHASES = {"call": "", "collection": " (in collecting the file)"}
 _NO_FRAMEWORK = {f"No module named {name!r}": name for name in FRAMEWORK_MODULES}
 
@@ -229,7 +231,8 @@ def _words(problem: Problem) -> tuple[str, str]:
         line = shortened(one_line(plain(problem.report)[-1000:]), MAX_FAILURE_LENGTH)
         mark = normalise(line)
     if error and error.type in _ASSERTIONS and problem.place:
-        mark += f" at {problem.place}"
+        # The numbers that one assertion compares drift from release to release.
+        mark = f"{_NUMBER.sub(ANY_NUMBER, mark)} at {problem.place}"
     return line + _PHASES.get(problem.phase, f" (in {problem.phase})"), mark
 
 

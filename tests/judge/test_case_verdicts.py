@@ -76,6 +76,14 @@ def test_a_signature_leaves_out_advice_and_keeps_a_cause_in_a_later_sentence(tmp
     assert [test.reason for test in tests] == list(words.values())
 
 
+def test_an_assertion_keeps_its_signature_as_its_numbers_drift(tmp_path):
+    def signature(message):
+        return judged(suite_cell(tmp_path), {"a": f"AssertionError: {message}"}).tests[0].signature
+
+    assert signature("assert 0.41 < 0.1") == signature("assert -2 < 0.1")
+    assert signature("float32 != int8") != signature("float16 != int8")
+
+
 def test_each_test_is_judged_across_attempts(tmp_path):
     cell = suite_cell(tmp_path, "symptom = 'bad shape'")
     first = judged(cell, {"a": BUG, "b": "pass", "c": "pass", "d": BUG})
