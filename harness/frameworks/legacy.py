@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from harness.frameworks.names import proper_name
 
+LEGACY_KERAS = "tf-keras"
 # The distribution of each module that can be `tf.keras`.
-_KERAS_MODULES = {"tf_keras": "tf-keras", "keras": "keras"}
+_KERAS_MODULES = {"tf_keras": LEGACY_KERAS, "keras": "keras"}
 
 
 def keras_in_use(loaded: Mapping[str, str], packages: Mapping[str, str]) -> dict[str, str]:

@@ -204,6 +204,8 @@ class Suite(Value):
     # If it ran in a whole tree of files: a hash of that tree's place, and one of its contents.
     root: str = ""
     contents: str = ""
+    # How many files of tests that tree has, so that a report can say when only some ran.
+    files_in_tree: int = 0
 
 
 class Distribution(Value):

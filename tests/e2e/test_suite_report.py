@@ -27,7 +27,19 @@ def test_the_answer_follows_the_project_as_it_is_edited(project, index):
     # Nothing is run again to compare what it prints.
     assert set(before.cells["attempts"]) == {1}
 
+    def headline():
+        [suite] = json.loads((project.path / "reports" / "report.json").read_text())["suites"]
+        return suite["headline"]
+
+    # The edit outdates the file that failed, which must not pass for mended.
+    project.write("tests/test_new.py", "def test_fine():\n    pass")
+    project.cli("run", "tests/test_new.py", "--env", "gadget==2.0")
+    assert headline() == [
+        "The one test passes on gadget 2.0.",
+        "This covers only 1 of the project's 2 files of tests.",
+    ]
+    assert json.loads(project.cli(*command, "--list", "--json").stdout)["suites"] == []
+
     old.unlink()
     project.cli(*command)
-    [suite] = json.loads((project.path / "reports" / "report.json").read_text())["suites"]
-    assert suite["headline"] == ["The one test passes on gadget 1.0 and 2.0."]
+    assert headline() == ["The one test passes on gadget 1.0 and 2.0."]

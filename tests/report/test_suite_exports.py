@@ -32,8 +32,10 @@ def hostile():
 
 def test_the_terminal_leads_with_the_answer_and_has_no_grid_for_the_file():
     text = printed(upgrade_story())
-    assert text.startswith("\nshop: 7 tests in 1 file\nNo release passes everything")
-    assert "\n  tensorflow==2.15.0 keras==2.15.0 numpy==1.26.2 pandas==2.1.3\n" in text
+    assert text.startswith("\nshop: 7 tests in 1 file\nNo release tried passes everything")
+    assert (
+        "\n  tensorflow==2.15.0 keras==2.15.0 numpy==1.26.2 pyyaml==6.0.1 pandas==2.1.3\n" in text
+    )
     assert "\n  export TF_USE_LEGACY_KERAS=1\n" in text
     assert (
         "Broken by an upgrade: 3 tests  2.15.0  2.17.0  2.17.0\n"
@@ -57,10 +59,15 @@ def test_many_columns_are_numbered_and_many_tests_are_cut_even_in_ascii():
     assert "and 1,195 tests more" in lines
 
 
+def test_a_long_error_is_wrapped_at_its_spaces():
+    results = Results([suite_cell("keras==3.1", {"a": fails("KeyError: " + "tf-keras " * 9)})], [])
+    assert f"\n  KeyError:{' tf-keras' * 5}\n {' tf-keras' * 4}\n" in printed(results, width=60)
+
+
 def test_markdown_and_the_step_summary_lead_with_the_answer():
     results = upgrade_story()
     for text in (report_markdown(results), step_summary(results).decode()):
-        assert "## shop: 7 tests in 1 file\n\n**No release passes everything" in text
+        assert "## shop: 7 tests in 1 file\n\n**No release tried passes everything" in text
         assert "```text\ntensorflow==2.15.0\nkeras==2.15.0\n" in text
         assert "| test_a.py::saves | ✓ | ✗ | ✓ |" in text
         assert "Findings" not in text
@@ -94,6 +101,12 @@ def test_junit_has_a_case_for_each_test_and_column():
     }
     assert [root.get(name) for name in ("tests", "failures", "errors")] == ["6", "1", "2"]
     assert root.find(".//failure").text == "E   why"
+
+
+def test_junit_takes_the_failure_of_a_class_for_an_error_of_its_tests():
+    cells = [suite_cell("keras==3.1", {"Net::a": PASS}), suite_cell("keras==3.2", {"Net": fails()})]
+    root = ElementTree.fromstring(junit_xml(Results(cells, [])))
+    assert (root.get("failures"), root.get("errors")) == ("0", "1")
 
 
 def test_the_frame_pivots_into_the_table():

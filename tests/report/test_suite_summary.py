@@ -74,7 +74,7 @@ def newest_passing(summary):
             [BAD, BAD | {"b": FAIL}],
             None,
             [
-                "No release passes everything: 1 test fails everywhere.",
+                "No release tried passes everything: 1 test fails everywhere.",
                 "Of the releases tried, Keras 3.1 is the newest on which the other 2 tests pass.",
                 "On Keras 3.2, 1 test fails as well.",
             ],
@@ -265,14 +265,73 @@ def test_the_compared_package_is_the_one_that_moves():
     assert newest_passing(summary_of(*cells)) == ["NumPy 1.26"]
 
 
-def test_pins_hold_the_frameworks_and_the_dependencies_that_moved():
+def test_pins_hold_the_frameworks_and_the_dependencies():
     keep, way_out = summary_of(*upgrade_story().cells).pins
     assert " ".join(keep.requirements) == (
-        "tensorflow==2.15.0 keras==2.15.0 numpy==1.26.2 pandas==2.1.3"
+        "tensorflow==2.15.0 keras==2.15.0 numpy==1.26.2 pyyaml==6.0.1 pandas==2.1.3"
     )
     assert keep.title == "Pins for TensorFlow 2.15.0 (Python 3.11)"
     assert way_out.requirements[:2] == ["tensorflow==2.17.0", "tf-keras==2.17.0"]
     assert way_out.variables == {"TF_USE_LEGACY_KERAS": "1"}
+    assert "pandas==2.2.2" in way_out.requirements
+    assert keep.warning == "1 test fails with these too."
+
+
+def test_pins_hold_all_that_chooses_a_keras_and_its_backend():
+    freeze = Environment(name="prod", argument="prod.txt", kind="freeze")
+    has = {"keras": "3.4.1", "tf-keras": "2.17.0", "h5py": "3.11.0", "pytest": "8.0"}
+    flags = ("--set", "TF_USE_LEGACY_KERAS=1", "--set", "TOKEN=...")
+    [pins] = summary_of(suite_cell(freeze, GOOD, has=has, backend="jax", flags=flags)).pins
+    assert pins.requirements == ["keras==3.4.1", "tf-keras==2.17.0", "h5py==3.11.0"]
+    assert pins.variables == {"TF_USE_LEGACY_KERAS": "1", "KERAS_BACKEND": "jax"}
+
+
+def test_a_release_that_passed_only_under_a_set_variable_is_not_the_newest():
+    newer = suite_cell("keras==3.3", GOOD, flags=("--set", "TF_USE_LEGACY_KERAS=1"))
+    assert summary_of(*releases(BAD, GOOD), newer).headline == [
+        "All 3 tests pass on Keras 3.2, the newest plain release tried.",
+        "On Keras 3.1, which is older, 1 test fails.",
+        "On Keras 3.3 with TF_USE_LEGACY_KERAS=1, all 3 tests pass.",
+    ]
+
+
+def test_a_test_does_not_fail_everywhere_if_a_release_could_not_be_tried():
+    summary = summary_of(*releases("no wheel fits", BAD, BAD))
+    assert summary.headline[0] == (
+        "No release was seen to pass everything: 1 test fails wherever it ran."
+    )
+    assert open_sections(summary)[0].title == "Failing wherever it ran: 1 test"
+
+
+@pytest.mark.parametrize(("newer", "is_named"), [(BAD, True), (GOOD, False)])
+def test_a_change_of_python_is_named_where_a_test_changes_with_it(newer, is_named):
+    summary = summary_of(*releases(GOOD), suite_cell("keras==3.2", newer, python="3.12.1"))
+    warning = "Python may be a cause too: Keras 3.1 ran on 3.11, and Keras 3.2 on 3.12."
+    assert (warning in summary.headline) == is_named
+
+
+@pytest.mark.parametrize(
+    ("more", "sentence"),
+    [
+        ({"tree": {"files_in_tree": 4}}, "This covers only 1 of the project's 4 files of tests."),
+        ({"only": ("Net",)}, "Of test_a.py, this covers only the tests that were picked."),
+        (
+            {"flags": ("--set", "PYTEST_ADDOPTS=...")},
+            "PYTEST_ADDOPTS was set, and any tests that it deselects are not counted.",
+        ),
+    ],
+)
+def test_an_answer_on_part_of_a_suite_says_so(more, sentence):
+    assert summary_of(*releases(GOOD, **more)).headline[1:] == [sentence]
+
+
+def test_a_file_that_is_only_for_another_backend_does_not_block_a_lane():
+    cells = [*releases(GOOD), *releases(GOOD, backend="jax"), *releases(GOOD, file="test_b")]
+    summary = summary_of(*cells, *releases({"": SKIP}, file="test_b", backend="jax"))
+    assert summary.headline[1] == (
+        "With jax: All 3 tests that ran pass on Keras 3.1, "
+        "but 3 tests that run elsewhere are skipped there."
+    )
 
 
 @pytest.mark.parametrize(
@@ -311,6 +370,15 @@ def test_two_projects_in_one_folder_are_summed_up_apart():
     other = releases(BAD, file="test_b", project=Project(name="mill", path="../mill"))
     assert [(s.project, s.headline) for s in summaries_of([*releases(GOOD), *other])] == [
         ("mill", ["On Keras 3.1, 1 test fails."]),
+        ("shop", ["All 3 tests pass on Keras 3.1."]),
+    ]
+
+
+def test_two_trees_with_no_project_are_summed_up_apart():
+    ours = releases(GOOD, project=None, tree={"contents": "1"}, folder="shop/")
+    theirs = releases(BAD, file="test_b", project=None, tree={"contents": "2"}, folder="../mill/")
+    assert [(s.project, s.headline) for s in summaries_of([*ours, *theirs])] == [
+        ("../mill", ["On Keras 3.1, 1 test fails."]),
         ("shop", ["All 3 tests pass on Keras 3.1."]),
     ]
 

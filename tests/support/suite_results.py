@@ -30,16 +30,16 @@ def suite_cell(env, tests, *, file="test_a", backend="tensorflow", only=(), has=
     repro = Repro(
         name="::".join([file, *only]),
         filename=f"tests/{label}",
-        path=f"tests/{label}",
+        path=f"{more.get('folder', '')}tests/{label}",
         source="",
         digest="0",
         title=file,
         dependencies=(*PROJECT.requirements, "pytest"),
         variants={"default": Variant()},
-        suite=Suite(label=label, only=only),
+        suite=Suite(label=label, only=only, **more.get("tree", {})),
         project=more.get("project", PROJECT),
     )
-    cell = Cell(repro, "default", environment, backend, "cpu")
+    cell = Cell(repro, "default", environment, backend, "cpu", flags=more.get("flags", ()))
     if isinstance(tests, str):
         return Result(cell, Judgement(verdict="unavailable", reason=tests))
     cases = tuple(case._replace(id=f"{label}::{n}" if n else label) for n, case in tests.items())
@@ -48,7 +48,7 @@ def suite_cell(env, tests, *, file="test_a", backend="tensorflow", only=(), has=
     verdict = next((one for one in order if one in verdicts), "unavailable")
     versions = environment.pins | (has or {})
     packages = {name: Package(version=version) for name, version in versions.items()}
-    lock = Lock(python="3.11.9", platform="linux-x86_64", packages=packages)
+    lock = Lock(python=more.get("python", "3.11.9"), platform="linux-x86_64", packages=packages)
     return Result(cell, Judgement(verdict=verdict, tests=cases), lock, attempts=more.get("at", ()))
 
 

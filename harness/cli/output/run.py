@@ -64,6 +64,7 @@ def print_jobs(jobs: Sequence[Job], *, as_json: bool) -> None:
         for job in jobs
     ]
     listing = run_json(Results(unrun, []))
+    listing["suites"] = []
     for job, cell in zip(jobs, listing["cells"], strict=True):
         if not job.obstacle:
             cell["verdict"] = None

@@ -14,10 +14,10 @@ from harness.spec.project import LoadedProject, in_project
 from harness.spec.repro import Repro, Suite
 from harness.spec.requirements import parse_requirement
 from harness.spec.script import load_repro
-from harness.spec.suites.finding import CONFTEST, root_of
+from harness.spec.suites.finding import CONFTEST, root_of, tests_in
 from harness.spec.suites.imports import ImportFollower
 from harness.spec.suites.recognising import runs_itself
-from harness.spec.suites.settings import PytestSettings
+from harness.spec.suites.settings import PytestSettings, settings_for
 from harness.spec.tree import Tree, read_tree
 
 MAX_NAME_LENGTH = 120
@@ -47,6 +47,7 @@ class SuiteLoader:
     def __init__(self, project: LoadedProject | None) -> None:
         self._project = project
         self._read_tree = cache(read_tree)
+        self._count_tests = cache(_count_files_of_tests)
         self._followers: dict[Tree, ImportFollower] = {}
 
     def load(self, target: Target, settings: PytestSettings) -> Repro:
@@ -68,6 +69,7 @@ class SuiteLoader:
             runs_itself=runs_itself(repro.source),
             root=digest(str(tree.root)) if tree else "",
             contents=tree.digest if tree else "",
+            files_in_tree=self._count_tests(tree) if tree else 0,
         )
         repro = _with_pytest(_as_suite(repro, suite))
         if self._project:
@@ -155,6 +157,11 @@ def _label(name: str, tree: Tree | None) -> str:
     others = [f"/{n}" for n in (tree.files if tree else ()) if n.endswith(parts[-1]) and n != name]
     ends = ("/".join(parts[-length:]) for length in range(1, len(parts)))
     return next((end for end in ends if not any(n.endswith(f"/{end}") for n in others)), name)
+
+
+def _count_files_of_tests(tree: Tree) -> int:
+    found = tests_in(tree.root, settings_for(tree.root))
+    return sum(file.relative_to(tree.root).as_posix() in tree.files for file in found)
 
 
 def _found_in(target: Target, tree: Tree | None) -> str | None:

@@ -45,7 +45,7 @@ def _outcome(row: Row, entry: Entry, safe: Safe, limit: int) -> Element:
     message = safe(case.reason or entry.state)
     if entry.state not in FAILING:
         return Element("skipped", type=entry.state, message=message)
-    is_own = row.is_test and row.id.startswith(case.id) and not case.is_whole_file
+    is_own = row.is_test and not row.id.startswith(f"{case.id}::")
     outcome = Element("failure" if is_own else "error", type=entry.state, message=message)
     outcome.text = excerpt(case.details, limit) or message
     return outcome

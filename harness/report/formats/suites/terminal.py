@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
+from textwrap import TextWrapper
 
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
@@ -75,6 +76,7 @@ class _Table:
         width: int,
     ) -> None:
         self._marks = marks
+        self._wrapper = TextWrapper(width, GAP, GAP, break_long_words=False, break_on_hyphens=False)
         self._headings = [list(map(one_line, column.heading)) for column in summary.columns]
         self.is_numbered = sum(map(_heading_width, self._headings)) > width // 2
         if self.is_numbered:
@@ -93,7 +95,7 @@ class _Table:
             words = [Text("".join(lines[depth : depth + 1]), "dim") for lines in self._headings]
             yield from self._line(Text(section.title * (depth == 0), "bold"), words)
         for reason, where, rows in section.blocks[:MAX_REASONS]:
-            yield Text(GAP + shortened(reason, MAX_REASON))
+            yield from map(Text, self._wrapper.wrap(shortened(reason, MAX_REASON)))
             if where:
                 yield Text(f"{GAP}at {where}", "dim")
             for row in rows[:MAX_ROWS]:

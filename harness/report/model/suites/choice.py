@@ -73,9 +73,10 @@ class Choice:
         return list(dict.fromkeys(filter(None, [best, self.best_with_none_left_out, *better[-1:]])))
 
     def plain_release_of(self, alternative: Standing) -> Standing | None:
-        """The column with the same release and nothing beside it, if that was tried."""
-        release = alternative.column.release
-        return next((one for one in self.tried if release and one.column.release == release), None)
+        """The tried column with the same release and nothing beside it, at best on its Python."""
+        release, python = alternative.column.release, alternative.column.python
+        same = [one for one in self.tried if release and one.column.release == release]
+        return min(same, key=lambda one: one.column.python != python, default=None)
 
     @staticmethod
     def is_newer(one: Standing, other: Standing) -> bool:

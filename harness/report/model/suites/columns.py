@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from packaging.version import Version
 
 from harness.frameworks.names import proper_name
 from harness.frameworks.packages import HEADLINE, NO_BACKEND
+from harness.frameworks.variables import framework_variables
 from harness.judge.result import Result
-from harness.plan.cell import Lane
+from harness.plan.cell import Cell, Lane
 from harness.report.model.places import lane_in_a_list, lane_order
 from harness.report.model.versions import name_order, version_order
 from harness.spec.assignments import recorded_values, shown_value
@@ -60,10 +62,32 @@ class SuiteColumn:
         unknown, version = version_order(self.version)
         return None if unknown else version
 
+    @property
+    def python(self) -> str:
+        """Its Python, such as `3.11`. Empty if that is unknown, or its files did not agree."""
+        pythons = {".".join((result.python or "").split(".")[:2]) for result in self.cells}
+        return pythons.pop() if len(pythons) == 1 else ""
+
+    @property
+    def given_variables(self) -> dict[str, str]:
+        """The frameworks' variables that all its cells had from `--set`."""
+        first, *others = (variables_set(result.cell) for result in self.cells)
+        return {
+            name: first[name]
+            for name in framework_variables(first)
+            if all(other.get(name) == first[name] for other in others)
+        }
+
     def precedes(self, other: "SuiteColumn") -> bool:
-        """Whether going from this column to the other is an upgrade, and nothing else."""
+        """Whether going from this column to the other is an upgrade, with the same extras."""
         ours, theirs = self.release, other.release
         return self.series == other.series and bool(ours and theirs and ours < theirs)
+
+
+def variables_set(cell: Cell) -> dict[str, str]:
+    """The variables that `--set` gave a cell, with their values as they may be shown."""
+    words = (word.partition("=") for flag, word in pairwise(cell.flags) if flag == "--set")
+    return {name: value for name, _, value in words}
 
 
 def columns_of(results: Sequence[Result]) -> list[SuiteColumn]:
@@ -131,6 +155,10 @@ def _described(columns: Sequence[SuiteColumn], package: str | None) -> list[Suit
     # A framework that every column names is part of the release, such as the backend under Keras.
     usual = {name for name in HEADLINE if all(name in asked for asked in asks)} | {package}
     extras = [_extras(column, package, usual) for column in columns]
+    # Runs into one folder may differ in `--set`, which no environment's name shows.
+    given = [[f"{n}={value}" for n, value in c.given_variables.items()] for c in columns]
+    for own, words in zip(extras, given, strict=True):
+        own |= {word: word for word in words if not all(word in other for other in given)}
     shared = set.intersection(*(set(own) for own in extras))
     has_plain = any(set(own) == shared for own in extras)
     described = []

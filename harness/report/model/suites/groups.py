@@ -41,7 +41,8 @@ class Group:
     def reason(self) -> str:
         """The reason as its tests give it. If they word it differently, then their signature."""
         reasons = {entry.case.reason for entry in self.examples}
-        return (reasons.pop() if len(reasons) == 1 else "") or self.signature
+        signature = self.signature.removesuffix(f" at {self.examples[0].case.place}")
+        return (reasons.pop() if len(reasons) == 1 else "") or signature
 
     @property
     def places(self) -> list[str]:

@@ -5,12 +5,12 @@ The helpers return sentences with no full stop, which `lane_sentences` adds.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from harness.report.model.suites.choice import Choice
 from harness.report.model.suites.groups import Group, fails_everywhere
 from harness.report.model.suites.standing import Standing
-from harness.report.model.suites.table import count_of, many
+from harness.report.model.suites.table import count_of, many, where_tried
 from harness.text import listed, one_line, shortened, some_of
 
 # Of each sort of sentence that there can be one of for each column.
@@ -27,6 +27,7 @@ def lane_sentences(choice: Choice, groups: Sequence[Group]) -> list[str]:
     sentences = [
         *_lead(choice),
         *_limited(list(_failures(choice, groups))),
+        *_other_python(choice),
         *_limited([_alternative(one, choice) for one in alternatives]),
         *_limited(list(_gaps(choice))),
     ]
@@ -84,14 +85,15 @@ def _lead(choice: Choice) -> Iterator[str]:
         yield "No test ran, so this shows nothing"
         return
     always = {row.id: row for one in tried for row in one.failing if fails_everywhere(row)}
+    passes = "tried passes" if all(one.failing for one in choice.plain) else "was seen to pass"
     if always:
         verb = "fails" if len(always) == 1 else "fail"
-        yield f"No {noun} passes everything: {count_of(always.values())} {verb} everywhere"
+        failure = f"{count_of(always.values())} {verb} {where_tried(list(always.values()))}"
+        yield f"No {noun} {passes} everything: {failure}"
     if not best:
         if not always and len(tried) > 1:
             plain = "plain " * bool(choice.alternatives)
-            known = all(one.failing for one in choice.plain)
-            yield f"No {plain}{noun} {'tried passes' if known else 'was seen to pass'} everything"
+            yield f"No {plain}{noun} {passes} everything"
         return
     good = [one for one in tried if one.is_as_good_as_any]
     claim = _all_pass(best)
@@ -104,7 +106,8 @@ def _lead(choice: Choice) -> Iterator[str]:
     if len(good) == len(choice.plain) and len({(_all_pass(s), _but(s)) for s in good}) == 1:
         yield f"{_capital(claim)} on {names_of(good, ranges=True)}{_but(best)}"
     elif not newer:
-        yield f"{_capital(claim)} on {name}, the newest release tried{_but(best)}"
+        plain = "plain " * any(choice.is_newer(one, best) for one in choice.alternatives)
+        yield f"{_capital(claim)} on {name}, the newest {plain}release tried{_but(best)}"
     elif all(one.failing for one in newer):
         yield f"Of the releases tried, {name} is the newest on which {claim}{_but(best)}"
     else:
@@ -130,6 +133,26 @@ def _failures(choice: Choice, groups: Sequence[Group]) -> Iterator[str]:
         if best and choice.is_ordered and choice.is_newer(best, streak[-1]):
             where += ", which is older" if len(streak) == 1 else ", which are older"
         yield f"On {where}, {_what_fails(streak, groups, more=everywhere)}"
+
+
+def _other_python(choice: Choice) -> Iterator[str]:
+    """A warning on the first pair of columns that differ in their Python as well as in a test."""
+    pairs = [*pairwise(choice.tried)]
+    pairs += [(plain, one) for one in choice.ways_out if (plain := choice.plain_release_of(one))]
+    for one, other in pairs:
+        ours, theirs = one.column, other.column
+        if not (ours.python and theirs.python) or ours.python == theirs.python:
+            continue
+        outcomes = (
+            {row.entries[one.index].state, row.entries[other.index].state}
+            for row in (*one.failing, *other.failing)
+        )
+        if any("passed" in states for states in outcomes):
+            yield (
+                f"Python may be a cause too: {ours.name} ran on {ours.python}, "
+                f"and {theirs.name} on {theirs.python}"
+            )
+            return
 
 
 def _what_fails(streak: Sequence[Standing], groups: Sequence[Group], *, more: bool) -> str:

@@ -1,11 +1,14 @@
 """The pins that hold a project on a column: its frameworks, and what else could move under it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
+from harness.frameworks.legacy import LEGACY_KERAS
 from harness.frameworks.packages import CPU_BUILDS, FOLLOWERS, TIED, family
 from harness.frameworks.suspects import LIKELY_CAUSES
+from harness.frameworks.variables import BACKEND_VARIABLE
 from harness.report.model.suites.columns import SuiteColumn
+from harness.report.model.suites.standing import Standing
+from harness.report.model.suites.table import Row, count_of
 from harness.spec.assignments import shown_value
 from harness.spec.requirements import parse_requirement
 from harness.text import listed
@@ -26,6 +29,8 @@ class Pins:
     variables: dict[str, str]
     # Those of the pins that break another package's bound, so that an installer must be told to.
     overrides: list[str]
+    # The tests that fail there, as they do in every other column.
+    failing: list[Row]
 
     @property
     def title(self) -> str:
@@ -34,47 +39,58 @@ class Pins:
 
     @property
     def warning(self) -> str:
-        """A sentence on the overrides. Empty if there are none."""
-        if not self.overrides:
-            return ""
-        return f"Another package's bound was overridden for {listed(self.overrides)}."
+        """Sentences on the tests that fail even so, and on the overrides. It may be empty."""
+        sentences = []
+        if self.failing:
+            verb = "fail" if self.failing[1:] else "fails"
+            sentences.append(f"{count_of(self.failing)} {verb} with these too.")
+        if self.overrides:
+            sentences.append(
+                f"Another package's bound was overridden for {listed(self.overrides)}."
+            )
+        return " ".join(sentences)
 
 
-def pins_of(column: SuiteColumn, worse: Sequence[SuiteColumn]) -> Pins:
-    """A column's pins. `worse` are the columns in which tests fail.
+def pins_of(standing: Standing) -> Pins:
+    """A column's pins.
 
-    The frameworks, NumPy and what the column names are always pinned. The project's dependencies,
-    and the libraries that frameworks are built against, are if a worse column has other versions.
+    They hold what it names, the frameworks, the libraries that those are built against and the
+    project's dependencies. An installer would take today's release of any that were left out.
     """
+    column = standing.column
     environment, versions = column.environment, _locked(column)
     declared = [
         parse_requirement(text)
         for text in dict.fromkeys(t for r in column.cells for t in r.cell.repro.dependencies)
     ]
-    others = list(map(_locked, worse))
-    moved = [
-        name
-        for name in (*(one.family for one in declared), *TIED)
-        if not name.startswith(_TEST_RUNNER)
-        and any(o.get(name) not in (None, versions.get(name)) for o in others)
-    ]
-    always = [column.package, *column.asked, *LIKELY_CAUSES, *FOLLOWERS.values()]
+    named = [] if environment.is_frozen else environment.parsed_requirements
+    names = [column.package, *(one.family for one in named), *LIKELY_CAUSES, *FOLLOWERS.values()]
+    names += [LEGACY_KERAS, *(one.family for one in declared), *TIED]
     typed = {one.name for one in (*environment.parsed_requirements, *declared)}
     pins = [
         f"{_distribution(name, versions, typed)}=={versions[name].partition('+')[0]}"
-        for name in dict.fromkeys([*always, *moved])
-        if name in versions and name
+        for name in dict.fromkeys(names)
+        if name and name in versions and (name in column.asked or not name.startswith(_TEST_RUNNER))
     ]
-    pythons = {".".join((result.python or "").split(".")[:2]) for result in column.cells}
     locks = [result.lock for result in column.cells if result.lock]
     overrides = {parse_requirement(pin).family for lock in locks for pin in lock.overrides}
     return Pins(
         column,
         pins,
-        pythons.pop() if len(pythons) == 1 else "",
-        {name: shown_value(name, value) for name, value in environment.variables.items()},
+        column.python,
+        _variables(column),
         [pin for pin in pins if parse_requirement(pin).family in overrides],
+        standing.failing,
     )
+
+
+def _variables(column: SuiteColumn) -> dict[str, str]:
+    """A column's own variables, with its backend and those of the frameworks from `--set`."""
+    variables = dict(column.given_variables)
+    if column.lane.backend in column.lane.unusual:
+        variables[BACKEND_VARIABLE] = column.lane.backend
+    variables |= column.environment.variables
+    return {name: shown_value(name, value) for name, value in variables.items()}
 
 
 def _locked(column: SuiteColumn) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from harness.report.model.suites.groups import KIND_TITLES
 from harness.report.model.suites.summary import SuiteSummary
-from harness.report.model.suites.table import Row, count_of, many
+from harness.report.model.suites.table import Row, count_of, many, where_tried
 from harness.text import listed, one_line
 
 MAX_PLACES = 3
@@ -35,7 +35,8 @@ def open_sections(summary: SuiteSummary) -> list[Section]:
         groups = list(own)
         rows = {row.id: row for group in groups for row in group.rows}
         blocks = [Block(one_line(g.reason), _where(g.places), g.rows) for g in groups]
-        sections.append(Section(f"{KIND_TITLES[kind]}: {count_of(rows.values())}", blocks))
+        title = KIND_TITLES[kind].replace("everywhere", where_tried(list(rows.values())))
+        sections.append(Section(f"{title}: {count_of(rows.values())}", blocks))
     if rows_left_out := summary.uneven:
         title = f"Skipped or not collected in places: {count_of(rows_left_out)}"
         sections.append(Section(title, _by_reason(rows_left_out)))
@@ -46,12 +47,8 @@ def folded_sections(summary: SuiteSummary) -> list[Section]:
     """The rows that are the same everywhere, so that a count says enough."""
     sections = []
     if steady := summary.steady:
-        one = len(steady) == 1
-        if any("not run" in row.states for row in steady):
-            where = " wherever it ran" if one else " wherever they ran"
-        else:
-            where = " everywhere" * (len(summary.columns) > 1)
-        title = f"{count_of(steady)} {'passes' if one else 'pass'}{where}"
+        where = f" {where_tried(steady)}" * (len(summary.columns) > 1)
+        title = f"{count_of(steady)} {'pass' if steady[1:] else 'passes'}{where}"
         sections.append(Section(title, [Block("", "", steady)]))
     if rows := summary.never_ran:
         skipped = all("skipped" in row.states for row in rows)

@@ -24,7 +24,7 @@ class Standing:
     not_run: list[Row]
     # Tests that run in another column, and that the suite skips or does not collect here.
     left_out: list[Row]
-    # Files that run in another column, and are wholly skipped here.
+    # Files that run in another column of its lane, and are wholly skipped here.
     skipped_files: list[File]
 
     @property
@@ -53,13 +53,18 @@ class Standing:
         return self.is_complete and bool(self.counts["passed"]) and not self.own_failures
 
 
-def standing_of(column: SuiteColumn, index: int, files: Sequence[File]) -> Standing:
+def standing_of(columns: Sequence[SuiteColumn], index: int, files: Sequence[File]) -> Standing:
     """The standing of the column at `index`."""
+    column = columns[index]
+    lane = [i for i, other in enumerate(columns) if other.lane == column.lane]
     counts: Counter[State] = Counter()
     failing, not_run, left_out, skipped_files = [], [], [], []
     for file in files:
         states = [row.entries[index].state for row in file.rows]
-        if LEFT_OUT.issuperset(states) and not file.is_skipped_everywhere:
+        # A file that is only for another backend says nothing against this one's releases.
+        if LEFT_OUT.issuperset(states) and any(
+            row.entries[i].state in RAN for row in file.rows for i in lane
+        ):
             skipped_files.append(file)
         for row, state in zip(file.rows, states, strict=True):
             counts[state] += row.is_test or state != "passed"

@@ -1,27 +1,30 @@
 """The summary of a project's tests, which the terminal, the page and every export render."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import groupby
 
 from harness.judge.result import Result
 from harness.report.model.suites.choice import Choice
-from harness.report.model.suites.columns import SuiteColumn, columns_of
+from harness.report.model.suites.columns import SuiteColumn, columns_of, variables_set
 from harness.report.model.suites.groups import Group, groups_of
 from harness.report.model.suites.headline import lane_sentences
 from harness.report.model.suites.pins import Pins, pins_of
 from harness.report.model.suites.standing import Standing, standing_of
 from harness.report.model.suites.states import FAILING, LEFT_OUT, RAN, STATE_MARKS, State
 from harness.report.model.suites.table import File, Row, count_of, files_of, many
+from harness.spec.repro import Repro
 from harness.text import listed, one_line, some_of
+
+_PYTEST_FLAGS = "PYTEST_ADDOPTS"
 
 
 @dataclass(frozen=True, eq=False)
 class SuiteSummary:
     """All the tests of one project, by column, with what they show."""
 
-    # The name of the project. Empty for tests that have none.
+    # The name of the project. With no `--project` it is empty, or its folder if there are several.
     project: str
     columns: list[SuiteColumn]
     files: list[File]
@@ -32,7 +35,7 @@ class SuiteSummary:
 
     @cached_property
     def standings(self) -> list[Standing]:
-        return [standing_of(column, i, self.files) for i, column in enumerate(self.columns)]
+        return [standing_of(self.columns, i, self.files) for i in range(len(self.columns))]
 
     @cached_property
     def choices(self) -> list[Choice]:
@@ -90,10 +93,21 @@ class SuiteSummary:
         sentences: list[str] = []
         for own, names in lanes.items():
             sentences += [f"With {listed(names)}: {' '.join(own)}"] if names else own
+        return sentences + list(map(one_line, self._what_is_left_out()))
+
+    def _what_is_left_out(self) -> Iterator[str]:
+        """Sentences on the tests that no column ran, and on which the answer says nothing."""
         if skipped := [file.name for file in self.files if file.is_skipped_everywhere]:
-            verb = "are" if skipped[1:] else "is"
-            sentences.append(one_line(f"{some_of(skipped)} {verb} wholly skipped everywhere."))
-        return sentences
+            yield f"{some_of(skipped)} {'are' if skipped[1:] else 'is'} wholly skipped everywhere."
+        cells = [result.cell for column in self.columns for result in column.cells]
+        if any(_PYTEST_FLAGS in variables_set(cell) for cell in cells):
+            yield f"{_PYTEST_FLAGS} was set, and any tests that it deselects are not counted."
+        suites = [cell.repro.suite for cell in cells if cell.repro.suite]
+        labels = {suite.label for suite in suites}
+        if in_part := sorted(labels - {suite.label for suite in suites if not suite.only}):
+            yield f"Of {some_of(in_part)}, this covers only the tests that were picked."
+        if len(labels) < (total := max(suite.files_in_tree for suite in suites)):
+            yield f"This covers only {len(labels):,} of the project's {total:,} files of tests."
 
     @cached_property
     def pins(self) -> list[Pins]:
@@ -102,7 +116,7 @@ class SuiteSummary:
             pins
             for choice in self.choices
             for standing in choice.to_pin
-            if (pins := _pins(standing, choice.standings)).requirements
+            if (pins := pins_of(standing)).requirements
         ]
 
 
@@ -115,13 +129,21 @@ def summaries_of(results: Iterable[Result]) -> list[SuiteSummary]:
 # Every format asks for the same summary, which takes a while for thousands of tests.
 @lru_cache(maxsize=1)
 def _summaries(results: tuple[Result, ...]) -> list[SuiteSummary]:
-    by_project: dict[str, list[Result]] = {}
+    # By contents and not by place, since the shards of one run may have had it in other folders.
+    by_tree: dict[tuple[str, str], list[Result]] = {}
     for result in results:
-        project = result.cell.repro.project
-        by_project.setdefault(project.name if project else "", []).append(result)
-    columns = {project: columns_of(own) for project, own in sorted(by_project.items())}
-    return [SuiteSummary(project, own, files_of(own)) for project, own in columns.items()]
+        project, suite = result.cell.repro.project, result.cell.repro.suite
+        assert suite
+        by_tree.setdefault((project.name if project else "", suite.contents), []).append(result)
+    summaries = []
+    for (name, _), own in by_tree.items():
+        columns = columns_of(own)
+        name = name or (_root_folder(own[0].cell.repro) if len(by_tree) > 1 else "")
+        summaries.append(SuiteSummary(name, columns, files_of(columns)))
+    return sorted(summaries, key=lambda summary: summary.project)
 
 
-def _pins(standing: Standing, lane: Sequence[Standing]) -> Pins:
-    return pins_of(standing.column, [one.column for one in lane if one.own_failures])
+def _root_folder(repro: Repro) -> str:
+    """The folder of a file's tree, as the command named it. Empty if it did not."""
+    path = repro.path.partition("::")[0]
+    return path.removesuffix(f"/{repro.filename}") if path.endswith(f"/{repro.filename}") else ""

@@ -65,6 +65,13 @@ def count_of(rows: Iterable[Row]) -> str:
     return listed([many(count, noun) for noun, count in counts.items() if count]) or "no tests"
 
 
+def where_tried(rows: Sequence[Row]) -> str:
+    """`everywhere`, or less than that if some of these rows were not run in some column."""
+    if not any("not run" in row.states for row in rows):
+        return "everywhere"
+    return "wherever it ran" if len(rows) == 1 else "wherever they ran"
+
+
 def many(count: int, noun: str) -> str:
     """A count that may be in the thousands, with its noun: `5,000 tests`."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
