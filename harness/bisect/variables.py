@@ -19,7 +19,8 @@ class Equalised(NamedTuple):
 
 def with_equal_variables(trials: Trials, good: Result, bad: Result) -> Equalised:
     """Run one end's packages with the other's variables, and keep that if its outcome stays."""
-    if good.lock and bad.lock and good.lock.digest == bad.lock.digest:
+    is_one_place = good.cell.environment.location == bad.cell.environment.location
+    if is_one_place and good.lock and bad.lock and good.lock.digest == bad.lock.digest:
         note = "The variables alone make the difference: the two have the same packages."
         return Equalised(trials, [], note)
     for own, other in ((good, bad), (bad, good)):

@@ -31,9 +31,10 @@ class Comparison:
 
     @property
     def reference(self) -> str:
-        """The reference's environment, and its lane unless that is the cell's own."""
+        """The reference's environment, and its lane unless that is the usual one on both sides."""
         step = self.result.cell.earlier[-1]
-        return step.cell.environment.name if step.cell.lane == self.result.cell.lane else step.place
+        is_usual = not (step.cell.lane.unusual or self.result.cell.lane.unusual)
+        return step.cell.environment.name if is_usual else step.place
 
     @property
     def largest_difference(self) -> float | None:
