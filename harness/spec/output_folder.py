@@ -45,9 +45,12 @@ def output_test(top: Path) -> Callable[[Path], bool]:
 
 def is_output_part(folder: Path) -> bool:
     """Whether this is an output folder, or one of the folders that repro-matrix makes in it."""
-    return _is_output_folder(folder) or (
-        folder.name in _FOLDERS and _is_output_folder(folder.parent)
-    )
+    return _is_output_folder(folder) or is_made_by_us(folder)
+
+
+def is_made_by_us(folder: Path) -> bool:
+    """Whether this is one of the folders that repro-matrix makes in an output folder."""
+    return folder.name in _FOLDERS and _is_output_folder(folder.parent)
 
 
 def is_stored_run(folder: Path) -> bool:

@@ -44,6 +44,7 @@ class Reason(Enum):
     SHARED = "its folder is a general one, such as your home"
     SETTINGS = "settings of pytest, which the header's `files` can bring"
     IGNORED = "ignored by git, and not named in the code"
+    OUTPUT = "taken for a log or a tool's output"
     UNREADABLE = "not readable"
     # Version control, caches and our own output. No script misses these, so they are not named.
     TOOLS = ""

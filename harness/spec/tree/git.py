@@ -18,6 +18,12 @@ def ignored_paths(root: Path) -> set[str]:
     return set() if "." in paths else paths
 
 
+def tracked_paths(root: Path) -> set[str]:
+    """The files that git tracks, and the top folders that they lie in."""
+    files = set(_git(root, "ls-files", "-z").split("\0")) - {""}
+    return files | {name.partition("/")[0] for name in files}
+
+
 def last_tag(root: Path) -> str:
     """The nearest tag with a number in it. Empty if there is none."""
     return _git(root, "describe", "--tags", "--abbrev=0", "--match=*[0-9]*").strip()

@@ -1,28 +1,22 @@
 """Reads the files of a project's folder, within the limits."""
 
-import posixpath
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
-from os import fsencode
 from pathlib import Path
 
 from harness.errors import InputError
 from harness.files import digest, human_size
 from harness.spec.neighbours.exclusions import Reason, holds_secret
+from harness.spec.output_folder import is_made_by_us
 from harness.spec.repro import Executable
-from harness.spec.tree.git import ignored_paths
+from harness.spec.tree.mentions import Mentions
 from harness.spec.tree.rules import IGNORE_FILE, UserRules, is_test_data
 from harness.spec.tree.walk import Found, Walk
 from harness.text import listed
 
 MAX_FILES = 20_000
 MAX_BYTES = 200_000_000
-
-# The files in which a project may name others, unless they are so large that they are data.
-_NAMING_SUFFIXES = (".py", ".toml", ".cfg", ".ini", ".yaml", ".yml", ".json", ".sh")
-_MAX_NAMING_BYTES = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,16 +40,24 @@ def read_tree(folder: Path) -> Tree:
     """
     root = folder.resolve()
     rules = UserRules.of(root)
-    walk = Walk(root, rules, ignored_paths(root))
-    found = _within_limits(walk.at(""), MAX_FILES, MAX_BYTES)
+    walk = Walk(root, rules)
+    found = _within_limits(walk.whole(), MAX_FILES, MAX_BYTES)
     if _pass(found, MAX_FILES, MAX_BYTES):
         raise _too_much(folder, found)
     left_behind = walk.left_behind
     files = _read(root, found, rules, left_behind)
-    ignored = _ignored_that_fit(walk, _name_test(files), found)
+    mentions = Mentions(dict(files))
+    ignored = _ignored_that_fit(walk, mentions, found)
     files |= _read(root, ignored, rules, left_behind, are_ignored=True)
-    named = {name: reason for name, reason in left_behind.items() if reason.value}
-    return Tree(root, files, named, digest_of(files))
+    # The code may write into the folder that we do, and take it for granted.
+    files |= {n: b"" for n in walk.ours if not is_made_by_us(root / n) and mentions.quote(n)}
+    missed = {
+        name: reason
+        for name, reason in left_behind.items()
+        if reason.value and name not in files
+        if reason is not Reason.OUTPUT or mentions.quote(name)
+    }
+    return Tree(root, files, missed, digest_of(files))
 
 
 def digest_of(files: Mapping[str, bytes]) -> str:
@@ -96,16 +98,15 @@ def _too_much(folder: Path, found: list[Found]) -> InputError:
     )
 
 
-def _ignored_that_fit(
-    walk: Walk, is_named: Callable[[str], bool], taken: list[Found]
-) -> list[Found]:
+def _ignored_that_fit(walk: Walk, mentions: Mentions, taken: list[Found]) -> list[Found]:
     """Of the files and folders that git ignores, those that are named, smallest first and whole."""
     count, size = MAX_FILES - len(taken), MAX_BYTES - _size(taken)
     wanted = {}
     for name in walk.put_off:
-        if is_named(name):
-            wanted[name] = _within_limits(walk.at(name, with_ignored=True), count, size)
-        else:
+        below = walk.at(name, with_ignored=True)
+        if name.endswith(".py") or is_test_data(name) or mentions.may_lead_to(name):
+            wanted[name] = _within_limits(below, count, size)
+        elif any(below):
             walk.left_behind[name] = Reason.IGNORED
     fitting = []
     for name, found in sorted(wanted.items(), key=lambda item: _size(item[1])):
@@ -115,24 +116,6 @@ def _ignored_that_fit(
             fitting += found
             count, size = count - len(found), size - _size(found)
     return fitting
-
-
-def _name_test(files: Mapping[str, bytes]) -> Callable[[str], bool]:
-    """A test for whether code or settings may lead to a path: by a part of it, or by its type."""
-    texts = [
-        d for n, d in files.items() if n.endswith(_NAMING_SUFFIXES) and len(d) < _MAX_NAMING_BYTES
-    ]
-
-    @cache
-    def is_written(word: str) -> bool:
-        return any(fsencode(word) in text for text in texts)
-
-    def is_named(name: str) -> bool:
-        stem, suffix = posixpath.splitext(name)
-        words = [*stem.split("/"), *([f"*{suffix}", f"}}{suffix}"] if suffix else [])]
-        return suffix == ".py" or is_test_data(name) or any(map(is_written, words))
-
-    return is_named
 
 
 def _read(

@@ -7,6 +7,7 @@ when it changes. So a file comes along unless it is known to be litter, output o
 import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from glob import glob
 from pathlib import Path
 
 from harness.spec.user_files import read_text
@@ -47,6 +48,17 @@ class UserRules:
             if fnmatchcase(subject, anywhere.removeprefix("./").removeprefix("/")):
                 return brings
         return None
+
+    def brought_from_within(self, root: Path) -> list[str]:
+        """The paths that a pattern such as `!data/small.csv` brings, whatever their folders do."""
+        patterns = (p.removeprefix("./").lstrip("/") for p, brings in self.patterns if brings)
+        paths = (
+            path.removesuffix("/")
+            for pattern in patterns
+            if "/" in pattern and ".." not in pattern.split("/")
+            for path in glob(pattern, root_dir=root, include_hidden=True)
+        )
+        return sorted(path for path in set(paths) if self.brings(path))
 
 
 def is_litter(name: str) -> bool:

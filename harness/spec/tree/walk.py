@@ -1,14 +1,16 @@
 """Lists the files of a project's folder that may come along, without reading them."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from harness.files import inode_of
 from harness.spec.neighbours.exclusions import Reason, exclusion
 from harness.spec.output_folder import is_output_part, is_stored_run, output_test
+from harness.spec.tree.git import ignored_paths, tracked_paths
 from harness.spec.tree.rules import UserRules, is_litter, is_test_data, is_usual_output
 
 
@@ -23,14 +25,30 @@ class Found(NamedTuple):
 class Walk:
     """A walk through one project. All names are paths from `root`, which has no link in it."""
 
-    def __init__(self, root: Path, rules: UserRules, ignored: Collection[str]) -> None:
-        self._root, self._rules, self._ignored = root, rules, ignored
+    def __init__(self, root: Path, rules: UserRules) -> None:
+        self._root, self._rules, self._ignored = root, rules, ignored_paths(root)
         self._is_output = output_test(root)
         self._own_streams = _own_streams()
         self._has_runs: list[str] = []
         self.left_behind: dict[str, Reason] = {}
         # What git ignores is not walked with the rest. `at` lists it on request.
         self.put_off: list[str] = []
+        # The folders that hold nothing but our own output. They are not listed as empty ones.
+        self.ours: list[str] = []
+
+    @cached_property
+    def _tracked(self) -> set[str]:
+        return tracked_paths(self._root)
+
+    def whole(self) -> Iterator[Found]:
+        """All that may come, with what the user brings out of folders that otherwise stay."""
+        seen = set()
+        brought = self._rules.brought_from_within(self._root)
+        for name in ("", *(name for name in brought if not self._is_output(self._root / name))):
+            for found in self.at(name, with_ignored=bool(name)):
+                if found.name not in seen:
+                    seen.add(found.name)
+                    yield found
 
     def at(self, name: str, *, with_ignored: bool = False) -> Iterator[Found]:
         """The file of this name, or all that lies below the folder. The root is `""`."""
@@ -74,8 +92,13 @@ class Walk:
                 for found in inner:
                     is_empty = False
                     yield found
-        # Code may write into a folder that it takes for granted, but not into one of ours.
-        if is_empty and folder and not (self._may_be_ours(start) and is_output_part(path)):
+        if not (is_empty and folder):
+            return
+        leads_to_ours = any(name.startswith(start) for name in self.ours)
+        if leads_to_ours or (self._may_be_ours(start) and is_output_part(path)):
+            self.ours.append(start)
+        else:
+            # Code may write into a folder that it takes for granted.
             yield Found(start)
 
     def _may_be_ours(self, name: str) -> bool:
@@ -91,8 +114,10 @@ class Walk:
         if (brings := self._rules.brings(name)) is not None:
             return None if brings else Reason.TOOLS
         is_package = is_folder and os.path.isfile(path / "__init__.py")
-        if is_litter(name) or (is_usual_output(name) and not is_package):
+        if is_litter(name):
             return Reason.TOOLS
+        if is_usual_output(name) and not is_package and name not in self._tracked:
+            return Reason.OUTPUT
         if entry.is_symlink():
             target = Path(os.path.realpath(path))
             if not (target.is_relative_to(self._root) or is_package or target.suffix == ".py"):

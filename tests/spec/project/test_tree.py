@@ -77,3 +77,29 @@ def test_the_ignore_file_leaves_and_brings(folder, encoding):
         "shared/c",
     }
     assert tree.left_behind == {"other": Reason.LINK}
+
+
+def test_a_file_is_brought_out_of_a_folder_that_stays(folder):
+    rules = {".repro-matrix-ignore": "data/\n!data/small/*.csv\n!mlruns/0/model\n!../*/secret"}
+    brought = ["data/small/a.csv", "mlruns/0/model/w.h5"]
+    root = folder(dict.fromkeys([*brought, "data/big", "mlruns/1/w", "../x/secret"], "") | rules)
+    assert set(read_tree(root).files) == {*brought, *rules}
+
+
+def test_what_looks_like_output_comes_if_committed_and_is_named_if_the_code_names_it(folder):
+    committed = {"a.py": "load('mlruns/0/w'); m.build()", "data/sample.log": "", "dist/a.js": ""}
+    root = under_git(folder(committed))
+    subprocess.run(["git", "add", "."], cwd=root, check=True)
+    tree = read_tree(folder({"mlruns/0/w": "", "build/lib/a.py": "", "train.log": ""}))
+    assert set(tree.files) == set(committed)
+    assert tree.left_behind == {"mlruns": Reason.OUTPUT}
+
+
+@pytest.mark.parametrize("ignored", ["", "out/"])
+def test_our_output_changes_nothing_and_its_folder_stays_for_code_that_names_it(folder, ignored):
+    root = under_git(folder({"a.py": "", ".gitignore": ignored}))
+    before = read_tree(root)
+    output = ["out/nightly/index.html", "out/nightly/runs/1/manifest-0123abcd.json"]
+    after = read_tree(folder(dict.fromkeys(output, "")))
+    assert (after.digest, after.left_behind) == (before.digest, {})
+    assert "out/" in read_tree(folder({"a.py": "save('out/plot.png')"})).files
