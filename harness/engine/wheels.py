@@ -10,6 +10,8 @@ from harness.engine.options import Options
 from harness.engine.progress import Listener
 from harness.engine.session import Session
 from harness.envs.cache import Cache
+from harness.envs.needs import indexes_set_up
+from harness.envs.settings import read_settings
 from harness.errors import Unavailable
 from harness.files import digest, write_atomically
 from harness.frameworks.packages import NO_BACKEND
@@ -17,8 +19,9 @@ from harness.plan.cell import Cell
 from harness.run.protocol import inside_source
 from harness.spec.environment import Environment
 from harness.spec.project.backend import BuildTask, BuiltWheel
+from harness.spec.project.origins import origins
 from harness.spec.repro import DEFAULT_VARIANT, Repro, Variant
-from harness.spec.requirements import parse_requirement
+from harness.spec.requirements import Requirement, parse_requirement
 from harness.text import decode, one_line, shortened
 
 _SCRIPT = ".repro-matrix-build.py"
@@ -62,11 +65,22 @@ def _build(task: BuildTask, session: Session) -> BuiltWheel:
     raise Unavailable("its build backend keeps asking for more packages")
 
 
+def _check_sources(task: BuildTask, requirements: list[Requirement]) -> None:
+    """Raise Unavailable for a build tool whose name on the user's index may be a stranger's."""
+    for name, origin in origins(task.declared, requirements).items():
+        if origin.address not in indexes_set_up(read_settings()):
+            way_on = ". Add that index to UV_INDEX" if origin.address else ""
+            raise Unavailable(
+                f"it takes {name} from {origin.words}, so that is not looked up on yours{way_on}"
+            )
+
+
 def _cell(task: BuildTask, requires: tuple[str, ...]) -> Cell:
     try:
-        requirements = tuple(str(parse_requirement(text)) for text in requires)
+        requirements = list(map(parse_requirement, requires))
     except ValueError as error:
         raise Unavailable(str(error)) from None
+    _check_sources(task, requirements)
     told = {"backend": task.backend, "path": task.backend_path, "installed": requires}
     settings = Variant(
         args=(json.dumps(told | {"answer": _ANSWER}),), env=task.variables, timeout=_SECONDS
@@ -79,10 +93,13 @@ def _cell(task: BuildTask, requires: tuple[str, ...]) -> Cell:
         source=source,
         digest=task.tree.digest,
         title="build",
-        requires_python=task.requires_python,
+        requires_python=task.declared.requires_python,
         variants={DEFAULT_VARIANT: settings},
     ).replace(files=task.tree.files | {_SCRIPT: source.encode()})
     tools = Environment(
-        name="build tools", argument="", kind="requirements", requirements=requirements
+        name="build tools",
+        argument="",
+        kind="requirements",
+        requirements=tuple(map(str, requirements)),
     )
     return Cell(repro, DEFAULT_VARIANT, tools, NO_BACKEND, "cpu")

@@ -45,11 +45,7 @@ class Needs:
 
     def served_by(self, settings: IndexSettings) -> "Needs":
         """The needs, less the objections to packages whose own index the user has set up."""
-        searched = settings.searched
-        # Pooled indexes are all asked about every package, the public one too.
-        usable = (
-            set(map(index_digest, searched)) if len(searched) < 2 or not settings.pooled else ()
-        )
+        usable = indexes_set_up(settings)
         rest = {
             n: words for n, words in self.elsewhere.items() if self.indexes.get(n) not in usable
         }
@@ -74,6 +70,13 @@ class Needs:
     @property
     def depend_on_python(self) -> bool:
         return any("python_" in parse_requirement(text).marker for text in self.requirements)
+
+
+def indexes_set_up(settings: IndexSettings) -> set[str]:
+    """A hash of each of the user's indexes on which a private package may be looked up."""
+    searched = settings.searched
+    # Pooled indexes are all asked about every package, the public one too.
+    return set(map(index_digest, searched)) if len(searched) < 2 or not settings.pooled else set()
 
 
 def _both(first: Requirement, second: Requirement) -> Requirement:

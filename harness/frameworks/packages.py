@@ -148,7 +148,9 @@ KNOWN_PACKAGES = frozenset({*PACKAGE_OF_IMPORT.values(), *_FAMILY, "jaxlib"})
 # Those whose releases the public index is known to have, wherever a file says that it got them.
 PUBLIC_PACKAGES = KNOWN_PACKAGES | {"torchaudio", "torchtext", "torchcodec", "triton"}
 # The frameworks' own indexes, which hold nothing private.
-PUBLIC_INDEXES = re.compile(r"https://download\.pytorch\.org/")
+PUBLIC_INDEXES = re.compile(
+    r"https://(download\.pytorch\.org|storage\.googleapis\.com/(jax|libtpu)-releases)/"
+)
 
 # What TensorFlow installs on Windows and on Apple's chips, and that has no wheel for Linux.
 PLATFORM_BUILDS = ("tensorflow-intel", "tensorflow-macos", "tensorflow-metal")

@@ -67,3 +67,13 @@ def test_a_backend_is_run_on_a_copy_and_its_plugin_serves_tests_in_a_freeze(proj
     assert all(name in cell["notes"][1] for name in ("added", "jaxlib 0.4.23", "pytest"))
     assert not list(project.path.rglob("litter.txt")) + list(project.path.rglob("_version.py"))
     assert not [path for path in index.requests if "shop" in path]
+
+
+def test_a_private_build_tool_is_not_looked_up(project, index):
+    project.write("pyproject.toml", '[build-system]\nrequires = ["setuptools", "our-tool"]')
+    project.write("requirements.txt", "--extra-index-url https://work.invalid/simple")
+    project.write("setup.py", "from setuptools import setup\nsetup(name='shop')")
+    project.write("check.py", "print(1)")
+    refusal = project.cli("run", "check.py", "--project", ".")
+    assert "it takes our-tool from an index of its own" in refusal.stderr
+    assert not [path for path in index.requests if "our-tool" in path]

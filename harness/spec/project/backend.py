@@ -18,6 +18,7 @@ from harness.spec.project.dependencies import url_sources
 from harness.spec.project.from_setup_cfg import read_sections
 from harness.spec.project.layout import from_package_dir, normal
 from harness.spec.project.metadata import Metadata
+from harness.spec.project.version_file import for_any_python
 from harness.spec.tree import Tree
 from harness.value import Value
 
@@ -34,8 +35,9 @@ class BuildTask:
     requires: tuple[str, ...]
     backend: str
     backend_path: tuple[str, ...]
-    requires_python: str
     variables: dict[str, str]
+    # What the project's files say without a build, such as where its packages come from.
+    declared: Metadata
 
 
 class BuiltWheel(Value):
@@ -94,15 +96,21 @@ def from_wheel(wheel: BuiltWheel, tree: Tree, rest: Metadata) -> Metadata:
     folders = _folders_of_packages(wheel, tree)
     roots, renamed = from_package_dir(folders)
     generated = {}
-    for name, text in wheel.made.items():
+    originals = {digest(data): data for data in tree.files.values()}
+    for name, content in wheel.digests.items():
         top, slash, below = name.partition("/")
         if top.endswith(".data") or not (slash or name.endswith(".py")):
             continue
         if folder := folders.get(top.removesuffix(".py")):
-            place = posixpath.join(folder, below) if slash else f"{folder}.py"
+            place = posixpath.normpath(f"{folder}/{below}" if slash else f"{folder}.py")
         else:
             place, roots = f"{_ALL_GENERATED}/{name}", normal([*roots, _ALL_GENERATED])
-        generated[posixpath.normpath(place)] = text.encode("latin-1")
+        if name in wheel.made:
+            data = wheel.made[name].encode("latin-1")
+            generated[place] = for_any_python(data) if name.endswith(".py") else data
+        elif content in originals and tree.files.get(place) != originals[content]:
+            # A build may copy a file into a package from elsewhere in the tree.
+            generated[place] = originals[content]
     entry_points = wheel.texts.get("entry_points.txt", "").encode()
     return replace(
         from_core_metadata(wheel.texts["METADATA"], rest),

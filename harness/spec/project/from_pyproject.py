@@ -16,9 +16,9 @@ from harness.spec.user_files import read_text
 PYPROJECT = "pyproject.toml"
 
 
-def read_tables(folder: Path) -> Tables:
-    """The tables of a folder's pyproject.toml. There are none if it has no such file."""
-    path = folder / PYPROJECT
+def read_tables(folder: Path, name: str = PYPROJECT) -> Tables:
+    """The tables of a TOML file in a folder. There are none if it has no such file."""
+    path = folder / name
     return parse_toml(read_text(path), path) if os.path.isfile(path) else {}
 
 
@@ -34,7 +34,8 @@ def from_pyproject(tables: Tables, tree: Tree) -> Metadata:
     sources = inherited | dict(declared.sources)
     if any(source.kind == "workspace" for source in sources.values()):
         sources |= {n: Source("path", str(p)) for n, p in _members(top, shared) if n in sources}
-    indexes = [*_indexes(shared), *_indexes(tables)]
+    uv_files = ({"tool": {"uv": read_tables(one, "uv.toml")}} for one in (top, tree.root))
+    indexes = [index for one in (shared, tables, *uv_files) for index in _indexes(one)]
     return Metadata(
         name=declared.name,
         version=declared.version,

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
 from harness.errors import InputError
+from harness.frameworks.packages import PUBLIC_PACKAGES
 from harness.spec.env_files.direct_urls import names_a_place
 from harness.spec.env_files.pip_requirements import logical_lines
 from harness.spec.env_files.pyproject import Source
@@ -39,6 +41,23 @@ def with_requirements_files(metadata: Metadata, tree: Tree) -> Metadata:
         groups=groups,
         sources=reader.sources | dict(metadata.sources),
         searched=(*metadata.searched, *reader.indexes),
+    )
+
+
+def with_listed_places(metadata: Metadata, tree: Tree) -> Metadata:
+    """The metadata, with the places and indexes in all such files, whether or not it needs them.
+
+    pip has no other way to say where a private package that the metadata names comes from.
+    """
+    reader = _Reader(tree, metadata.name)
+    for name in _files(tree, f"{_MAIN}|{_FOR.format('|'.join(FOR_TESTS + FOR_DEVELOPMENT))}"):
+        with suppress(InputError):
+            reader.read([name])
+    private = {n: source for n, source in reader.sources.items() if n not in PUBLIC_PACKAGES}
+    return replace(
+        metadata,
+        sources=private | dict(metadata.sources),
+        searched=tuple(dict.fromkeys((*metadata.searched, *reader.indexes))),
     )
 
 

@@ -8,7 +8,7 @@ from packaging.utils import canonicalize_name
 
 from harness.errors import InputError
 from harness.spec.project.dependencies import url_sources
-from harness.spec.project.layout import from_package_dir, normal
+from harness.spec.project.layout import from_package_dir, has_unmapped, normal
 from harness.spec.project.metadata import Metadata
 from harness.spec.tree import Tree
 from harness.spec.user_files import text_of
@@ -58,8 +58,11 @@ def from_setup_cfg(sections: Sections, rest: Metadata) -> Metadata:
         for name, value in sections.get("options.extras_require", {}).items()
     }
     for_tests = (*rest.groups.get("test", ()), *_requirements(options.get("tests_require", "")))
-    roots, renamed = from_package_dir(_pairs(options.get("package_dir", "").replace(",", "\n")))
+    folders = _pairs(options.get("package_dir", "").replace(",", "\n"))
+    roots, renamed = from_package_dir(folders)
     where = sections.get("options.packages.find", {}).get("where", "").split()
+    if has_unmapped(options.get("packages", "").replace(",", " ").split(), folders):
+        where = where or ["."]
     every = (*dependencies, *for_tests, *(text for texts in extras.values() for text in texts))
     return replace(
         rest,

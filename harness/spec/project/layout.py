@@ -38,7 +38,8 @@ def from_package_dir(folders: Mapping[str, str]) -> tuple[tuple[str, ...], dict[
 def layout_of(tables: Tables, files: Collection[str]) -> tuple[tuple[str, ...], dict[str, str]]:
     """The import roots and the renamed packages of a project with this pyproject.toml."""
     tool = tables.get("tool")
-    roots, renamed = from_package_dir(setting(tool, "setuptools", "package-dir") or {})
+    folders = setting(tool, "setuptools", "package-dir") or {}
+    roots, renamed = from_package_dir(folders)
     named = [
         *roots,
         *(setting(tool, "setuptools", "packages", "find", "where") or ()),
@@ -48,16 +49,25 @@ def layout_of(tables: Tables, files: Collection[str]) -> tuple[tuple[str, ...], 
         setting(tool, "pdm", "build", "package-dir"),
         setting(tool, "uv", "build-backend", "module-root"),
     ]
+    listed = setting(tool, "setuptools", "packages")
+    if isinstance(listed, list) and has_unmapped(listed, folders):
+        named.append(".")
     found = normal(root for root in named if root is not None)
     if found or renamed:
         return found, renamed
     # A project may keep other things in `src`, and its package at the top.
     name = setting(tool, "flit", "module", "name") or setting(tables, "project", "name")
     module = str(name or setting(tool, "poetry", "name")).replace("-", "_").replace(".", "/")
-    listed = setting(tool, "setuptools", "packages")
-    if f"{module}/__init__.py" in files or f"{module}.py" in files or isinstance(listed, list):
+    if f"{module}/__init__.py" in files or f"{module}.py" in files:
         return (".",), {}
-    return usual_roots(files), {}
+    # With no name to go by, or with setuptools' `find`, packages at the top count as well.
+    is_unsure = listed or not (name or setting(tool, "poetry", "name"))
+    return normal([*usual_roots(files), *["."] * bool(is_unsure)]), {}
+
+
+def has_unmapped(packages: Iterable[str], folders: Mapping[str, str]) -> bool:
+    """Whether setuptools takes one of these packages from the top, for lack of a `package_dir`."""
+    return "" not in folders and any(name.partition(".")[0] not in folders for name in packages)
 
 
 def _hatch_roots(table: object) -> list[str]:

@@ -14,6 +14,14 @@ _WORDS = {
     "path": "a path that is not a project's folder",
     "workspace": "a workspace that does not have it",
 }
+# Public packages that builds commonly need.
+_BUILD_TOOLS = {
+    *("setuptools", "setuptools-scm", "setuptools-git-versioning", "wheel", "pip", "pbr"),
+    *("hatchling", "hatch-vcs", "hatch-fancy-pypi-readme", "hatch-requirements-txt", "uv-build"),
+    *("flit", "flit-core", "flit-scm", "pdm-backend", "poetry", "poetry-core", "versioneer"),
+    *("poetry-dynamic-versioning", "uv-dynamic-versioning", "versioningit", "cython"),
+    *("packaging", "toml", "tomli", "pytest-runner"),
+}
 
 
 class Origin(NamedTuple):
@@ -31,7 +39,7 @@ def origins(metadata: Metadata, requirements: Iterable[Requirement]) -> dict[str
         source = metadata.sources.get(one.name)
         if source and source.kind != "index":
             found[one.name] = Origin(_WORDS[source.kind])
-        elif one.name not in PUBLIC_PACKAGES:
+        elif one.name not in PUBLIC_PACKAGES and one.name not in _BUILD_TOOLS:
             # A project does not say which of its packages an index that it searches is there for.
             urls = [metadata.indexes.get(source.location, "")] if source else searched
             if urls and not _is_public(urls[0]):

@@ -11,7 +11,7 @@ from packaging.version import Version
 from harness.errors import InputError, Unavailable
 from harness.spec.project.backend import Builder, BuildTask, from_core_metadata, from_wheel
 from harness.spec.project.from_pyproject import PYPROJECT, from_pyproject, read_tables
-from harness.spec.project.from_requirements import with_requirements_files
+from harness.spec.project.from_requirements import with_listed_places, with_requirements_files
 from harness.spec.project.from_setup_cfg import from_setup_cfg, is_static, read_setup_cfg
 from harness.spec.project.layout import Tables, setting
 from harness.spec.project.metadata import Metadata
@@ -44,9 +44,8 @@ def read_metadata(tree: Tree, build: Builder | None) -> Metadata:
     """The metadata of the project at a tree's root. Raises InputError."""
     try:
         metadata = _packaging(tree, build)
-        name = metadata.name or canonicalize_name(re.sub(r"(?a)\W+", "-", tree.root.name)).strip(
-            "-"
-        )
+        of_folder = canonicalize_name(re.sub(r"(?a)\W+", "-", tree.root.name)).strip("-")
+        name = metadata.name or of_folder
         version = str(Version(metadata.version or "0")) if metadata.name else ""
         SpecifierSet(metadata.requires_python)
     except ValueError as error:
@@ -55,7 +54,8 @@ def read_metadata(tree: Tree, build: Builder | None) -> Metadata:
         raise InputError(
             f"{tree.root / PYPROJECT}: a packaging setting has the wrong type"
         ) from None
-    return with_requirements_files(replace(metadata, name=name or "project", version=version), tree)
+    metadata = replace(metadata, name=name or "project", version=version)
+    return with_listed_places(with_requirements_files(metadata, tree), tree)
 
 
 def _packaging(tree: Tree, build: Builder | None) -> Metadata:
@@ -94,8 +94,8 @@ def _built(
         requires=tuple(tables.get("build-system", {}).get("requires", ["setuptools"])),
         backend=backend,
         backend_path=tuple(setting(tables, "build-system", "backend-path") or ()),
-        requires_python=declared.requires_python,
         variables=dict.fromkeys(_VERSION_VARIABLES, tagged[0] if tagged else "0"),
+        declared=with_listed_places(declared, tree),
     )
     try:
         if build is None:

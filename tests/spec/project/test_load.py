@@ -156,6 +156,42 @@ def test_any_unknown_package_may_be_from_an_index_that_the_project_searches(fold
     assert set(project_in(folder({"requirements.txt": lines})).elsewhere) == {"ours"}
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "private"),
+    [
+        ("requirements.txt", "--extra-index-url https://work.invalid/simple\n.", {"ours"}),
+        ("requirements.txt", "git+https://work.invalid/x#egg=ours\nnot valid", {"ours"}),
+        ("uv.toml", '[[index]]\nurl = "https://work.invalid/simple"', {"ours"}),
+        ("requirements.txt", "-f https://storage.googleapis.com/jax-releases/a.html", set()),
+        ("requirements.txt", "git+https://work.invalid/keras", set()),
+    ],
+)
+def test_a_file_beside_the_metadata_may_say_that_a_package_is_private(folder, name, text, private):
+    root = folder({"pyproject.toml": HEAD + 'dependencies = ["keras", "ours"]', name: text})
+    assert set(project_in(root).elsewhere) == private
+
+
+@pytest.mark.parametrize(
+    "packaging",
+    [
+        {},
+        {"pyproject.toml": HEAD + '[tool.setuptools.packages.find]\ninclude = ["till*"]'},
+        {
+            "pyproject.toml": HEAD + '[tool.setuptools]\npackages = ["till", "till.more"]\n'
+            'package-dir."till.more" = "src"'
+        },
+        {
+            "setup.cfg": "[metadata]\nname = shop\nversion = 1\n[options]\n"
+            "packages = till, more\npackage_dir = more = src"
+        },
+    ],
+    ids=["none", "find", "package-dir", "setup.cfg"],
+)
+def test_a_package_at_the_top_is_found_beside_other_code(folder, packaging):
+    project = project_in(folder({"till/__init__.py": "", "src/tool.py": ""} | packaging))
+    assert "." in project.import_roots
+
+
 def wheel_of(copies, made=None, requires=()):
     lines = ["Metadata-Version: 2.1", "Name: my-shop", "Version: 4.1"]
     lines += [f"Requires-Dist: {text}" for text in requires]
@@ -182,6 +218,20 @@ def test_a_built_wheel_tells_the_layout_the_requirements_and_the_generated_files
     assert loaded.project.renamed == {"shop": "lib"}
     assert loaded.project.distributions[0].entry_points == {"console_scripts": {"Shop": "a:b"}}
     assert loaded.tree.files["lib/_v.py"] == b"V"
+
+
+def test_what_a_build_copies_into_a_package_is_there_and_its_version_file_suits_any_python(folder):
+    root = folder({"setup.py": SETUP, "shop/a.py": "A", "assets/words.txt": "W"})
+    future = "from __future__ import annotations\n"
+    made = {
+        "shop/_version.py": future + "parts: tuple[int | str]\nparts = (4, 1)",
+        "shop/table.py": future + "class Row:\n    id: int | None",
+    }
+    wheel = wheel_of({"shop/a.py": "A", "shop/words.txt": "W"}, made)
+    files = load_project(root, lambda task: wheel).tree.files
+    assert files["shop/words.txt"] == b"W"
+    assert files["shop/_version.py"] == b"parts = (4, 1)\n"
+    assert files["shop/table.py"].decode() == made["shop/table.py"]
 
 
 def fails(task):
