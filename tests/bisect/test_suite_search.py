@@ -11,7 +11,8 @@ from support.cells import observed
 
 from harness.bisect.releases import SearchOptions
 from harness.bisect.suites.answers import search_suite
-from harness.bisect.suites.runs import SuiteRuns
+from harness.bisect.suites.groups import GroupTrials
+from harness.bisect.suites.runs import Member, SuiteRuns
 from harness.engine.options import Options
 from harness.envs.release import Release
 from harness.judge.result import CaseResult, Result
@@ -78,19 +79,22 @@ class Session:
         return CaseResult(test, "failed" if error else "clean", error, error)
 
 
-def search(files, *, seed=0, repeat=1, **options):
-    """The answer, its changes as `(tests, before, after)`, and the attempts that it took."""
+def runs_of(files, seed=0, repeat=1):
     cells = []
     for name in files:
         fields = {"name": name, "suite": Suite(label=name), "variants": {"default": Variant()}}
         cells.append(
             Cell(Repro.model_construct(**fields), "default", ENVIRONMENTS[0], "none", "cpu")
         )
-    session = Session(files, seed)
-    runs, options = SuiteRuns(session, cells, repeat), SearchOptions(blame=False, **options)
+    return SuiteRuns(Session(files, seed), cells, repeat)
+
+
+def search(files, *, seed=0, repeat=1, **options):
+    """The answer, its changes as `(tests, before, after)`, and the attempts that it took."""
+    runs, options = runs_of(files, seed, repeat), SearchOptions(blame=False, **options)
     answer = search_suite(runs, RELEASES, ENVIRONMENTS, options, "widget")
     changes = {(" ".join(c.tests), int(c.before[2:]), int(c.after[2:])) for c in answer.changes}
-    return answer, changes, session.attempts
+    return answer, changes, runs.session.attempts
 
 
 def test_tests_that_fail_alike_at_the_end_are_split_by_their_boundaries():
@@ -167,6 +171,15 @@ def test_a_headline_says_that_tests_broke_when_another_package_is_blamed():
         "Broke between widget 1.2 and 1.3, blamed on Keras",
         "Fixed between widget 1.5 and 1.6, blamed on Keras",
     ]
+
+
+def test_a_test_that_splits_off_under_other_variables_leaves_the_group_itself():
+    stays, leaves = Member("a", "a::t"), Member("a", "a::u")
+    trials = GroupTrials(runs_of({"a": {"t": "K" * 9, "u": "." * 9}}), [stays, leaves])
+
+    trials.with_variables_of(ENVIRONMENTS[1]).run(ENVIRONMENTS[:1])
+
+    assert (trials.members, trials.split_off) == ([stays], [leaves])
 
 
 def test_a_file_that_is_skipped_at_both_ends_is_run_nowhere_else():
