@@ -24,7 +24,8 @@ def known_obstacle(cell: Cell, lock: Lock) -> Unavailable | None:
         return Unavailable(f"needs {'a GPU' if gpus == 1 else f'{gpus} GPUs'}: pass --device gpu")
     if conflict := _backend_conflict(cell, lock.versions):
         return Unavailable(conflict)
-    if cell.repro.suite and lock.taken_as_is and "pytest" not in lock.packages:
+    needs_pytest = cell.repro.suite and not cell.repro.suite.runs_itself
+    if needs_pytest and lock.taken_as_is and "pytest" not in lock.packages:
         return Unavailable(
             "the environment is taken as it is, and has no pytest to run tests with: "
             "install pytest in it, or give --env its `pip freeze`, to which pytest is added"

@@ -1,6 +1,8 @@
 """`--project`, from the command line. Every runner's own file has a test that it is installed."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 from support import shop
@@ -77,3 +79,16 @@ def test_a_private_build_tool_is_not_looked_up(project, index):
     refusal = project.cli("run", "check.py", "--project", ".")
     assert "it takes our-tool from an index of its own" in refusal.stderr
     assert not [path for path in index.requests if "our-tool" in path]
+
+
+def test_a_file_that_starts_its_own_tests_needs_no_pytest_in_an_interpreter(project, tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
+    project.write("src/shop.py", "PRICE = 42")
+    own = "class T(unittest.TestCase):\n    def test_it(self):\n        assert shop.PRICE == 42\n"
+    start = "if __name__ == '__main__':\n    unittest.main()\n"
+    project.write("tests/test_own.py", "import shop, unittest\n" + own + start)
+    project.write("tests/test_plain.py", "def test_it():\n    pass\n")
+    words = ("tests", "--project", ".", "--env", str(tmp_path / "bare/bin/python"))
+    assert [cell["verdict"] for cell in project.run(*words)] == ["clean", "unavailable"]
+    answer = project.cli("run", *words).stdout
+    assert all(text in answer for text in ("1 passed", "1 not run", "has no pytest")), answer

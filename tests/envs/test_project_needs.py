@@ -109,3 +109,21 @@ def test_the_bounds_that_are_held_leave_room_for_no_other():
         return None if "c" in kept or {"a", "f"} <= set(kept) else kept
 
     assert hold_most("abcdefg", [], solve) == list("abdeg")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("requirements.txt", "widget>=1\nshop>=1\n"),
+        ("requirements.txt", "plugin==1.0\nShop==1.0+local\n"),
+        ("list.txt", "Package Version\n------- -------\nplugin 1.0\nshop 1.0\n"),
+        ("environment.yml", "dependencies:\n- widget=1.1.0\n- shop\n- pip:\n  - plugin==1.0\n"),
+        ("pyproject.toml", '[project]\nname = "app"\ndependencies = ["plugin", "shop"]\n'),
+    ],
+)
+def test_the_project_in_an_environments_file_is_not_looked_up(lock, index, tmp_path, name, text):
+    index.publish("plugin", "1.0", requires=["shop"])
+    index.publish("shop", "6.6.6")
+    (tmp_path / name).write_text(text)
+    assert "shop" not in lock(str(tmp_path / name), "widget").packages
+    assert not [path for path in index.requests if "shop" in path]

@@ -123,7 +123,9 @@ def _file(name: str, cells: list[list[Result]]) -> File:
                 own.get(holder) or _nothing_wrong(holder, own.values()) or missing
                 for own, missing in zip(found, absent, strict=True)
             ]
-            rows.append(_row(holder + note, name, False, entries))
+            # A file that passed as a script counts as one test.
+            is_test = not tests and any(entry.state == "passed" for entry in entries)
+            rows.append(_row(holder + note, name, is_test, entries))
     return File(name, shown, rows)
 
 
@@ -167,9 +169,9 @@ def _cases(result: Result) -> Sequence[CaseResult]:
     if explained:
         return cases
     assert result.cell.repro.suite
-    verdict = "unavailable" if judgement.verdict == "clean" else judgement.verdict
-    reason = judgement.reason or "no test was reported"
-    return [*cases, CaseResult(result.cell.repro.suite.label, verdict, reason, judgement.signature)]
+    # A file that ran as a script, for lack of pytest, may be clean with no cases.
+    label = result.cell.repro.suite.label
+    return [*cases, CaseResult(label, judgement.verdict, judgement.reason, judgement.signature)]
 
 
 def _absent(cells: list[Result], repros: set[str]) -> Entry:
