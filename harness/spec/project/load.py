@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from harness.errors import InputError
 from harness.frameworks.packages import FRAMEWORK_MODULES, HEADLINE, family
 from harness.spec.env_files.pyproject import Source
-from harness.spec.neighbours.exclusions import is_shared
+from harness.spec.neighbours.exclusions import Reason, is_shared
 from harness.spec.project import dependencies
 from harness.spec.project.backend import Builder
 from harness.spec.project.layout import modules_in, normal
@@ -73,7 +73,7 @@ def load_project(folder: Path, build: Builder | None = None) -> LoadedProject:
     whole = Tree(
         root=tree.root,
         files=tree.files | parts.files,
-        left_behind=tree.left_behind,
+        left_behind=parts.left_behind,
         digest=digest_of(parts.files | {"": tree.digest.encode()}),
     )
     return LoadedProject(project, whole, bool(dependencies.for_tests(metadata)))
@@ -90,6 +90,7 @@ class _Parts:
     renamed: dict[str, str] = field(default_factory=dict)
     # Those that the project's own tree lacks.
     files: dict[str, bytes] = field(default_factory=dict)
+    left_behind: dict[str, Reason] = field(default_factory=dict)
     requirements: list[Requirement] = field(default_factory=list)
     origins: dict[str, Origin] = field(default_factory=dict)
     _read: dict[Path, tuple[Metadata, Tree]] = field(default_factory=dict)
@@ -131,6 +132,9 @@ class _Parts:
 
         own = tree.files | dict(metadata.generated)
         self.files |= {placed(n): d for n, d in own.items() if self.top.files.get(placed(n)) != d}
+        shown = os.path.relpath(tree.root, self.top.root)
+        for name, reason in tree.left_behind.items():
+            self.left_behind[posixpath.normpath(f"{shown}/{name}")] = reason
         self.roots += map(placed, metadata.import_roots)
         self.renamed |= {n: posixpath.normpath(placed(f)) for n, f in metadata.renamed.items()}
         renamed = (name.partition(".")[0] for name in metadata.renamed)

@@ -139,6 +139,7 @@ def test_packages_named_by_a_path_come_along_and_other_sources_are_marked(folder
             "../outer/pyproject.toml": '[project]\nname = "outer"\nversion = "3"\n'
             'optional-dependencies.fast = ["scipy"]',
             "../outer/outer.py": "X = 1",
+            "../outer/tokens.json": "",
         }
     )
     loaded = load_project(root)
@@ -147,6 +148,7 @@ def test_packages_named_by_a_path_come_along_and_other_sources_are_marked(folder
     assert set(project.requirements) == {"forked", "ours", "numpy", "six", "scipy"}
     assert project.elsewhere == {"forked": "a git repository", "ours": "an index of its own"}
     assert loaded.tree.files[f"{project.import_roots[2]}/outer.py"] == b"X = 1"
+    assert list(loaded.tree.left_behind) == ["../outer/tokens.json"]
     assert "work.invalid" not in project.model_dump_json()
     assert load_project(folder({"../outer/outer.py": "X = 2"})).tree.digest != loaded.tree.digest
 
