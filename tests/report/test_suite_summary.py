@@ -286,6 +286,16 @@ def test_pins_hold_all_that_chooses_a_keras_and_its_backend():
     assert pins.variables == {"TF_USE_LEGACY_KERAS": "1", "KERAS_BACKEND": "jax"}
 
 
+def test_pins_name_the_projects_bounds_in_their_way_and_no_private_package():
+    requirements = ("keras<3", "keras<2; python_version < '3'", "pandas>=1")
+    project = Project(
+        name="shop", path=".", requirements=requirements, elsewhere={"pandas": "a Git repository"}
+    )
+    [pins] = summary_of(*releases(GOOD, project=project, has={"pandas": "2.0"})).pins
+    assert pins.requirements == ["keras==3.1"]
+    assert pins.warning == "The project asks for keras<3, which must change."
+
+
 def test_a_release_that_passed_only_under_a_set_variable_is_not_the_newest():
     newer = suite_cell("keras==3.3", GOOD, flags=("--set", "TF_USE_LEGACY_KERAS=1"))
     assert summary_of(*releases(BAD, GOOD), newer).headline == [
@@ -339,6 +349,7 @@ def test_a_file_that_is_only_for_another_backend_does_not_block_a_lane():
     [
         ("tensorflow==2.17.0", "tensorflow-cpu", "tensorflow==2.17.0"),
         ("tensorflow-cpu==2.17.0", "tensorflow-cpu", "tensorflow-cpu==2.17.0"),
+        ("tensorflow[and-cuda]==2.17.0", "tensorflow", "tensorflow[and-cuda]==2.17.0"),
         ("tensorflow==nightly", "tf-nightly-cpu", "tf-nightly==2.17.0"),
     ],
 )

@@ -58,6 +58,7 @@ def _pins(pins: Pins) -> dict[str, Any]:
         "python": pins.python or None,
         "variables": pins.variables,
         "overrides": pins.overrides,
+        "conflicts": pins.conflicts,
     }
 
 

@@ -29,6 +29,8 @@ class Pins:
     variables: dict[str, str]
     # Those of the pins that break another package's bound, so that an installer must be told to.
     overrides: list[str]
+    # The project's own requirements that rule a pin out, such as `keras<3`.
+    conflicts: list[str]
     # The tests that fail there, as they do in every other column.
     failing: list[Row]
 
@@ -39,11 +41,13 @@ class Pins:
 
     @property
     def warning(self) -> str:
-        """Sentences on the tests that fail even so, and on the overrides. It may be empty."""
+        """Sentences on the tests that fail even so, and on the bounds in the way. May be empty."""
         sentences = []
         if self.failing:
             verb = "fail" if self.failing[1:] else "fails"
             sentences.append(f"{count_of(self.failing)} {verb} with these too.")
+        if self.conflicts:
+            sentences.append(f"The project asks for {listed(self.conflicts)}, which must change.")
         if self.overrides:
             sentences.append(
                 f"Another package's bound was overridden for {listed(self.overrides)}."
@@ -67,8 +71,9 @@ def pins_of(standing: Standing) -> Pins:
     names = [column.package, *(one.family for one in named), *LIKELY_CAUSES, *FOLLOWERS.values()]
     names += [LEGACY_KERAS, *(one.family for one in declared), *TIED]
     typed = {one.name for one in (*environment.parsed_requirements, *declared)}
+    extras = {one.family: f"[{','.join(one.extras)}]" for one in named if one.extras}
     pins = [
-        f"{_distribution(name, versions, typed)}=={versions[name].partition('+')[0]}"
+        f"{_distribution(name, versions, typed)}{extras.get(name, '')}=={versions[name]}"
         for name in dict.fromkeys(names)
         if name and name in versions and (name in column.asked or not name.startswith(_TEST_RUNNER))
     ]
@@ -80,6 +85,7 @@ def pins_of(standing: Standing) -> Pins:
         column.python,
         _variables(column),
         [pin for pin in pins if parse_requirement(pin).family in overrides],
+        _conflicts(column, versions),
         standing.failing,
     )
 
@@ -93,10 +99,21 @@ def _variables(column: SuiteColumn) -> dict[str, str]:
     return {name: shown_value(name, value) for name, value in variables.items()}
 
 
+def _conflicts(column: SuiteColumn, versions: dict[str, str]) -> list[str]:
+    """The project's requirements that a column's versions do not meet."""
+    project = column.cells[0].cell.repro.project
+    bounds = map(parse_requirement, project.requirements if project else ())
+    # One with a marker may be for another Python or platform.
+    held = (one for one in bounds if one.family in versions and not one.marker)
+    return [str(one) for one in held if not one.public.allows(versions[one.family])]
+
+
 def _locked(column: SuiteColumn) -> dict[str, str]:
-    """The versions that a column's cells agree on, less the user's own package."""
-    own = {project.name for r in column.cells if (project := r.cell.repro.project)}
-    return {name: version for name, version in column.packages.items() if name not in own}
+    """The releases that a column's cells agree on, less those that are not on the user's index."""
+    private: set[str] = set()
+    if project := column.cells[0].cell.repro.project:
+        private = {project.name, *project.elsewhere, *(one.name for one in project.distributions)}
+    return {n: v.partition("+")[0] for n, v in column.packages.items() if n not in private}
 
 
 def _distribution(name: str, versions: dict[str, str], typed: set[str]) -> str:
