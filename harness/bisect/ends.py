@@ -6,8 +6,9 @@ from datetime import date
 from harness.bisect.blame.pins import Pin, PinSet
 from harness.bisect.trials import Trials
 from harness.envs.candidates import candidates
+from harness.envs.lock_inputs import allowed_pythons
 from harness.envs.platforms import PYTHONS, minor, preferred_python
-from harness.envs.recipe import allowed_pythons, make_recipe
+from harness.envs.recipe import make_recipe
 from harness.envs.release import IndexDown
 from harness.errors import Unavailable
 from harness.judge.result import Result

@@ -11,9 +11,9 @@ from packaging.version import Version
 
 from harness.draft.case import Case
 from harness.engine.options import Options
+from harness.envs.cutoff import end_of_day
 from harness.envs.lock import Lock
 from harness.envs.platforms import minor
-from harness.envs.resolve import end_of_day
 from harness.frameworks import packages as known
 from harness.frameworks.trackers import CUDA_PREFIXES, INDEPENDENT_OF_TENSORFLOW
 from harness.frameworks.variables import backend_variables

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from harness.envs.lock import Package
-from harness.envs.recipe import LockInputs, Recipe
+from harness.envs.lock_inputs import LockInputs
+from harness.envs.recipe import Recipe
 from harness.frameworks.packages import HEADLINE, TWINS, family
 from harness.spec.requirements import Requirement, parse_requirement
 

@@ -5,8 +5,8 @@ from typing import TypeVar
 
 from harness.envs.file_terms import for_one_target, settled, with_public_builds
 from harness.envs.gaps import Compile, with_gaps_filled
+from harness.envs.lock_inputs import LockInputs
 from harness.envs.platforms import PYTHONS, minor
-from harness.envs.recipe import LockInputs
 from harness.envs.release import ReleaseLookup
 from harness.envs.settings import IndexSettings
 from harness.envs.uv import NoSolution

@@ -6,8 +6,9 @@ from dataclasses import replace
 from datetime import date
 
 from harness.envs.candidates import candidates
+from harness.envs.cutoff import day_after
+from harness.envs.lock_inputs import LockInputs, allowed_pythons
 from harness.envs.platforms import minor, preferred_python
-from harness.envs.recipe import LockInputs, allowed_pythons, day_after
 from harness.envs.release import IndexDown, Release, ReleaseLookup
 from harness.envs.settings import PYPI, IndexSettings
 from harness.errors import Unavailable

@@ -9,7 +9,8 @@ from packaging.version import Version
 from harness.envs.candidates import candidates
 from harness.envs.file_terms import terms_of, with_requirements
 from harness.envs.lock import Package
-from harness.envs.recipe import LockInputs, Recipe, allowed_pythons, make_recipe
+from harness.envs.lock_inputs import LockInputs, allowed_pythons
+from harness.envs.recipe import Recipe, make_recipe
 from harness.envs.release import IndexDown, ReleaseLookup
 from harness.envs.uv import NoSolution, first_blamed
 from harness.errors import Unavailable

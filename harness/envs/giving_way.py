@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import NamedTuple, Protocol, TypeVar
 
 from harness.envs.lock import Package
+from harness.envs.lock_inputs import LockInputs
 from harness.envs.needs import Needs, check_bounds, true_floors
 from harness.envs.platforms import minor
-from harness.envs.recipe import LockInputs, Recipe, make_recipe
+from harness.envs.recipe import Recipe, make_recipe
 from harness.envs.release import IndexDown, ReleaseLookup
 from harness.envs.uv import NoSolution
 from harness.errors import Unavailable

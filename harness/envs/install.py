@@ -2,8 +2,8 @@
 
 from datetime import date
 
+from harness.envs.cutoff import end_of_day
 from harness.envs.lock import Lock
-from harness.envs.resolve import end_of_day
 from harness.envs.undated import exemptions
 
 

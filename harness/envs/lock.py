@@ -101,3 +101,13 @@ class Lock(Value):
             hashes = "".join(f" --hash={value}" for value in package.hashes if hashed)
             lines.append(f"{name}=={package.version}{hashes}")
         return "\n".join(lines) + "\n"
+
+
+class LockRecord(Value):
+    """A lock, with what the cache keeps beside it."""
+
+    lock: Lock
+    floats: bool
+    resolved_at: float
+    # The lock's notes on what became of a file, or of a project's bounds. Every run says them.
+    file_notes: tuple[str, ...] = ()

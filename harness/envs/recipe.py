@@ -5,8 +5,17 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 from harness.envs import companions
-from harness.envs.candidates import candidates, listed_releases
+from harness.envs.candidates import candidates
 from harness.envs.constraints import constrained
+from harness.envs.cutoff import (
+    DAYS_AFTER_RELEASE,
+    accepts_future_releases,
+    day_after,
+    later_than,
+    named_day,
+    requirements_that_set_the_day,
+)
+from harness.envs.lock_inputs import LockInputs, allowed_pythons, pythons_in
 from harness.envs.needs import (
     Needs,
     check_sources,
@@ -17,36 +26,14 @@ from harness.envs.needs import (
     without_local,
 )
 from harness.envs.picker import Picker
-from harness.envs.platforms import PYTHONS, minor, preferred_python
+from harness.envs.platforms import PYTHONS, preferred_python
 from harness.envs.release import Release, ReleaseLookup
 from harness.errors import Unavailable
 from harness.frameworks import packages as known
 from harness.frameworks.cuda import Stack, stack_for
 from harness.frameworks.cuda_checks import why_no_cuda_build
-from harness.spec.env_files.markers import allows_python
-from harness.spec.environment import TODAY, Environment
+from harness.spec.environment import TODAY
 from harness.spec.requirements import Requirement, parse_requirement
-
-# A pinned release is resolved as of this many days after its upload. That is long enough for
-# companions that are uploaded a day late, whereas three months is already too long.
-DAYS_AFTER_RELEASE = 4
-
-
-@dataclass(frozen=True)
-class LockInputs:
-    """All that decides a lock, besides the index."""
-
-    environment: Environment
-    platform: str
-    backend: str = known.NO_BACKEND
-    device: str = "cpu"
-    # From the script's header or imports.
-    dependencies: tuple[str, ...] = ()
-    requires_python: str = ""
-    # From --project.
-    needs: Needs | None = None
-    # Whether a file of tests runs in it, whose dependencies are added even to a freeze.
-    for_tests: bool = False
 
 
 @dataclass(frozen=True)
@@ -132,9 +119,9 @@ def _resolved(inputs: LockInputs, wanted: list[Requirement], releases: ReleaseLo
     """The recipe for releases or requirements. What a project wants has no say in the day."""
     environment, today = inputs.environment, date.today()
     own, added = _requirements(inputs)
-    leads = _requirements_that_set_the_day(environment, own, added)
+    leads = requirements_that_set_the_day(environment, own, added)
     own, added = joined(own, added, leads, wanted)
-    day = _named_day(environment)
+    day = named_day(environment)
     on_gpu = _backend_on_gpu(inputs)
     picker = Picker(releases, inputs.platform, on_gpu, allowed_pythons(inputs))
     for requirement in leads:
@@ -145,7 +132,7 @@ def _resolved(inputs: LockInputs, wanted: list[Requirement], releases: ReleaseLo
     ours_to_pick = own + added if environment.names_releases else added
     companions.pick_leader(picker, ours_to_pick, today if environment.as_of == TODAY else day)
     if environment.names_releases and not (
-        environment.as_of or _accepts_future_releases(leads, releases)
+        environment.as_of or accepts_future_releases(leads, releases)
     ):
         day = day_after(picker.chosen.values())
         if picker.chosen and day is None:
@@ -176,7 +163,7 @@ def _resolved(inputs: LockInputs, wanted: list[Requirement], releases: ReleaseLo
         pins=tuple(map(picker.requirement, leads)),
         excludes=companions.displaced_twins(picker),
         constraints=(*companions.constraints(picker, requirements), *floors),
-        exempt=_later_than(
+        exempt=later_than(
             cutoff, [*picker.chosen.values(), *picker.parts.values(), *additions.values()]
         ),
         late=tuple(picker.requirement(r) for r in needed if picker.chosen.get(r.family) in late),
@@ -205,12 +192,12 @@ def _frozen(inputs: LockInputs, releases: ReleaseLookup) -> Recipe:
         requirement for requirement in environment.parsed_requirements if not requirement.marker
     ]
     found = [candidates(requirement, releases)[-1] for requirement in requirements]
-    day = min(today, _named_day(environment) or day_after(found) or today)
+    day = min(today, named_day(environment) or day_after(found) or today)
     # Not every package need have a wheel: the user may have built some from source.
     wheels = {p: sum(p in r.pythons for r in found) for p in allowed_pythons(inputs)}
     best = [python for python, count in wheels.items() if count == max(wheels.values())]
     if inputs.needs:
-        best = [p for p in best if p in _pythons_in(inputs.needs.requires_python)] or best
+        best = [p for p in best if p in pythons_in(inputs.needs.requires_python)] or best
     on_gpu = [r for r in found if known.family(r.name) == _backend_on_gpu(inputs)]
     cuda = stack_for(inputs.backend, on_gpu[0].version) if on_gpu else None
     # Where CUDA was no pip package, no freeze can list it.
@@ -221,7 +208,7 @@ def _frozen(inputs: LockInputs, releases: ReleaseLookup) -> Recipe:
         python=environment.python or preferred_python(best, day),
         cutoff=day,
         pins=tuple(map(str, requirements)),
-        exempt=_later_than(day, [*found, *additions.values()]),
+        exempt=later_than(day, [*found, *additions.values()]),
         notes=tuple(f"{release} is added for the GPU" for release in additions.values()),
     )
 
@@ -252,67 +239,3 @@ def _requirements(inputs: LockInputs) -> tuple[list[Requirement], list[Requireme
     constraints = inputs.environment.terms.constraints if inputs.environment.terms else ()
     bounds = [parse_requirement(text) for text in constraints]
     return constrained(own, bounds), constrained(added.values(), bounds, yielding=True)
-
-
-def _requirements_that_set_the_day(
-    environment: Environment, own: list[Requirement], added: list[Requirement]
-) -> list[Requirement]:
-    """The requirements that set the cut-off day, and that win over other packages' bounds."""
-    pins = [
-        requirement
-        for requirement in own + added
-        if (requirement.exact or requirement.channel) and not requirement.marker
-    ]
-    if not environment.names_releases or set(pins) & set(own):
-        return pins
-    # With no pin to go by, one package leads at its newest. A framework with a bound is preferred.
-    unmarked = [requirement for requirement in own if not requirement.marker]
-    unmarked.sort(
-        key=lambda requirement: (
-            requirement.family not in known.HEADLINE,
-            not requirement.specifier,
-        )
-    )
-    return unmarked[:1] + pins
-
-
-def _accepts_future_releases(leads: list[Requirement], releases: ReleaseLookup) -> bool:
-    """Whether a release that came out tomorrow would be taken."""
-    return any(requirement.channel for requirement in leads) or any(
-        requirement.allows(listed_releases(requirement.name, releases)[-1].version)
-        for requirement in leads
-        if not requirement.exact
-    )
-
-
-def allowed_pythons(inputs: LockInputs) -> set[str]:
-    """The Pythons that the environment, its file and the script all allow. Raises Unavailable."""
-    if inputs.environment.python:
-        return {minor(inputs.environment.python)}
-    terms = inputs.environment.terms
-    bounds = list(filter(None, [inputs.requires_python, terms.requires_python if terms else ""]))
-    pythons = set(PYTHONS).intersection(*map(_pythons_in, bounds))
-    if not pythons:
-        raise Unavailable(f"no Python from 3.6 up fits {' and '.join(bounds)}")
-    return pythons
-
-
-def _pythons_in(specifier: str) -> set[str]:
-    return {python for python in PYTHONS if allows_python(specifier, python)}
-
-
-def _named_day(environment: Environment) -> date | None:
-    given = environment.as_of
-    return date.fromisoformat(given) if given and given != TODAY else None
-
-
-def day_after(releases: Iterable[Release]) -> date | None:
-    """The day as of which these releases are resolved. None if the index gives no dates."""
-    days = [release.uploaded for release in releases if release.uploaded]
-    return max(days) + timedelta(days=DAYS_AFTER_RELEASE) if days else None
-
-
-def _later_than(day: date | None, releases: Iterable[Release]) -> tuple[str, ...]:
-    """The pinned packages to exempt from the cut-off: those that are later, or have no date."""
-    later = (r.name for r in releases if day and (r.uploaded is None or r.uploaded > day))
-    return tuple(dict.fromkeys(later))

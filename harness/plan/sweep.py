@@ -7,8 +7,9 @@ from dataclasses import replace
 from typing import Protocol
 
 from harness.envs.candidates import candidates
+from harness.envs.lock_inputs import LockInputs
 from harness.envs.needs import Needs
-from harness.envs.recipe import LockInputs, make_recipe
+from harness.envs.recipe import make_recipe
 from harness.envs.release import IndexDown, Release
 from harness.errors import InputError, Unavailable
 from harness.frameworks.packages import FOLLOWERS

@@ -4,10 +4,11 @@ import pytest
 from support.company import PYTHON
 from support.env_files import SAMPLES
 
+from harness.envs.lock_inputs import LockInputs
 from harness.envs.needs import Needs
 from harness.envs.platforms import host_platform
 from harness.envs.pythons import Pythons
-from harness.envs.recipe import LockInputs, make_recipe
+from harness.envs.recipe import make_recipe
 from harness.envs.resolve import Resolver
 from harness.errors import Unavailable
 from harness.plan.sweep import with_release

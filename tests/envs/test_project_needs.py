@@ -4,10 +4,10 @@ import pytest
 from support.company import PYTHON
 
 from harness.envs.giving_way import hold_most
+from harness.envs.lock_inputs import LockInputs
 from harness.envs.needs import Needs
 from harness.envs.platforms import host_platform
 from harness.envs.pythons import Pythons
-from harness.envs.recipe import LockInputs
 from harness.envs.resolve import Resolver
 from harness.errors import Unavailable
 from harness.spec.environment import Environment, from_argument

@@ -5,8 +5,9 @@ from datetime import date
 import pytest
 from packaging.version import Version
 
+from harness.envs.lock_inputs import LockInputs
 from harness.envs.platforms import PYTHONS
-from harness.envs.recipe import LockInputs, make_recipe
+from harness.envs.recipe import make_recipe
 from harness.envs.release import Release
 from harness.errors import Unavailable
 from harness.spec.environment import Environment, from_argument

@@ -16,9 +16,9 @@ from urllib.parse import urlsplit
 from harness.envs.build import Builder
 from harness.envs.cache import Cache
 from harness.envs.index import Index
+from harness.envs.lock_inputs import LockInputs
 from harness.envs.platforms import host_platform
 from harness.envs.pythons import Pythons
-from harness.envs.recipe import LockInputs
 from harness.envs.resolve import Resolver
 from harness.envs.settings import read_settings
 from harness.envs.uv import Uv
