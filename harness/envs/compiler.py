@@ -12,7 +12,7 @@ from harness.envs.pylock import read_pylock
 from harness.envs.pythons import Pythons
 from harness.envs.recipe import Recipe
 from harness.envs.release import IndexDown, ReleaseLookup
-from harness.envs.undated import UPLOADED_AGAIN, exemptions
+from harness.envs.undated import exemptions, uploaded_again_since
 from harness.envs.uv import NoSolution, NoSolutionHere, Uv
 from harness.errors import Unavailable
 from harness.spec.requirements import parse_requirement
@@ -94,10 +94,11 @@ class Compiler:
         preferred: str = "",
     ) -> str:
         """uv's lock for a recipe. It keeps to the versions of the lock `preferred` where it can."""
+        restored = uploaded_again_since(recipe.cutoff)
         lists = {
             "overrides": overrides,
             "excludes": recipe.excludes,
-            "constraints": recipe.constraints,
+            "constraints": (*recipe.constraints, *(() if frozen else restored.values())),
         }
         arguments = ["pip", "compile", "in.txt", "--format=pylock.toml", "--resolution=highest"]
         arguments += [f"--{name}={name}.txt" for name in lists if lists[name]]
@@ -112,7 +113,7 @@ class Compiler:
         if recipe.cutoff:
             foreseen = () if frozen else self._foresee_undated(recipe, arguments, files)
             arguments.append(f"--exclude-newer={end_of_day(recipe.cutoff)}")
-            arguments += exemptions({*recipe.exempt, *foreseen, *UPLOADED_AGAIN})
+            arguments += exemptions({*recipe.exempt, *foreseen, *restored})
         elif not frozen:
             # uv would trust its copy of a package's page for some minutes more.
             arguments.append("--refresh")

@@ -53,6 +53,13 @@ def is_made_by_us(folder: Path) -> bool:
     return folder.name in _FOLDERS and _is_output_folder(folder.parent)
 
 
+def files_in_the_way(out: Path) -> list[str]:
+    """The user's own files that a first run would overwrite in this output folder."""
+    if _is_output_folder(out) or (out / ".report-stamp").exists():
+        return []
+    return sorted(path.name for path in out.glob("*") if _OUTPUT_FILE.fullmatch(path.name))
+
+
 def is_stored_run(folder: Path) -> bool:
     """Whether this is one run's folder in a store. A year of them is too much to look through."""
     return folder.parent.name == "runs" and (

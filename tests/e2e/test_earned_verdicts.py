@@ -223,3 +223,9 @@ def test_a_flaky_cell_runs_again_once_the_logs_that_showed_the_bug_are_emptied(t
     after = run(tmp_path, script, "--symptom", "bug shown")["flaky"]
     assert after["attempts"] == 1
     assert after["stdout"] not in map(str, logs)
+
+
+def test_an_environment_of_2018_gets_a_pytest_of_its_day(tmp_path):
+    scripts = {"test_old": "def test_it():\n    pass\n"}
+    cell = run(tmp_path, scripts, "--python", "3.6", environment="six==1.12.0")["test_old"]
+    assert (cell["verdict"], cell["packages"]["pytest"]) == ("clean", "4.0.2")

@@ -92,3 +92,12 @@ def test_a_file_that_starts_its_own_tests_needs_no_pytest_in_an_interpreter(proj
     assert [cell["verdict"] for cell in project.run(*words)] == ["clean", "unavailable"]
     answer = project.cli("run", *words).stdout
     assert all(text in answer for text in ("1 passed", "1 not run", "has no pytest")), answer
+
+
+def test_a_projects_own_report_is_not_overwritten(project):
+    shop.write_shop(project)
+    own = project.write("reports/metrics.csv", "accuracy,0.9")
+    done = project.cli("run", *shop.WORDS)
+    assert done.returncode == 2
+    assert "would overwrite reports/metrics.csv" in done.stderr
+    assert own.read_text() == "accuracy,0.9"

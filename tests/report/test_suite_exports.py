@@ -125,3 +125,18 @@ def test_what_a_test_says_stays_text_and_private_in_every_export(tmp_path):
     [reason] = pd.read_csv(tmp_path / "tests.csv")["reason"]
     assert reason.startswith("'=cmd")
     assert reason.endswith(" ~/a.py")
+
+
+def test_a_test_with_two_reasons_has_each_with_its_columns():
+    by_release = {"3.1": PASS, "3.2": fails("KeyError: 1"), "3.3": fails("TypeError: 2")}
+    cells = [suite_cell(f"keras=={n}", {"a": case}) for n, case in by_release.items()]
+    cells.append(suite_cell("keras==3.1", {"a": fails("KeyError: 1")}, variables={"TF_X": "1"}))
+    text = printed(Results(cells, []))
+    assert "Keras 3.2: KeyError: 1" in text and "On Keras 3.3: TypeError: 2" in text
+    assert "1 test does not pass, though it does on Keras 3.1 alone." in text
+
+
+def test_the_json_says_what_the_answer_does_not_cover():
+    cell = suite_cell("keras==3.1", {"a": PASS}, tree={"files_in_tree": 3})
+    [suite] = run_json(Results([cell], []))["suites"]
+    assert suite["not_covered"] == ["This covers only 1 of the project's 3 files of tests."]

@@ -12,11 +12,12 @@ from harness.engine.options import Options
 from harness.engine.progress import Listener
 from harness.engine.session import Session
 from harness.engine.variables import check_paths
-from harness.errors import Cancelled
+from harness.errors import Cancelled, InputError
 from harness.frameworks.variables import framework_variables
 from harness.judge.result import Result
 from harness.report.write import update_report
 from harness.spec.matrix import Matrix, find_matrix, load_matrix
+from harness.spec.output_folder import files_in_the_way
 from harness.spec.project.backend import Builder, BuildTask, BuiltWheel
 from harness.spec.repro import Repro
 from harness.spec.tree.rules import IGNORE_FILE
@@ -74,6 +75,9 @@ def recording(options: Options, repros: Sequence[Repro], listener: Listener) -> 
     An interruption ends just the block, so that the operation can still report what it has.
     """
     warnings = [*check_paths(options, repros), *_warnings(options, repros)]
+    # Many projects have a `reports/` of their own, which is also our default.
+    if any(repro.project for repro in repros) and (own := files_in_the_way(options.out)):
+        raise InputError(f"the report would overwrite {options.out / own[0]}: pass another --out")
     store = Store(options.out, listener.say)
     with open_session(options, listener, store) as session:
         store.open_for_writing()

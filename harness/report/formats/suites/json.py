@@ -15,6 +15,7 @@ def suite_json(summary: SuiteSummary) -> dict[str, Any]:
     return {
         "project": summary.project or None,
         "headline": summary.headline,
+        "not_covered": summary.left_out,
         "tests": sum(row.is_test for row in summary.rows),
         "files": [file.name for file in summary.files],
         "columns": list(map(_column, summary.standings)),

@@ -83,7 +83,7 @@ class _Table:
             self._headings = [[str(number + 1)] for number in range(len(summary.columns))]
         self._widths = list(map(_heading_width, self._headings))
         blocks = (block for section in sections for block in section.blocks[:MAX_REASONS])
-        ids = [2 * GAP + one_line(row.id) for block in blocks for row in block.rows[:MAX_ROWS]]
+        ids = [2 * GAP + one_line(row.id) for block in blocks for row in _first_rows(block.rows)]
         longest = max(map(cell_len, [*ids, *(one.title for one in sections[:1])]), default=0)
         self._left = max(min(longest, width - sum(self._widths)), 2 * len(GAP))
 
@@ -98,9 +98,10 @@ class _Table:
             yield from map(Text, self._wrapper.wrap(shortened(reason, MAX_REASON)))
             if where:
                 yield Text(f"{GAP}at {where}", "dim")
-            for row in rows[:MAX_ROWS]:
+            shown = _first_rows(rows)
+            for row in shown:
                 yield from self._row(row)
-            if rest := rows[MAX_ROWS:]:
+            if rest := rows[len(shown) :]:
                 yield Text(f"{2 * GAP}and {count_of(rest)} more", "dim")
         if blocks := section.blocks[MAX_REASONS:]:
             yield Text(f"{GAP}and {many(len(blocks), 'more reason')} in the report", "dim")
@@ -120,6 +121,11 @@ class _Table:
                 set_cell_size("", width - len(GAP) - field.cell_len)
             )
         yield line
+
+
+def _first_rows(rows: list[Row]) -> list[Row]:
+    """A line that counts the rest is no shorter than one more row."""
+    return rows if len(rows) <= MAX_ROWS + 1 else rows[:MAX_ROWS]
 
 
 def _heading_width(lines: list[str]) -> int:

@@ -188,7 +188,11 @@ def _alternative(standing: Standing, choice: Choice) -> str:
         mended = [r for r in plain.failing if r.entries[standing.index].state == "passed"]
         broken = [r for r in rows if r.entries[plain.index].state == "passed"]
         changes = {"mends": mended, "breaks": broken}
-        if done := [f"{verb} {len(own):,}" for verb, own in changes.items() if own]:
+        if len(broken) == len(rows) and not mended:
+            sentence += (
+                f", though {'they do' if rows[1:] else 'it does'} on {plain.column.name} alone"
+            )
+        elif done := [f"{verb} {len(own):,}" for verb, own in changes.items() if own]:
             sentence += f": against {plain.column.name} alone, that {listed(done)}"
     return sentence
 

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from harness.report.model.suites.groups import KIND_TITLES
+from harness.report.model.suites.groups import KIND_TITLES, Group
+from harness.report.model.suites.headline import names_of
+from harness.report.model.suites.states import FAILING
 from harness.report.model.suites.summary import SuiteSummary
 from harness.report.model.suites.table import Row, count_of, many, where_tried
 from harness.text import listed, one_line
@@ -34,7 +36,7 @@ def open_sections(summary: SuiteSummary) -> list[Section]:
     for kind, own in groupby(summary.groups, lambda group: group.kind):
         groups = list(own)
         rows = {row.id: row for group in groups for row in group.rows}
-        blocks = [Block(one_line(g.reason), _where(g.places), g.rows) for g in groups]
+        blocks = [Block(_reason(g, summary), _where(g.places), g.rows) for g in groups]
         title = KIND_TITLES[kind].replace("everywhere", where_tried(list(rows.values())))
         sections.append(Section(f"{title}: {count_of(rows.values())}", blocks))
     if rows_left_out := summary.uneven:
@@ -56,6 +58,15 @@ def folded_sections(summary: SuiteSummary) -> list[Section]:
         where = (" everywhere" if skipped else " anywhere") * (len(summary.columns) > 1)
         sections.append(Section(f"{count_of(rows)} {how}{where}", _by_reason(rows)))
     return sections
+
+
+def _reason(group: Group, summary: SuiteSummary) -> str:
+    """The group's reason, with its columns if some of its rows' failures have another."""
+    entries = (pair for row in group.rows for pair in enumerate(row.entries))
+    if all(index in group.columns for index, entry in entries if entry.state in FAILING):
+        return one_line(group.reason)
+    columns = names_of([summary.standings[index] for index in sorted(group.columns)])
+    return one_line(f"On {columns}: {group.reason}")
 
 
 def _where(places: Sequence[str]) -> str:

@@ -93,10 +93,14 @@ class SuiteSummary:
         sentences: list[str] = []
         for own, names in lanes.items():
             sentences += [f"With {listed(names)}: {' '.join(own)}"] if names else own
-        return sentences + list(map(one_line, self._what_is_left_out()))
+        return sentences + self.left_out
+
+    @cached_property
+    def left_out(self) -> list[str]:
+        """Sentences on the tests that no column ran, and on which the answer says nothing."""
+        return list(map(one_line, self._what_is_left_out()))
 
     def _what_is_left_out(self) -> Iterator[str]:
-        """Sentences on the tests that no column ran, and on which the answer says nothing."""
         if skipped := [file.name for file in self.files if file.is_skipped_everywhere]:
             yield f"{some_of(skipped)} {'are' if skipped[1:] else 'is'} wholly skipped everywhere."
         cells = [result.cell for column in self.columns for result in column.cells]
