@@ -296,6 +296,13 @@ def test_a_program_and_its_data_reach_a_worker(project, cluster):
     assert cell["verdict"] == "reproduced"
 
 
+def test_a_project_travels_to_a_worker(project, cluster):
+    cluster.have("plain")
+    shop.write_shop(project)
+    [cell] = project.run(*shop.WORDS, "--cluster", cluster.address)
+    assert Path(cell["stdout"]).read_text() == shop.PRINTED
+
+
 def test_losing_the_scheduler_ends_the_cell_and_makes_it_unavailable(project, cluster, gate):
     """The last test with the cluster."""
     cluster.have("plain")
@@ -331,10 +338,3 @@ def test_bad_input_and_a_missing_extra_get_one_line_of_advice(args, advice, proj
 def test_dask_is_not_imported_until_a_cluster_is_named():
     code = "import sys, harness.cli.main, harness.api.functions; sys.exit('dask' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
-
-
-def test_a_project_travels_to_a_worker(project, cluster):
-    cluster.have("plain")
-    shop.write_shop(project)
-    [cell] = project.run(*shop.WORDS, "--cluster", cluster.address)
-    assert Path(cell["stdout"]).read_text() == shop.PRINTED

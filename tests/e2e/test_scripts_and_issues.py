@@ -20,8 +20,8 @@ def test_an_issue_piped_in_runs_and_reproduces_with_no_edit(project, encoding):
     assert [cell["verdict"] for cell in project.run("bug.py")] == ["reproduced"]
 
 
-def test_a_file_of_tests_is_no_evidence_and_the_command_says_what_to_do(project):
-    project.write("bug.py", "def test_it():\n    assert False\n")
+def test_a_script_that_calls_nothing_is_no_evidence_and_the_command_says_what_to_do(project):
+    project.write("bug.py", "def check():\n    assert False\n")
     done = project.cli("run", "bug.py")
     assert done.returncode == 3, done.stderr
     assert "nothing calls them" in " ".join((done.stdout + done.stderr).split())

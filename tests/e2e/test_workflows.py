@@ -78,7 +78,9 @@ def test_the_nightly_uses_only_verbs_and_flags_that_exist():
     commands = re.findall(r"(?m)^(?:exec )?repro-matrix ([^|\n]+)", "\n".join(scripts))
     used = set()
     for verb, *words in map(shlex.split, commands):
-        verbs.get_command(click.Context(verbs), verb).make_context(verb, words)
+        # click keeps a verb's help option as first made, so it must get the real settings.
+        command = verbs.get_command(click.Context(verbs), verb)
+        command.make_context(verb, words, **verbs.context_settings)
         used.add(verb)
     assert used == {"doctor", "image", "nightly", "prune"}
 
