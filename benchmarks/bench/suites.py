@@ -9,6 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -36,13 +37,7 @@ class Timing(NamedTuple):
 
 def race(bench: Bench, source: str) -> Iterator[str]:
     """Time `FILES` copies of a file of tests on each release."""
-    project = bench.folder / "suite"
-    bench.clear("suite", "pycache")
-    project.mkdir()
-    (project / "pytest.ini").write_text("[pytest]\n")
-    files = [f"test_{number}.py" for number in range(FILES)]
-    for name in files:
-        shutil.copy(WORK / source, project / name)
+    project, files = _write_project(bench, source)
     pythons = _prepare(bench, project, files[0])
     sides: dict[str, Callable[[], Counter[str]]] = {
         "we": partial(_ours, bench, project),
@@ -70,6 +65,37 @@ def race(bench: Bench, source: str) -> Iterator[str]:
         yield f"{name}: {spread(seconds, ' s', 1)}, or {spread(each, ' ms', 2)} of CPU a test"
         beside = [timing.seconds for timing in ours[: len(side)]]
         yield f"  we take {ratios(beside, seconds)} as long"
+
+
+def side_by_side(bench: Bench, source: str) -> Iterator[str]:
+    """Run both sides at once with one job each, so that the machine's drift hits both alike."""
+    project, files = _write_project(bench, source)
+    runs = [(python, name) for python in _prepare(bench, project, files[0]) for name in files]
+    alone = replace(bench, jobs=1)
+    sides = partial(_ours, alone, project), partial(_pytest, alone, project, runs)
+    ours, theirs = [], []
+    for _ in range(bench.rounds):
+        bench.clear("reports")
+        with ThreadPoolExecutor(len(sides)) as pool:
+            own, other = pool.map(_timing, sides)
+        if own.counts != other.counts:
+            sys.exit(f"the sides did other work: {own.counts} against {other.counts}")
+        ours.append(own.seconds)
+        theirs.append(other.seconds)
+    yield f"we: {spread(ours, ' s', 1)}; pytest, a process for each file: {spread(theirs, ' s', 1)}"
+    yield f"  we take {ratios(ours, theirs)} as long"
+
+
+def _write_project(bench: Bench, source: str) -> tuple[Path, list[str]]:
+    """A folder with `FILES` copies of a file of tests, and their names."""
+    project = bench.folder / "suite"
+    bench.clear("suite", "pycache")
+    project.mkdir()
+    (project / "pytest.ini").write_text("[pytest]\n")
+    files = [f"test_{number}.py" for number in range(FILES)]
+    for name in files:
+        shutil.copy(WORK / source, project / name)
+    return project, files
 
 
 def _timing(side: Callable[[], Counter[str]]) -> Timing:

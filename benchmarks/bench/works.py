@@ -140,6 +140,11 @@ def suite(bench: Bench) -> Iterator[str]:
     return suites.race(bench, "layer_tests.py")
 
 
+def cost(bench: Bench) -> Iterator[str]:
+    """The tests of `suite`, with both sides at once on a core each"""
+    return suites.side_by_side(bench, "layer_tests.py")
+
+
 def empty(bench: Bench) -> Iterator[str]:
     """5,000 empty tests on ten releases"""
     return suites.race(bench, "empty_tests.py")
@@ -162,6 +167,7 @@ WORKS: dict[str, Callable[[Bench], Iterator[str]]] = {
         overhead,
         disk,
         suite,
+        cost,
         empty,
         page,
     )

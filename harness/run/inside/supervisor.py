@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 POLL_SECONDS = 0.05
+BATCH_SECONDS = 0.02
 MAX_NOTE_BYTES = 2000000
 MAX_LAST_READS = 64
 BACKDATED_SECONDS = 10
@@ -267,6 +268,9 @@ def supervise(job: "Any", script: int, pipes: "dict[int, bytes]", woken: int) ->
             if woken in ready:
                 os.read(woken, 4096)
             forward(pipes, ready)
+            if job["case_log"]:
+                # pytest prints a dot for each test, and to forward each alone costs much.
+                select.select([0, woken], [], [], BATCH_SECONDS)
     finally:
         kill_all(script, known)
         reap_all(script)
