@@ -6,8 +6,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from harness.frameworks.packages import FRAMEWORK_MODULES
-from harness.frameworks.proofs import STACK_FAULT
-from harness.judge.exceptions import DISK_FULL, NO_NETWORK, names_this_error
+from harness.judge.exceptions import (
+    DISK_FULL,
+    NEEDS_NETWORK,
+    NO_NETWORK,
+    cuda_fault,
+    names_this_error,
+)
 from harness.judge.metrics import last_values, numbers_among
 from harness.judge.result import CaseResult
 from harness.judge.signature import (
@@ -30,7 +35,6 @@ MAX_OUTPUT_SHOWN = 4000
 
 NOT_REACHED = "it was not reached"
 _NO_PYTEST = "pytest does not import in this environment"
-_NEEDS_NETWORK = "it needs the network, which a cell does not have: pass --network"
 _ABOUT_A_PLUGIN = re.compile(r"plugin|unrecognized arguments|Unknown config option")
 # What these say is often the same for unrelated tests, so their place is part of their signature.
 _ASSERTIONS = ("AssertionError", "Failed")
@@ -127,7 +131,7 @@ class _Judge:
         if not (is_named or (symptom and symptom.during_import)) and (why := self._obstacle(case)):
             return CaseResult(test_id, "unavailable", why, details=_details(case))
         if error and not (self._network or is_named) and NO_NETWORK.search(error.message):
-            reason = mark = _NEEDS_NETWORK
+            reason = mark = NEEDS_NETWORK
         elif evidence is not None:
             self.matched |= dict.fromkeys(evidence)
             return _reproduced(test_id, case, evidence)
@@ -155,9 +159,7 @@ class _Judge:
             return _does_not_import(module, error)
         if DISK_FULL.search(error.message):
             return "the disk is full"
-        if fault := self._cell.device == "gpu" and STACK_FAULT.search(error.message):
-            return f"the CUDA stack cannot run it: {shortened(fault[0], MAX_FAILURE_LENGTH)}"
-        return ""
+        return cuda_fault(error, self._cell.device)
 
     def _swallowed_import(self) -> str:
         """Why tests that did without an installed framework say nothing of its release."""

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from harness.frameworks.logs import ERROR_MODULE_ALIASES
+from harness.frameworks.proofs import STACK_FAULT
 from harness.judge.lines import evidence_lines, is_quotation
 from harness.judge.side_failures import place_of
 from harness.judge.signature import MAX_FAILURE_LENGTH, headline, normalise
@@ -23,6 +24,7 @@ NO_NETWORK = re.compile(
     r"|Could not resolve host|Couldn't resolve host|NameResolutionError|Connection refused"
 )
 DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded")
+NEEDS_NETWORK = "it needs the network, which a cell does not have: pass --network"
 
 # A shorter match in plain output may be there by chance.
 _SHORTEST_MESSAGE = 8
@@ -131,6 +133,13 @@ def _check_for_another(repro: Repro, observation: Observation) -> None:
         if not re.search(rf"except\b[^:#]*\b{re.escape(error.type)}\b", repro.source):
             other = shortened(normalise(headline(error)), MAX_FAILURE_LENGTH)
             raise Undecided(f"the script caught another error: {other}")
+
+
+def cuda_fault(error: RaisedException, device: str) -> str:
+    """Why a GPU cell's error tells of a missing part of CUDA, or else nothing."""
+    if fault := device == "gpu" and STACK_FAULT.search(error.message):
+        return f"the CUDA stack cannot run it: {shortened(fault[0], MAX_FAILURE_LENGTH)}"
+    return ""
 
 
 def names_this_error(symptom: Symptom, error: RaisedException) -> bool:

@@ -98,13 +98,16 @@ def failure_with_limit(observation: Observation) -> str:
 def signature(observation: Observation) -> str:
     """A step's failure in a form that is equal for two runs which failed in the same way."""
     if observation.ending.how == "exit" and (tests := report_of(observation)).failed:
-        whole = _failed_tests(tests, normalise)
-        if len(whole) <= MAX_FAILURE_LENGTH:
-            return whole
-        # The checksum stands for the names that are cut off.
-        checksum = f" #{digest(sorted(tests.failures))[:6]}"
-        return shortened(whole, MAX_FAILURE_LENGTH - len(checksum)) + checksum
+        return cut_with_checksum(_failed_tests(tests, normalise), sorted(tests.failures))
     return shortened(normalise(failure(observation)), MAX_FAILURE_LENGTH)
+
+
+def cut_with_checksum(whole: str, identity: object) -> str:
+    """A signature within the limit. A checksum of `identity` stands for what is cut off."""
+    if len(whole) <= MAX_FAILURE_LENGTH:
+        return whole
+    checksum = f" #{digest(identity)[:6]}"
+    return shortened(whole, MAX_FAILURE_LENGTH - len(checksum)) + checksum
 
 
 def _failed_tests(tests: TestReport, tidy: Callable[[str], str] = str) -> str:

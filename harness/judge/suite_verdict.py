@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from harness.files import digest
 from harness.judge.result import CaseResult, Judgement
-from harness.judge.signature import MAX_FAILURE_LENGTH
+from harness.judge.signature import MAX_FAILURE_LENGTH, cut_with_checksum
 from harness.judge.variation import steady_form
 from harness.text import counted, shortened
 
@@ -46,11 +45,7 @@ def _failures(failed: Sequence[CaseResult]) -> tuple[str, str]:
     start = f"{counted(len(ordered), 'test')} failed: {names}: "
     reason = start + "; ".join(dict.fromkeys(test.reason for test in ordered))
     signature = start + "; ".join(dict.fromkeys(test.signature for test in ordered))
-    if len(signature) > MAX_FAILURE_LENGTH:
-        # The checksum stands for what is cut off.
-        checksum = f" #{digest(signature)[:6]}"
-        signature = shortened(signature, MAX_FAILURE_LENGTH - len(checksum)) + checksum
-    return shortened(reason, MAX_FAILURE_LENGTH), signature
+    return shortened(reason, MAX_FAILURE_LENGTH), cut_with_checksum(signature, signature)
 
 
 def combine_cases(attempts: Sequence[tuple[CaseResult, ...]]) -> tuple[CaseResult, ...]:

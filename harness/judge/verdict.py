@@ -11,10 +11,15 @@ from collections.abc import Sequence
 
 from harness.frameworks.backends import frameworks_among
 from harness.frameworks.packages import NO_BACKEND
-from harness.frameworks.proofs import STACK_FAULT
 from harness.judge.cases import judge_cases
 from harness.judge.costs import metric_kind
-from harness.judge.exceptions import DISK_FULL, NO_NETWORK, names_this_error
+from harness.judge.exceptions import (
+    DISK_FULL,
+    NEEDS_NETWORK,
+    NO_NETWORK,
+    cuda_fault,
+    names_this_error,
+)
 from harness.judge.lines import evidence_lines
 from harness.judge.metrics import last_values, numbers_among
 from harness.judge.result import Judgement
@@ -197,9 +202,9 @@ def _why_unavailable(cell: Cell, observation: Observation, seen_symptom: Symptom
         return f"it ran on the {other} backend, not on {cell.backend}"
     if cell.device == "gpu" and (observation.gpu is None or observation.seen.left_gpu):
         return "the script did not use the GPU" + (f" ({error.type})" if error.type else "")
-    fault = cell.device == "gpu" and STACK_FAULT.search(error.message)
+    fault = cuda_fault(error, cell.device)
     if fault and not (seen_symptom and names_this_error(seen_symptom, error)):
-        return f"the CUDA stack cannot run it: {shortened(fault[0], MAX_FAILURE_LENGTH)}"
+        return fault
     # Keras may have been loaded in a child process, which the probe does not see.
     own = cell.repro.own_backend
     if own and not observation.seen.backends and cell.backend not in (own, NO_BACKEND):
@@ -232,7 +237,7 @@ def _why_cut_short(observation: Observation, seen_symptom: Symptom | None) -> st
     error = _final_error(observation)
     offline = not observation.network and NO_NETWORK.search(error.message)
     if offline and not (seen_symptom and names_this_error(seen_symptom, error)):
-        return "it needs the network, which a cell does not have: pass --network"
+        return NEEDS_NETWORK
     return ""
 
 
