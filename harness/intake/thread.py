@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import date
 
 from pydantic import BaseModel, ValidationError
 
@@ -32,6 +33,9 @@ class Thread:
     # The report comes first.
     posts: tuple[Post, ...]
     url: str = ""
+    # Known only where a tracker gave them.
+    opened: date | None = None
+    labels: tuple[str, ...] = ()
 
     @property
     def reporters_posts(self) -> list[Post]:
