@@ -1,6 +1,6 @@
 """A reading: one script that a report may mean."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness.intake.asks import Ask
 
@@ -19,6 +19,15 @@ class Reading:
     is_control: bool = False
     # What will probably stop it, though the bug may show first. Asked for only if it does stop.
     doubts: tuple[Ask, ...] = ()
+    # Whether it may lack a part of what the reporter ran, or rests on a guess. It can show the bug,
+    # but a run without the symptom says nothing.
+    is_unsure: bool = False
+
+    def edited(self, code: str, *edits: str) -> "Reading":
+        """This reading with other code, and the sentences that say how it differs."""
+        if code == self.code:
+            return self
+        return replace(self, code=code, edits=tuple(dict.fromkeys((*self.edits, *edits))))
 
 
 @dataclass(frozen=True)
