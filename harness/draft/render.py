@@ -15,7 +15,7 @@ from harness.draft.notebook import notebook_of
 from harness.draft.timeline import Timeline
 from harness.frameworks import trackers
 from harness.report.formats.markup import code_block, code_span, escaped
-from harness.report.privacy import scrub
+from harness.report.privacy import scrub, scrub_code
 from harness.spec.repro import DEFAULT_VARIANT
 
 _TEMPLATES = Environment(
@@ -109,7 +109,7 @@ def _cautions(case: Case, timeline: Timeline) -> list[str]:
         notes.append(
             f"This bug has a thread, and `--format comment` drafts a reply: {case.repro.upstream}"
         )
-    if standalone.scrub_code(code) != code:
+    if scrub_code(code) != code:
         notes.append(
             "A path, name or secret was removed from the script. Check that it still runs."
         )

@@ -1,9 +1,7 @@
 """The script and the commands that repeat a cell with uv alone, without repro-matrix."""
 
-import io
 import re
 import shlex
-import tokenize
 from datetime import date
 from pathlib import Path
 
@@ -19,7 +17,7 @@ from harness.frameworks.trackers import CUDA_PREFIXES, INDEPENDENT_OF_TENSORFLOW
 from harness.frameworks.variables import backend_variables
 from harness.judge.result import Result
 from harness.plan.cell import Cell, Role
-from harness.report.privacy import scrub
+from harness.report.privacy import scrub, scrub_code
 from harness.spec.assignments import shown_value
 from harness.spec.header import split_header
 from harness.spec.header_writing import Setting, header_text
@@ -27,9 +25,6 @@ from harness.spec.requirements import parse_requirement
 
 OLDEST_PYTHON_FROM_UV = Version("3.8")
 CONDA_PREFIX = "./old-python"
-
-_TEXT_TOKENS = ("STRING", "COMMENT", "FSTRING_MIDDLE")
-_ASSIGNED_TO = re.compile(r"""\w{1,60}['"]?\]? ?[=:] ?$""")
 
 
 def code_of(case: Case) -> str:
@@ -45,29 +40,6 @@ def script_of(case: Case) -> str:
 def line_shift(case: Case) -> int:
     """By how many lines the new header moves the code, and so the line numbers in a traceback."""
     return script_of(case).rstrip().count("\n") - case.repro.source.rstrip().count("\n")
-
-
-def scrub_code(code: str) -> str:
-    """Code with private text removed from its strings and comments.
-
-    The rest is left alone: `pad_token=tokenizer.pad` is no secret, and must still run.
-    """
-    lines = io.StringIO(code).readlines()
-    try:
-        tokens = list(tokenize.generate_tokens(io.StringIO(code).readline))
-    except (tokenize.TokenError, SyntaxError):
-        return scrub(code)
-    for token in reversed(tokens):
-        if tokenize.tok_name[token.type] not in _TEXT_TOKENS:
-            continue
-        (first, start), (last, end) = token.start, token.end
-        before = lines[first - 1][:start]
-        assigned = _ASSIGNED_TO.search(before)
-        name = assigned[0].replace("]", "") if assigned else ""
-        safe = scrub(name + token.string)
-        if safe != name + token.string and safe.startswith(name):
-            lines[first - 1 : last] = [before + safe[len(name) :] + lines[last - 1][end:]]
-    return "".join(lines)
 
 
 def _header(result: Result) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,12 +14,13 @@ from harness.files import write_atomically
 from harness.frameworks.packages import ALWAYS_REPORTED
 from harness.judge.result import Result
 from harness.report.formats.json import cell_json
+from harness.report.formats.spreadsheet import csv_field
 from harness.report.formats.suites.frame import TEST_COLUMNS, rows_of_tests
 from harness.report.model.command import rerun_command
 from harness.report.model.grid import grids_of
 from harness.report.model.logs import distinct_events
 from harness.report.model.suites.summary import summaries_of
-from harness.report.privacy import shareable, stored_path, without_folders
+from harness.report.privacy import stored_path, without_folders
 from harness.store.results import Results, current_results
 from harness.store.store import Store
 from harness.text import counted
@@ -221,7 +222,7 @@ def _as_texts(column: pd.Series[Any]) -> pd.Series[Any]:
 
     if not isinstance(column.dtype, pd.StringDtype):
         return column.map(_as_text)
-    return column.map({value: _field(value) for value in column.dropna().unique()})
+    return column.map({value: csv_field(value) for value in column.dropna().unique()})
 
 
 def _as_text(value: object) -> object:
@@ -229,11 +230,4 @@ def _as_text(value: object) -> object:
         value = " ".join(f"{name}={item}" for name, item in value.items())
     elif isinstance(value, list | tuple):
         value = "\n".join(value)
-    return _field(value) if isinstance(value, str) else value
-
-
-@lru_cache(maxsize=8192)
-def _field(value: str) -> str:
-    """A scrubbed CSV field. A leading quote keeps a spreadsheet from running it as a formula."""
-    text = shareable(value)
-    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return csv_field(value) if isinstance(value, str) else value

@@ -1,9 +1,11 @@
 """Removes from a report what must not be shared: home folders, the user's name, and secrets."""
 
 import getpass
+import io
 import os
 import re
 import shlex
+import tokenize
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -45,6 +47,8 @@ _NAMED_SECRET = re.compile(
     re.IGNORECASE,
 )
 _FOLDERS = re.compile(r"^((?:[\w-]+=)*)/.*/(?=[^/])")
+_TEXT_TOKENS = ("STRING", "COMMENT", "FSTRING_MIDDLE")
+_ASSIGNED_TO = re.compile(r"""\w{1,60}['"]?\]? ?[=:] ?$""")
 
 
 def scrub(text: str) -> str:
@@ -68,6 +72,29 @@ def scrub(text: str) -> str:
 def shareable(text: str) -> str:
     """Text that is scrubbed, and free of control codes."""
     return scrub(printable(text))
+
+
+def scrub_code(code: str) -> str:
+    """Code with private text removed from its strings and comments.
+
+    The rest is left alone: `pad_token=tokenizer.pad` is no secret, and must still run.
+    """
+    lines = io.StringIO(code).readlines()
+    try:
+        tokens = list(tokenize.generate_tokens(io.StringIO(code).readline))
+    except (tokenize.TokenError, SyntaxError):
+        return scrub(code)
+    for token in reversed(tokens):
+        if tokenize.tok_name[token.type] not in _TEXT_TOKENS:
+            continue
+        (first, start), (last, end) = token.start, token.end
+        before = lines[first - 1][:start]
+        assigned = _ASSIGNED_TO.search(before)
+        name = assigned[0].replace("]", "") if assigned else ""
+        safe = scrub(name + token.string)
+        if safe != name + token.string and safe.startswith(name):
+            lines[first - 1 : last] = [before + safe[len(name) :] + lines[last - 1][end:]]
+    return "".join(lines)
 
 
 def stored_path(log: str) -> str:

@@ -27,6 +27,19 @@ class Log:
     error: str | None = None
 
 
+def log_limit(cells: int, room: int = LOG_ROOM) -> int:
+    """The characters that each log may take on a page with so many cells."""
+    return min(max(room // max(1, 2 * cells), LEAST_LOG_ROOM), MOST_LOG_ROOM)
+
+
+def read_log(stream: str, path: Path, limit: int, matched: Sequence[str], link: str | None) -> Log:
+    """A stored log, folded into about `limit` characters."""
+    try:
+        return Log(stream, folded_log(path, limit, matched), link)
+    except OSError as error:
+        return Log(stream, [], error=error.strerror or "unknown error")
+
+
 @dataclass(frozen=True)
 class CellEvidence:
     """What one cell's panel shows."""
@@ -43,8 +56,7 @@ class Evidence:
     """The evidence of every cell by id, with the package lists and log lines that they share."""
 
     def __init__(self, results: Sequence[Result], out: Path) -> None:
-        share = LOG_ROOM // max(1, 2 * len(results))
-        self._limit = min(max(share, LEAST_LOG_ROOM), MOST_LOG_ROOM)
+        self._limit = log_limit(len(results))
         self._out = out
         self._normalise = cache(normalise)
         self._shareable = cache(shareable)
@@ -82,7 +94,4 @@ class Evidence:
         inside = f"{self._out.as_posix()}/"
         place = path.as_posix()
         link = quote(place.removeprefix(inside)) if place.startswith(inside) else None
-        try:
-            return Log(stream, folded_log(path, self._limit, matched), link)
-        except OSError as error:
-            return Log(stream, [], error=error.strerror or "unknown error")
+        return read_log(stream, path, self._limit, matched, link)

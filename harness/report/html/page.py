@@ -1,18 +1,14 @@
 """The report: one page that opens offline and reads without JavaScript."""
 
-from base64 import b64encode
 from collections import Counter
 from collections.abc import Hashable
 from functools import cache
-from hashlib import sha256
-from importlib.resources import files
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 from urllib.parse import quote
 
 import jinja2
 import pandas as pd
-from jinja2.bccache import Bucket
 from markupsafe import Markup
 
 from harness.files import human_size
@@ -34,6 +30,7 @@ from harness.report.html.charts import charts_for
 from harness.report.html.evidence import Evidence
 from harness.report.html.layout import layout_of, outcome_groups_of
 from harness.report.html.messages import messages_for
+from harness.report.html.rendering import inline_script, safe_templates
 from harness.report.html.suites import filter_words, row_cells, state_class, view_of
 from harness.report.model.comparisons import comparisons_of
 from harness.report.model.findings import finding_of
@@ -45,12 +42,12 @@ from harness.report.model.suites.states import STATE_MARKS
 from harness.report.model.suites.summary import summaries_of
 from harness.report.model.suites.table import many
 from harness.report.model.writers import without_writers, writer_grids_of
-from harness.report.privacy import scrub, shareable, without_folders
+from harness.report.privacy import scrub, without_folders
 from harness.spec.repro import DEFAULT_VARIANT
 from harness.store.answer import Answer
 from harness.store.results import Results
 from harness.store.store import Store
-from harness.text import counted, shortened
+from harness.text import shortened
 
 Record = dict[Hashable, Any]
 
@@ -64,8 +61,6 @@ def render_page(results: Results, frames: Frames, out: Path) -> str:
     trials = Frames(Results(results.trials, []))
     records = [*_records(frames.cells), *_records(trials.cells)]
     cells = {cell["id"]: cell | {"command": without_folders(cell["command"])} for cell in records}
-    folder = files("harness.report.html") / "templates"
-    script = "".join((folder / name).read_text("utf-8") for name in ("suite.js", "page.js"))
     template = page_templates().get_template("page.html")
     # Damaged files were reported when the results were read.
     moments = read_ledger(Store(out, lambda _: None)).moments
@@ -85,8 +80,7 @@ def render_page(results: Results, frames: Frames, out: Path) -> str:
         anchor_if_shown=lambda cell_id: _cell_anchor(cell_id) if cell_id in cells else None,
         counts=Counter(result.verdict for grid in grids for result in grid.results),
         evidence=Evidence([*results.cells, *results.trials], out),
-        script=Markup(script),
-        script_hash=Markup(b64encode(sha256(script.encode()).digest()).decode()),
+        **inline_script("harness.report.html", "suite.js", "page.js"),
     )
 
 
@@ -121,38 +115,11 @@ def _answers(results: Results, repro_name: str) -> list[Answer]:
     return [shared_answer(answer) for answer in results.answers if answer.repro == repro_name]
 
 
-class _CompiledTemplates(jinja2.BytecodeCache):
-    """Keeps templates compiled for the life of the process, which may write many pages."""
-
-    _code: ClassVar[dict[str, bytes]] = {}
-
-    def load_bytecode(self, bucket: Bucket) -> None:
-        if bucket.key in self._code:
-            bucket.bytecode_from_string(self._code[bucket.key])
-
-    def dump_bytecode(self, bucket: Bucket) -> None:
-        self._code[bucket.key] = bucket.bytecode_to_string()
-
-
 def page_templates() -> jinja2.Environment:
-    """The page's templates, which scrub and escape every string that they are given."""
-    made_shareable = cache(shareable)
-
-    def finalize(value: object) -> object:
-        is_text = isinstance(value, str) and not isinstance(value, Markup)
-        return made_shareable(value) if is_text else value
-
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("harness.report.html"),
-        bytecode_cache=_CompiledTemplates(),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=finalize,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    """The page's templates, with the filters that they use."""
+    templates = safe_templates()
     templates.globals.update(marks=MARKS, headline=HEADLINE, cell_anchor=cache(_cell_anchor))
-    templates.filters.update(anchor=_anchor, size=human_size, counted=counted)
+    templates.filters.update(anchor=_anchor, size=human_size)
     templates.filters.update(boundary_headline=boundary_headline, within_repro=id_within_repro)
     templates.filters.update(failure_headline=failure_headline, failure_detail=failure_detail)
     templates.filters.update(side_outcomes=side_outcomes, by_boundary=by_boundary)

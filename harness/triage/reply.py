@@ -1,0 +1,209 @@
+"""The reply to a report: a few lines of Markdown that a maintainer can post as they are.
+
+It claims nothing that the assessment does not hold, and never calls what it saw a bug.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from harness.report.formats.markup import code_span, escaped
+from harness.report.model.versions import version_order
+from harness.text import listed
+from harness.triage.assessment import Assessment, Status, Trial
+from harness.triage.quoting import markdown_output, markdown_sentence, tidied
+from harness.triage.statuses import named_release
+from harness.triage.tried import backend_words, places_in_words, release_of, tracks_of
+
+MAX_ITEMS = 20
+
+
+def reply_to(assessment: Assessment) -> str:
+    """The reply's Markdown. It is empty for `untested`, which is no answer."""
+    if assessment.status == "untested":
+        return ""
+    paragraphs = [*_ANSWERS[assessment.status](assessment), *_small_print(assessment)]
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def _open(found: Assessment) -> Iterator[str]:
+    place = _words(f"{_newest(found)},", _backend(found)).rstrip(",")
+    yield _quoting(f"This still happens on {place}", found.symptom)
+    first, good = (_release(found, version) for version in (found.first_bad, found.last_good))
+    history = ""
+    if first and good:
+        history = f"It first shows on {first}. The same script runs correctly on {good}."
+    elif first and found.first_bad != found.newest:
+        history = f"It also shows on {first}."
+    expected = f"The report expects {code_span(tidied(found.expected))}." if found.expected else ""
+    yield _words(expected, history)
+
+
+def _fixed(found: Assessment) -> Iterator[str]:
+    fix, newest = _release(found, found.fixed_in), _newest(found)
+    answer = f"This is fixed as of {fix}." if fix else f"This no longer happens on {newest}."
+    yield _quoting(_words(answer, _reproduced(found)), found.symptom)
+    right = f"{fix} and on {newest}" if fix and found.fixed_in != found.newest else newest
+    upgrade = f"{fix} or later" if fix else "that release"
+    yield _words(
+        f"The same script runs correctly on {right}.",
+        _in_between(found),
+        f"Please upgrade to {upgrade}, and let us know if you still see it.",
+    )
+
+
+def _changed(found: Assessment) -> Iterator[str]:
+    yield _quoting(_reproduced(found), found.symptom)
+    now = f"On {_newest(found)}, that no longer happens"
+    yield _quoting(f"{now}. The same script now gives" if found.instead else now, found.instead)
+    expected = f"The report expects {code_span(tidied(found.expected))}." if found.expected else ""
+    yield _words(expected, "Is the new behavior acceptable for you? If so, we can close this.")
+
+
+def _not_reproduced(found: Assessment) -> Iterator[str]:
+    yield from _all_tried(found, "I could not reproduce this.")
+    yield _request(found) or (
+        "If you still see it, could you post the full output, your operating system "
+        "and the output of `pip freeze`?"
+    )
+
+
+def _needs_gpu(found: Assessment) -> Iterator[str]:
+    ran = {trial.device for trial in _ran(found)}
+    answer = "I could not reproduce this on a CPU." if ran == {"cpu"} else "I could not test this."
+    yield from _all_tried(found, answer)
+    yield (
+        "It may need the hardware that the report names, which I did not have. "
+        f"Could someone who has it run the script on {_newest(found)}, and post the output?"
+    )
+    yield _request(found)
+
+
+def _needs_info(found: Assessment) -> Iterator[str]:
+    # The likeliest form of the script is run first, so its error is the one to quote.
+    failed = next((t for t in found.trials if t.showing == "other" and t.saw), None)
+    yield "Thanks for the report. I need a little more to look into it."
+    if failed:
+        yield _quoting(
+            _words("When I run the script", _on(found, [failed]) + ", I get"), failed.saw
+        )
+    elif ran := _ran(found):
+        yield _words("I ran the script", _on(found, ran)) + "."
+    yield _request(found) or (
+        "Could you post a short script that runs on its own, what it prints, "
+        "and what you expected it to print?"
+    )
+
+
+_ANSWERS: dict[Status, Callable[[Assessment], Iterator[str]]] = {
+    "open": _open,
+    "fixed": _fixed,
+    "changed": _changed,
+    "not-reproduced": _not_reproduced,
+    "needs-gpu": _needs_gpu,
+    "needs-info": _needs_info,
+}
+
+
+def _reproduced(found: Assessment) -> str:
+    """Where the problem shows. Releases between the two that are named may not have been run."""
+    versions = list(dict.fromkeys(filter(None, [found.first_bad, found.last_bad])))
+    releases = _release(found, listed(versions)) or "an earlier release"
+    return _words(f"I can reproduce it on {releases}", _backend(found))
+
+
+def _in_between(found: Assessment) -> str:
+    """The releases after the last bad one that are no place to upgrade to."""
+    after, before = version_order(found.last_bad), version_order(found.fixed_in or found.newest)
+    trials = next(iter(tracks_of(found).values()), [])
+    versions = [
+        version
+        for trial in trials
+        for version in [trial.versions.get(found.package or "", "")]
+        if trial.showing == "other" and after < version_order(version) < before
+    ]
+    if not versions:
+        return ""
+    releases = _release(found, listed(list(dict.fromkeys(versions))))
+    return f"In between, on {releases}, it goes wrong in another way."
+
+
+def _all_tried(found: Assessment, answer: str) -> Iterator[str]:
+    """The answer, and then every place that was tried, under what happened there."""
+
+    def place(trial: Trial) -> tuple[object, ...]:
+        return release_of(trial, found.package), trial.backend, trial.device
+
+    # A script may be run in several forms. Each place is named once, for its best run.
+    right = [trial for trial in found.trials if trial.showing == "right"]
+    named = set(map(place, right))
+    others: dict[str, list[Trial]] = {}
+    for trial in _ran(found):
+        if place(trial) not in named:
+            others.setdefault(tidied(trial.saw), []).append(trial)
+            named.add(place(trial))
+    where = _on(found, right)
+    yield _words(answer, where and f"The script runs without showing the problem {where}.")
+    for saw, trials in others.items():
+        yield _quoting(_words("I get another result", _on(found, trials)), saw)
+    if missed := _on(found, [trial for trial in found.trials if place(trial) not in named]):
+        yield f"I could not try it {missed}."
+
+
+def _request(found: Assessment) -> str:
+    """The question for all that the report lacks. Empty if it lacks nothing that we can name."""
+    wanted = list(dict.fromkeys(ask.what.rstrip(".?") for ask in found.asks))
+    if len(wanted) > 1:
+        return f"Could you post the following?\n\n{_bullets(wanted)}"
+    return f"Could you post {markdown_sentence(wanted[0])}?" if wanted else ""
+
+
+def _small_print(found: Assessment) -> Iterator[str]:
+    """What limits the answer: caveats, stand-ins and edits."""
+    yield " ".join(map(_sentence, found.caveats[:MAX_ITEMS]))
+    if not (_ran(found) or found.first_bad):
+        return
+    if found.stand_ins:
+        yield f"I ran it with stand-ins:\n\n{_bullets(found.stand_ins)}"
+    if found.edits:
+        summary = "<summary>I edited the script to run it</summary>"
+        yield f"<details>\n{summary}\n\n{_bullets(found.edits)}\n\n</details>"
+
+
+def _ran(found: Assessment) -> list[Trial]:
+    return [trial for trial in found.trials if trial.showing != "untested"]
+
+
+def _on(found: Assessment, trials: Sequence[Trial]) -> str:
+    places = [f"on {escaped(place)}" for place in places_in_words(trials, found.package)]
+    # A place has its own "and", so a comma keeps two of them apart.
+    return ", and ".join(filter(None, [", ".join(places[:-1]), *places[-1:]]))
+
+
+def _release(found: Assessment, version: str | None) -> str:
+    return escaped(named_release(found, version))
+
+
+def _newest(found: Assessment) -> str:
+    release = _release(found, found.newest)
+    return f"{release}, the newest release" if release else "the newest release"
+
+
+def _backend(found: Assessment) -> str:
+    return escaped(backend_words(found.package, [found.backend]))
+
+
+def _quoting(sentence: str, output: str | None) -> str:
+    """A sentence that lacks its last mark, and the output that it leads to, if there is any."""
+    return f"{sentence}:\n\n{markdown_output(output)}" if output else f"{sentence}."
+
+
+def _sentence(text: str) -> str:
+    return markdown_sentence(text if text.endswith((".", "?", "!")) else f"{text}.")
+
+
+def _bullets(items: Sequence[str]) -> str:
+    rest = [f"and {len(items) - MAX_ITEMS} more"] if len(items) > MAX_ITEMS else []
+    return "\n".join(f"- {markdown_sentence(item)}" for item in [*items[:MAX_ITEMS], *rest])
+
+
+def _words(*parts: str) -> str:
+    return " ".join(filter(None, parts))

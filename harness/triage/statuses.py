@@ -1,0 +1,98 @@
+"""How each status is shown, and what a triager can do about it."""
+
+from dataclasses import dataclass
+
+from harness.frameworks.names import proper_name
+from harness.triage.assessment import Assessment, Status
+
+
+@dataclass(frozen=True)
+class Action:
+    """What can be done about the reports that have some statuses."""
+
+    name: str
+    # Follows a count, as in "3 to close".
+    after_count: str
+    heading: str
+    explanation: str
+    statuses: tuple[Status, ...]
+
+
+# In the order in which reports are listed.
+ACTIONS = (
+    Action(
+        "close",
+        "to close",
+        "Close it",
+        "An earlier release shows the problem, and the newest is right.",
+        ("fixed",),
+    ),
+    Action(
+        "decide",
+        "to decide",
+        "Decide",
+        "The problem is gone, but nobody has said that what happens now is right.",
+        ("changed",),
+    ),
+    Action(
+        "confirm",
+        "to confirm",
+        "Confirm it",
+        "The newest release still does what was reported.",
+        ("open",),
+    ),
+    Action(
+        "gpu",
+        "to try on a GPU",
+        "Try it on a GPU",
+        "It did not show on the CPU, and the report ties it to a device.",
+        ("needs-gpu",),
+    ),
+    Action(
+        "ask",
+        "to ask about",
+        "Ask the reporter",
+        "The problem never showed, or the report lacks something that is needed to try it.",
+        ("not-reproduced", "needs-info"),
+    ),
+    Action(
+        "none",
+        "with no answer",
+        "No answer",
+        "These could not be tested, which says nothing about them.",
+        ("untested",),
+    ),
+)
+
+ACTION_OF = {status: action for action in ACTIONS for status in action.statuses}
+
+SYMBOLS: dict[Status, str] = {
+    "fixed": "✓",
+    "changed": "◆",
+    "open": "●",
+    "needs-gpu": "▣",
+    "not-reproduced": "○",
+    "needs-info": "?",
+    "untested": "–",
+}
+
+
+def named_release(assessment: Assessment, version: str | None) -> str:
+    """A release of the report's package, as in `Keras 3.6.0`. Empty if there is no version."""
+    return f"{proper_name(assessment.package or '')} {version}".strip() if version else ""
+
+
+def key_release(assessment: Assessment) -> tuple[str, str]:
+    """The release that matters most, after the words that say why. Both are empty if none does."""
+    choices: dict[Status, list[tuple[str, str | None]]] = {
+        "fixed": [("Fixed in", assessment.fixed_in), ("Right on", assessment.newest)],
+        "changed": [("Last seen on", assessment.last_bad)],
+        "open": [
+            ("Since", assessment.first_bad if assessment.last_good else None),
+            ("Still on", assessment.newest),
+        ],
+    }
+    for why, version in [*choices.get(assessment.status, []), ("Reported on", assessment.reported)]:
+        if version:
+            return why, named_release(assessment, version)
+    return "", ""
