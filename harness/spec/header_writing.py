@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-Setting = str | bool | Sequence[str] | Mapping[str, str | bool]
+Setting = str | bool | int | Sequence[str] | Mapping[str, str | bool]
 Table = Mapping[str, Setting]
 
 # An array that would make a longer line than this, before the `# `, gets a line for each item.
@@ -26,7 +26,7 @@ def header_text(top: Table, tables: Mapping[str, Table]) -> str:
 def _entries(table: Table) -> Iterator[str]:
     for key, value in table.items():
         line = f"{_key(key)} = {_value(value)}"
-        if len(line) <= MAX_LINE or isinstance(value, str | bool | Mapping):
+        if len(line) <= MAX_LINE or isinstance(value, str | int | Mapping):
             yield line
         else:
             yield from (f"{_key(key)} = [", *(f"    {_string(item)}," for item in value), "]")
@@ -39,6 +39,8 @@ def _key(key: str) -> str:
 def _value(value: Setting) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
+    if isinstance(value, int):
+        return str(value)
     if isinstance(value, str):
         return _string(value)
     if isinstance(value, Mapping):

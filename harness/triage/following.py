@@ -1,0 +1,200 @@
+"""The second half of triage: following a bug that has been seen to the newest release."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from packaging.version import Version
+
+from harness.frameworks.names import proper_name
+from harness.frameworks.usage import is_cheap
+from harness.intake.asks import Ask
+from harness.intake.setup import Setup
+from harness.judge import noise
+from harness.triage.assessment import Assessment
+from harness.triage.boundaries import Span, caveats_on_fix, package_that_changed, search
+from harness.triage.limits import CutShort, Limits
+from harness.triage.looking import Lookout
+from harness.triage.places import Places
+from harness.triage.runs import Run
+from harness.triage.wording import on_release, sentence_for
+
+# How often the newest release must be right before a bug is called fixed.
+ATTEMPTS_FOR_A_FIX = 3
+# How often a bug that comes and goes is run, to measure how often it shows.
+RATE_ATTEMPTS = 10
+
+
+@dataclass
+class Follower:
+    """Works out the status of a bug that a run has shown."""
+
+    lookout: Lookout
+    places: Places
+    setup: Setup
+    # All on which the bug was looked for.
+    backends: Sequence[str]
+    limits: Limits
+
+    def follow(self, shown: Run, blank: Assessment) -> Assessment:
+        """The assessment, but for its list of runs. Raises CutShort if it gets to no status."""
+        runs = self.lookout.runs
+        runs.judge_again(shown.script)
+        newest = self._newest(shown)
+        if newest.showing != "bug":
+            # The report may show its bug in two ways, and one of them may still be there.
+            if still := self._still_there(shown, newest):
+                shown = newest = still
+            else:
+                shown, newest = self._confirm(shown, newest)
+        self.lookout.scripts.keep(shown.script)
+        answer = self._status(shown, newest, blank)
+        if self.limits.bisect and answer.status in ("open", "fixed", "changed"):
+            try:
+                answer = self._with_boundaries(answer, shown, newest)
+            except CutShort as cause:
+                caveat = f"The releases between were not searched to the end: {cause}."
+                answer = answer.replace(complete=False, caveats=(*answer.caveats, caveat))
+        return answer if answer.reason else answer.replace(reason=sentence_for(answer))
+
+    def _newest(self, shown: Run) -> Run:
+        place = self.places.newest(shown.place.backend, shown.place.device)
+        assert place
+        return shown if place == shown.place else self.lookout.runs.one(shown.script, place)
+
+    def _still_there(self, shown: Run, newest: Run) -> Run | None:
+        """A run on the newest releases that shows the bug, by another reading or backend."""
+        others = [b for b in self.backends if b in self.setup.failing_backends and is_cheap(b)]
+        backends = dict.fromkeys([shown.place.backend, *others])
+        places = (self.places.newest(backend, shown.place.device) for backend in backends)
+        found = next(filter(None, (self.lookout.look_in(p) for p in places if p)), None)
+        if not found:
+            # Looking ran this cell with no symptom.
+            self.lookout.runs.judge_again(shown.script)
+        return found
+
+    def _confirm(self, shown: Run, newest: Run) -> tuple[Run, Run]:
+        """Both runs, after enough attempts that chance cannot pass for a fix."""
+        runs, script = self.lookout.runs, shown.script
+        if not shown.timed_out:
+            shown = runs.one(script, shown.place, 2)
+        if shown.result.judgement.reproduced < shown.result.judgement.attempts:
+            shown = runs.one(script, shown.place, RATE_ATTEMPTS)
+            judgement = shown.result.judgement
+            runs.attempts = noise.attempts_needed(judgement.reproduced, judgement.attempts)
+        if newest.showing == "untested" or newest.timed_out:
+            return shown, newest
+        attempts = ATTEMPTS_FOR_A_FIX if newest.showing == "right" else 2
+        return shown, runs.one(script, newest.place, attempts)
+
+    def _status(self, shown: Run, newest: Run, blank: Assessment) -> Assessment:
+        sighting, reading, package = (
+            shown.script.sighting,
+            shown.script.reading,
+            shown.place.package,
+        )
+        assert sighting
+        answer = blank.replace(
+            package=package,
+            backend=shown.place.backend,
+            newest=newest.place.release,
+            script=str(shown.script.path),
+            edits=reading.edits,
+            stand_ins=reading.stand_ins,
+            reason="",
+        )
+        if sighting.is_vague and newest.showing != "right" and not self._is_right_elsewhere(shown):
+            return answer.replace(
+                status="needs-info",
+                reason=f"The report gives no error to compare with. {on_release(shown)}, "
+                f"the script stops with: {sighting.words}",
+                asks=(Ask(kind="symptom", what="the whole traceback that you get"),),
+            )
+        answer = answer.replace(
+            symptom=sighting.words,
+            expected=sighting.expected or None,
+            cause=sighting.cause,
+            first_bad=shown.place.release,
+            last_bad=(newest if newest.showing == "bug" else shown).place.release,
+            caveats=tuple(self._caveats(shown, newest)),
+        )
+        if newest.showing == "untested":
+            reason = f"{on_release(shown)} it shows, but the newest could not be run: {newest.saw}"
+            return answer.replace(status="untested", reason=reason)
+        if newest.showing == "other":
+            return answer.replace(status="changed", instead=newest.saw)
+        return answer.replace(status="open" if newest.showing == "bug" else "fixed")
+
+    def _is_right_elsewhere(self, shown: Run) -> bool:
+        """Whether the script, or the report's working twin of it, runs well where it is said to."""
+        lookout, place = self.lookout, shown.place
+        tries = [
+            (lookout.script(r, place.backend), place) for r in lookout.readings if r.is_control
+        ]
+        tries += [(shown.script, other) for other in self.places.said_to_work(place)[:1]]
+        working = [b for b in self.setup.working_backends if is_cheap(b) and b != place.backend]
+        tries += [
+            (lookout.script(shown.script.reading, backend), replace(place, backend=backend))
+            for backend in working[:1]
+            if backend in (self.limits.backends or working)
+        ]
+        return any(lookout.runs.one(*one).showing == "right" for one in tries)
+
+    def _caveats(self, shown: Run, newest: Run) -> Iterator[str]:
+        judgement, backend = shown.result.judgement, shown.place.backend
+        if judgement.reproduced < judgement.attempts:
+            yield f"It showed in {judgement.reproduced} of {judgement.attempts} runs."
+        ran = {run.place.backend for run in self.lookout.runs.all}
+        for other in self.setup.failing_backends:
+            if other not in ran and (
+                newest.showing != "bug" or backend not in self.setup.failing_backends
+            ):
+                yield f"This ran on the {proper_name(backend)} backend, and not on {proper_name(other)}."
+        if self.setup.device and shown.place.device == "cpu" and newest.showing != "bug":
+            yield "This ran on a CPU only."
+
+    def _with_boundaries(self, answer: Assessment, shown: Run, newest: Run) -> Assessment:
+        runs, releases = self.lookout.runs, self.places.releases
+        if newest.showing == "bug":
+            return self._with_onset(answer, shown)
+        package = package_that_changed(shown, newest, runs)
+        if shown.version(package) == newest.version(package):
+            caveat = "It shows with the reporter's versions of other packages, and not the newest."
+            return answer.replace(caveats=(*answer.caveats, caveat))
+        span = search(shown, newest, package, runs, releases)
+        if package != answer.package:
+            reported = shown.version(package) if shown.place.ground == "reported" else None
+            answer = answer.replace(package=package, reported=reported)
+        return _with_span(answer, span).replace(
+            newest=newest.version(package),
+            fixed_in=_text(span.fixed_in),
+            caveats=(*answer.caveats, *caveats_on_fix(span, runs)),
+        )
+
+    def _with_onset(self, answer: Assessment, shown: Run) -> Assessment:
+        """The answer with the release that brought the bug, if an earlier one is said to work."""
+        runs, place = self.lookout.runs, shown.place
+        earlier = [
+            other
+            for other in self.places.said_to_work(place)
+            if Version(other.release) < Version(place.release)
+        ]
+        if not earlier:
+            return answer
+        good = runs.one(shown.script, max(earlier, key=lambda other: Version(other.release)))
+        if good.showing == "bug":
+            return answer.replace(first_bad=good.place.release)
+        if good.showing != "right":
+            return answer
+        span = search(good, shown, place.package, runs, self.places.releases)
+        return _with_span(answer, span).replace(last_bad=answer.last_bad)
+
+
+def _with_span(answer: Assessment, span: Span) -> Assessment:
+    bad = span.showing("bug")
+    return answer.replace(
+        first_bad=str(bad[0]), last_bad=str(bad[-1]), last_good=_text(span.last_good)
+    )
+
+
+def _text(version: Version | None) -> str | None:
+    return str(version) if version else None

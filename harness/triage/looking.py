@@ -1,0 +1,75 @@
+"""The first half of triage: looking for a reading and a place that show the reported bug."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from harness.intake.complaint.find import Complaint
+from harness.intake.readings.backend import with_backend
+from harness.intake.readings.reading import Reading
+from harness.triage.places import Place
+from harness.triage.recognise.find import sighting_in
+from harness.triage.runs import Run, Runs, patience_after
+from harness.triage.scripts import Script, Scripts
+from harness.triage.unseen import is_scripts_fault
+
+# A reading that has used up its whole time-out this often is not run again.
+MOST_TIMEOUTS = 2
+
+
+@dataclass
+class Lookout:
+    """Runs a report's readings in one place after another, until one shows what was reported."""
+
+    complaint: Complaint
+    readings: Sequence[Reading]
+    scripts: Scripts
+    runs: Runs
+    _hopeless: set[Reading] = field(default_factory=set)
+    _timeouts: Counter[Reading] = field(default_factory=Counter)
+
+    def find(self, places: Sequence[Place]) -> Run | None:
+        """The first run that shows the bug. Its script has the symptom in its header."""
+        # A vague report fits any failure, so only where it says that the script fails.
+        grounds = {place.ground for place in places}
+        surest = next((one for one in ("reported", "dated") if one in grounds), "newest")
+        found = (self.look_in(place, may_be_vague=place.ground == surest) for place in places)
+        return next(filter(None, found), None)
+
+    def look_in(self, place: Place, *, may_be_vague: bool = False) -> Run | None:
+        """A run of any reading in this place that shows the bug."""
+        for reading in self.readings:
+            if reading.is_control or reading in self._hopeless:
+                continue
+            run = self._try(reading, place)
+            if run.result.observation is None:
+                # The place itself cannot be had.
+                return None
+            if found := self.recognise(run, may_be_vague=may_be_vague):
+                return found
+        return None
+
+    def recognise(self, run: Run, *, may_be_vague: bool = False) -> Run | None:
+        """The run, judged by a symptom, if it shows the bug and the engine agrees."""
+        if not (observation := run.observation()):
+            return None
+        sighting = sighting_in(self.complaint, run.script.reading, observation)
+        if not sighting or (sighting.is_vague and not may_be_vague):
+            return None
+        script = self.scripts.with_symptom(run.script, sighting)
+        judged = self.runs.one(script, run.place, patience=observation.timeout_seconds)
+        return judged if judged.showing == "bug" else None
+
+    def script(self, reading: Reading, backend: str) -> Script:
+        return self.scripts.of(with_backend(reading, backend), backend)
+
+    def _try(self, reading: Reading, place: Place) -> Run:
+        script = self.script(reading, place.backend)
+        finished = [run for run in self.runs.of(script) if run.showing == "right"]
+        is_hurried = place.ground == "guess" and not self.complaint.is_hang
+        patience = patience_after(finished) if is_hurried else None
+        run = self.runs.one(script, place, patience=patience)
+        self._timeouts[reading] += run.timed_out and not patience
+        if is_scripts_fault(run) or self._timeouts[reading] >= MOST_TIMEOUTS:
+            self._hopeless.add(reading)
+        return run

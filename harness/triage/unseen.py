@@ -1,0 +1,116 @@
+"""The status of a report whose bug no run has shown."""
+
+from collections.abc import Sequence
+
+from harness.frameworks.names import proper_name
+from harness.frameworks.usage import NO_DEVICE
+from harness.intake.asks import Ask
+from harness.intake.complaint.find import Complaint
+from harness.intake.setup import Setup
+from harness.judge.exceptions import NEEDS_NETWORK
+from harness.text import listed
+from harness.triage.assessment import Assessment
+from harness.triage.runs import Run
+from harness.triage.wording import on_release
+
+# No release would mend these. A missing module may be of an older or a newer one.
+_OWN_ERRORS = ("NameError", "FileNotFoundError")
+
+
+def is_scripts_fault(run: Run) -> bool:
+    """Whether it stopped for want of something that the report does not give."""
+    error = run.result.observation.seen.exception if run.result.observation else None
+    if run.result.judgement.reason == NEEDS_NETWORK:
+        return True
+    if error and error.type == "ModuleNotFoundError":
+        return any(doubt.kind == "package" for doubt in run.script.reading.doubts)
+    return bool(error and error.type in _OWN_ERRORS and run.script.reading.doubts)
+
+
+def assess_unseen(
+    runs: Sequence[Run], complaint: Complaint, setup: Setup, blank: Assessment
+) -> Assessment:
+    """The assessment, but for its list of runs. There is at least one run."""
+    main = _telling_run(runs, setup)
+    reading = main.script.reading
+    answer = blank.replace(
+        package=main.place.package,
+        backend=main.place.backend,
+        symptom=complaint.words or None,
+        script=str(main.script.path),
+        edits=reading.edits,
+        stand_ins=reading.stand_ins,
+    )
+    observation = main.result.observation
+    if observation is None or observation.seen.broken_import:
+        return answer.replace(reason=f"No release could be run: {main.saw}")
+    stopped_early = main.showing != "right" and observation.ending.how not in ("timeout", "memory")
+    on_gpu = any(run.place.device != "cpu" and run.result.observation for run in runs)
+    wants_gpu = stopped_early and NO_DEVICE.search(main.saw) and not is_scripts_fault(main)
+    if not on_gpu and (wants_gpu or (setup.device and complaint.words and not stopped_early)):
+        did = "ran to its end" if main.showing == "right" else f"stopped ({main.saw})"
+        reason = f"The report ties it to a device that is not here. On a CPU, the script {did}."
+        return answer.replace(status="needs-gpu", reason=reason)
+    if main.showing != "right":
+        return answer.replace(
+            status="needs-info",
+            reason=f"{on_release(main)}, the script does not get as far as what was reported: "
+            f"{main.saw}",
+            instead=main.saw,
+            asks=_asks_after(main, complaint),
+        )
+    if complaint.ask:
+        reason = "The script runs, but the report does not say how to tell the bug from its output."
+        return answer.replace(status="needs-info", reason=reason, asks=(complaint.ask,))
+    if missed := _backends_missed(runs, setup):
+        reason = f"It does not show on other backends, and {missed} was not tried."
+        return answer.replace(reason=reason)
+    return answer.replace(
+        status="not-reproduced",
+        reason=f"The script runs, and it does not show on {_places_in_words(runs, main)}.",
+        caveats=(f"The report is of {setup.system}, which was not tried.",) * bool(setup.system),
+        asks=(Ask(kind="version", what="the output of `pip freeze`, and your system"),),
+    )
+
+
+def _telling_run(runs: Sequence[Run], setup: Setup) -> Run:
+    """The run that best stands for the report: its likeliest reading, nearest to its setup."""
+    first = runs[0].script.reading
+
+    def rank(run: Run) -> tuple[bool, ...]:
+        ran = run.result.observation
+        return (
+            ran is not None and not ran.seen.broken_import,
+            run.place.backend in setup.failing_backends,
+            run.place.ground == "reported",
+            run.script.reading.code == first.code or run.script.backend != runs[0].script.backend,
+            run.showing == "right",
+        )
+
+    return max(runs, key=rank)
+
+
+def _asks_after(run: Run, complaint: Complaint) -> tuple[Ask, ...]:
+    """What to ask for when the script stopped in a way that nobody reported."""
+    doubts = run.script.reading.doubts
+    if doubts and not run.timed_out:
+        return doubts
+    if run.timed_out:
+        what = "a smaller script, that shows it within a minute or two on a CPU"
+    else:
+        what = "a script that shows it when it is run as it stands"
+    return (Ask(kind="working-script", what=what), *filter(None, [complaint.ask]))
+
+
+def _backends_missed(runs: Sequence[Run], setup: Setup) -> str:
+    """The report's backends in words, if the script ran on none of them."""
+    ran = {run.place.backend for run in runs if run.showing != "untested"}
+    if ran & set(setup.failing_backends) or runs[0].script.repro.backends:
+        return ""
+    return listed([proper_name(backend) for backend in setup.failing_backends], "or")
+
+
+def _places_in_words(runs: Sequence[Run], main: Run) -> str:
+    package = main.place.package
+    versions = (run.version(package) for run in runs if run.showing == "right")
+    return f"{proper_name(package)} {listed([v for v in dict.fromkeys(versions) if v], 'or')}"
