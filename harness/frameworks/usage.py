@@ -77,7 +77,7 @@ class Usage:
 def package_to_follow(
     usage: Usage, backend: str, reported: Mapping[str, Version], subject: str | None
 ) -> str:
-    """The package whose releases are searched. `subject` is the one whose tracker has the report."""
+    """The package whose releases are searched. `subject` is the one whose tracker it is on."""
     if not usage.uses_keras:
         return backend
     if backend != TENSORFLOW:

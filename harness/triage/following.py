@@ -10,6 +10,7 @@ from harness.frameworks.usage import is_cheap
 from harness.intake.asks import Ask
 from harness.intake.setup import Setup
 from harness.judge import noise
+from harness.text import listed
 from harness.triage.assessment import Assessment
 from harness.triage.boundaries import Span, caveats_on_fix, package_that_changed, search
 from harness.triage.limits import CutShort, Limits
@@ -37,16 +38,13 @@ class Follower:
 
     def follow(self, shown: Run, blank: Assessment) -> Assessment:
         """The assessment, but for its list of runs. Raises CutShort if it gets to no status."""
-        runs = self.lookout.runs
-        runs.judge_again(shown.script)
         newest = self._newest(shown)
         if newest.showing != "bug":
             # The report may show its bug in two ways, and one of them may still be there.
-            if still := self._still_there(shown, newest):
+            if still := self._still_there(shown):
                 shown = newest = still
             else:
                 shown, newest = self._confirm(shown, newest)
-        self.lookout.scripts.keep(shown.script)
         answer = self._status(shown, newest, blank)
         if self.limits.bisect and answer.status in ("open", "fixed", "changed"):
             try:
@@ -61,16 +59,12 @@ class Follower:
         assert place
         return shown if place == shown.place else self.lookout.runs.one(shown.script, place)
 
-    def _still_there(self, shown: Run, newest: Run) -> Run | None:
+    def _still_there(self, shown: Run) -> Run | None:
         """A run on the newest releases that shows the bug, by another reading or backend."""
         others = [b for b in self.backends if b in self.setup.failing_backends and is_cheap(b)]
         backends = dict.fromkeys([shown.place.backend, *others])
         places = (self.places.newest(backend, shown.place.device) for backend in backends)
-        found = next(filter(None, (self.lookout.look_in(p) for p in places if p)), None)
-        if not found:
-            # Looking ran this cell with no symptom.
-            self.lookout.runs.judge_again(shown.script)
-        return found
+        return next(filter(None, (self.lookout.look_in(p) for p in places if p)), None)
 
     def _confirm(self, shown: Run, newest: Run) -> tuple[Run, Run]:
         """Both runs, after enough attempts that chance cannot pass for a fix."""
@@ -143,12 +137,13 @@ class Follower:
         judgement, backend = shown.result.judgement, shown.place.backend
         if judgement.reproduced < judgement.attempts:
             yield f"It showed in {judgement.reproduced} of {judgement.attempts} runs."
-        ran = {run.place.backend for run in self.lookout.runs.all}
-        for other in self.setup.failing_backends:
-            if other not in ran and (
-                newest.showing != "bug" or backend not in self.setup.failing_backends
-            ):
-                yield f"This ran on the {proper_name(backend)} backend, and not on {proper_name(other)}."
+        ran, named = (
+            {run.place.backend for run in self.lookout.runs.all},
+            self.setup.failing_backends,
+        )
+        missed = listed([proper_name(other) for other in named if other not in ran], "or")
+        if missed and (newest.showing != "bug" or backend not in named):
+            yield f"This ran on the {proper_name(backend)} backend, and not on {missed}."
         if self.setup.device and shown.place.device == "cpu" and newest.showing != "bug":
             yield "This ran on a CPU only."
 

@@ -58,7 +58,11 @@ class Lookout:
             return None
         script = self.scripts.with_symptom(run.script, sighting)
         judged = self.runs.one(script, run.place, patience=observation.timeout_seconds)
-        return judged if judged.showing == "bug" else None
+        agrees = judged.showing == "bug"
+        kept = script if agrees else self.scripts.of(script.reading, script.backend)
+        self.scripts.keep(kept)
+        self.runs.judge_again(kept)
+        return judged if agrees else None
 
     def script(self, reading: Reading, backend: str) -> Script:
         return self.scripts.of(with_backend(reading, backend), backend)

@@ -178,7 +178,7 @@ class Places:
         )
         if takes_any_keras and KERAS in used and KERAS not in pins:
             day = self._opened or self._last_day_of(release)
-            pins |= {KERAS: str(r.version) for r in self.releases.on(day, KERAS)}
+            pins.update((KERAS, str(r.version)) for r in self.releases.on(day, KERAS))
         return list(pins.items())
 
     def _meant_beside(self, mention: Mention) -> list[Release]:

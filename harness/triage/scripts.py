@@ -64,7 +64,8 @@ class Scripts:
         return self._write(path, reading, script.backend, sighting)
 
     def keep(self, script: Script) -> None:
-        """Make its file this version of it, since a later sighting may have changed the header."""
+        """Make this the version of the script that is on disk, and that `of` gives."""
+        self._written[script.reading.code, script.backend] = script
         write_atomically(script.path, script.repro.source)
 
     def _write(
