@@ -11,7 +11,9 @@ class Mention:
 
     # The package's everyday name.
     package: str
-    # With two parts, as in `2.16`, it is a series. A nightly has `.devYYYYMMDD` if its day is known.
+    # With two parts, as in `2.16`, it is a series, and with one a generation. Version takes `2.16`
+    # and `2.16.0` for equal, so look at `len(version.release)`. A nightly has `.devYYYYMMDD`, or
+    # `.dev0` if its day is not known.
     version: Version
 
 
@@ -30,6 +32,8 @@ class Setup:
     subject: str | None = None
     # The words that tie it to a GPU or another accelerator. Empty if none do.
     device: str = ""
+    # Whether those words say only that the reporter's machine has one, as a form's field does.
+    device_only_listed: bool = False
     # The system that it says the bug is particular to, such as `Windows`. Empty if none.
     system: str = ""
     # Variables that it says to set, such as TF_USE_LEGACY_KERAS, of those that are known.

@@ -1,0 +1,1 @@
+"""Where a reporter saw the bug, read from their words: releases, backends, devices, variables."""
