@@ -1,0 +1,1 @@
+"""Edits that let a script run with no network, screen, keyboard or folders of its own."""
