@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from harness.intake.complaint.find import Complaint
+from harness.intake.complaint.complaint import Complaint
 from harness.intake.readings.backend import with_backend
 from harness.intake.readings.reading import Reading
 from harness.triage.places import Place

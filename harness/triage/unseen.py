@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from harness.frameworks.names import proper_name
 from harness.frameworks.usage import NO_DEVICE
 from harness.intake.asks import Ask
-from harness.intake.complaint.find import Complaint
+from harness.intake.complaint.complaint import Complaint
 from harness.intake.setup import Setup
 from harness.judge.exceptions import NEEDS_NETWORK
 from harness.text import listed

@@ -1,0 +1,1 @@
+"""What a reporter says goes wrong. `find.py` reads that from a thread, and gives a `Complaint`."""

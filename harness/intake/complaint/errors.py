@@ -1,0 +1,67 @@
+"""The errors that a report quotes: in a traceback, a test's log, a comment or a sentence."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from harness.intake.complaint.messages import causes_in, words_of
+from harness.intake.complaint.passages import Passage
+
+MOST_ERRORS = 50
+
+CLASS = re.compile(
+    r"\b(?:[A-Z]\w{0,60}(?:Error|Exception)|Exception(?=:)|StopIteration|UnexpectedTracer\w{0,9})\b"
+)
+_WITH_MESSAGE = re.compile(rf"({CLASS.pattern})(?:[`*]{{0,2}} ?:| \(see above for traceback\):)")
+_PYTEST_MARGIN = re.compile(r"^E {2,}")
+_FAILED_ASSERT = re.compile(r"E {2,}(assert .*|Failed: .*)")
+_CHAINED = ("During handling of the above", "The above exception was the direct cause")
+
+
+@dataclass(frozen=True)
+class PastedError:
+    """An exception as a report gives it."""
+
+    type: str
+    # The line of its message that says what is wrong. Empty if only a wrapper was pasted.
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.type}: {self.cause}" if self.cause else self.type
+
+
+def errors_in(passages: Sequence[Passage]) -> list[PastedError]:
+    """The errors that are quoted with a message, but for those that only led to others."""
+    found: dict[PastedError, None] = {}
+    for number, passage in enumerate(passages):
+        # Outside a fence, a blank line parts a wrapper from its cause.
+        following = [line for p in passages[number + 1 : number + 9] for line in p.lines[:50]]
+        for error in _errors(passage, following if passage.kind == "text" else []):
+            if words_of(error.cause) or (error.cause and error.type == "KeyError"):
+                found[error] = None
+            if len(found) >= MOST_ERRORS:
+                return list(found)
+    return list(found)
+
+
+def _errors(passage: Passage, following: list[str]) -> Iterator[PastedError]:
+    lines = passage.lines
+    marked = [n for n, line in enumerate(lines) if _WITH_MESSAGE.search(line) or line[:2] == "E "]
+    for number in marked[:MOST_ERRORS]:
+        line = lines[number]
+        if failed := _FAILED_ASSERT.match(line):
+            yield PastedError("AssertionError", failed[1])
+        if not (match := _WITH_MESSAGE.search(line)) or re.search(r"\bexcept\b", line[:40]):
+            continue
+        rest = [_PYTEST_MARGIN.sub("", text) for text in lines[number + 1 : number + 300]]
+        if any(text.startswith(_CHAINED) for text in rest[:4]):
+            continue
+        message = line[match.end() :].lstrip("*")
+        # In a sentence, the quotation ends where its mark is closed.
+        mark = next((m for m in '`"' if line[: match.start()].count(m) % 2), "")
+        if mark and mark in message:
+            message, rest = message.rpartition(mark)[0], []
+        elif message.strip() or line.lstrip().startswith(match[1]) or passage.kind == "log":
+            rest += following
+        causes = causes_in("\n".join([message, *rest]))
+        yield PastedError(match[1], causes[0].strip("` ") if causes else "")
