@@ -122,6 +122,12 @@ def nightly(session: nox.Session) -> None:
 
 
 @nox.session(python=False, default=False)
+def triage(session: nox.Session) -> None:
+    """Give bug reports a status and a reply: `nox -s triage -- --tracker OWNER/NAME`."""
+    run_cells(session, verb="triage")
+
+
+@nox.session(python=False, default=False)
 def image(session: nox.Session) -> None:
     """Build the CPU and GPU images from Dockerfile.gpu: `nox -s image -- --base IMAGE`."""
     session.run(harness_python(), "-m", "harness", "image", *session.posargs)

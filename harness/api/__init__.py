@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from harness.errors import Cancelled, InputError, ReproMatrixError, Unavailable
 
 if TYPE_CHECKING:
-    from harness.api.functions import bisect, diff, draft, new, run, shrink
+    from harness.api.functions import bisect, diff, draft, new, run, shrink, triage
     from harness.api.progress import Progress
     from harness.api.results import (
         BisectResult,
@@ -20,9 +20,11 @@ if TYPE_CHECKING:
         CellResult,
         DiffResult,
         DraftResult,
+        IssueResult,
         NewResult,
         ReleaseChange,
         ShrinkResult,
+        TriageResult,
     )
     from harness.report.frames import Frames
 
@@ -35,11 +37,13 @@ __all__ = [
     "DraftResult",
     "Frames",
     "InputError",
+    "IssueResult",
     "NewResult",
     "Progress",
     "ReleaseChange",
     "ReproMatrixError",
     "ShrinkResult",
+    "TriageResult",
     "Unavailable",
     "bisect",
     "diff",
@@ -47,6 +51,7 @@ __all__ = [
     "new",
     "run",
     "shrink",
+    "triage",
 ]
 
 if not TYPE_CHECKING:

@@ -9,13 +9,21 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Unpack
 
-from harness.api.keywords import BisectKeywords, DraftKeywords, RunKeywords, ShrinkKeywords, StrPath
+from harness.api.keywords import (
+    BisectKeywords,
+    DraftKeywords,
+    RunKeywords,
+    ShrinkKeywords,
+    StrPath,
+    TriageKeywords,
+)
 from harness.api.operations.bisect import BisectRequest, bisect_script
 from harness.api.operations.diff import DiffRequest, diff_runs
 from harness.api.operations.draft import DraftRequest, draft_script
 from harness.api.operations.new import NewRequest, write_repro
 from harness.api.operations.run import RunRequest, run_cells
 from harness.api.operations.shrink import ShrinkRequest, shrink_script
+from harness.api.operations.triage import TriageRequest, triage_reports
 from harness.api.progress import CallbackListener, Progress
 from harness.api.results import (
     BisectResult,
@@ -23,8 +31,10 @@ from harness.api.results import (
     DraftResult,
     NewResult,
     ShrinkResult,
+    TriageResult,
     bisect_result,
     diff_result,
+    issue_result,
     shrink_result,
 )
 from harness.errors import Cancelled, InputError, Unavailable
@@ -32,6 +42,7 @@ from harness.report.formats.answers import answer_json
 from harness.report.formats.changes import diff_json
 from harness.report.frames import Frames
 from harness.spec.validation import one_or_many
+from harness.triage.batch.sources import PASTED
 
 OnProgress = Callable[[Progress], object] | None
 
@@ -133,6 +144,34 @@ def new(
         notes=tuple(intake.notes),
         obstacles=tuple(intake.obstacles),
     )
+
+
+def triage(
+    *sources: StrPath | Sequence[StrPath],
+    text: str | None = None,
+    progress: OnProgress = None,
+    cancel: threading.Event | None = None,
+    **flags: Unpack[TriageKeywords],
+) -> TriageResult:
+    """Give bug reports a status and a reply, by running their scripts. Nothing is posted.
+
+    Give files, folders and URLs of GitHub issues, or pasted `text`, or else a `tracker`. The
+    keywords are the flags of `repro-matrix triage`. A report that could not be tried is no error:
+    its status is `untested`. Raises Unavailable if the tracker could not be listed to its end.
+    """
+    if "sources" in flags:
+        raise InputError("reports are arguments: pass them without `sources=`")
+    named = [source for group in sources for source in one_or_many(group)]
+    pasted = [] if text is None else [PASTED]
+    data = text.encode(errors="replace") if isinstance(text, str) else text
+    request = TriageRequest.parse(**flags, sources=named + pasted, text=data)
+    with _listening(progress, cancel) as listener:
+        outcome = triage_reports(request, listener, listener.tallied)
+        if outcome.interruption:
+            raise outcome.interruption
+    if outcome.gap:
+        raise Unavailable(outcome.gap)
+    return TriageResult(issues=tuple(map(issue_result, outcome.as_json()["issues"])))
 
 
 def draft(

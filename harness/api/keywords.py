@@ -87,6 +87,28 @@ class ShrinkKeywords(CellKeywords, total=False):
     budget: float
 
 
+class TriageKeywords(TypedDict, total=False):
+    """The keywords of `api.triage`."""
+
+    tracker: str
+    label: Names
+    state: Literal["open", "closed", "all"]
+    limit: int
+
+    budget: float
+    timeout: float
+    backend: Names
+    device: str
+    bisect: bool
+    runner: Literal["local", "docker"]
+    sandbox: bool
+    memory: str | int
+    network: bool
+    jobs: int
+    rerun: bool
+    out: StrPath
+
+
 class DraftKeywords(TypedDict, total=False):
     """The keywords of `api.draft`."""
 

@@ -170,6 +170,56 @@ class DraftResult:
     notes: tuple[str, ...]
 
 
+@dataclass(frozen=True, kw_only=True)
+class IssueResult:
+    """One bug report's status, and the evidence for it. Its reply has not been posted."""
+
+    # The path or URL as given.
+    source: str
+    title: str
+    url: str
+    # `open`, `fixed`, `changed`, `not-reproduced`, `needs-gpu`, `needs-info` or `untested`.
+    status: str
+    reason: str
+    # Whose releases the next six fields name.
+    package: str | None
+    reported: str | None
+    first_bad: str | None
+    last_bad: str | None
+    fixed_in: str | None
+    last_good: str | None
+    newest: str | None
+    backend: str | None
+    # How the bug shows, what should be printed, and what the newest release does if `changed`.
+    symptom: str | None
+    expected: str | None
+    instead: str | None
+    # Equal for reports that seem to share a cause. Empty if that cannot be told.
+    cause: str
+    edits: tuple[str, ...]
+    stand_ins: tuple[str, ...]
+    caveats: tuple[str, ...]
+    # What to ask the reporter for, each with its `kind` and `what`.
+    asks: tuple[dict[str, str], ...]
+    script: Path | None
+    reply: Path | None
+    evidence: Path | None
+    # The ids of its cells, and what each showed.
+    cells: tuple[str, ...] = field(repr=False)
+    trials: tuple[dict[str, Any], ...] = field(repr=False)
+    # The newest release of each package that it rests on.
+    as_of: dict[str, str]
+    # False if the budget or an outage cut it short. A later call takes it up again.
+    complete: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class TriageResult:
+    """The reports of one triage, in the order in which they were given."""
+
+    issues: tuple[IssueResult, ...]
+
+
 def cell_result(data: Json) -> CellResult:
     """The public value for one cell's JSON."""
     logs = {name: data[name] and Path(data[name]) for name in ("stdout", "stderr")}
@@ -187,6 +237,12 @@ def shrink_result(data: Json) -> ShrinkResult:
     """The public value for a shrink's JSON."""
     cells = list(map(cell_result, data["cells"]))
     return _mirror(ShrinkResult, {**data, "output": Path(data["output"]), "cells": cells})
+
+
+def issue_result(data: Json) -> IssueResult:
+    """The public value for the JSON of one triaged report."""
+    paths = {name: data[name] and Path(data[name]) for name in ("script", "reply", "evidence")}
+    return _mirror(IssueResult, {**data, **paths})
 
 
 def diff_result(data: Json) -> DiffResult:

@@ -49,6 +49,14 @@ platform = click.option(
     help="For containers. [default: this machine's processor]",
 )
 
+runner = click.option(
+    "--runner", type=click.Choice(["local", "docker"]), help="Where cells run. [default: local]"
+)
+
+memory = click.option("--memory", metavar="SIZE", help="The cap for each cell. [default: 8GB]")
+
+network = click.option("--network", is_flag=True, help="Let scripts use the network.")
+
 repeat = click.option(
     "--repeat",
     metavar="N",
@@ -150,11 +158,7 @@ cell_flags = together(
 
 # How cells are run: engine/options.py.
 run_options = together(
-    click.option(
-        "--runner",
-        type=click.Choice(["local", "docker"]),
-        help="Where cells run. [default: local]",
-    ),
+    runner,
     click.option("--cluster", metavar="ADDRESS", help="Run cells on this Dask scheduler."),
     click.option(
         "--image",
@@ -165,8 +169,8 @@ run_options = together(
     click.option(
         "--timeout", metavar="SECONDS", help="For each cell. [default: the repro's, else 300]"
     ),
-    click.option("--memory", metavar="SIZE", help="The cap for each cell. [default: 8GB]"),
-    click.option("--network", is_flag=True, help="Let scripts use the network."),
+    memory,
+    network,
     click.option(
         "--set",
         multiple=True,

@@ -22,6 +22,7 @@ from harness.cli.verbs.prune import prune
 from harness.cli.verbs.report import report
 from harness.cli.verbs.run import run
 from harness.cli.verbs.shrink import shrink
+from harness.cli.verbs.triage import triage
 from harness.errors import InputError, Unavailable
 
 
@@ -32,6 +33,7 @@ def verbs() -> None:
 
 
 for verb in (
+    triage,
     init,
     new,
     run,

@@ -8,7 +8,9 @@ from harness.engine.options import Options
 from harness.engine.progress import Listener
 from harness.engine.session import Session
 from harness.envs.cache import Cache
+from harness.envs.once import Once
 from harness.envs.pythons import Pythons
+from harness.envs.release import Release
 from harness.envs.resolve import Resolver
 from harness.envs.settings import read_settings
 from harness.envs.uv import Uv
@@ -25,9 +27,15 @@ CANCEL_POLL_SECONDS = 0.05
 
 @contextmanager
 def open_session(
-    options: Options, listener: Listener, store: Store | None = None
+    options: Options,
+    listener: Listener,
+    store: Store | None = None,
+    listings: Once[list[Release]] | None = None,
 ) -> Iterator[Session]:
-    """A session with the runner that the options name. It stops when the listener wants it to."""
+    """A session with the runner that the options name. It stops when the listener wants it to.
+
+    Sessions that are given the same `listings` ask the index about each package once among them.
+    """
     options.check_runner()
     cache, uv = Cache.of_user(), Uv(read_settings())
     pythons = Pythons(uv, cache / "pythons", listener.say)
@@ -47,6 +55,7 @@ def open_session(
     with _stopping_when_asked(runner, listener), closing(runner):
         resolver = Resolver(uv, pythons, cache / "locks", runner.platform, listener.say)
         resolver.allow_stale = not options.strict
+        resolver.listings = listings or resolver.listings
         if options.refresh:
             resolver.refresh()
         store = store or Store(options.out, listener.say)
@@ -84,4 +93,5 @@ def _runner(options: Options, uv: Uv, pythons: Pythons, cache: Cache, listener: 
     if options.runner == "docker":
         cache.check_writable()
         return open_docker()
-    return ImagesBeside(local_runner(uv, pythons, cache, listener.say), open_docker)
+    local = local_runner(uv, pythons, cache, listener.say, needs_sandbox=options.needs_isolation)
+    return ImagesBeside(local, open_docker)

@@ -60,6 +60,8 @@ class Options(Inputs):
     # Not a flag: the matrix's `env`. A repro's own variables win over these, and --set over both.
     # An environment's own win over all three.
     matrix_variables: dict[str, str] = Field(default={}, exclude=True)
+    # Not a flag: the scripts are strangers', and may run only in the sandbox or a container.
+    needs_isolation: bool = Field(default=False, exclude=True)
 
     def check_runner(self) -> None:
         """Refuse flags that do not fit the runner. Not a validator: a nightly chooses it later."""

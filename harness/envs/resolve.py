@@ -46,6 +46,8 @@ class Resolver:
         self.platform = platform
         # Whether an old lock will do for a floating environment when the index is down.
         self.allow_stale = True
+        # What the index has said of each package. Several resolvers may share it.
+        self.listings: Once[list[Release]] = Once()
         self._uv = uv
         self._pythons = pythons
         self._folder = folder
@@ -111,7 +113,7 @@ class Resolver:
 
     def _ask(self, name: str) -> list[Release]:
         try:
-            releases = self._index.releases(name)
+            releases = self.listings.get(name, lambda: self._index.releases(name))
         except Unreachable as error:
             self._outage = error
             raise

@@ -12,8 +12,12 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+TRIAGE_FOLDER = "triage"
+# In the folder of each triaged report: which report it belongs to.
+TRIAGE_OWNER_FILE = "report.id"
+
 _MANIFEST = re.compile(r"manifest-(?:[0-9a-f]{8}|at-[\w-]+)\.json")
-_FOLDERS = ("runs", "locks", "history", "drafts")
+_FOLDERS = ("runs", "locks", "history", "drafts", TRIAGE_FOLDER)
 # Paths below the output folder.
 _OUTPUT_FILE = re.compile(
     rf"runs/[^/]+/(?:{_MANIFEST.pattern}|confirmation-[\w-]+\.json|pruned|attempts/[^/]+/[^/]+)"
@@ -21,6 +25,7 @@ _OUTPUT_FILE = re.compile(
     r"|history/[0-9a-f]{20}-[^/]+\.json"
     r"|index\.html|report\.(?:md|json)|junit\.xml|changes\.md"
     r"|(?:cells|claims|events|metrics|tests)\.csv"
+    rf"|{TRIAGE_FOLDER}/(?:index\.html|issues\.csv|\.lock|\w+/[^/]+)"
     r"|\.report-stamp|\.history-cache\.json"
     r"|drafts/(?P<drafted>[^/]+?)(?:\.md|\.comment\.md|\.ipynb|\.py)"
     # What `files.draft_path` names: a file or folder that is still being written.
@@ -69,8 +74,12 @@ def is_stored_run(folder: Path) -> bool:
 
 
 def _is_output_folder(folder: Path) -> bool:
-    """Whether a run has written here. One that was killed leaves attempts and no manifest."""
-    return any(_manifests(folder)) or any(folder.glob("runs/*/attempts/*.*.*/attempt.json"))
+    """Whether a run has written here.
+
+    One that was killed leaves attempts and no manifest, and a triage may have run nothing.
+    """
+    signs = ("runs/*/attempts/*.*.*/attempt.json", f"{TRIAGE_FOLDER}/*/{TRIAGE_OWNER_FILE}")
+    return any(_manifests(folder)) or any(any(folder.glob(sign)) for sign in signs)
 
 
 def _manifests(folder: Path) -> Iterator[Path]:

@@ -9,11 +9,18 @@ import click
 import pytest
 
 from harness import api
-from harness.api.keywords import BisectKeywords, DraftKeywords, RunKeywords, ShrinkKeywords
+from harness.api.keywords import (
+    BisectKeywords,
+    DraftKeywords,
+    RunKeywords,
+    ShrinkKeywords,
+    TriageKeywords,
+)
 from harness.api.operations.bisect import BisectRequest
 from harness.api.operations.draft import DraftRequest
 from harness.api.operations.run import RunRequest
 from harness.api.operations.shrink import ShrinkRequest
+from harness.api.operations.triage import TriageRequest
 from harness.cli.main import verbs
 
 # They say what to print, or where, and not what to do.
@@ -26,6 +33,7 @@ ONLY_FOR_THE_TERMINAL = {"json", "list", "output"}
         ("run", RunKeywords, RunRequest),
         ("bisect", BisectKeywords, BisectRequest),
         ("shrink", ShrinkKeywords, ShrinkRequest),
+        ("triage", TriageKeywords, TriageRequest),
         ("draft", DraftKeywords, DraftRequest),
     ],
 )
@@ -34,7 +42,8 @@ def test_the_flags_the_typed_keywords_and_the_request_agree(verb, keywords, requ
     flags = {max(option.opts, key=len)[2:].replace("-", "_") for option in options}
     flags -= ONLY_FOR_THE_TERMINAL | ({"all"} if verb == "draft" else set())
     assert set(keywords.__annotations__) == flags
-    assert set(request_type.keywords()) - {"script", "scripts", "range", "output"} == flags
+    arguments = {"script", "scripts", "range", "output", "sources", "text"}
+    assert set(request_type.keywords()) - arguments == flags
 
 
 def test_python_values_mean_what_the_typed_words_do():

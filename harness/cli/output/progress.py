@@ -28,17 +28,20 @@ def _printable(text: str) -> Text:
     return Text("".join(letter if letter.isprintable() else " " for letter in text))
 
 
-def _new_bar() -> "Progress":
+def _new_bar(unit: str) -> "Progress":
     # Imported here, since a run with nothing new has no bar and need not pay for it.
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-    bar = Progress(BarColumn(), MofNCompleteColumn(), "cells", TimeElapsedColumn())
+    bar = Progress(BarColumn(), MofNCompleteColumn(), unit, TimeElapsedColumn())
     bar.add_task("", total=0)
     return bar
 
 
 class LiveProgress(Listener):
     """The command line's listener."""
+
+    # What the bar counts.
+    unit = "cells"
 
     def __init__(self) -> None:
         self._console = Console(stderr=True, highlight=False, soft_wrap=True)
@@ -94,7 +97,7 @@ class LiveProgress(Listener):
         with self._guard:
             self._expected += cells
             if cells and self._bar is None:
-                self._bar = _new_bar()
+                self._bar = _new_bar(self.unit)
 
     def began(self, activity: str) -> None:
         self._activities.append(activity)

@@ -17,7 +17,7 @@ from harness.envs.once import Once
 from harness.envs.platforms import host_platform
 from harness.envs.pythons import Pythons
 from harness.envs.uv import Uv
-from harness.errors import Unavailable
+from harness.errors import InputError, Unavailable
 from harness.run.gpu.devices import device_files, local_gpus
 from harness.run.gpu.driver import Driver, link_files, start_driver
 from harness.run.local import sandbox
@@ -186,9 +186,24 @@ class LocalRunner:
             self._cap.trim()
 
 
-def local_runner(uv: Uv, pythons: Pythons, cache: Cache, say: Callable[[str], None]) -> LocalRunner:
-    """A runner with the sandbox that works on this machine. If there is none, it says why."""
+def local_runner(
+    uv: Uv,
+    pythons: Pythons,
+    cache: Cache,
+    say: Callable[[str], None],
+    *,
+    needs_sandbox: bool = False,
+) -> LocalRunner:
+    """A runner with the sandbox that works on this machine. If there is none, it says why.
+
+    With `needs_sandbox`, it raises InputError instead.
+    """
     found = sandbox.find_sandbox(cache / "tools", uv.programs)
+    if isinstance(found, str) and needs_sandbox:
+        raise InputError(
+            f"strangers' scripts run only in a sandbox, and there is none: {found}. Pass "
+            "--runner docker, or --no-sandbox to run them with your files and network"
+        )
     if isinstance(found, str):
         say(f"Scripts run without a sandbox, with your files and network: {found}.")
         return LocalRunner(uv, pythons, cache, None, say)
