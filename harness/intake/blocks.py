@@ -1,15 +1,18 @@
 """The stretches of Python in a post, fenced or not."""
 
-import ast
 import re
 import textwrap
 from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
 
-from harness.spec.source import UNPARSABLE, parse
-
-MAX_STATEMENT_LINES = 100
+from harness.intake.statements import (
+    MEANT_AS_CODE,
+    does_something,
+    is_mention,
+    statement_end,
+    statement_in,
+)
 
 # A notebook's or a shell's command.
 MAGIC = re.compile(r"\s*(?:!|%%?(?=[a-z])|(?:\$ )?(?:python3? -m )?pip3? install )(?!=|\[)")
@@ -17,13 +20,6 @@ _PROMPT = re.compile(r"\s*(?:>>>|\.\.\.)(?: |$)")
 _TICKS = re.compile(r"(?ms)^ *`{1,2}(?!`)(?:python\n)?([^`]*\n[^`]*)`{1,2} *$")
 _WRAPPING_TAG = re.compile(r"(?im)^ *(?:</?details>|<summary>.*</summary>|</?p>| )+$")
 _QUOTES_SOURCE = re.compile(r'\s*File "|.*Warning: |.*\.py:\d+|Traceback \(most')
-_PRINTED = r"(?:tf\.Tensor|[aA]rray|tensor)\("
-# A line with a typo in it stays in the script, where it is reported and not silently cut.
-_MEANT_AS_CODE = re.compile(
-    rf"\s*(?!{_PRINTED})(?:[a-z_][\w.]*(?: = |\()|(?:def|class|for|if|with) .*\(.*:$)"
-)
-_UNFINISHED = ("was never closed", "unterminated triple", "unexpected EOF")
-_CLAUSE = re.compile(r"(?:else|try|finally|except\b.*|case .+) *:|@[\w.]+\s*(?:#.*)?$")
 
 
 def python_blocks(text: str) -> list[str]:
@@ -86,9 +82,10 @@ def _code_runs(lines: list[str]) -> Iterator[str]:
                 if lines[at].startswith("### ") and end == start:
                     start = end = at + 1
                 at += 1
-            elif length := _statement_length(lines[at : at + MAX_STATEMENT_LINES]):
+            elif length := _statement_length(lines, at):
                 at = end = at + length
-            elif end > start and _MEANT_AS_CODE.match(lines[at]):
+            # A line with a typo stays in the script, where it is reported and not silently cut.
+            elif end > start and MEANT_AS_CODE.match(lines[at]):
                 at = end = at + 1
             else:
                 break
@@ -98,43 +95,10 @@ def _code_runs(lines: list[str]) -> Iterator[str]:
         at += 1
 
 
-def _statement_length(lines: list[str]) -> int:
-    """How many lines the statement at the top takes. Zero, if it is prose or a log."""
-    first = lines[0].strip()
-    if re.fullmatch(r"@[\w-]+", first) and not re.match(
-        r"\s*(?:def |class |@)", "".join(lines[1:2])
-    ):
-        return 0  # A mention of a person.
-    if MAGIC.match(first) or _CLAUSE.match(first):
+def _statement_length(lines: list[str], at: int) -> int:
+    """How many lines the statement that starts here takes. Zero, if it is prose or a log."""
+    if MAGIC.match(lines[at]):
         return 1
-    for length in range(1, len(lines) + 1):
-        text = "\n".join([first.removeprefix("@"), *lines[1:length]])
-        text = re.sub(r"^elif\b", "if", text)
-        try:
-            node = parse(text).body[0]
-        except SyntaxError as error:
-            if error.msg.startswith("expected an indented block"):
-                return length
-            if text.endswith("\\") or any(words in error.msg for words in _UNFINISHED):
-                continue
-            return 0
-        except (*UNPARSABLE, IndexError):
-            return 0
-        return length if _does_something(node, lines[0]) else 0
-    return 0
-
-
-def _does_something(node: ast.stmt, line: str) -> bool:
-    """Whether a statement is code, and not prose that parses, such as `Keras (latest)`."""
-    match node:
-        case ast.AnnAssign(value=None):
-            return False
-        case ast.Expr(value=ast.Call()):
-            return not re.match(rf"[A-Z]\w+ \(|{_PRINTED}", line)
-        case ast.Expr(value=ast.Name() | ast.Constant() | ast.Compare() | ast.UnaryOp()):
-            return line.strip().startswith(('"""', "'''", 'r"""')) or line.endswith("    ...")
-        case ast.Expr(value=value):
-            return isinstance(value, ast.Yield | ast.YieldFrom | ast.Await) or bool(
-                re.match(r"[a-z_]\w*(?:\.[a-z_]|\[|\(| [-+*/@] \w+$)", line.strip())
-            )
-    return True
+    end = statement_end(lines, at)
+    node = statement_in("\n".join(lines[at:end])) if end and not is_mention(lines, at) else None
+    return end - at if end and node and does_something(node, lines[at]) else 0

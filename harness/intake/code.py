@@ -30,16 +30,20 @@ def as_python(code: str) -> tuple[str, list[str]]:
         for number, line in enumerate(lines):
             if not MAGIC.match(line):
                 continue
-            margin, command = line[: -len(line.lstrip())], line.strip()
-            if variable := re.fullmatch(r"%env (\w+)[= ]['\"]?(.*?)['\"]?", command):
-                lines[number] = f"{margin}os.environ[{variable[1]!r}] = {variable[2]!r}"
-            elif timed := re.fullmatch(r"%time (.+)", command):
-                lines[number] = margin + timed[1]
-            else:
-                lines[number] = f"{margin}{'pass  ' if margin else ''}# {command}"
-                if "pip" not in command:
-                    notes.append(f"A notebook command is now a comment: {command}")
+            lines[number] = without_magic(line)
+            if lines[number].endswith(f"# {line.strip()}") and "pip" not in line:
+                notes.append(f"A notebook command is now a comment: {line.strip()}")
     return "\n".join(lines).strip("\n") + "\n", notes
+
+
+def without_magic(line: str) -> str:
+    """A notebook's or a shell's command as Python that does the same, or else as a comment."""
+    margin, command = line[: -len(line.lstrip())], line.strip()
+    if variable := re.fullmatch(r"%(?:set_)?env (\w+) ?[= ] ?['\"]?(.*?)['\"]?", command):
+        return f"{margin}os.environ[{variable[1]!r}] = {variable[2]!r}"
+    if timed := re.fullmatch(r"%time (.+)", command):
+        return margin + timed[1]
+    return f"{margin}{'pass  ' if margin else ''}# {command}"
 
 
 def syntax_error(code: str) -> SyntaxError | None:

@@ -16,6 +16,15 @@ _END_OF_REPORT = re.compile(r"(?m)^About this issue *$")
 
 
 @dataclass(frozen=True)
+class NotebookCell:
+    """A notebook's code cell, as it was typed."""
+
+    source: str
+    # Whether its stored output is an error.
+    raised: bool = False
+
+
+@dataclass(frozen=True)
 class Post:
     """An issue's report, or one comment on it."""
 
@@ -23,6 +32,8 @@ class Post:
     text: str
     # Set where the code is already apart from the text, as in a script or a notebook.
     code: str | None = None
+    # The same code cell by cell, if it is a notebook's.
+    cells: tuple[NotebookCell, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -63,7 +74,7 @@ def from_text(text: str) -> Thread:
 def from_script(text: str) -> Thread:
     """A thread of one script. Its comments, where people paste errors, are the text."""
     code = tidy(text)
-    comments = re.findall(r"(?m)^\s*# ?(.*)", code)
+    comments = re.findall(r"(?m)^[^\S\n]*# ?(.*)", code)
     return Thread("", (Post("", "\n".join(comments), code),))
 
 
@@ -101,5 +112,10 @@ def from_notebook(text: str, name: str) -> Thread:
             code.append(source)
         prose += [f"{o.ename}: {o.evalue}" if o.ename else "".join(o.text) for o in cell.outputs]
     heading = re.match(r"# (.+)", prose[0]) if prose else None
-    post = Post("", tidy("\n\n".join(prose)), tidy("\n\n".join(code)))
+    typed = tuple(
+        NotebookCell(tidy("".join(cell.source)), any(output.ename for output in cell.outputs))
+        for cell in cells
+        if cell.cell_type == "code"
+    )
+    post = Post("", tidy("\n\n".join(prose)), tidy("\n\n".join(code)), typed)
     return Thread(tidy(heading[1]) if heading else "", (post,))

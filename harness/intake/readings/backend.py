@@ -1,6 +1,7 @@
 """A reading made to run on a given Keras backend, also under plain `python`."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from harness.frameworks.packages import (
@@ -23,6 +24,7 @@ from harness.spec.source import UNPARSABLE, facts_of, packages_of, parse
 
 # TensorFlow's import loads Keras too, which then has chosen its backend.
 _LOAD_KERAS = {*MULTI_BACKEND_PACKAGES, DEFAULT_BACKEND}
+_READS_VARIABLE = re.compile(rf"environ\[.{BACKEND_VARIABLE}.\](?! *+=[^=])")
 
 
 def with_backend(reading: Reading, backend: str) -> Reading:
@@ -43,7 +45,10 @@ def with_backend(reading: Reading, backend: str) -> Reading:
         reading = reading.edited(code, f"Set the backend to {backend}, in place of {was}.")
     packages = packages_of(facts_of(list(ast.walk(tree))).imports)
     uses_keras = any(name in MULTI_BACKEND_PACKAGES for name in packages)
-    if backend == DEFAULT_BACKEND or not uses_keras or _sets_variable_in_time(tree):
+    # A script that reads the variable needs it whatever the backend is.
+    only_reads = not values and bool(_READS_VARIABLE.search(reading.code))
+    is_needed = only_reads or (uses_keras and backend != DEFAULT_BACKEND)
+    if not is_needed or _sets_variable_in_time(tree):
         return reading
     setting = ["import os", f'os.environ["{BACKEND_VARIABLE}"] = "{backend}"']
     code = inserted(reading.code, end_of_preamble(tree), setting)
