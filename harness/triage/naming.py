@@ -3,8 +3,8 @@
 import re
 
 from harness.report.privacy import scrub
+from harness.text import one_line, shortened
 from harness.triage.assessment import Assessment
-from harness.triage.quoting import tidied
 
 MAX_TITLE = 200
 
@@ -24,12 +24,16 @@ def tracker_link(assessment: Assessment) -> str:
 def label_of(assessment: Assessment) -> str:
     """A short name for a report: `keras#123` for an issue, or else the last part of its path."""
     if issue := _ISSUE.search(tracker_link(assessment) or assessment.source):
-        return tidied(f"{issue[1]}#{issue[2]}", MAX_TITLE)
+        return _short(f"{issue[1]}#{issue[2]}")
     if assessment.source == "-":
         return "standard input"
-    return tidied(scrub(assessment.source).rstrip("/").rpartition("/")[2], MAX_TITLE)
+    return _short(scrub(assessment.source).rstrip("/").rpartition("/")[2])
 
 
 def title_of(assessment: Assessment) -> str:
     """The report's title, or its label if it has none."""
-    return tidied(assessment.title, MAX_TITLE) or label_of(assessment) or "Untitled"
+    return _short(assessment.title) or label_of(assessment) or "Untitled"
+
+
+def _short(text: str) -> str:
+    return shortened(scrub(one_line(text)), MAX_TITLE)

@@ -20,7 +20,8 @@ _CODE = re.compile(r"(?<!`)`([^`]+)`(?!`)")
 def tidied(text: str, limit: int = MAX_QUOTE) -> str:
     """One scrubbed line, whose paths start at the script's folder or at an installed package."""
     # Scrubbed before it is cut, since half a secret would not be recognised.
-    return shortened(_PATH.sub(_own_part, scrub(one_line(text))), limit)
+    line = scrub(one_line(text))
+    return shortened(_PATH.sub(_own_part, line) if "/" in line or "<" in line else line, limit)
 
 
 def _own_part(match: re.Match[str]) -> str:

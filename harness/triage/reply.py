@@ -11,7 +11,13 @@ from harness.text import listed
 from harness.triage.assessment import Assessment, Status, Trial
 from harness.triage.quoting import markdown_output, markdown_sentence, tidied
 from harness.triage.statuses import named_release
-from harness.triage.tried import backend_words, places_in_words, release_of, tracks_of
+from harness.triage.tried import (
+    backend_words,
+    places_in_words,
+    release_of,
+    tracks_of,
+    trials_of_script,
+)
 
 MAX_ITEMS = 20
 
@@ -33,37 +39,40 @@ def _open(found: Assessment) -> Iterator[str]:
         history = f"It first shows on {first}. The same script runs correctly on {good}."
     elif first and found.first_bad != found.newest:
         history = f"It also shows on {first}."
-    expected = f"The report expects {code_span(tidied(found.expected))}." if found.expected else ""
-    yield _words(expected, history)
+    yield _words(_expectation(found), history)
 
 
 def _fixed(found: Assessment) -> Iterator[str]:
     fix, newest = _release(found, found.fixed_in), _newest(found)
-    answer = f"This is fixed as of {fix}." if fix else f"This no longer happens on {newest}."
-    yield _quoting(_words(answer, _reproduced(found)), found.symptom)
-    right = f"{fix} and on {newest}" if fix and found.fixed_in != found.newest else newest
-    upgrade = f"{fix} or later" if fix else "that release"
+    if fix:
+        answer, upgrade = f"This is fixed as of {fix}.", f"to {fix} or later"
+        right = newest if found.fixed_in == found.newest else f"{fix} and on {newest}"
+    elif found.newest and found.last_bad == found.newest:
+        answer, upgrade = "This no longer happens with up-to-date packages.", "your packages"
+        right = "that release with the newest versions of the other packages"
+    else:
+        answer, right = "This no longer happens.", newest
+        upgrade = f"to {_release(found, found.newest) or newest}"
+    yield _quoting(_words(answer, _reproduced(found, "it")), found.symptom)
     yield _words(
         f"The same script runs correctly on {right}.",
         _in_between(found),
-        f"Please upgrade to {upgrade}, and let us know if you still see it.",
+        f"Please upgrade {upgrade}, and let us know if you still see it.",
     )
 
 
 def _changed(found: Assessment) -> Iterator[str]:
-    yield _quoting(_reproduced(found), found.symptom)
-    now = f"On {_newest(found)}, that no longer happens"
-    yield _quoting(f"{now}. The same script now gives" if found.instead else now, found.instead)
-    expected = f"The report expects {code_span(tidied(found.expected))}." if found.expected else ""
-    yield _words(expected, "Is the new behavior acceptable for you? If so, we can close this.")
+    yield _quoting(_reproduced(found, "this"), found.symptom)
+    does = "gives this instead" if found.instead else "does something else"
+    yield _quoting(f"On {_newest(found)}, the same script {does}", found.instead)
+    question = "Is the new behavior acceptable to you? If so, we can close this."
+    yield _words(_expectation(found), question)
 
 
 def _not_reproduced(found: Assessment) -> Iterator[str]:
     yield from _all_tried(found, "I could not reproduce this.")
-    yield _request(found) or (
-        "If you still see it, could you post the full output, your operating system "
-        "and the output of `pip freeze`?"
-    )
+    usual = "the full output, your operating system and the output of `pip freeze`"
+    yield _request("If you still see it, could you post", found, usual)
 
 
 def _needs_gpu(found: Assessment) -> Iterator[str]:
@@ -74,23 +83,21 @@ def _needs_gpu(found: Assessment) -> Iterator[str]:
         "It may need the hardware that the report names, which I did not have. "
         f"Could someone who has it run the script on {_newest(found)}, and post the output?"
     )
-    yield _request(found)
+    yield _request("Could you also post", found)
 
 
 def _needs_info(found: Assessment) -> Iterator[str]:
-    # The likeliest form of the script is run first, so its error is the one to quote.
-    failed = next((t for t in found.trials if t.showing == "other" and t.saw), None)
     yield "Thanks for the report. I need a little more to look into it."
-    if failed:
-        yield _quoting(
-            _words("When I run the script", _on(found, [failed]) + ", I get"), failed.saw
-        )
-    elif ran := _ran(found):
-        yield _words("I ran the script", _on(found, ran)) + "."
-    yield _request(found) or (
-        "Could you post a short script that runs on its own, what it prints, "
-        "and what you expected it to print?"
-    )
+    ran = trials_of_script(found, _ran(found))
+    finished = [trial for trial in ran if trial.showing == "right"]
+    output = found.instead or ("" if finished else next((t.saw for t in ran if t.saw), ""))
+    if output:
+        where = _on(found, [trial for trial in ran if trial.saw == output])
+        yield _quoting(_words("When I run the script", where) + ", I get", output)
+    elif finished:
+        yield _words("The script runs to its end", _on(found, finished)) + "."
+    usual = "a short script that runs on its own, what it prints, and what you expected"
+    yield _request("Could you post", found, usual)
 
 
 _ANSWERS: dict[Status, Callable[[Assessment], Iterator[str]]] = {
@@ -103,11 +110,16 @@ _ANSWERS: dict[Status, Callable[[Assessment], Iterator[str]]] = {
 }
 
 
-def _reproduced(found: Assessment) -> str:
+def _reproduced(found: Assessment, what: str) -> str:
     """Where the problem shows. Releases between the two that are named may not have been run."""
     versions = list(dict.fromkeys(filter(None, [found.first_bad, found.last_bad])))
     releases = _release(found, listed(versions)) or "an earlier release"
-    return _words(f"I can reproduce it on {releases}", _backend(found))
+    return _words(f"I can reproduce {what} on {releases}", _backend(found))
+
+
+def _expectation(found: Assessment) -> str:
+    expected = tidied(found.expected or "")
+    return f"The report expects {code_span(expected)}." if expected else ""
 
 
 def _in_between(found: Assessment) -> str:
@@ -143,17 +155,18 @@ def _all_tried(found: Assessment, answer: str) -> Iterator[str]:
     where = _on(found, right)
     yield _words(answer, where and f"The script runs without showing the problem {where}.")
     for saw, trials in others.items():
-        yield _quoting(_words("I get another result", _on(found, trials)), saw)
+        result = "I get" if saw else "it goes wrong in another way"
+        yield _quoting(_words("When I run it", _on(found, trials)) + f", {result}", saw)
     if missed := _on(found, [trial for trial in found.trials if place(trial) not in named]):
         yield f"I could not try it {missed}."
 
 
-def _request(found: Assessment) -> str:
-    """The question for all that the report lacks. Empty if it lacks nothing that we can name."""
-    wanted = list(dict.fromkeys(ask.what.rstrip(".?") for ask in found.asks))
+def _request(opening: str, found: Assessment, usual: str = "") -> str:
+    """The question for all that the report lacks, or else for the `usual` things, if any."""
+    wanted = list(dict.fromkeys(ask.what.rstrip(".?") for ask in found.asks)) or [usual]
     if len(wanted) > 1:
-        return f"Could you post the following?\n\n{_bullets(wanted)}"
-    return f"Could you post {markdown_sentence(wanted[0])}?" if wanted else ""
+        return f"{opening} the following?\n\n{_bullets(wanted)}"
+    return f"{opening} {markdown_sentence(wanted[0])}?" if wanted[0] else ""
 
 
 def _small_print(found: Assessment) -> Iterator[str]:

@@ -31,7 +31,7 @@ ACTIONS = (
         "decide",
         "to decide",
         "Decide",
-        "The problem is gone, but nobody has said that what happens now is right.",
+        "The newest release does something else, which nobody has said is right.",
         ("changed",),
     ),
     Action(

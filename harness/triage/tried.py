@@ -1,6 +1,7 @@
 """A report's trials, put in order and in words."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from harness.frameworks.names import proper_name
@@ -30,10 +31,16 @@ def release_of(trial: Trial, package: str | None) -> tuple[str, str]:
     return next(iter(trial.versions.items()), ("", ""))
 
 
+def trials_of_script(assessment: Assessment, trials: Sequence[Trial]) -> list[Trial]:
+    """Those of some trials that ran the assessment's own script, or all of them if none did."""
+    name = Path(assessment.script or "").stem
+    return [trial for trial in trials if track_of(trial).script == name] or list(trials)
+
+
 def tracks_of(assessment: Assessment) -> dict[Track, list[Trial]]:
     """The trials of each track, oldest release first. The track that the answer rests on leads."""
     tracks: dict[Track, list[Trial]] = {}
-    showing = [trial for trial in assessment.trials if trial.showing == "bug"]
+    showing = trials_of_script(assessment, [t for t in assessment.trials if t.showing == "bug"])
     deciding = [trial for trial in showing if trial.backend == assessment.backend] or showing
     if deciding:
         tracks[track_of(deciding[-1])] = []

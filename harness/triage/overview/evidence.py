@@ -26,8 +26,8 @@ LOG_ROOM, SCRIPT_ROOM = 200_000, 50_000
 # The symbol and the words for what a run showed.
 SHOWINGS: dict[Showing, tuple[str, str]] = {
     "bug": ("●", "shows it"),
-    "right": ("✓", "does not show it"),
-    "other": ("!", "something else"),
+    "right": ("✓", "clean"),
+    "other": ("!", "other result"),
     "untested": ("–", "not tested"),
 }
 

@@ -24,7 +24,7 @@ def triage_template(name: str) -> jinja2.Template:
 
 def relative_path(path: str | Path | None, folder: Path) -> str:
     """The way from a folder to a file, which stays right if both are moved. Empty with no file."""
-    return os.path.relpath(os.path.realpath(path), folder.resolve()) if path else ""
+    return os.path.relpath(path, folder) if path else ""
 
 
 def relative_link(path: str | Path | None, folder: Path) -> Markup:
