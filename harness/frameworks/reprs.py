@@ -19,8 +19,10 @@ AROUND_VALUES = re.compile(
 # NumPy 2 prints this before a scalar in a list, a tuple or a dict.
 SCALAR_WRAPPER = r"np\.\w+\("
 
-# Libraries that a reporter takes for the truth.
-REFERENCE_LIBRARY = r"numpy|np|scipy|sklearn|scikit-learn|pytorch|torch|mpmath|pil"
+# Libraries that a reporter takes for the truth, unless it is as a backend.
+REFERENCE_LIBRARY = r"(?:numpy|np|scipy|sklearn|scikit-learn|mpmath|pil)(?!\W{1,3}backend)"
+# Another framework is the truth where one script prints its result too. In prose it is a backend.
+REFERENCE_FRAMEWORK = r"(?:py)?torch"
 # Ways to run one computation, whose results should agree.
 WAY_TO_RUN = r"eager|graph|xla|jit|compiled|symbolic|cpu|gpu|keras|tf|tensorflow|jax|t?f?lite"
 

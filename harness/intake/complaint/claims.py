@@ -70,6 +70,7 @@ _PATTERNS: dict[Claim, str] = {
     r"|\b(?:ov|und)erflow"
     rf"|{_NOT} (?:\w{{1,12}} )?(?:preserv|respect|restor|updat|appl|propagat|honou?r|correct"
     r"|saved|kept)"
+    r"|\b(?:bad|strange|weird|odd|garbage) (?:result|output|value|behavio)"
     r"|\binaccura|\binvalid (?:result|output|value)|\bsilently"
     r"|\breturns? (?:only |all )?(?:zero|none)",
     "differ": r"\bdiffer(?:s|ent|ently|ences?)?\b|\binconsisten|\bmismatch|\bdisagree|\bdiscrepanc"
@@ -111,7 +112,24 @@ _ERROR_UNWANTED = re.compile(
     rf"(?:should|must|expect\w{{0,5}}|would)(?: \w{{1,9}}){{0,3}}? ?{_NOT} (?:be )?(?:{_RAISE}"
     r"|fail)\w{0,3}"
 )
+_NO_ERROR_WISHED = re.compile(
+    r"(?:\bno|\bwithout|instead of|rather than"
+    rf"|{_NOT})(?: [\w`]{{1,20}}){{0,2}}? `?(?:{_AN_ERROR}|{_RAISE})"
+)
 _ABOUT_FAILING: tuple[Claim, ...] = ("raises", "fails", "crash", "hang")
+
+
+def wishes_in(prose: str) -> frozenset[Claim]:
+    """The claims that follow from what is said to be expected, where "it raises" is a wish."""
+    claims = set[Claim]()
+    for line in prose.lower().split("\n"):
+        if _NO_ERROR_WISHED.search(line):
+            claims.add("fails")
+        elif re.search(rf"\b{_RAISE}|\ban? (?:\w{{1,12}} )?`?{_AN_ERROR}", line):
+            claims.add("no-error")
+        if re.search(r"\b(?:same|match|equal|agree|identical|consistent)", line):
+            claims.add("differ")
+    return frozenset(claims)
 
 
 def claims_in(prose: str) -> frozenset[Claim]:

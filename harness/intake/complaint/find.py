@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from harness.intake.asks import Ask
-from harness.intake.complaint.claims import NOT_RAISED, Claim, claims_in
+from harness.intake.complaint.claims import NOT_RAISED, Claim, claims_in, wishes_in
 from harness.intake.complaint.complaint import Complaint
 from harness.intake.complaint.errors import CLASS, errors_in
 from harness.intake.complaint.messages import MAX_LINE, words_of
-from harness.intake.complaint.passages import Passage, is_sentence, passages_of
+from harness.intake.complaint.passages import Passage, passages_of
 from harness.intake.complaint.statements import statements_in
 from harness.intake.complaint.warnings import warnings_in
 from harness.intake.thread import Thread
@@ -20,6 +20,7 @@ MAX_WORDS_LENGTH = 200
 
 # The place and the source that a traceback quotes, in Python's form or IPython's.
 _FRAME = re.compile(r'\s*(?:File "|-*>? *\d+ {1,40}[^\d\s]|raise )')
+_LOGGED = re.compile(r"\s*(?:[\w.]+(?:Error|Warning|Exception):|File \"|WARNING|[IWEF]?\d{4})")
 _DEATH = re.compile(r"(?i)Check failed.*|segmentation fault|floating point exception|aborted.*")
 _HOW_IT_SHOWS = "the error that the script ends with, or what it prints and what it should print"
 # What to ask for if a report claims only this, which no run can be checked against.
@@ -47,10 +48,17 @@ def complaint_of(thread: Thread) -> Complaint:
 
 def _read(title: str, passages: list[Passage]) -> Complaint:
     heading = Passage("text", (title,))
+    wishes = [
+        line for p in passages if p.role == "right" and p.kind == "text" for line in _own_words(p)
+    ]
     actual = [p for p in passages if p.role != "right"]
-    prose = [title, *(line for p in passages if p.kind != "log" for line in _own_words(p))]
+    prose = [title, *(line for p in actual if p.kind != "log" for line in _own_words(p))]
+    in_title = claims_in(title)
+    claims = claims_in("\n".join(prose)) | wishes_in("\n".join(wishes))
+    if claims.isdisjoint(("no-error", "killed")):
+        # Nobody wishes for a traceback here, so the words before one were about something else.
+        actual = [p for p in passages if p.role != "right" or "Traceback (" in "".join(p.lines)]
     lines = [line for p in (heading, *actual) for line in p.lines if not _FRAME.match(line)]
-    in_title, claims = claims_in(title), claims_in("\n".join(prose))
     # A shell reports a crash in the log, where the reporter may not repeat it.
     claims |= claims_in("\n".join(line for line in lines if len(line) < 400)) & {"killed"}
     happens = NOT_RAISED.sub(" ", "\n".join(lines))
@@ -74,11 +82,7 @@ def _read(title: str, passages: list[Passage]) -> Complaint:
 
 def _own_words(passage: Passage) -> list[str]:
     """The lines that the reporter wrote, and no program."""
-    is_log = re.compile(r"\s*(?:[\w.]+(?:Error|Warning|Exception):|File \"|WARNING|[IWEF]?\d{4})")
-    lines = [line for line in passage.lines if is_sentence(line) or not is_log.match(line)]
-    # Under "Expected", "it raises" is a wish.
-    is_wish = passage.role == "right" and passage.kind == "text"
-    return [f"should {line}" if is_wish else line for line in lines]
+    return [line for line in passage.lines if not _LOGGED.match(line)]
 
 
 def _in_words(complaint: Complaint, lines: Sequence[str]) -> str:

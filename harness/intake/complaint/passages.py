@@ -45,8 +45,12 @@ _RIGHT = re.compile(
 )
 _WRONG = re.compile(
     r"(?i)\b(?:actual(?:ly)?|observed|wrong(?:ly)?|incorrect(?:ly)?|bug(?:gy)?|unexpected|instead"
-    r"|however|but|fails|broken|got|I get|current(?:ly)?|not (?:ok|fine|correct))\b|❌|✗"
+    r"|however|but|fails|broken|erroneous(?:ly)?|current(?:ly)?|not (?:ok|fine|correct))\b|❌|✗"
 )
+
+
+# These end what was said of another case, as in "It works on 2.15, and on 2.16 I get:".
+_TURN = re.compile(r"(?i)\b(?:I (?:get|got|see)|while|whereas|now|and (?:on|in|with))\b")
 
 
 @dataclass(frozen=True)
@@ -62,9 +66,10 @@ class Passage:
 
 def role_of(text: str) -> Role | None:
     """The part that these words give to what they introduce. The last cue in them counts."""
-    cues: list[tuple[int, Role]] = [(m.end(), "right") for m in _RIGHT.finditer(text)]
+    cues: list[tuple[int, Role | None]] = [(m.end(), "right") for m in _RIGHT.finditer(text)]
     cues += [(m.end() + 1, "wrong") for m in _WRONG.finditer(text)]
-    return max(cues)[1] if cues else None
+    place, role = max(cues, default=(0, None))
+    return "shown" if role == "right" and _TURN.search(text, place) else role
 
 
 def passages_of(post: Post, title: str = "") -> list[Passage]:
@@ -86,12 +91,16 @@ def passages_of(post: Post, title: str = "") -> list[Passage]:
             if line.strip() and not (_is_code(line, code) or _FORM.search(line))
         ]
         if not said or _NOT_THE_BUG.search(heading):
-            lead_in = ""
+            # What follows a script is its output, though the last heading was "Expected".
+            is_script = len(lines) > 2 and not said and _is_only(heading, "right")
+            heading, lead_in = "" if is_script else heading, ""
             continue
         in_section: Role = "right" if _is_only(heading, "right") else "shown"
         if _is_only(heading, "wrong") and not heading.lower().startswith(("describe", "bug")):
             in_section = "wrong"
-        role = role_of(lead_in) or in_section
+        # A lead-in is about the log below it, and not about the next paragraph of prose.
+        is_led_in = is_fenced or not is_sentence(said[0])
+        role = (role_of(lead_in) if is_led_in else None) or in_section
         # One form puts a fence around the reporter's own description.
         is_prose = _DESCRIBES.search(heading) and all(map(is_sentence, said))
         passages.append(Passage("log" if is_fenced and not is_prose else "text", tuple(said), role))

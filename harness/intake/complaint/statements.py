@@ -32,6 +32,7 @@ _NAMES_A_SETTING = re.compile(
     r"|not)(?: an?)? )$"
 )
 _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?;]) |(?<=\d[.;]) (?=[A-Z])")
+_BUT = re.compile(r"(?i)\b(?:but|however|currently|instead)\b[^.]{0,40}$")
 _RIGHT_LABEL = re.compile(r"(?i)\W{0,4}(?:expected|should be|correct|desired)\b")
 
 
@@ -60,15 +61,15 @@ def statements_in(passages: list[Passage]) -> list[Statement]:
 
 def _pasted(passage: Passage) -> Iterator[Statement]:
     """The lines that may be output, parted where one of them says that what follows is expected."""
-    lines = [line.strip("` ") for line in passage.lines]
+    lines = [line.strip("` ").removeprefix("=> ") for line in passage.lines]
     if passage.kind == "output":
         lines = [line for line in lines if not (_CUE.search(line) or role_of(line))]
     elif passage.kind == "text":
-        lines = [line for line in lines if not is_sentence(line) or re.search(r"[:=] ", line)]
+        lines = [line for line in lines if not is_sentence(line) or re.search(r"[:=] |:$", line)]
         lines = [line for line in lines if not re.search(r"`|\*\*|^[-*] |^\|", line)]
     role, values = passage.role, list[Printed]()
     for value in printed_in(lines):
-        is_heading = not value.has_value and value.text.endswith(":")
+        is_heading = value.text.endswith(":")
         if is_heading and (new := role_of(value.text) or passage.role) != role:
             yield from [Statement(role, tuple(values), is_pasted=True)] if values else []
             role, values = new, []
@@ -93,7 +94,7 @@ def _named(line: str, passage: Passage) -> Iterator[Statement]:
             role: Role = "right" if passage.role == "right" else "shown"
             if cue["right"] or _OF_A_REFERENCE.search(sentence[: cue.start()][-60:]):
                 role = "right"
-            elif cue["wrong"]:
+            elif cue["wrong"] or (passage.role == "right" and _BUT.search(sentence[: cue.start()])):
                 role = "wrong"
             elif carried:
                 role = carried

@@ -66,7 +66,7 @@ def disagreement(complaint: Complaint, run: Run) -> Sighting | None:
     pairs = [(v, right) for v in values if (right := reference_for(v, run.printed))]
     if not pairs and comparer.compares:
         pairs = _pairs(values)
-    apart = [(a, b) for a, b in pairs if not comparer.same(a, b) and _clearly_differ(a, b)]
+    apart = [(a, b) for a, b in pairs if not comparer.agree(a, b) and _clearly_differ(a, b)]
     if not apart or _agreed_for_the_reporter(complaint, comparer, *apart[0]):
         return None
     one, other = apart[0]

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import groupby
 
-from harness.frameworks.reprs import RANDOMNESS, REFERENCE_LIBRARY
+from harness.frameworks.reprs import RANDOMNESS, REFERENCE_FRAMEWORK, REFERENCE_LIBRARY
 from harness.intake.complaint.complaint import Complaint
 from harness.intake.complaint.passages import Role
-from harness.intake.complaint.printed import Printed, as_number, digits_of, same_items
+from harness.intake.complaint.printed import SCALAR, Printed, as_number, digits_of, same_items
 from harness.triage.recognise.run import Run
 
 # The share by which two machines' results may differ and be the same result.
@@ -17,7 +18,7 @@ COMPUTED_DIGITS = 3
 
 _REFERENCE = re.compile(
     r"\b(?:expected|expect|want|wanted|reference|ref|correct|truth|should|manual"
-    rf"|{REFERENCE_LIBRARY})\b"
+    rf"|{REFERENCE_LIBRARY}|{REFERENCE_FRAMEWORK})\b"
 )
 _INPUT = re.compile(
     r"^(?:(?:the|original) )?(?:inputs?|x\d?|data|a|b)(?: (?:tensor|data|array|values?))?$"
@@ -50,7 +51,9 @@ def results_of(run: Run) -> list[Printed]:
     """What a run printed, less what depends on data that was made up."""
     if not run.reading.stand_ins:
         return run.printed
-    return [v for v in run.printed if not _OF_THE_DATA.search(re.sub(r"\bdelta.*", "", v.label))]
+    # `loss: 0.5` depends on the data, and `loss delta: 5.0` is a setting.
+    named = ((v, v.label if is_computed(v) else v.label.rpartition(" ")[2]) for v in run.printed)
+    return [value for value, name in named if not _OF_THE_DATA.search(name)]
 
 
 def are_alike(one: Printed, other: Printed) -> bool:
@@ -71,6 +74,20 @@ def _kind(value: Printed) -> str:
     if all(item in ("True", "False") for item in value.scalars):
         return f"{len(value.scalars)} truths"
     return f"{len(value.scalars)} numbers"
+
+
+def sides_agree(value: Printed) -> bool | None:
+    """Whether the results on a line such as `got 3, expected 4` agree. None if it has not two."""
+    runs = [tuple(run) for is_value, run in groupby(value.items, _is_scalar) if is_value]
+    if len(runs) != 2 or re.search(r"[~≈<>]|approx|about|between", value.text.replace("->", "")):
+        return None
+    ours, theirs = runs
+    start = int(len(ours) > 1 and "None" in (ours[0], theirs[0]))
+    return same_items(ours[start:], theirs[start:], 10 * TOLERANCE)
+
+
+def _is_scalar(item: str) -> bool:
+    return bool(SCALAR.fullmatch(item))
 
 
 def counterpart(value: Printed, then: Sequence[Printed], now: Sequence[Printed]) -> Printed | None:
@@ -110,11 +127,26 @@ class Comparer:
         """Whether two values are equal, as far as both were printed."""
         return _same(ours, theirs, self._tolerance)
 
+    def agree(self, one: Printed, other: Printed) -> bool:
+        """Whether two results are equal, or are shapes of which one has an open batch axis."""
+        is_open = _kind(one) == _kind(other) == "shape" and "None" in (
+            *one.items[:1],
+            *other.items[:1],
+        )
+        same_rest = len(one.items) == len(other.items) and one.items[1:] == other.items[1:]
+        return self.same(one, other) or (is_open and same_rest)
+
+    def shows(self, real: Printed, said: Printed) -> bool:
+        """Whether a run shows a value as the report has it. 1.0 does not show 1.0000001."""
+        pairs = zip(real.items, said.items, strict=False)
+        is_rounder = any(digits_of(a) < COMPUTED_DIGITS <= digits_of(b) - 3 for a, b in pairs)
+        return self.same(real, said) and not is_rounder
+
     def is_meant(self, real: Printed, said: Printed, labels: Sequence[str] = ()) -> bool:
         """Whether a report's value is this real one, or its shape or its type."""
         if said.label and said.label != real.label and said.label in labels:
             return False
-        return self.same(real, said) or bool(self.part_meant(real, said))
+        return self.shows(real, said) or bool(self.part_meant(real, said))
 
     def part_meant(self, real: Printed, said: Printed) -> str:
         """`shape` or `dtype`, if a report's value is just that part of a real tensor."""

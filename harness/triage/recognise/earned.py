@@ -10,6 +10,7 @@ from harness.triage.recognise.comparing import (
     counterpart,
     is_input,
     is_reference,
+    sides_agree,
 )
 from harness.triage.recognise.run import Run, run_of
 from harness.triage.recognise.verdicts import is_small_difference, verdict_of
@@ -60,8 +61,13 @@ def _is_right(
     if comparer.same(old, new):
         return False
     if reference := reference_for(new, now):
-        return comparer.same(new, reference)
+        return comparer.agree(new, reference)
+    unlabelled = [right for right in comparer.expected if not right.label]
     if comparer.is_expected(new, [value.label for value in now]):
+        return True
+    if any(comparer.agree(new, right) and not comparer.agree(old, right) for right in unlabelled):
+        return True
+    if comparer.compares and (sides_agree(old), sides_agree(new)) == (False, True):
         return True
     if (verdict_of(old), verdict_of(new)) == ("bad", "good") or is_small_difference(new):
         return True
@@ -75,6 +81,6 @@ def _is_right(
         and (comparer.compares or len(new.items) > 1)
         and (steady := counterpart(peer, then, now)) is not None
         and comparer.same(peer, steady)
-        and comparer.same(new, steady)
+        and comparer.agree(new, steady)
         for peer in peers
     )

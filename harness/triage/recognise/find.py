@@ -1,5 +1,6 @@
 """The sighting in one run: each kind of symptom is asked in turn, the surest first."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -101,11 +102,15 @@ def _with_new_errors(
     fault_in: Callable[[Observation], str], run: Run
 ) -> Callable[[Observation], str]:
     """A `fault_in` that also counts an error which the script caught, and had not met before."""
-    known = [key_words(cause_of(error)) for error in run.caught]
+    known = Counter(tuple(key_words(cause_of(error))) for error in run.caught)
 
     def with_errors(later: Observation) -> str:
-        new = (e for e in later.seen.printed if key_words(cause_of(e)) not in known)
-        return _short(next(map(headline, new), "") or fault_in(later))
+        left = known.copy()
+        for error in later.seen.printed:
+            left[words := tuple(key_words(cause_of(error)))] -= 1
+            if left[words] < 0:
+                return _short(headline(error))
+        return _short(fault_in(later))
 
     return with_errors
 

@@ -91,7 +91,7 @@ class _Match:
             # A block that stands alone may give a value without the label that the script prints.
             is_bare = not said.label and "" not in (v.label for v in self._values if v.has_value)
             places = [v for v in rest if v.label == said.label or is_bare]
-            real = next((v for v in places if self.comparer.same(v, said)), None)
+            real = next((v for v in places if self.comparer.shows(v, said)), None)
             if real is None and said.has_value:
                 real = next((v for v in places if self._same_but_for_chance(v, said)), None)
             if real is not None:
@@ -156,7 +156,7 @@ class _Match:
         if is_reference(value):
             return None
         if reference := reference_for(value, self._run.printed):
-            return None if self.comparer.same(value, reference) else reference
+            return None if self.comparer.agree(value, reference) else reference
         part = self._parts.get(id(value))
         rights = [r for r in self.comparer.expected if r.label == value.label != ""] or [
             right

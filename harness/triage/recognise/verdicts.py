@@ -9,7 +9,7 @@ from harness.intake.complaint.printed import Printed, as_number
 from harness.run.observation import Observation
 from harness.spec.patterns import escaped
 from harness.spec.repro import Symptom
-from harness.triage.recognise.comparing import counterpart, results_of
+from harness.triage.recognise.comparing import counterpart, is_chance, results_of, sides_agree
 from harness.triage.recognise.patterns import label_pattern, value_patterns
 from harness.triage.recognise.run import Run, run_of
 from harness.triage.recognise.source import print_calls, strings_in
@@ -34,6 +34,7 @@ _GOOD_IF_TRUE = re.compile(
 _BAD_IF_TRUE = re.compile(
     r"bug|reproduc|mismatch|differ|inconsistent|incorrect|nan\b|wrong|not equal"
 )
+_OWN_REFERENCE = re.compile(r"(?i)\b(?:expected|should be)\b")
 _COMPARISON = re.compile(r"allclose|array_equal|isclose| == ")
 _DIFFERENCE = re.compile(r"\b(?:diff|difference|discrepancy|deviation|(?:abs|max|rel\w*) err\w*)\b")
 _LARGE_NUMBER = (
@@ -42,7 +43,9 @@ _LARGE_NUMBER = (
 
 
 def verdict_of(value: Printed) -> Literal["good", "bad"] | None:
-    """What a truth value says, by its label."""
+    """What a line says of itself: by a truth value's label, or by the value that it expects."""
+    if _OWN_REFERENCE.search(value.text) and (agree := sides_agree(value)) is not None:
+        return "good" if agree else "bad"
     if value.items not in (("True",), ("False",)):
         return None
     is_true = value.items == ("True",)
@@ -74,8 +77,8 @@ def own_verdict(complaint: Complaint, run: Run) -> Sighting | None:
             before = value.text.partition(phrase)[0]
             start = "" if re.search(r"\d\.\d", before) else before
             found.setdefault(r"\s+".join(map(escaped, (start + phrase).split())), value)
-        elif verdict_of(value) == "bad" or _is_failed_comparison(value, run):
-            found.setdefault(value_patterns(value, exact=True)[0], value)
+        elif _is_bad(value, run):
+            found.setdefault(value_patterns(value, exact=False)[0], value)
     if not found or _pasted_another_verdict(complaint, run):
         return None
     lines = list(found.values())
@@ -83,15 +86,15 @@ def own_verdict(complaint: Complaint, run: Run) -> Sighting | None:
     def fault_in(later: Observation) -> str:
         after = run_of(run.reading, later)
         for value in after.printed:
-            is_bad = verdict_of(value) == "bad" or _is_failed_comparison(value, after)
-            if is_bad or any(phrase in value.text for phrase in phrases):
+            if _is_bad(value, after) or any(phrase in value.text for phrase in phrases):
                 return value.text
+        if run.printed and not after.printed:
+            return "it prints nothing"
         gone = (
             v for v in lines if verdict_of(v) and not counterpart(v, run.printed, after.printed)
         )
         return next((f"it no longer prints a line like `{v.text}`" for v in gone), "")
 
-    # A script that goes on to a last word has summed up the lines before it.
     patterns = tuple(found)[-MOST_VERDICTS:]
     return Sighting(Symptom(stdout=patterns), lines[-1].text, fault_in)
 
@@ -140,6 +143,13 @@ def _conditional_phrases(run: Run) -> list[str]:
     texts = (re.split(r"[{%\n]", text.strip())[0] for b in simple for text in strings_in(b))
     phrases = (" ".join(text.split()) for text in texts)
     return [p for p in dict.fromkeys(phrases) if _BAD.search(p) and not _DENIED.search(p)]
+
+
+def _is_bad(value: Printed, run: Run) -> bool:
+    # A library's error may say "expected 2, got 3" too.
+    is_error = any(error.message[:40] in value.text for error in run.caught if error.message)
+    is_bad = verdict_of(value) == "bad" and not (is_error or is_chance(value, run))
+    return is_bad or _is_failed_comparison(value, run)
 
 
 def _is_failed_comparison(value: Printed, run: Run) -> bool:
