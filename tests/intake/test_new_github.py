@@ -1,11 +1,8 @@
 """Reading an issue from a stand-in for GitHub's API, which answers as its docs say."""
 
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
-
 import pytest
 from click.testing import CliRunner
+from support.github import GitHub, entry
 
 from harness.cli.main import verbs
 from harness.errors import InputError, Unavailable
@@ -16,44 +13,20 @@ ISSUE = "/api/repos/some/project/issues/5"
 COMMENTS = ISSUE + "/comments?per_page=100"
 
 
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.asked.append((self.path, self.headers["Authorization"]))
-        self.server.agent = self.headers["User-Agent"]
-        status, headers, body = self.server.answers.get(self.path, (404, {}, {}))
-        self.send_response(status)
-        for name, value in headers.items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
-
-    def log_message(self, *args):
-        pass
-
-
-def entry(author, body):
-    return {"user": {"login": author}, "body": body}
-
-
 @pytest.fixture
 def api(tmp_path):
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.root = f"http://127.0.0.1:{server.server_port}"
-        server.asked = []
+    with GitHub() as server:
         server.answers = {ISSUE: (200, {}, entry("asker", None) | {"title": "It fails"})}
 
         def take(url=URL, token="t0"):
-            env = {"GITHUB_API_URL": server.root + "/api", "GITHUB_TOKEN": token, "NO_PROXY": "*"}
-            env["NETRC"] = str(tmp_path / "netrc")
+            env = server.variables | {"GITHUB_TOKEN": token, "NETRC": str(tmp_path / "netrc")}
             output = tmp_path / "bug.py"
             arguments = ["new", url, "-o", str(output)]
             CliRunner().invoke(verbs, arguments, env=env, catch_exceptions=False)
             return load_repro(output)
 
         server.take = take
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
-        server.shutdown()
 
 
 def test_the_reporters_script_is_found_on_a_later_page_of_comments(api):

@@ -108,7 +108,8 @@ def triage_reports(request: TriageRequest, listener: Listener, on_tally: OnTally
     # This one runs nothing. It shows at once whether scripts can be isolated, and asks the index.
     with session_with(1) as session:
         store.open_for_writing()
-        assessor = Assessor(root, options, request.limits, session_with, NewReleases(session))
+        releases, stopped = NewReleases(session), batch.sessions.wants_to_stop
+        assessor = Assessor(root, options, request.limits, session_with, releases, stopped)
         try:
             batch.run(groups, assessor, options.cells_at_once)
         except (KeyboardInterrupt, Cancelled) as error:

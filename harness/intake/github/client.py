@@ -50,6 +50,8 @@ class Client:
         self._wait = wait
         # A limit that outlasted our patience. GitHub may ban a client that goes on asking.
         self._spent = ""
+        # Whether the last request failed in spite of its retries. Hundreds more may follow it.
+        self._is_down = False
 
     @classmethod
     def of_user(cls, wait: Wait | None = None) -> Self:
@@ -61,12 +63,14 @@ class Client:
         """The answer at an address. Raises InputError or Unavailable, which name the subject."""
         if self._spent:
             raise RateLimited(f"{subject.url}: {self._spent}")
-        pauses, waits = iter(_PAUSES_AFTER_HICCUPS), iter(_UNTOLD_WAITS)
+        pauses, waits = iter(() if self._is_down else _PAUSES_AFTER_HICCUPS), iter(_UNTOLD_WAITS)
+        self._is_down = False
         while True:
             try:
                 return self._follow(address, subject)
             except Hiccup as error:
                 if not (self._wait and (pause := next(pauses, None))):
+                    self._is_down = True
                     raise
                 self._wait(pause, str(error))
             except RateLimited as error:

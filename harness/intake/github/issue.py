@@ -1,6 +1,7 @@
 """The JSON of an issue, as GitHub's API gives it or `gh issue view --json` saves it."""
 
 import json
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated
@@ -9,6 +10,8 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, Field
 
 from harness.errors import InputError
 from harness.intake.thread import Post, Thread, tidy
+
+_PAGE = re.compile(r"(?a)https://[\w.-]+/[\w-]+/[\w.-]+/(?:issues|pull)/\d+")
 
 # GitHub gives null for a body that was left empty.
 _Text = Annotated[str, BeforeValidator(lambda v: tidy(v) if isinstance(v, str) else v or "")]
@@ -45,6 +48,11 @@ class Issue(Comment):
     # The API gives their number, and `gh` the comments themselves.
     comments: int | list[Comment] | None = None
 
+    @property
+    def url(self) -> str:
+        """The address of its page, which is not on github.com for a company's own server."""
+        return self.page if _PAGE.fullmatch(self.page) else ""
+
     def thread(self, comments: Sequence[Comment], url: str) -> Thread:
         posts = tuple(entry.post() for entry in (self, *comments))
         opened = self.created_at.date() if self.created_at else None
@@ -64,4 +72,4 @@ def from_saved_issue(text: str, name: str) -> Thread:
     except ValueError:
         raise InputError(f"{name}: this is not the JSON of a GitHub issue with its body") from None
     comments = issue.comments if isinstance(issue.comments, list) else []
-    return issue.thread(comments, issue.page if issue.page.startswith("https://") else "")
+    return issue.thread(comments, issue.url)

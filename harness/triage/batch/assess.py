@@ -10,13 +10,20 @@ from pathlib import Path
 from harness.engine.options import Options
 from harness.engine.session import Session
 from harness.errors import Cancelled, ReproMatrixError
+from harness.files import digest, locked
 from harness.intake.asks import Ask
 from harness.intake.thread import Thread
 from harness.text import one_line, shortened
 from harness.triage.assessment import Assessment
 from harness.triage.batch.names import claim_folder
 from harness.triage.batch.new_releases import NewReleases
-from harness.triage.batch.records import basis_of, clear_record, load_record, save_record
+from harness.triage.batch.records import (
+    RULES_VERSION,
+    basis_of,
+    clear_record,
+    load_record,
+    save_record,
+)
 from harness.triage.batch.report import Report, Unreadable, check_size
 from harness.triage.examine import examine
 from harness.triage.limits import Limits
@@ -39,6 +46,7 @@ class Assessor:
     limits: Limits
     open_session: SessionOpener
     new_releases: NewReleases
+    wants_to_stop: Callable[[], bool]
 
     def look_at(self, report: Report) -> Assessment | Examination:
         """A report's assessment, if that takes no session. Or else the work, for any thread."""
@@ -48,8 +56,7 @@ class Assessor:
             thread = report.read(folder)
             check_size(thread)
         except Unreadable as error:
-            clear_record(folder)
-            return save_record(folder, "", _unreadable(report.source, thread, error), ())
+            return _keep_unreadable(folder, _unreadable(report.source, thread, error))
         except Cancelled:
             raise
         except Exception as error:
@@ -72,7 +79,11 @@ class Assessor:
         self, thread: Thread, source: str, folder: Path, basis: str, cells_at_once: int
     ) -> Assessment:
         try:
-            with self.open_session(cells_at_once) as session:
+            with (
+                # Another run into the same output folder may have come to the same report.
+                locked(folder / ".lock", stopped=self.wants_to_stop),
+                self.open_session(cells_at_once) as session,
+            ):
                 clear_record(folder)
                 complete = False
                 try:
@@ -81,11 +92,20 @@ class Assessor:
                 finally:
                     session.save(complete=complete)
                 return save_record(folder, basis, assessment, list(session.results.values()))
-        except Cancelled:
-            raise
         except Exception as error:
+            # Work that a stop cut short can fail in any way.
+            if isinstance(error, Cancelled) or self.wants_to_stop():
+                raise Cancelled("cancelled") from None
             # If this fails too, as on a full disk, no later report would fare better.
             return save_record(folder, basis, _untested(source, thread, error), ())
+
+
+def _keep_unreadable(folder: Path, assessment: Assessment) -> Assessment:
+    basis = digest([assessment.title, assessment.reason, RULES_VERSION])
+    if stored := load_record(folder, basis, assessment.source):
+        return stored
+    clear_record(folder)
+    return save_record(folder, basis, assessment, ())
 
 
 def _unreadable(source: str, thread: Thread, error: Unreadable) -> Assessment:

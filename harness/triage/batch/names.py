@@ -16,14 +16,14 @@ MAX_LENGTH = 60
 def safe_name(stem: str) -> str:
     """A name for a script that hides no module, and that pytest does not take for a file of tests.
 
-    Any plain word may be a module that the script imports, so only a name with a number of two
-    digits or more stays as it is.
+    Any plain word may be a module that the script imports, so only a name with an issue's number,
+    as in `k19303` or `bug_2`, stays as it is.
     """
     letters = unicodedata.normalize("NFKD", stem).encode("ascii", errors="ignore").decode()
     # The end is kept, since an issue's number stands there.
     name = re.sub(r"[^a-z0-9]+", "_", letters.lower())[-MAX_LENGTH:].strip("_")
     is_module = name in sys.stdlib_module_names or name in PACKAGE_OF_IMPORT
-    if is_module or not re.match(r"(?!test)[a-z].*\d\d", name):
+    if is_module or not re.match(r"(?!test)[a-z].*[_\d]\d", name):
         name = f"report_{name or 'unnamed'}"
     return name + "s" if name.endswith("_test") else name
 

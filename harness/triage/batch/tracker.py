@@ -41,7 +41,10 @@ def tracker_reports(repository: str, state: str, labels: Sequence[str], client: 
     """A tracker's issues, a page at a time."""
 
     def report_of(fetched: Fetched) -> Report:
-        return _report(fetched.address.url, fetched.address, lambda: fetched, client)
+        url = fetched.address.url
+        with suppress(Unavailable):
+            url = fetched.issue().url or url
+        return _report(url, fetched.address, lambda: fetched, client)
 
     for page, more_follow in list_issues(repository, state, labels, client):
         yield Group(list(map(report_of, page)), more_follow)
@@ -54,7 +57,7 @@ def _report(
         try:
             fetched = fetch()
             issue = fetched.issue()
-            return issue.thread(_comments(issue, fetched, folder, client), address.url)
+            return issue.thread(_comments(issue, fetched, folder, client), issue.url or address.url)
         except (InputError, Unavailable) as error:
             kind = Unreadable if isinstance(error, Missing) else Unavailable
             raise kind(str(error).removeprefix(f"{address.url}: ")) from None
