@@ -15,6 +15,15 @@ FORM = "### Have you reproduced the bug with TensorFlow Nightly?\n\nYes\n\n"
         ("# Pool hangs\n\nIt never returns.", "the script hangs"),
         ("# Pool takes -1\n\nIt should raise an error.", "no error is raised"),
         ("# Pool's mean\n\nIt returns 3 instead of 4.", "it prints 3"),
+        (
+            "# Pool: InternalError: Graph execution error:\n\nIt is so on any machine.",
+            "InternalError",
+        ),
+        (
+            "# Skipping a pass due to error in loading\n\n"
+            'The warning "skipping a pass due to error in loading it" fills my log.',
+            "skipping a pass due to error in loading it",
+        ),
         ("# A warning\n\nUserWarning: The size was not used.", "The size was not used."),
     ],
 )

@@ -144,6 +144,11 @@ def test_a_clean_run_is_not_the_bug_of_a_report_that_fails(tmp_path, text):
     assert not Report(tmp_path, text).sighting(printing("3"))
 
 
+def test_running_to_the_end_is_vague_if_a_right_result_would_do_too(tmp_path):
+    text = "# Pooling with size -1\n\nIt should either pool the whole axis or raise an error."
+    assert Report(tmp_path, text).sighting(printing()).is_vague
+
+
 def test_the_error_of_the_case_that_is_right_is_not_the_bug(tmp_path):
     code = "try:\n    print('eager:', f())\nexcept Exception as e:\n    print('eager:', e)"
     text = f"# XLA silently accepts a bad rank\n\n```\neager: {RANK}\nxla: [1. 2.]\n```"

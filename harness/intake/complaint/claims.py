@@ -14,6 +14,8 @@ Claim = Literal[
     # An exception should be raised and is not; one is raised, and it is a poor one.
     "no-error",
     "poor-error",
+    # An error is only one of the outcomes that would do.
+    "error-or-result",
     "warning",
     "wrong",
     "differ",
@@ -61,6 +63,8 @@ _PATTERNS: dict[Claim, str] = {
     "poor-error": r"(?:cryptic|confusing|unclear|misleading|obscure|opaque|unhelpful|low.level|raw"
     rf"|internal|uninformative) (?:[\w`-]{{1,20}} ){{0,2}}`?(?:{_AN_ERROR}|message)"
     rf"|{_AN_ERROR}`? instead of",
+    "error-or-result": rf"\b(?:either|or)\b[^.\n]{{0,30}}(?:{_RAISE}|fail\b|\ban error)"
+    rf"|{_RAISE}[^.\n]{{0,80}}\bor (?:return|give|produce|handle|support|work|match|be)",
     "warning": r"warning|\bwarns\b|\b(?:log|logged|info) (?:message|line|spam)|\bspam|\bclutter"
     r"|^messages?\b|\bnoisy log",
     "wrong": r"\bwrong|\bincorrect|\bunexpected(?:ly)? (?!keyword|error|exception)|\binstead of\b"
@@ -127,6 +131,8 @@ def wishes_in(prose: str) -> frozenset[Claim]:
             claims.add("fails")
         elif re.search(rf"\b{_RAISE}|\ban? (?:\w{{1,12}} )?`?{_AN_ERROR}", line):
             claims.add("no-error")
+        if _CLAIMS["error-or-result"].search(line):
+            claims.add("error-or-result")
         if re.search(r"\b(?:same|match|equal|agree|identical|consistent)", line):
             claims.add("differ")
     return frozenset(claims)

@@ -15,6 +15,7 @@ CLASS = re.compile(
 _WITH_MESSAGE = re.compile(rf"({CLASS.pattern})(?:[`*]{{0,2}} ?:| \(see above for traceback\):)")
 _PYTEST_MARGIN = re.compile(r"^E {2,}")
 _FAILED_ASSERT = re.compile(r"E {2,}(assert .*|Failed: .*)")
+_STARTS_LINE = re.compile(r"[\s`*]{0,40}(?:E +)?[\w.]{0,200}")
 _CHAINED = ("During handling of the above", "The above exception was the direct cause")
 
 
@@ -61,7 +62,12 @@ def _errors(passage: Passage, following: list[str]) -> Iterator[PastedError]:
         mark = next((m for m in '`"' if line[: match.start()].count(m) % 2), "")
         if mark and mark in message:
             message, rest = message.rpartition(mark)[0], []
-        elif message.strip() or line.lstrip().startswith(match[1]) or passage.kind == "log":
+        elif not (passage.kind == "log" or _STARTS_LINE.fullmatch(line, 0, match.start())):
+            rest = []
+        elif passage.kind == "text":
             rest += following
+            # A sentence straight after the wrapper of a graph's error is the reporter's own.
+            if rest and message.rstrip(" :.").endswith("error") and causes_in(rest[0]):
+                rest = []
         causes = causes_in("\n".join([message, *rest]))
         yield PastedError(match[1], causes[0].strip("` ") if causes else "")

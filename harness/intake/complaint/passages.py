@@ -73,17 +73,17 @@ def role_of(text: str) -> Role | None:
 
 
 def passages_of(post: Post, title: str = "") -> list[Passage]:
-    """All of a post but its code, its form's questions and its workarounds."""
+    """All of a post but its title, its code, its form's questions and its workarounds."""
     text = _HIDDEN.sub("", _within_limit(post.text))
     blocks = python_blocks(text) if post.code is None else [_within_limit(post.code)]
     code = {line.strip() for block in blocks for line in block.split("\n")} - {""}
     passages = [passage for block in blocks for passage in _comments(block)]
     heading, lead_in = "", ""
     for is_fenced, lines in _stretches(text):
-        if not is_fenced and (match := _HEADING.match(lines[0])):
-            # A long one is the title.
-            heading = match[match.lastindex or 0]
-            heading, lead_in = heading * (len(heading.split()) <= 5 and heading != title), ""
+        if title and lines[0].removeprefix("# ").strip() == title:
+            lines = lines[1:]
+        elif not is_fenced and (match := _HEADING.match(lines[0])):
+            heading, lead_in = match[match.lastindex or 0], ""
             lines = [lines[0][match.end() :], *lines[1:]]
         said = [
             line
@@ -96,7 +96,7 @@ def passages_of(post: Post, title: str = "") -> list[Passage]:
             heading, lead_in = "" if is_script else heading, ""
             continue
         in_section: Role = "right" if _is_only(heading, "right") else "shown"
-        if _is_only(heading, "wrong") and not heading.lower().startswith(("describe", "bug")):
+        if _is_only(heading, "wrong") and re.match(r"(?i)actual|observed", heading):
             in_section = "wrong"
         # A lead-in is about the log below it, and not about the next paragraph of prose.
         is_led_in = is_fenced or not is_sentence(said[0])

@@ -85,7 +85,9 @@ def _named(line: str, passage: Passage) -> Iterator[Statement]:
         ends = [*(cue.start() for cue in cues), len(sentence)]
         opening = sentence[: ends[0]]
         if passage.kind == "output" or passage.role != "shown":
-            reach = MOST_WORDS_BETWEEN * 2 * (passage.role != "shown" and passage.kind == "text")
+            # Under a heading such as "Expected", a value needs no cue of its own.
+            is_item = passage.role == "right" or ": " in opening
+            reach = 2 * MOST_WORDS_BETWEEN if passage.kind == "text" and is_item else 0
             if value := _first_value(opening, reach):
                 yield Statement(_role_of_opening(sentence, passage), (value,), is_pasted=False)
         # A cue with no value passes its role on, as in "should return 4".

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from harness.frameworks.logs import START_UP_NOISE
 from harness.intake.complaint.claims import Claim
 from harness.intake.complaint.messages import key_words, quotes_part, telling, words_of
-from harness.intake.complaint.passages import Passage
+from harness.intake.complaint.passages import Passage, is_sentence
 from harness.judge.events import parse_events
 
 MOST_WARNINGS = 50
@@ -33,13 +33,15 @@ def warnings_in(
     lines = [line.strip("` ") for passage in passages for line in passage.lines]
     pasted = [m for m in logged_in("\n".join(lines))[-MOST_WARNINGS:] if len(key_words(m)) >= 3]
     title_words = words_of(title)
-    if titled := [m for m in pasted if quotes_part(title_words, words_of(m), length=4)]:
+    about = [line for line in lines if re.search(r"(?i)warning|log message", line)]
+    quoted = [text for line in (title, *about[:MOST_WARNINGS]) for text in _IN_QUOTES.findall(line)]
+    quoted = [text for text in quoted if is_sentence(text) and len(key_words(text)) >= 4]
+    candidates = [*pasted, *(quoted if "warning" in claims else ())]
+    if titled := [m for m in candidates if quotes_part(title_words, words_of(m), length=4)]:
         return titled
     if "warning" not in in_title and ("warning" not in claims or in_title & _OTHER_TROUBLE):
         return []
-    about = [title, *(line for line in lines if re.search(r"(?i)warning|message", line))]
-    quoted = [text for line in about[:MOST_WARNINGS] for text in _IN_QUOTES.findall(line)]
     found = [m for m in reversed(pasted) if not START_UP_NOISE.search(m)]
-    found.sort(key=lambda m: -len(telling(key_words(m)) & set(title_words)) // 2)
-    found += [m for m in quoted if len(key_words(m)) >= 4]
-    return found or ([title] if "warning" in in_title else [])
+    # One word in common with the title may be chance.
+    found.sort(key=lambda m: -(len(telling(key_words(m)) & set(title_words)) // 2))
+    return [*found, *quoted] or ([title] if "warning" in in_title else [])

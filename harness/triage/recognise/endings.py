@@ -58,7 +58,11 @@ def missing_error(complaint: Complaint, run: Run) -> Sighting | None:
         says_it_fails or complaint.title_claims & {"raises", "fails", "hang"}
     ):
         return None
-    if complaint.says("killed") or complaint.title_claims & {"raises", "crash"}:
+    if (
+        complaint.says("killed")
+        or complaint.warnings
+        or complaint.title_claims & {"raises", "crash"}
+    ):
         return None
     # A script that catches or awaits the error would run to its end on a right release too.
     catches = any(isinstance(node, ast.Try) and node.handlers for node in run.nodes)
@@ -69,6 +73,8 @@ def missing_error(complaint: Complaint, run: Run) -> Sighting | None:
         "no error is raised",
         fault_in=lambda _: "it stops early, with no error",
         expected=" or ".join(sorted(complaint.wished_classes)) or "an error",
+        # If a right result would do as well, a release that is right may run to its end too.
+        is_vague=complaint.says("error-or-result"),
         code=f'{run.reading.code.rstrip()}\n\nprint("{_RAN_TO_END}")\n',
         edits=("Added a last line that prints that no error was raised.",),
     )
