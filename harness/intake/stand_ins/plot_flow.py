@@ -7,7 +7,7 @@ from harness.intake.stand_ins.script import Script, last_name, variable_of
 
 # These hand on what they are given.
 _PASSING = {"list", "tuple", "reversed", "min", "max", "ravel", "iter", "next"}
-_CONTAINERS = (ast.List, ast.Tuple, ast.Dict, ast.keyword, ast.Starred)
+_CONTAINERS = (ast.List, ast.ListComp, ast.Tuple, ast.Dict, ast.keyword, ast.Starred)
 
 
 def only_draws(script: Script, sources: Iterable[ast.AST], sinks: Iterable[ast.expr] = ()) -> bool:

@@ -63,10 +63,7 @@ def ignore_plots(patch: Patch) -> None:
     frames = _frames_that_plot(script)
     notebook = _sources(script, NOTEBOOK)
     sinks = [*notebook, *script.readers("print_values")]
-    ignored = [NOTEBOOK]
-    # Without pydot and Graphviz these cannot run in any case.
-    if _sources(script, DRAWING_FUNCTION):
-        ignored.append(DRAWING_FUNCTION)
+    ignored = [NOTEBOOK, DRAWING_FUNCTION]
     others = _sources(script, OTHER_PLOTTERS)
     plots = [*_sources(script, MATPLOTLIB), *others, *(script.parents[f] for f in frames)]
     if _can_do_without_matplotlib(script) and only_draws(script, plots, sinks):
@@ -96,7 +93,8 @@ def _ignore(patch: Patch, pattern: re.Pattern[str]) -> list[str]:
     """Replace the imports and the other mentions of what matches. Returns names for those."""
     script = patch.script
     names, variables = [], set()
-    for statement, alias in script.imports:
+    # A framework's own import stays, since its failure may be the bug.
+    for statement, alias in script.imports if pattern is not DRAWING_FUNCTION else ():
         if not pattern.fullmatch(imported := imported_name(statement, alias)[:200]):
             continue
         patch.drop_import(statement, alias)

@@ -15,6 +15,7 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 # No name that we look for is longer. The limit keeps a chain of aliases from growing for ever.
 _LONGEST_NAME = 150
 _MOST_STAR_IMPORTS = 20
+_MOST_PARAMETERS = 50
 
 
 @dataclass(frozen=True)
@@ -135,7 +136,9 @@ class Script:
         """The parameter that takes an argument, if the script itself defines what is called."""
         if not (function := self.functions.get(last_name(call.func))):
             return None
-        names = [a.arg for a in function.args.args if a.arg not in ("self", "cls")]
+        names = [
+            a.arg for a in function.args.args[:_MOST_PARAMETERS] if a.arg not in ("self", "cls")
+        ]
         if isinstance(given, ast.keyword):
             return given.arg if given.arg in names else None
         return next((name for name, a in zip(names, call.args, strict=False) if a is given), None)

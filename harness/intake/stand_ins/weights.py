@@ -28,11 +28,14 @@ def with_random_weights(application):
             return application(*args, **kwargs)
         model = application(*args, **dict(kwargs, weights=None))
         rng, weights = np.random.RandomState(0), model.get_weights()
+        # Without a gain, the input would fade away in these networks.
+        gain = 3 if model.name.lower().startswith(("mobilenet", "efficientnet")) else 1
         for n, old in enumerate(weights):
             if old.ndim > 1:
-                is_depthwise = old.ndim == 4 and old.shape[-1] == 1
-                inputs = np.prod(old.shape[:2] if is_depthwise else old.shape[:-1])
-                weights[n] = rng.normal(0, inputs ** -0.5, old.shape).astype(old.dtype)
+                spread = np.prod(old.shape[:-1]) ** -0.5
+                if old.ndim == 4 and old.shape[-1] == 1:  # A depthwise kernel.
+                    spread = gain / old.shape[0]
+                weights[n] = rng.normal(0, spread, old.shape).astype(old.dtype)
             elif old.ndim:
                 weights[n] = (old + rng.normal(0, 0.01, old.shape)).astype(old.dtype)
         model.set_weights(weights)
