@@ -184,6 +184,8 @@ def test_tfds_stays_while_something_else_uses_it():
 
 
 class Application:
+    name = "vgg16"
+
     def __init__(self, include_top=True, weights="imagenet"):
         self.given = include_top, weights
         self.weights = [np.zeros((3, 3, 8, 16), "float32"), np.ones(16, "float32"), np.array(0)]
