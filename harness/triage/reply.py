@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from harness.report.formats.markup import code_span, escaped
 from harness.report.model.versions import version_order
-from harness.text import listed
+from harness.text import listed, some_of
 from harness.triage.assessment import Assessment, Status, Trial
 from harness.triage.quoting import markdown_output, markdown_sentence, tidied
 from harness.triage.statuses import named_release
@@ -28,6 +28,12 @@ def reply_to(assessment: Assessment) -> str:
         return ""
     paragraphs = [*_ANSWERS[assessment.status](assessment), *_small_print(assessment)]
     return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def stand_ins_sentence(assessment: Assessment) -> str:
+    """What was made up for the runs, in plain text. Empty if nothing was."""
+    names = some_of(assessment.stand_ins, MAX_ITEMS)
+    return names and f"Made-up values stood in for {names}."
 
 
 def _open(found: Assessment) -> Iterator[str]:
@@ -51,10 +57,11 @@ def _fixed(found: Assessment) -> Iterator[str]:
         answer, upgrade = "This no longer happens with up-to-date packages.", "your packages"
         right = "that release with the newest versions of the other packages"
     else:
-        answer, right = "This no longer happens.", newest
-        upgrade = f"to {_release(found, found.newest) or newest}"
+        right = _release(found, found.newest) or newest
+        answer, upgrade = "This no longer happens on the newest release.", f"to {right}"
     yield _quoting(_words(answer, _reproduced(found, "it")), found.symptom)
     yield _words(
+        _expectation(found),
         f"The same script runs correctly on {right}.",
         _in_between(found),
         f"Please upgrade {upgrade}, and let us know if you still see it.",
@@ -175,7 +182,7 @@ def _small_print(found: Assessment) -> Iterator[str]:
     if not (_ran(found) or found.first_bad):
         return
     if found.stand_ins:
-        yield f"I ran it with stand-ins:\n\n{_bullets(found.stand_ins)}"
+        yield markdown_sentence(stand_ins_sentence(found))
     if found.edits:
         summary = "<summary>I edited the script to run it</summary>"
         yield f"<details>\n{summary}\n\n{_bullets(found.edits)}\n\n</details>"

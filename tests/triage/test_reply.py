@@ -118,9 +118,9 @@ def test_needs_info_quotes_no_error_if_the_script_ran_to_its_end():
 
 
 def test_caveats_and_stand_ins_are_said_and_edits_are_folded():
-    text = reply("open", caveats=("On a CPU only",), stand_ins=("Fake data.",), edits=("Cut `%`.",))
+    text = reply("open", caveats=("On a CPU only",), stand_ins=("MNIST",), edits=("Cut `%`.",))
     assert text.endswith(
-        "On a CPU only.\n\nI ran it with stand-ins:\n\n- Fake data.\n\n<details>\n"
+        "On a CPU only.\n\nMade-up values stood in for MNIST.\n\n<details>\n"
         "<summary>I edited the script to run it</summary>\n\n- Cut `%`.\n\n</details>\n"
     )
     assert "edited" not in reply("needs-info", edits=("Nothing ran.",))

@@ -17,7 +17,7 @@ from harness.report.write import PAGE
 from harness.text import decode, printable
 from harness.triage.assessment import Assessment, Showing, Trial
 from harness.triage.overview.pages import relative_link, triage_template
-from harness.triage.reply import reply_to
+from harness.triage.reply import reply_to, stand_ins_sentence
 from harness.triage.tried import Track, backend_words, release_of, tracks_of
 
 # In characters. They are small, since a tracker gives a thousand such pages.
@@ -72,6 +72,7 @@ def write_evidence(assessment: Assessment, results: Sequence[Result], folder: Pa
             for track, trials in tracks.items()
         ],
         scripts=_scripts(assessment, results, folder),
+        stand_ins=stand_ins_sentence(assessment),
         showings=SHOWINGS,
         overview=f"../{PAGE}",
         **inline_script("harness.triage.overview", "evidence.js"),

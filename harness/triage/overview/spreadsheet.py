@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.report.formats.spreadsheet import csv_field
 from harness.triage.assessment import Assessment
-from harness.triage.naming import title_of, tracker_link
+from harness.triage.naming import label_of, title_of, tracker_link
 from harness.triage.overview.order import Section
 from harness.triage.overview.pages import relative_path
 from harness.triage.quoting import tidied
@@ -46,8 +46,11 @@ def _with_group_numbers(sections: Sequence[Section]) -> Iterator[tuple[str, Asse
 
 
 def _row(assessment: Assessment, folder: Path) -> dict[str, str]:
-    texts = ("status", "reason", "package", "backend", "symptom", "source")
+    texts = ("status", "reason", "package", "backend", "symptom")
+    source = assessment.source
     return {
+        # As in the other files that get shared, an absolute path is cut down to its last part.
+        "source": label_of(assessment) if source.startswith("/") else tidied(source),
         "action": ACTION_OF[assessment.status].heading,
         "title": title_of(assessment),
         "url": tracker_link(assessment),

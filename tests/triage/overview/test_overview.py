@@ -59,6 +59,7 @@ def test_the_file_is_safe_in_a_spreadsheet_and_its_paths_are_relative(tmp_path):
         reason="\t@SUM(1)",
         symptom="-1" + "0" * 40_000,
         reported="2.10",
+        source="/srv/private/bug.md",
         cause="x",
         evidence=str(tmp_path / "bug" / "index.html"),
     )
@@ -67,6 +68,7 @@ def test_the_file_is_safe_in_a_spreadsheet_and_its_paths_are_relative(tmp_path):
     assert (first["title"], first["reason"]) == ('\'=HYPERLINK("x"), é', "'@SUM(1)")
     assert first["symptom"].startswith("'-1") and len(first["symptom"]) < 1000
     assert (first["reported"], first["evidence"]) == ("2.10.0", "bug/index.html")
+    assert first["source"] == "bug.md"
     assert first["group"] == second["group"] == "1"
 
 
