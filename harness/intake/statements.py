@@ -102,8 +102,8 @@ def statement_in(text: str) -> ast.stmt | None:
 def is_mention(lines: Sequence[str], at: int) -> bool:
     """Whether this line names a person, as `@name` does, and is no decorator."""
     following = "".join(lines[at + 1 : at + 2])
-    return bool(re.fullmatch(r"@[\w-]+", lines[at].strip())) and not re.match(
-        r"\s*(?:def |class |@)", following
+    return bool(re.fullmatch(r"@[\w-]+", lines[at].rstrip())) and not re.match(
+        r"\s*(?:def |async |class |@)", following
     )
 
 

@@ -103,7 +103,7 @@ def _statement(text: str, known: set[str]) -> Stretch | None:
         node = statement_in(text)
     if not node or (isinstance(node, ast.AnnAssign) and _is_labelled_output(text)):
         return None
-    is_field = isinstance(node, ast.AnnAssign) and re.match(r" +[a-z_]\w*: [A-Za-z'\"]", text)
+    is_field = isinstance(node, ast.AnnAssign) and re.match(r" +[a-z_]\w*: [A-Za-z_'\"]", text)
     is_string = text.startswith(" ") and re.match(r" +['\"]", text)
     if does_something(node, text.partition("\n")[0]) or _asks_for_value(node, text, known):
         return Stretch("code", text.split("\n"), edits)
