@@ -72,4 +72,6 @@ READING_CALLS = re.compile(
 )
 
 # A statement that prints a version or the devices.
-VERSION_QUERY = re.compile(r"(?=.*(?:__version__|VERSION|list_\w+_devices))(?:print\(.*|[\w.]+)")
+VERSION_QUERY = re.compile(
+    r"(?m)^(?=.*(?:__version__|VERSION|list_\w+_devices))(?:print\(.*|[\w.]+)"
+)

@@ -89,7 +89,9 @@ def _code_runs(lines: list[str]) -> Iterator[str]:
                 at = end = at + 1
             else:
                 break
-        quoted = end > start > 0 and lines[start][:1] == " " and _QUOTES_SOURCE.match(lines[start - 1])
+        quoted = (
+            end > start > 0 and lines[start][:1] == " " and _QUOTES_SOURCE.match(lines[start - 1])
+        )
         if end > start and not quoted:
             yield "\n".join(lines[start:end])
         at += 1

@@ -9,8 +9,9 @@ from harness.spec.source import UNPARSABLE, parse
 
 # A fuzzer's literal may take hundreds of lines.
 MAX_STATEMENT_LINES = 2000
-# With this limit, no line is scanned for more than so many statements that never close.
+# With these limits, no line is scanned for more than so many statements that never close.
 MAX_OPEN_BRACKETS = 16
+MAX_BACKSLASHES = 32
 
 # The start of a line that is code even if it has a typo.
 MEANT_AS_CODE = re.compile(
@@ -27,11 +28,12 @@ def statement_end(lines: Sequence[str], start: int) -> int | None:
 
     A compound statement ends with its header.
     """
-    depth, quote = 0, ""
+    depth, quote, backslashes = 0, "", 0
     for at in range(start, min(len(lines), start + MAX_STATEMENT_LINES)):
         change, quote, goes_on = _scanned(lines[at], quote)
         depth += change
-        if depth > MAX_OPEN_BRACKETS:
+        backslashes += goes_on and depth <= 0 and len(quote) < 3
+        if depth > MAX_OPEN_BRACKETS or backslashes > MAX_BACKSLASHES:
             return None
         if depth <= 0 and not quote and not goes_on:
             return at + 1

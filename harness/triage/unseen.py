@@ -15,6 +15,7 @@ from harness.triage.wording import on_release
 
 # No release would mend these. A missing module may be of an older or a newer one.
 _OWN_ERRORS = ("NameError", "FileNotFoundError")
+_WHOLE_SCRIPT = Ask(kind="whole-script", what="the whole script that shows it, in one code block")
 
 
 def is_scripts_fault(run: Run) -> bool:
@@ -62,6 +63,9 @@ def assess_unseen(
     if complaint.ask:
         reason = "The script runs, but the report does not say how to tell the bug from its output."
         return answer.replace(status="needs-info", reason=reason, asks=(complaint.ask,))
+    if reading.is_unsure:
+        reason = "What could be made of the code runs, but it may not be all that the reporter ran."
+        return answer.replace(status="needs-info", reason=reason, asks=(_WHOLE_SCRIPT,))
     if missed := _backends_missed(runs, setup):
         reason = f"It does not show on other backends, and {missed} was not tried."
         return answer.replace(reason=reason)

@@ -11,6 +11,7 @@ from harness.frameworks.packages import (
     PACKAGE_OF_IMPORT,
 )
 from harness.frameworks.variables import BACKEND_VARIABLE
+from harness.intake.readings.names import names_in
 from harness.intake.readings.reading import Reading
 from harness.intake.readings.rewrite import (
     DEFINITIONS,
@@ -53,6 +54,15 @@ def with_backend(reading: Reading, backend: str) -> Reading:
     setting = ["import os", f'os.environ["{BACKEND_VARIABLE}"] = "{backend}"']
     code = inserted(reading.code, end_of_preamble(tree), setting)
     return reading.edited(code, f"Set the backend to {backend} at the top of the script.")
+
+
+def with_backend_left_open(reading: Reading) -> Reading:
+    """The reading with a string where an undefined name, such as `BACKEND`, holds its place."""
+    undefined = names_in(reading.code).needed
+    values = [value for node in ast.walk(parse(reading.code)) for value in _choices_in(node)]
+    names = [(v, '"..."') for v in values if isinstance(v, ast.Name) and v.id in undefined]
+    edit = "Put a string in the place of the backend's placeholder."
+    return reading.edited(replaced(reading.code, names), edit)
 
 
 def _choices_in(node: ast.AST) -> Iterator[ast.expr]:

@@ -10,7 +10,6 @@ from harness.intake.readings.rewrite import called_name
 from harness.intake.readings.snippets import Snippet
 from harness.spec.source import shared_tree
 
-MAX_SNIPPETS = 24
 MAX_NAMES = 100
 
 
@@ -41,7 +40,7 @@ class Chain:
 def chains_of(snippets: list[Snippet]) -> list[Chain]:
     """Each script that the snippets may make, likeliest first."""
     own = [s for s in snippets if s.role not in ("source", "fix") and s.statements]
-    own = [s for s in own[:MAX_SNIPPETS] if s.raised or not _only_asks_versions(s)]
+    own = [s for s in own if s.raised or not _only_asks_versions(s)]
     own = [s for s in own if not _is_quoted(s, own)]
     usable = [s for s in own if s.parses]
     bases = [_chain(s, usable) for s in usable if s.acts or _has_entry(s, usable)]
@@ -113,9 +112,11 @@ def _is_setting(snippet: Snippet) -> bool:
     """Whether its only calls are such as `enable_debug_mode()`, which change what comes after."""
     calls = [n.value for n in shared_tree(snippet.code).body if isinstance(n, ast.Expr)]
     settings = ("set", "enable", "disable", "experimental_", "run_functions", "update", "seed")
+    prints = sum(called_name(call) == "print" for call in calls)
+    if prints > len(VERSION_QUERY.findall(snippet.code[:2000])):
+        return False
     return not snippet.acts or all(
-        called_name(call).startswith(settings) or "version" in ast.dump(call).lower()
-        for call in calls
+        called_name(call).startswith((*settings, "print")) for call in calls
     )
 
 

@@ -8,7 +8,7 @@ from harness.intake.readings.files import files_read_by
 from harness.intake.readings.imports import unknown_modules
 from harness.intake.readings.names import names_in
 from harness.intake.readings.rewrite import quoted
-from harness.intake.readings.snippets import Snippet
+from harness.intake.readings.snippets import MAX_SCRIPT_LINES, Snippet
 from harness.spec.definitions import only_defines
 from harness.spec.source import UNPARSABLE, parse, quiet_filename
 from harness.text import some_of
@@ -65,8 +65,11 @@ def _some(names: list[str]) -> str:
 
 def ask_for_script(text: str, snippets: list[Snippet]) -> Ask:
     """What to ask for where nothing can be run. `text` and `snippets` are the reporter's."""
+    if any(snippet.is_too_long for snippet in snippets):
+        return Ask(kind="script", what=f"a shorter script, of at most {MAX_SCRIPT_LINES:,} lines")
     own = [s for s in snippets if s.role not in ("source", "fix") and not s.parses]
-    if own and (len(longest := max(own, key=lambda s: len(s.statements)).code) > 0):
+    if own:
+        longest = max(own, key=lambda snippet: len(snippet.statements)).code
         return Ask(kind="whole-script", what=f"the script in a code block, {_flaw_in(longest)}")
     for pattern, thing in _LINKS:
         if re.search(pattern, text):

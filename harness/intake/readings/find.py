@@ -9,6 +9,7 @@ from itertools import islice
 
 from harness.frameworks.packages import FRAMEWORK_MODULES
 from harness.intake.asks import Ask
+from harness.intake.readings.backend import with_backend_left_open
 from harness.intake.readings.chains import Chain, chains_of
 from harness.intake.readings.commented import with_failing_lines
 from harness.intake.readings.doubts import ask_for_script, doubts_about, undefined_in
@@ -21,7 +22,7 @@ from harness.intake.readings.notebooks import notebook_reading, snippets_in_scri
 from harness.intake.readings.reading import Reading, Readings
 from harness.intake.readings.regions import regions_of
 from harness.intake.readings.rewrite import called_name, compiles, quoted
-from harness.intake.readings.snippets import Snippet, snippets_in
+from harness.intake.readings.snippets import GUESSED_INDENTATION, Snippet, snippets_in
 from harness.intake.thread import Post, Thread, tidy
 from harness.spec.source import UNPARSABLE, parse, read_code
 
@@ -75,10 +76,10 @@ def _readings_in(post: Post, title: str, report: str) -> Iterator[Reading]:
         return
     for long_bodies in (False, True):
         snippets = _snippets(post, title, long_bodies)
-        for chain in chains_of(snippets)[: 2 * MAX_READINGS]:
+        for chain in chains_of(snippets)[: MAX_READINGS + 2]:
             if sum(len(part.code) for part in chain.members) <= MAX_SCRIPT_CHARACTERS:
                 yield from _finished(joined(chain, snippets), report)
-        if not any(snippet.is_unsure for snippet in snippets):
+        if not any(GUESSED_INDENTATION in snippet.edits for snippet in snippets):
             return
 
 
@@ -91,7 +92,7 @@ def _finished(reading: Reading | None, report: str) -> list[Reading]:
             variant = with_places_to_write(
                 with_entry_point(without_unused_imports(variant, report))
             )
-            variant = with_helpers(with_lost_imports(variant, report))
+            variant = with_helpers(with_lost_imports(with_backend_left_open(variant), report))
             if compiles(variant.code):
                 finished.append(replace(variant, doubts=doubts_about(variant.code)))
     return finished

@@ -7,7 +7,7 @@ import ast
 from collections.abc import Iterable
 from itertools import accumulate
 
-from harness.spec.source import UNPARSABLE, quiet_filename
+from harness.spec.source import UNPARSABLE, parse, quiet_filename
 from harness.text import one_line, shortened
 
 Node = ast.stmt | ast.expr
@@ -17,7 +17,8 @@ DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 def compiles(code: str) -> bool:
     """Whether Python accepts the code. Parsing alone would allow a `return` outside a function."""
     try:
-        compile(code, quiet_filename(), "exec", dont_inherit=True)
+        # From a tree, so that code which is too deep to give one is refused here.
+        compile(parse(code), quiet_filename(), "exec", dont_inherit=True)
     except UNPARSABLE:
         return False
     return True

@@ -8,7 +8,7 @@ from harness.frameworks.idioms import PLACE, SOURCE_PATH
 Role = Literal["fails", "works", "works elsewhere", "fix", "source", ""]
 
 _TROUBLE = r"(?:errors?|exceptions?|issues?|problems?|warnings?|bugs?|crash\w*|fail\w*)"
-_NOT = r"(?:\bnot|n['’]?t|\bnever|\bno longer|\bunable to|\bcannot)"
+_NOT = r"(?:\bnot|n['’]t|\b(?:does|do|did|is|wo|ca)nt|\bnever|\bno longer|\bunable to|\bcannot)"
 _NO_TROUBLE = re.compile(
     rf"\b(?:no|without) (?:\w+ ){{0,2}}{_TROUBLE}|{_TROUBLE} (?:goes away|disappears|is gone)"
     rf"|{_TROUBLE} \w+ ?{_NOT} (?:occur|happen|appear)\w*"
@@ -35,6 +35,7 @@ _FIX = re.compile(
     r"(?:it|this|by|with)\b|\bto (?:fix|avoid|solve|circumvent) (?:it|this|the)\b"
     r"|\b(?:fixes|solves|resolves|avoids) (?:it|this|the)\b|should be (?:changed|replaced)"
 )
+_SEEKS_FIX = re.compile(rf"\?|{_NOT}\b|\b(?:no|any|how|tried|trying)\b")
 _SOURCE = re.compile(
     rf"{SOURCE_PATH}|\broot cause|\b(?:current|its|their) implementation|\bin the source\b"
     r"|\bis implemented|\blines \d+ to \d+ in\b|\bculprit|\boffending"
@@ -76,7 +77,7 @@ def _role_of_clause(clause: str) -> Role:
     return "works elsewhere" if _ELSEWHERE.search(clause) else "works"
 
 
-def role_from_above(prose: list[str], heading: str) -> Role:
+def role_from_above(prose: list[str], heading: str, *, follows_code: bool) -> Role:
     """The role that the prose before some code gives it, or else the heading that it is under."""
     paragraph = _last_paragraph(prose)
     *earlier, last = _SENTENCE_END.split(paragraph)
@@ -84,11 +85,14 @@ def role_from_above(prose: list[str], heading: str) -> Role:
     if _SOURCE.search(f"{heading} {last}".lower()) and "repro" not in f"{heading} {last}".lower():
         return "source"
     role = role_in(last)
+    if role == "fix" and not follows_code and _SEEKS_FIX.search(last.lower()):
+        role = ""
     if role or of_section in ("fix", "works"):
         return "fix" if of_section == "fix" else role or of_section
     is_first = any(map(is_heading, prose))
     said_before = role_in(earlier[-1]) if earlier else ""
-    if said_before == "fix":
+    # "I found no workaround." may well come before the script itself.
+    if said_before == "fix" and follows_code:
         return "fix"
     return "fails" if said_before == "fails" or (is_first and of_section == "fails") else ""
 

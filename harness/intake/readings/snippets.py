@@ -26,6 +26,11 @@ from harness.intake.statements import is_blank, margin_of, shifted
 from harness.spec.definitions import calls_nothing
 from harness.spec.source import parse
 
+MAX_SCRIPT_LINES = 2500
+MAX_SNIPPETS = 24
+
+GUESSED_INDENTATION = "Guessed the indentation, which was lost."
+
 _IMPORT = re.compile(r" *+(?:import \w|from [\w.]++ import )")
 _OTHER_LANGUAGES = re.compile(
     r"c|c\+\+|cc|cpp|java|kotlin|swift|js|javascript|go|r|rust|mlir|ya?ml"
@@ -69,7 +74,11 @@ class Snippet:
 
     @cached_property
     def parses(self) -> bool:
-        return compiles(self.code)
+        return not self.is_too_long and compiles(self.code)
+
+    @property
+    def is_too_long(self) -> bool:
+        return len(self.lines) > MAX_SCRIPT_LINES
 
     @cached_property
     def acts(self) -> bool:
@@ -159,7 +168,7 @@ class _Collector:
         lead = self._leading_comments(region)
         self.close(region)
         self.note_role_from_below()
-        role = role_from_above(self.prose, self.heading)
+        role = role_from_above(self.prose, self.heading, follows_code=bool(self.snippets))
         self.open = Snippet([], list(region.edits), role, number=len(self.snippets) + 1)
         self.snippets.append(self.open)
         self.prose, self.pending = [], lead
@@ -229,7 +238,8 @@ def snippets_in(
             collector.add(stretch, region)
         collector.close(region)
     collector.note_role_from_below()
-    for snippet in collector.snippets:
+    del collector.snippets[MAX_SNIPPETS:]
+    for snippet in (s for s in collector.snippets if not s.is_too_long):
         _indent(snippet, long_bodies)
         snippet.role = _final_role(snippet)
     failing = {name for s in collector.snippets if s.role == "fails" for name in s.names.defined}
@@ -252,7 +262,7 @@ def _indent(snippet: Snippet, long_bodies: bool) -> None:
             snippet.edits.append("Evened out the indentation.")
         elif guess := guessed(pasted, long_bodies=long_bodies):
             code, snippet.is_unsure = guess, True
-            snippet.edits.append("Guessed the indentation, which was lost.")
+            snippet.edits.append(GUESSED_INDENTATION)
     snippet.lines = code.split("\n")
 
 
