@@ -4,7 +4,7 @@ import re
 
 # An accelerator, or the libraries that drive one, in a sentence.
 ACCELERATOR = re.compile(
-    r"(?i)(?<![\w./-])(?:(?:multi(?:ple)?[- ])?[GT]PUs?|CUDA|cuDNN|ROCm|MPS|NCCL|DirectML"
+    r"(?<![\w./-])(?i:(?:multi(?:ple)?[- ])?[GT]PUs?|CUDA|cuDNN|ROCm|MPS|NCCL|DirectML"
     r"|(?:tensorflow-|jax-|Apple )?Metal|(?:Mirrored|TPU)Strategy)(?![\w/]|\.\w)"
 )
 # A make or a model of one.
@@ -22,9 +22,10 @@ USED_IN_CODE = re.compile(
     r"""[:\d]{0,3}["']\)?|\.cuda\(\)|\b(?:Mirrored|TPU)Strategy|TPUClusterResolver"""
     r"|\bCuDNN(?:LSTM|GRU)|raw_ops\.(?:Cudnn|Nccl)\w{1,30}|use_cudnn ?= ?True"
 )
-# Code that keeps off them.
+# Code that puts work on the CPU, and code that hides all else.
+CPU_IN_CODE = re.compile(r"""(?i)\bdevice(?:_scope)?\(["']/?(?:device:)?cpu""")
 HIDDEN_IN_CODE = re.compile(
-    r"""CUDA_VISIBLE_DEVICES["'\] ]{0,4}[=,] ?(?:["']?-1|""|'')"""
+    r"""CUDA_VISIBLE_DEVICES["'\] ]{0,4}[=,] ?(?:["']?-1["']?|""|'')"""
     r"""|set_visible_devices\(\[\]|JAX_PLATFORM(?:S|_NAME)["'\] ]{0,4}[=,] ?["']?cpu"""
 )
 
@@ -37,7 +38,7 @@ FAILED_IN_LOG = re.compile(
 )
 # Lines that say that there is none, or that are written whether or not there is.
 ABSENT_IN_LOG = re.compile(
-    r"(?i)NO_DEVICE|no CUDA-capable|GPU will not be used|not have a GPU|No GPU|Skipping registering"
+    r"(?i)NO_DEVICE|no CUDA-capable|GPU will not be used|No GPU/TPU found|Skipping registering"
     r"|driver does not appear|cuda_diagnostics|falling back to cpu|Registered (?:devices|kernels)"
     r"|device='|dso_loader|CUDA-enabled jaxlib|would like to use Nvidia|NUMA"
 )

@@ -74,7 +74,7 @@ ENVIRONMENT_NAME = re.compile(
 )
 
 # The label of a form's field, or of a line, whose answer is about the nightly.
-NIGHTLY_FIELD = re.compile(r"(?i)reproduced the bug with (tensorflow|tf)[ -]nightly")
+NIGHTLY_FIELD = re.compile(r"(?ai)reproduced the bug with (tensorflow|tf)[ -]nightly")
 
 # Words that only one tracker's form has, and the package that it takes reports for.
 FORM_SIGNS = (

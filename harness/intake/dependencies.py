@@ -3,28 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from harness.frameworks.backends import implied_packages
-from harness.frameworks.packages import (
-    KNOWN_PACKAGES,
-    PACKAGE_OF_IMPORT,
-    SPELLINGS,
-    family,
-)
+from harness.frameworks.packages import KNOWN_PACKAGES, PACKAGE_OF_IMPORT
+from harness.intake.versions.claims import claims_in
+from harness.intake.versions.passages import passages_of
+from harness.intake.versions.releases import failing_and_working
 from harness.spec.requirements import Requirement, parse_requirement
 from harness.spec.source import CodeFacts, packages_of
 
-_NAMES = "|".join(
-    name.replace("-", "[-_]")
-    for name in sorted({*KNOWN_PACKAGES, *SPELLINGS, "python"}, key=lambda n: (-len(n), n))
-)
-# `Keras 3.6.0`, `keras==3.6`, `**TF version (use command below)**: v2.1`, or a form's section.
-_REPORTED = re.compile(
-    rf"(?i)(?<![\w./-])({_NAMES})(?:[ *`]{{0,5}}\.?_{{0,2}}version_{{0,2}}(?: \([^)\n]{{0,40}}\))?"
-    r"[\s*`:=|]{0,20}(?:is |tf ?)?|[ \t*`:=|]{1,40}|-(?=\d)|(?=\d\.\d))"
-    r"v?(\d{1,4}\.\d{1,4}(?:[.+-]?[a-z0-9]{1,20}){0,6})"
-)
 _FROM_SOURCE = re.compile(r"(?im)(?:installed from[^:\n]{0,40}:\**|^### Source)\s{0,9}source *$")
 _PIP = re.compile(r"(?m)^[\s!%$#`]{0,9}(?:python3? -m |uv )?pip3? install +([^\n#`]+)")
 _TAKES_A_VALUE = re.compile(r"-[ifrec]|--(?:(?:extra-)?index-url|find-links|requirement|editable)")
@@ -60,7 +48,8 @@ def dependencies_of(facts: CodeFacts, text: str) -> tuple[list[str], list[str], 
                     f"{name} {versions[0]} is a nightly, source or unknown build: it is not pinned."
                 )
             elif versions[1:]:
-                notes.append(f"Took the first {name} named; also seen: {', '.join(versions[1:])}.")
+                others = ", ".join(map(str, versions[1:]))
+                notes.append(f"Took the first {name} named; also seen: {others}.")
         else:
             requirements.append(name)
     if not reported.keys() & set(names) and not asked:
@@ -77,32 +66,21 @@ def dependencies_of(facts: CodeFacts, text: str) -> tuple[list[str], list[str], 
     return requirements, notes, obstacles
 
 
-def _reported_versions(text: str) -> dict[str, list[str]]:
-    """The versions that the text gives for each package, likeliest first.
+def _reported_versions(text: str) -> dict[str, list[Version]]:
+    """The versions of each package that the text says have the bug, likeliest first.
 
-    One on a line of its own, as in a list of the environment, outranks one in prose.
+    Nothing is run to check a pin, so what is only hinted at, or as wide as `Keras 3`, is left out.
     """
-
-    def in_prose(match: re.Match[str]) -> bool:
-        before = text[max(0, match.start() - 40) : match.start()].rpartition("\n")[2]
-        return any(letter.isalpha() for letter in before)
-
-    versions: dict[str, list[str]] = {}
-    for match in sorted(_REPORTED.finditer(text), key=in_prose):
-        name = match[1].lower().replace("_", "-")
-        version = match[2] + (" (nightly)" if "nightly" in name else "")
-        seen = versions.setdefault(family(SPELLINGS.get(name, name)), [])
-        if version not in seen:
-            seen.append(version)
+    failing, _ = failing_and_working(claims_in(list(passages_of(text))))
+    versions: dict[str, list[Version]] = {}
+    for claim in failing:
+        if not claim.source.is_a_hint and len(claim.version.release) > 1:
+            versions.setdefault(claim.package, []).append(claim.version)
     return versions
 
 
-def _pin(text: str) -> str:
+def _pin(version: Version) -> str:
     """A specifier for a reported version: `==2.15.*` for `2.15`. Empty if it is no release."""
-    try:
-        version = Version(text.removesuffix(".x"))
-    except InvalidVersion:
-        return ""
     if version.is_devrelease or not re.fullmatch(r"|cpu|cu\d+", version.local or ""):
         return ""
     series = len(version.release) == 2 and not version.is_prerelease

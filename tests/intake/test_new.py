@@ -105,6 +105,11 @@ def test_tensorflows_form_gives_the_version_under_its_heading(take):
     assert "built from source" in taken.said
 
 
+def test_the_release_that_fails_is_pinned_and_not_the_one_that_works(take):
+    taken = take(f"It was fine on Keras 3.3.3, and fails on 3.4.1.\n\n{fenced(SCRIPT)}")
+    assert taken.repro.dependencies == ("keras==3.4.1",)
+
+
 THREAD = (
     f"Summary is broken\n\n[asker]\n\n{SCRIPT}\n{LOG}\n[answerer]\n\nOn Keras 2.15.0 try:\n\n"
     f"{SCRIPT}print('workaround')\n\nTypeError: a different thing went wrong\n"

@@ -12,8 +12,9 @@ from harness.frameworks.reported import (
     REFERENCE_BACKEND,
 )
 from harness.frameworks.variables import BACKEND_VARIABLE
+from harness.intake.versions.cues import Stance
 from harness.intake.versions.passages import Kind, Passage
-from harness.intake.versions.stances import Stance, stances
+from harness.intake.versions.stances import stances
 
 
 class Sign(IntEnum):
@@ -26,13 +27,16 @@ class Sign(IntEnum):
     NAMED = auto()
     # As one of `all backends`.
     INCLUDED = auto()
+    # A path or a type of its framework's is in a log. It counts only if there is nothing else.
     TRACE = auto()
 
 
+_ALL, _OTHERS = "all", "others"
+
 _ONE = "|".join(BACKEND_NAMES)
 _BACKEND = re.compile(
-    rf"(?ai)(?<![\w.-])(?P<name>{_ONE})(?![\w]|\.\w|-(?!backend|only|specific)|[ _]keras| ?lite)"
-    r"|\b(?:(?P<rest>(?:all |the )?other|the rest of the)|all|every|any|each)"
+    rf"(?ai)(?<![\w.-])(?P<name>{_ONE})(?!\w|\.\w|-(?!backend|only|specific)|[ _]keras| ?lite)"
+    r"|\b(?:(?P<others>(?:all |the )?other)|all|every|any|each)"
     r"(?: (?:the|of|three|two|3|four|keras|supported)){0,3} back-?ends?\b"
 )
 _SETTING = re.compile(
@@ -40,95 +44,94 @@ _SETTING = re.compile(
     rf"""[ "']{{0,3}}({_ONE})\b"""
 )
 _LABEL = re.compile(rf"(?ai)(?:backend[:/ -]{{0,2}})?({_ONE})(?:[ -]backend)?")
-_VERSION_AFTER = re.compile(r"(?i)(?: version)?[ :=(>v]{0,4}\d")
-_PLACE = re.compile(
-    r"""(?i)(?:\b(?:on|in|with|under|using|for|and|or)(?: the)? |[\[(/,] ?)["']?$"""
+_NO_BACKEND_AFTER = re.compile(
+    r"(?i)(?: from| to)?(?: version)?[ :=(<>v]{0,4}\d|[ -]nightly| (?:tensors?|doc|dataset|version)"
 )
+_PLACE = re.compile(r"""(?i)(?:\b(?:on|in|with|under|using|for)(?: the)? |\[)["']?$""")
+# What lies between a name and the word `backend`, in a list such as `jax and numpy backends`.
+_LIST = rf"""(?:[ ,/"':=()\d.-]|and|or|is|to|{_ONE}){{0,60}}"""
+_BACKEND_BEFORE = re.compile(rf"(?ai)backends?{_LIST}$")
+_BACKEND_AFTER = re.compile(rf"(?ai){_LIST}(?:as (?:the |a |my )?)?backend")
 
 
 def backends_in(
     passages: Sequence[Passage], labels: Sequence[str]
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The backends that have the bug, likeliest first, and those that do not."""
-    signs: list[tuple[Sign, str]] = []
-    working: list[str] = []
-    others: Stance | None = None
-    for passage in passages:
-        signs += _shown_by(passage)
-        for name, stance in _said_in(passage):
-            if not name:
-                others = others or stance
-            elif name == "all":
-                is_failing = stance in (Stance.FAILS, Stance.NAMED)
-                signs += [(Sign.INCLUDED, one) for one in FRAMEWORK_BACKENDS if is_failing]
-            elif stance is Stance.WORKS:
-                working.append(name)
-            elif stance is not Stance.UNTRIED:
-                is_said = stance is Stance.FAILS or passage.kind is Kind.TITLE
-                signs.append((Sign.SAID if is_said else Sign.NAMED, name))
     labelled = filter(None, map(_LABEL.fullmatch, labels))
-    signs += [(Sign.LABEL, BACKEND_NAMES[label[1].lower()]) for label in labelled]
-    signs.sort(key=lambda sign: sign[0])
-    failing = [name for sign, name in signs if sign is Sign.SAID or name not in working]
-    if any(sign < Sign.TRACE and name in failing for sign, name in signs):
-        failing = [
-            name for name in failing if any(s < Sign.TRACE and n == name for s, n in set(signs))
-        ]
+    signs = [(False, Sign.LABEL, BACKEND_NAMES[label[1].lower()]) for label in labelled]
+    working: dict[str, None] = {}
+    others = None
+    for passage in passages:
+        signs += [(passage.later, sign, name) for sign, name in _shown_by(passage)]
+        for name, stance in _said_in(passage):
+            if name == _OTHERS:
+                others = others or stance
+            elif stance is Stance.WORKS and name != _ALL:
+                working[name] = None
+            elif stance in (Stance.FAILS, Stance.NAMED):
+                signs += [(passage.later, *sign) for sign in _signs_of(name, stance, passage)]
+    # Where a backend both works and fails, what works is another script.
+    firm = [sign for sign in signs if sign[1] <= Sign.TRACEBACK or sign[2] not in working]
+    signs = firm or [sign for sign in signs if sign[1] is Sign.SET and others is not Stance.FAILS]
+    signs = [sign for sign in signs if sign[1] < Sign.TRACE] or signs
+    failing = dict.fromkeys(name for *_, name in sorted(signs, key=lambda sign: sign[:2]))
     if others is Stance.FAILS:
-        failing += [name for name in FRAMEWORK_BACKENDS if name not in working]
+        failing |= {name: None for name in FRAMEWORK_BACKENDS if name not in working}
     elif others is Stance.WORKS and failing:
-        working += FRAMEWORK_BACKENDS
-    return tuple(dict.fromkeys(failing)), tuple(
-        n for n in dict.fromkeys(working) if n not in failing
-    )
+        working |= dict.fromkeys(FRAMEWORK_BACKENDS)
+    return tuple(failing), tuple(name for name in working if name not in failing)
+
+
+def _signs_of(name: str, stance: Stance, passage: Passage) -> list[tuple[Sign, str]]:
+    if name == _ALL:
+        return [(Sign.INCLUDED, one) for one in FRAMEWORK_BACKENDS]
+    is_said = stance is Stance.FAILS or passage.kind is Kind.TITLE
+    return [(Sign.SAID if is_said else Sign.NAMED, name)]
 
 
 def _shown_by(passage: Passage) -> Iterator[tuple[Sign, str]]:
     """The backends that a line of code, a command or a log shows to have been in use."""
     text = passage.text
-    if passage.kind is Kind.LINK:
-        yield from ((Sign.TRACE, name) for name in BACKEND_PATH.findall(text))
-        return
-    if passage.kind in (Kind.CODE, Kind.SHELL) or text.startswith(('"', "{", BACKEND_VARIABLE)):
+    if passage.kind in (Kind.CODE, Kind.SHELL) or text.startswith(('"', "{")):
         yield from ((Sign.SET, BACKEND_NAMES[name.lower()]) for name in _SETTING.findall(text))
-    if passage.kind is Kind.LOG:
+    elif passage.kind is Kind.LOG:
         yield from ((Sign.TRACEBACK, name) for name in BACKEND_PATH.findall(text))
         yield from ((Sign.TRACE, name) for name, t in BACKEND_TRACES.items() if t.search(text))
+    else:
+        yield from ((Sign.TRACE, name) for name in BACKEND_PATH.findall(text))
 
 
 def _said_in(passage: Passage) -> Iterator[tuple[str, Stance]]:
-    """Each backend in a sentence, and its stance. `all` is each, and "" the others."""
-    text = passage.text
-    if passage.kind not in (Kind.TITLE, Kind.PROSE) or (
-        _SETTING.search(text) and "environ" in text
-    ):
+    """Each backend in a sentence, or all or the others, with what is said of it."""
+    if not passage.is_words:
         return
-    is_about_backends = "backend" in f"{passage.label} {text}".lower()
-    matches = [m for m in _BACKEND.finditer(text) if _is_a_backend(m, is_about_backends)]
-    said = stances(text, [match.span() for match in matches]) if matches else []
-    for match, stance in zip(matches, said, strict=True):
+    text = passage.text
+    matches = [match for match in _BACKEND.finditer(text) if _is_a_backend(match, passage)]
+    for match, stance in zip(matches, stances(text, [m.span() for m in matches]), strict=True):
         if not match["name"]:
-            yield "" if match["rest"] else "all", stance
-        elif is_about_backends or stance is not Stance.NAMED or _is_a_place(match):
-            yield BACKEND_NAMES[match["name"].lower()], stance
+            yield _OTHERS if match["others"] else _ALL, stance
+        elif (
+            stance is not Stance.NAMED
+            or _is_called_a_backend(match, passage)
+            or _PLACE.search(text, 0, match.start())
+        ):
+            yield BACKEND_NAMES[match["name"].lower()], passage.or_leads(stance)
 
 
-def _is_a_backend(match: re.Match[str], is_about_backends: bool) -> bool:
+def _is_a_backend(match: re.Match[str], passage: Passage) -> bool:
     """Whether a name stands for a backend, and not for a release or for the right answer."""
-    if not match["name"]:
+    if not match["name"] or _is_called_a_backend(match, passage):
         return True
-    after = match.string[match.end() :]
-    if match["name"].lower() == REFERENCE_BACKEND:
-        listed = rf"(?i)(?:[ ,/\"']|and|or|{_ONE})*backend"
-        before = re.search(r"(?i)backends?\W{0,4}$", match.string[: match.start()])
-        return is_about_backends and bool(
-            before or re.match(listed, after) or (not match.start() and not after)
-        )
-    return (
-        is_about_backends
-        and "backend" in match.string[max(0, match.start() - 12) : match.end() + 20].lower()
-    ) or not _VERSION_AFTER.match(after)
+    is_reference = match["name"].lower() == REFERENCE_BACKEND
+    is_a_path = "/backend/" in passage.text
+    return not (is_reference or is_a_path or _NO_BACKEND_AFTER.match(passage.text, match.end()))
 
 
-def _is_a_place(match: re.Match[str]) -> bool:
-    return bool(_PLACE.search(match.string[: match.start()]))
+def _is_called_a_backend(match: re.Match[str], passage: Passage) -> bool:
+    text = passage.text
+    return "/backend/" not in text and bool(
+        "backend" in passage.label.lower()
+        or _BACKEND_BEFORE.search(text, 0, match.start())
+        or _BACKEND_AFTER.match(text, match.end())
+    )

@@ -1,69 +1,39 @@
-"""Each version that a report gives: its package, where it stands, and what is said of it."""
+"""The versions in a report's fields, lists, commands and sentences."""
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from enum import IntEnum
-
-from packaging.version import Version
+from dataclasses import replace
 
 from harness.frameworks.reported import (
-    ENVIRONMENT_NAME,
-    PATH_HINTS,
-    SUBJECTS,
-    could_be,
     meant_package,
 )
-from harness.intake.versions.numbers import NAME, OTHER, PYTHON, Number, numbers_in, package_named
+from harness.intake.versions.claim import Claim, Source, named_claims
+from harness.intake.versions.cues import Stance, stance_of
+from harness.intake.versions.numbers import NAME, OTHER, PYTHON, Number, numbers_in
+from harness.intake.versions.owners import answered, asked_in, named_nearby, owned, owner_of_field
 from harness.intake.versions.passages import Kind, Passage
-from harness.intake.versions.stances import Stance, stances
+from harness.intake.versions.paths import claims_in_link, claims_in_paths
+from harness.intake.versions.stances import MAX_THINGS, stances
 
-
-class Source(IntEnum):
-    """Where a version stands. The lower, the likelier it is the one that the reporter ran."""
-
-    FIELD = 1
-    LIST = 2
-    TITLE = 3
-    INSTALL = 4
-    PROSE = 5
-    PATH = 6
-    LABEL = 7
-    # From here on it is inferred, and counts only where the report gives nothing better.
-    LINK = 8
-    LAYOUT = 9
-    ENVIRONMENT_NAME = 10
-
-
-@dataclass(frozen=True)
-class Claim:
-    """A version in a report."""
-
-    # Empty until a version with no name has been given to a package.
-    package: str
-    version: Version
-    source: Source
-    stance: Stance = Stance.NAMED
-    later: bool = False
-
-
-_NAME = re.compile(rf"(?ai){NAME}(?![\w-]|\.\w)")
-_LABEL = re.compile(rf"(?ai){NAME}(?: \w+)?[ ._]+versions?(?: used)?")
-_ASKS_VERSION = re.compile(rf"(?ai){NAME}\.(?:__version__|version\.VERSION|VERSION|version\(\))")
-_SHOWN_BY_PIP = re.compile(rf"(?ai)Name: {NAME}")
 _ONLY_NUMBERS = re.compile(
-    r"""(?:Out ?\[\d+\]: ?|[-=]?> ?)?(?:[('" ]*v?\d\.\d[\w.+-]*[)'",]*){1,4}"""
+    r"""(?:Out ?\[\d+\]: ?|[-=]?> ?)?(?:[('" ]*v?\d\.\d[\w.+-]*+[)'",]*){1,4}"""
 )
-_ABOUT_VERSIONS = re.compile(r"(?i)version|release|(?:up|down)grad|regression|nightly")
-_PLACE = re.compile(r"(?i)(?:^|\b(?:in|on|since|until|before|up to) |\bwork\w* (?:\w+ )?with )$")
+_ABOUT_VERSIONS = re.compile(
+    r"(?i)version|release|(?:up|down)grad|regression|nightly|older|earlier"
+)
+_PLACE = re.compile(
+    r"(?i)(?:^|\b(?:in|on|since|until|before|up to|back to|though|but|while) "
+    r"|\bwork\w* (?:\w+ )?with )$"
+)
 _IN_USE = re.compile(r"(?i)(?:^|\b(?:in|on|with|since|under|us(?:e|ing)|and|to) )$")
+_WRITTEN_BY = re.compile(
+    r"(?i)\b(?:saved|trained|created|exported)(?: it| \w+ model)? (?:with|in|on|using|by) $"
+)
 # What pip says of releases that it did not end up installing.
 _NOT_INSTALLED = re.compile(
     r"(?i)uninstall|existing installation|^(?:Collecting|Downloading|Using cached)|from versions:"
 )
 _SATISFIED = re.compile(rf"(?ai)Requirement already satisfied: {NAME}(?![\w-]).*\(([\w.+]+)\)$")
-_IN_PATH = re.compile(rf"(?ai)[/\\]{NAME}[-/]\d\.\d[\w.+]*(?=[-/\\])")
-_IN_LINK = re.compile(rf"(?ai)github\.com/[\w-]+/{NAME}/(?:blob|tree)/([vr]\d\.[\w.-]+)/")
 
 
 def claims_in(passages: Sequence[Passage], subject: str | None = None) -> list[Claim]:
@@ -75,67 +45,47 @@ def claims_in(passages: Sequence[Passage], subject: str | None = None) -> list[C
         found = list(_claims_of(passage, asked))
         claims += [replace(claim, later=passage.later) for claim in found]
         if passage.kind in (Kind.CODE, Kind.SHELL) or not found:
-            names = [*_ASKS_VERSION.findall(passage.text), *_SHOWN_BY_PIP.findall(passage.text)]
-            asked[:] = [*asked, *map(package_named, names)][-8:]
+            asked[:] = [*asked, *asked_in(passage.text)][-MAX_THINGS:]
     named = [claim for claim in claims if claim.package]
     nearby = list({(c.package, c.version.major): c for c in reversed(named)}.values())[::-1]
-    pythons = {claim.version.release[:2] for claim in named if claim.package == PYTHON}
-    owned = (
-        claim if claim.package else _owned(claim, nearby, subject, pythons) for claim in claims
-    )
+    pythons = {claim.version.release for claim in named if claim.package == PYTHON}
+    given = (claim if claim.package else owned(claim, nearby, subject, pythons) for claim in claims)
     return sorted(
-        (claim for claim in owned if claim.package),
-        key=lambda claim: (claim.source >= Source.LINK, claim.later, claim.source),
+        (claim for claim in given if claim.package),
+        key=lambda claim: (claim.source.is_a_hint, claim.later, claim.source, _is_passing(claim)),
     )
 
 
-def named_claims(text: str, source: Source) -> Iterator[Claim]:
-    """The versions in a text that have their package's name before them."""
-    for number in numbers_in(text):
-        owner = number.owner
-        if owner and owner != OTHER and (package := meant_package(owner, number.version)):
-            yield Claim(package, number.version, source)
+def _is_passing(claim: Claim) -> bool:
+    """Whether a sentence only names a version, which then ranks below one that is said to fail."""
+    return claim.source is Source.PROSE and claim.stance is not Stance.FAILS
 
 
 def _claims_of(passage: Passage, asked: list[str]) -> Iterator[Claim]:
     text = passage.text
     if passage.kind is Kind.LINK:
-        if link := _IN_LINK.search(text):
-            yield from named_claims(f"{link['name']} {link[2]}", Source.LINK)
+        yield from claims_in_link(text)
         return
-    yield from _from_paths(text)
+    yield from claims_in_paths(text)
     if satisfied := _SATISFIED.match(text):
         yield from named_claims(f"{satisfied['name']} {satisfied[2]}", Source.INSTALL)
     elif _NOT_INSTALLED.search(text):
         return
-    elif passage.kind is Kind.SHELL:
-        yield from named_claims(re.sub(r"[<>!]=?[\d.]+", "", text), Source.INSTALL)
-    elif passage.kind in (Kind.TITLE, Kind.PROSE):
+    elif passage.kind is Kind.SHELL or text.startswith("Successfully installed"):
+        stance = Stance.WORKS if passage.or_leads(Stance.NAMED) is Stance.WORKS else Stance.NAMED
+        pins = named_claims(re.sub(r"[<>!]=?[\d.]+", "", text), Source.INSTALL)
+        yield from (replace(pin, stance=stance) for pin in pins)
+    elif passage.is_words:
         yield from _from_words(passage, asked)
-
-
-def _from_paths(text: str) -> Iterator[Claim]:
-    """The versions that the paths in a line give, or hint at."""
-    if "/" not in text and "\\" not in text:
-        return
-    if named := ENVIRONMENT_NAME.search(text):
-        yield from named_claims(f"{named[1]} {named[2]}.{named[3]}", Source.ENVIRONMENT_NAME)
-    else:
-        for path in _IN_PATH.finditer(text):
-            claims = named_claims(path[0][1:].replace("/", "-"), Source.PATH)
-            yield from (claim for claim in claims if claim.package != PYTHON)
-    for pattern, package, versions in PATH_HINTS:
-        if pattern.search(text):
-            yield from (Claim(package, Version(version), Source.LAYOUT) for version in versions)
 
 
 def _from_words(passage: Passage, asked: list[str]) -> Iterator[Claim]:
     """The versions in a sentence, a line of a list, or the answer to a field."""
-    text = passage.text
-    numbers = [number for number in numbers_in(text) if number.owner != OTHER]
+    text = passage.text + ".x" * bool(passage.label and passage.text in ("1", "2", "3"))
+    numbers = [number for number in numbers_in(text) if number.owner != OTHER][:MAX_THINGS]
     if not numbers:
         return
-    field = _owner_of_field(passage.label, asked)
+    field = owner_of_field(passage.label, asked)
     is_output = bool(asked and not field and _ONLY_NUMBERS.fullmatch(text))
     has_built_version = any(not number.is_tag for number in numbers)
     source = Source.FIELD if field else _source_of(passage, numbers)
@@ -143,37 +93,33 @@ def _from_words(passage: Passage, asked: list[str]) -> Iterator[Claim]:
         if number.is_master or (number.is_tag and has_built_version):
             continue
         owner = number.owner or field
-        if not owner and is_output:
-            owner = _answered(asked, number.version)
+        if not owner and is_output and number.is_evident:
+            owner = answered(asked, number.version)
         if not owner:
             if not _is_a_version(number, numbers, stance, passage):
                 continue
-            owner = _named_nearby(text, number)
+            owner = named_nearby(text, number, numbers)
         package = meant_package(owner, number.version) if owner else ""
+        if package != owner and not number.owner:
+            package = ""
         # A generation is often named in passing, as in `the Keras 2 guide`.
         is_aside = len(number.version.release) == 1 and stance is Stance.NAMED
         if is_aside and source is Source.PROSE and not _IN_USE.search(text[: number.span[0]]):
             continue
         if package is not None and package != OTHER:
-            yield Claim(package, number.version, source, stance)
+            if _WRITTEN_BY.search(text, 0, number.span[0]):
+                yield Claim(package, number.version, Source.WRITER)
+            else:
+                yield Claim(package, number.version, source, _in_context(stance, passage))
 
 
-def _owner_of_field(label: str, asked: list[str]) -> str:
-    """The package whose version a field asks for, or OTHER. Empty if the label does not say."""
-    if named := _LABEL.search(label):
-        return package_named(named["name"])
-    if label.lower() == "version" and asked:
-        return asked.pop()
-    is_general = re.match(r"(?i)$|versions?|expected|describe|(?:package|library|\w+ed) ver", label)
-    return "" if is_general or "backend" in label.lower() else OTHER
-
-
-def _answered(asked: list[str], version: Version) -> str:
-    """The first package whose version was printed and could be this one. It is struck off."""
-    package = next((name for name in asked if could_be(name, version)), "")
-    if package:
-        asked.remove(package)
-    return package
+def _in_context(stance: Stance, passage: Passage) -> Stance:
+    """A stance on a version, once the field and the words that lead to it are allowed for."""
+    if stance is Stance.NAMED and "expected" in passage.label.lower():
+        return Stance.UNTRIED
+    if stance is Stance.NAMED and (labelled := stance_of(passage.label.lower())):
+        return labelled
+    return passage.or_leads(stance)
 
 
 def _source_of(passage: Passage, numbers: list[Number]) -> Source:
@@ -181,7 +127,9 @@ def _source_of(passage: Passage, numbers: list[Number]) -> Source:
         return Source.TITLE
     words = len(re.findall(r"[A-Za-z]{2,}", passage.text))
     is_exact = any(len(number.version.release) > 1 for number in numbers)
-    return Source.LIST if is_exact and words <= 2 * len(numbers) + 1 else Source.PROSE
+    is_entry = numbers[0].span[0] == 0 and ":" in passage.text[: numbers[0].span[1]]
+    is_list = is_entry or words <= 2 * len(numbers) + 1
+    return Source.LIST if is_exact and is_list else Source.PROSE
 
 
 def _is_a_version(number: Number, numbers: list[Number], stance: Stance, passage: Passage) -> bool:
@@ -193,25 +141,3 @@ def _is_a_version(number: Number, numbers: list[Number], stance: Stance, passage
     if any(other.owner for other in numbers) and is_judged:
         return number.version.minor > 0 or bool(_PLACE.search(text[: number.span[0]]))
     return is_judged and number.version.major > 1 and bool(_PLACE.search(text[: number.span[0]]))
-
-
-def _named_nearby(text: str, number: Number) -> str:
-    """The package that a sentence last gave a version for, or named, if this could be of it."""
-    owners = [n.owner for n in numbers_in(text[: number.span[0]]) if n.owner]
-    names = [package_named(name) for name in _NAME.findall(text[: number.span[0]])]
-    candidates = [*reversed(owners), *(name for name in reversed(names) if name in SUBJECTS)]
-    fitting = (n for n in candidates if n not in (OTHER, PYTHON) and could_be(n, number.version))
-    return next(fitting, "")
-
-
-def _owned(
-    claim: Claim, named: list[Claim], subject: str | None, pythons: set[tuple[int, ...]]
-) -> Claim:
-    """A version with no name, given to the framework that the report names such versions of."""
-    version = claim.version
-    if version.release[:2] in pythons or version.major == 0:
-        return claim
-    alike = [c.package for c in named if c.version.major == version.major]
-    usual = SUBJECTS if version.major > 2 else SUBJECTS[::-1]
-    candidates = [*sorted(set(alike) & {*SUBJECTS, subject}, key=alike.index), *usual]
-    return replace(claim, package=next((n for n in candidates if n and could_be(n, version)), ""))

@@ -9,7 +9,8 @@ from harness.frameworks.reported import FORM_SIGNS, SUBJECT_OF_REPOSITORY, SUBJE
 from harness.intake.setup import Mention, Setup
 from harness.intake.thread import Thread
 from harness.intake.versions.backends import backends_in
-from harness.intake.versions.claims import Claim, Source, claims_in, named_claims
+from harness.intake.versions.claim import Claim, Source, named_claims
+from harness.intake.versions.claims import claims_in
 from harness.intake.versions.device import device_in
 from harness.intake.versions.numbers import PYTHON
 from harness.intake.versions.passages import MAX_POST, reporters_passages

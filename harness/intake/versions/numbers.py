@@ -28,18 +28,19 @@ _SPELT = "|".join(
     for name in sorted([*PACKAGE_NAMES, PYTHON], key=lambda name: (-len(name), name))
 )
 # A package's name, which is not the end of a longer name.
-NAME = rf"(?<![\w.-])(?P<name>{_SPELT})"
+NAME = rf"(?<![a-z\d.-])(?<!\w_)(?P<name>{_SPELT})"
 
 _NUMBER = re.compile(
     r"(?ai)(?<![\d.])(?P<release>\d{1,2}(?:\.\d{1,3}){0,2})(?P<any>(?:\.[x*]){1,2}(?![a-z]))?"
     r"(?:[-._ ]?(?P<pre>rc|alpha|beta|(?<=\d)[ab](?=\d))[-.]?(?P<serial>\d{1,2})?(?![a-z]))?"
     r"(?:[-._ ]?(?P<dev>dev|nightly)[-.]?(?P<day>\d{1,14})?)?(?:\.post\d)?"
     r"(?:-(?P<commits>\d{1,7})-g[\da-f]{5,40})?(?:\+(?P<local>[a-z\d]{1,20}(?:\.[a-z\d]{1,20})?))?"
-    r"(?![a-z\d%]|\.\d)"
+    r"(?![a-z\d%]|\.\d|-preview)"
 )
 _NAME_BEFORE = re.compile(
-    rf"(?ai){NAME}(?:\[[\w,-]{{1,20}}\])?(?:'s)?(?: backend)?"
-    r"(?:[ ._(-]{1,3}(?:version|ver|release)s?(?:__|\.VERSION)?\)?(?: used| installed)?)?"
+    rf"(?ai){NAME}(?:\[[\w,-]{{1,20}}\]|-2\.0-preview)?(?:'s)?(?: backend)?"
+    r"(?:[ ._(-]{1,3}(?:version|ver|release)s?(?:__|\.VERSION|\(\))?\)?"
+    r"(?: used| installed| I(?:'m| am)? (?:use|using|have)| returns| gives| prints| shows)?)?"
     r"""(?P<glue>(?:[ :=|'"(\[@,~_-]|[<>]=?|->|\b(?:is|was|from|to|of|at)\b){0,9})[vr]?\.?$"""
 )
 # Between two numbers of one list.
@@ -51,7 +52,8 @@ _PLAIN_WORDS = re.compile(
     r"(?i)in|on|with|since|from|to|until|till|before|after|than|under|using|use[sd]?|and|or|but|of"
     r"|versions?|releases?|the|an?|for|also|while|whereas|both|nightly|latest|stable|tried|tested"
     r"|same|this|that|my|current|previous|older|newer|earlier|later|all|at|is|not|only|even|[vr]"
-    r"|works|worked|working|fails|failing|broken|good|bad|affected|affects|running|unlike"
+    r"|works|worked|working|fails|failing|broken|good|bad|affected|affects|running|unlike|unknown|preview|b"
+    r"|(?:al)?though|however|then|so|yet|now|as|like|between|except"
 )
 _UNIT = re.compile(r"(?i) ?(?:[kmg]i?b|m?s|sec\w*|times|x|hours?|minutes?|%)(?![\w.])")
 
@@ -87,7 +89,9 @@ def numbers_in(line: str) -> Iterator[Number]:
         done = last.span[1] if last else 0
         start = max(done, match.start() - 70)
         is_dotted = "." in match["release"] or bool(match["any"])
-        if not is_dotted and (match["release"] not in "123" or _UNIT.match(line, match.end())):
+        if not is_dotted and (
+            match["release"] not in ("1", "2", "3") or _UNIT.match(line, match.end())
+        ):
             continue
         named = _NAME_BEFORE.search(line, start, match.start())
         if named and "," in named["glue"]:
@@ -103,6 +107,8 @@ def numbers_in(line: str) -> Iterator[Number]:
             owner = last.owner
         elif _follows_another_name(line[start:begin]) or _UNIT.match(line, match.end()):
             owner = OTHER
+        if named and named["glue"].strip() in (":", "=") and _is_a_value(match, named[0]):
+            owner = OTHER
         if line.startswith(BUNDLED_SUFFIX, match.end()):
             owner = OTHER
         has_prefix = line[begin - 1 : begin] in ("v", "V")
@@ -112,6 +118,11 @@ def numbers_in(line: str) -> Iterator[Number]:
         span = (begin - has_prefix, match.end())
         last = Number(version, owner, span, is_evident, bool(match["commits"]))
         yield last
+
+
+def _is_a_value(number: re.Match[str], label: str) -> bool:
+    """Whether a number is rather a result that a script printed, as in `keras: 1.0`."""
+    return "ver" not in label.lower() and bool(re.fullmatch(r"\d\.0|[01]\.\d|\d\.\d{3}", number[0]))
 
 
 def _follows_another_name(before: str) -> bool:
@@ -128,7 +139,7 @@ def _version(match: re.Match[str], *, is_nightly: bool) -> Version:
     text = match["release"]
     # Commits after a release candidate's tag are those of the release itself.
     if match["pre"] and not int(match["commits"] or 0):
-        text += match["pre"] + (match["serial"] or "0")
+        text += ".0" * (2 - text.count(".")) + match["pre"] + (match["serial"] or "0")
     if match["dev"] or is_nightly:
         # Keras puts the hour after the day.
         text += f".dev{(match['day'] or '0')[:8]}"

@@ -7,15 +7,17 @@ from packaging.version import Version
 
 from harness.frameworks.packages import HEADLINE
 from harness.frameworks.reported import NIGHTLY_FIELD, SUBJECTS
-from harness.intake.versions.claims import Claim, Source
+from harness.intake.versions.claim import Claim, Source
+from harness.intake.versions.cues import Stance
 from harness.intake.versions.numbers import NAME, numbers_in, package_named
 from harness.intake.versions.passages import Kind, Passage
-from harness.intake.versions.stances import Stance, stances
+from harness.intake.versions.stances import stances
 
 MAX_PER_PACKAGE = 8
 
 _NEWEST = re.compile(
-    r"(?ai)\b(?:nightly|nightlies|master|main branch|(?<=at )HEAD|(?:latest|newest|most recent)"
+    r"(?ai)\b(?:nightly|nightlies|(?<!the )master(?! node)|(?:master|main) branch"
+    r"|(?<=at )HEAD|(?:latest|newest|most recent)"
     rf"(?= (?:stable |version|release|{NAME})|\W*$))\b"
 )
 _NAME = re.compile(rf"(?ai){NAME}(?!\w|\.\w)")
@@ -33,7 +35,7 @@ def failing_and_working(claims: Sequence[Claim]) -> tuple[list[Claim], list[Clai
         working += _most_exact(good)[:MAX_PER_PACKAGE]
 
     def likelihood(claim: Claim) -> tuple[bool, bool]:
-        return claim.package not in HEADLINE, claim.source >= Source.LINK
+        return claim.package not in HEADLINE, claim.source.is_a_hint
 
     return sorted(failing, key=likelihood), sorted(working, key=likelihood)
 
@@ -48,15 +50,15 @@ def packages_at_newest(passages: Sequence[Passage], main: str | None) -> tuple[s
         text = passage.text
         if field := NIGHTLY_FIELD.search(passage.label):
             packages += [package_named(field[1])] if text.lower().startswith("yes") else []
-        elif passage.kind in (Kind.TITLE, Kind.PROSE, Kind.SHELL):
+        elif passage.is_words or passage.kind is Kind.SHELL:
             words = list(_NEWEST.finditer(text))
-            said = stances(text, [word.span() for word in words]) if words else []
+            said = stances(text, [word.span() for word in words])
             if "-g" in text and any(number.is_master for number in numbers_in(text)):
                 packages.append(SUBJECTS[-1])
             for word, stance in zip(words, said, strict=True):
                 if stance in (Stance.FAILS, Stance.NAMED) and "uninstall" not in text:
                     near = text[max(0, word.start() - 14) : word.end() + 25]
-                    name = _NAME.search(near) or _NAME.search(passage.label)
+                    name = _NAME.search(near) or _NAME.search(passage.label) or _NAME.match(text)
                     packages.append(package_named(name["name"]) if name else main or "")
     return tuple(name for name in dict.fromkeys(packages) if name in HEADLINE or name == main)
 
@@ -78,18 +80,20 @@ def _sides(claims: list[Claim]) -> tuple[list[Claim], list[Claim]]:
         and not any(_covers(claim.version, other.version) for other in said_to_fail)
     ]
     named = [claim for claim in claims if claim.stance in (Stance.FAILS, Stance.NAMED)]
-    given = [claim for claim in named if claim.source < Source.LINK]
+    given = [claim for claim in named if not claim.source.is_a_hint]
     bad = [c for c in given if not any(_covers(other.version, c.version) for other in good)]
-    if not bad and (asked := [c for c in given if c.source is Source.FIELD]):
-        # The form asks which version has the bug, so what works there is something else.
+    if not bad and (asked := [c for c in given if c.source <= Source.LIST and not c.later]):
+        # The reporter lists it as their own, so what works there is something else.
         bad = asked
         good = [c for c in good if not any(_covers(c.version, b.version) for b in bad)]
     # What is said of `Keras 2` holds for the 2.15.0 that is named elsewhere.
     good += [claim for claim in given if claim not in bad]
     if all(len(claim.version.release) == 1 for claim in bad):
-        hints = [c for c in named if c.source >= Source.LINK]
+        hints = [c for c in named if c.source.is_a_hint]
         hints = [c for c in hints if not any(_covers(g.version, c.version) for g in good)]
         bad += [c for c in hints if not bad or any(_covers(b.version, c.version) for b in bad)]
+    else:
+        bad = [c for c in bad if len(c.version.release) > 1 or c.stance is Stance.FAILS]
     return bad, good
 
 

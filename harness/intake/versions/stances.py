@@ -1,69 +1,59 @@
 """What a sentence says of each thing in it: that the bug shows there, or that it does not.
 
-The things are versions, backends or devices. Each is replaced by one mark, so that the same
-rules of English serve for all of them.
+The things are versions, backends, devices or systems. Each is replaced by one mark, so that the
+same rules of English serve for all of them.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
 
-
-class Stance(Enum):
-    """What is said of a thing."""
-
-    FAILS = auto()
-    WORKS = auto()
-    # It is only named, which in a bug report is mostly where the bug was seen.
-    NAMED = auto()
-    # It is wished for, asked about or not tried.
-    UNTRIED = auto()
-
+from harness.intake.versions.cues import NEGATION, Cue, Stance, cues_in, stance_of
 
 MARK = "\x00"
-_OPPOSITE = {Stance.FAILS: Stance.WORKS, Stance.WORKS: Stance.FAILS, Stance.NAMED: Stance.WORKS}
+# With more than this, a line is a listing and not a sentence.
+MAX_THINGS = 16
 
-_CUE = re.compile(
-    r"\b(?:(?P<works>(?<!'m )(?<!am )(?<!while )(?<!when )(?<!we are )(?<!^)working"
-    r"|(?<!\bi )(?<!\bwe )work(?:s|ed)?(?![- ]?around)|fine(?![- ]?tun)|ok(?:ay)?|good|unaffected"
-    r"|correct(?:ly)?|properly|as expected|succe(?:ed(?:s|ed)?|ss(?:ful(?:ly)?)?)|accepts?|handles"
-    r"|(?<!is )(?<!are )pass(?:es|ed)?(?! (?:an?|the|it|to|as)\b)|fix(?:es|ed)|(?:re)?solve[sd]"
-    r"|(?:goes|went) away|disappear(?:s|ed)?|gone|normal(?:ly)?(?! [a-z])|help(?:s|ed)|(?<=not )help"
-    r"|(?<=n't )(?:help|fix|solve|run|load)|(?<=not )(?:fix|solve|run|load)|(?<=is )right"
-    r"|(?<=n't )supported|(?<=not )supported|(?<=able )to(?! repro))"
-    r"|(?P<fails>fail(?:s|ed|ing|ures?)?|[a-z]{0,30}errors?|crash(?:es|ed|ing)?|br(?:eaks?|oken?)"
-    r"|bug(?:s|gy)?|issues?|problems?|wrong(?:ly)?|incorrect(?:ly)?|raise[sd]?|thr(?:ows?|own|ew)"
-    r"|exceptions?|segfaults?|abort(?:s|ed)?|hangs?|freezes|nans?|leak(?:s|ing)?|slow(?:er)?|oom"
-    r"|regress(?:ion|ed)|occur(?:s|red)?|happen(?:s|ed|ing)?|appears?|persists?|exists?"
-    r"|affect\w{0,3}"
-    r"|repro(?:duc\w{1,5})?|warnings?|rejects?|refuse[sd]|bad|(?:see|get) (?:this|it)|the case"
-    r"|cannot(?! repro)|can't(?! repro)|unable(?! to repro)|present|observed?))\b"
-    r"|(?P<tick>[✅✔✓])|(?P<cross>[❌✗✘])"
-)
-_NEGATION = r"(?:\b(?:not|no|never|without|cannot|unable|stop(?:s|ped)|neither|nor|none)|n't)\b"
-_NEGATED = re.compile(rf"(?:{_NEGATION}(?! only)|\b(?:doesnt|dont|didnt))(?: [\w']+){{0,3}} $")
-_DENIED_AFTER = re.compile(r"\??:? no\b(?! \w)")
-_BARE_NEGATION = re.compile(rf"{_NEGATION}|\b(?:unlike|except)\b")
-_UNTRIED = re.compile(
-    r"\b(?:should|would|supposed to|expect(?:s|ing)?|hope|please|will be|maybe|whether|wonder\w*"
-    r"|(?:not|n't|never) (?:yet )?(?:been )?(?:tri|test|check)(?:ed)?|(?:not|n't) try|untested"
-    r"|(?:not|n't) (?:know|sure)|requires?|(?:can't|cannot) (?:up|down)grade|removed in)\b"
-)
 _CONTRAST = re.compile(
-    r"(\b(?:but|however|whereas|while|(?:al)?though|yet|(?=unlike|except))\b|;| - |[(]|[)])"
+    r"\b(?:but|however|whereas|while|(?:al)?though|yet)\b|\b(?=unlike|except)|[;()]| - (?=.{20})"
 )
-_PAUSE = re.compile(r",|\b(?:and|or|so|because|which|where)\b")
+_PAUSE = re.compile(r",|\b(?:and|or|so|because|where)\b")
+_DENIAL = re.compile(rf"{NEGATION}|\b(?:unlike|except)\b")
+# A contrast that borrows its verb, as in `but not on 2.15` or `2.16 does not`.
+_ELLIPSIS = re.compile(
+    rf"(?:\bnot|unlike|except)(?: (?:so|in|on|with|for|the|when|using|under|an?)){{0,3}}"
+    rf"[ \"']+{MARK}|(?:\bnot|n't)(?: anymore)?\W*$"
+    rf"|{MARK} (?:did|does|is|was)\W*$"
+)
 _MOVED = re.compile(
-    r"\b(?:(?P<back>downgrad|revert|roll(?:ed|ing)? ?back|(?<= )back(?= to)|pinn)"
+    r"\b(?:(?P<back>downgrad|revert|roll(?:ed|ing)? ?back|back(?= to)|pinn)"
     r"|upgrad|updat|migrat|switch|mov(?:e|ing)|bump|port(?:ed|ing)|went|going)"
 )
-_STILL = re.compile(r"\b(?:still|same|both|persists?|too|as well|either|also)\b")
+# Other ways to say that the bug came with a move.
+_STEP = re.compile(
+    rf"{MARK} ?(?:-+>|=>|→) ?{MARK}"
+    rf"|(?:introduced|changed|broke|regress\w+)(?: \w+)? between {MARK} and {MARK}"
+)
+# `It runs on A, but` is praise, though `it runs on A` alone is not.
+_RUNS_BUT = re.compile(rf"\b(?:runs|ran)(?= (?:in|on|with) (?:the )?{MARK}(?: \w+)?,? but\b)")
+# That nothing is raised may be the very bug.
+_SILENCE = re.compile(r"(?:not|n't) (?:raise|throw)|\bno (?:\w+ )?message|\b(?:missing|silently)\b")
+_QUESTION = re.compile(r"(?:is|was|does|did|has|can|will) .*\?$")
+_STILL = re.compile(
+    r"\b(?:still|same (?:err|iss|prob|res|thing)\w+|both|persists?|as well|either)\b"
+)
 _PAST = re.compile(r"\b(?:worked|used to|was|were|did|previous\w*|earlier|older|before|now)\b")
-_TIGHT_BEFORE = re.compile(r"(?: [a-z]+){0,3} (?:in|on|with|for|under|using)(?: the)?[ \"']+")
+_CONDITIONAL = re.compile(r"\b(?:if|once|only when|unless|instead)\b")
+# Between a cue and the thing that it is said of: `works fine with the`.
+_BOND = re.compile(r"(?: [a-z]+){0,3} (?:in|on|with|for|under|using)(?: the)?[ \"']+")
 # The thing is the first one on the other side of a boundary, as in `worked before 2.16`.
 _BOUNDARY = re.compile(
-    r"(?:\b(?:before|prior to|below|above|(?:older|newer|earlier) than)|[<>]) ?$"
+    r"(?:\b(?:before|prior to|below|above|(?:old|new|earli|lat)er than)|[<>]) ?$"
+)
+# The thing is the standard that the bug falls short of.
+_STANDARD = re.compile(
+    r"\b(?:(?:slower|worse|more \w+) than|compared (?:to|with)|(?:as|like)(?: it \w+)? (?:in|with))"
+    r"(?: in| on| with)? $"
 )
 
 
@@ -81,132 +71,112 @@ class _Phrase:
 
 def stances(sentence: str, spans: Sequence[tuple[int, int]]) -> list[Stance]:
     """The stance of a sentence on each of these parts of it, which are in order and apart."""
+    if not 0 < len(spans) <= MAX_THINGS:
+        return [Stance.NAMED] * len(spans)
     edges = [0, *(edge for span in spans for edge in span), len(sentence)]
     between = (sentence[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
     text = MARK.join(part.replace(MARK, " ").lower() for part in between)
-    clauses = _clauses(text)
-    found: list[Stance] = []
-    before = Stance.NAMED
-    for clause in clauses:
-        phrases = [_Phrase(part, _stance_of(part)) for part in _PAUSE.split(clause)]
-        for at, phrase in enumerate(phrases):
-            if phrase.stance is None and _BARE_NEGATION.search(phrase.text):
-                phrase.stance = _elliptic(phrase.text, before)
-            if phrase.stance is None and MARK in phrase.text:
-                phrase.stance = _inherited(phrases, at)
-            found += _stances_in(phrase, text)
-            before = phrase.stance or before
+    text = _RUNS_BUT.sub("works", _STEP.sub(f"going from {MARK} to {MARK}", text))
+    phrases = list(_phrases(text))
+    found = [stance for phrase in phrases for stance in _stances_in(phrase, text)]
+    if set(found) == {Stance.WORKS} and _contrast_is_elsewhere(phrases, text):
+        return [Stance.NAMED] * len(found)
+    if _QUESTION.match(text):
+        return [Stance.UNTRIED if stance is Stance.WORKS else stance for stance in found]
     return found
 
 
-def says_it_works(sentence: str) -> bool:
-    """Whether a sentence says that something works, or mends the bug."""
-    return any(stance is Stance.WORKS for _, stance in _cues(sentence.lower()))
+def _phrases(text: str) -> Iterator[_Phrase]:
+    """A sentence's phrases, each with the stance that it has or takes from its neighbours."""
+    before = Stance.NAMED
+    for clause in _clauses(text):
+        phrases = [_Phrase(part, stance_of(part)) for part in _PAUSE.split(clause)]
+        for at, phrase in enumerate(phrases):
+            if phrase.stance is None and _ELLIPSIS.search(phrase.text):
+                phrase.stance = before.opposite
+            elif phrase.stance is None and re.search(r"\bnot\b|n't|^ ?only ", phrase.text):
+                phrase.stance = Stance.FAILS
+            elif phrase.stance is None and MARK in phrase.text:
+                phrase.stance = _inherited(phrases, at)
+            before = phrase.stance or before
+            yield phrase
 
 
 def _clauses(text: str) -> list[str]:
     """The parts of a sentence between words of contrast. A list in brackets is no part apart."""
     text = re.sub(
-        r"\(([^()]*)\)",
-        lambda m: m[0] if _cues(m[1]) or _BARE_NEGATION.search(m[1]) else f" {m[1]} ",
-        text,
+        r"\(([^()]*)\)", lambda m: m[0] if cues_in(m[1]) or _DENIAL.search(m[1]) else m[1], text
     )
     text = re.sub(rf"{MARK} ?\(([^(){MARK}]{{1,20}})\)", rf"{MARK} \1;", text)
-    return [" ".join(clause.split()) for clause in _CONTRAST.split(text)[::2]]
-
-
-def _cues(text: str) -> list[tuple[re.Match[str], Stance]]:
-    """The words in a phrase that say whether the bug shows, and what each says."""
-    cues: list[tuple[re.Match[str], Stance]] = []
-    for cue in _CUE.finditer(text):
-        stance = Stance.WORKS if cue["works"] or cue["tick"] else Stance.FAILS
-        before = text[max(0, cue.start() - 50) : cue.start()]
-        if _NEGATED.search(before) or _DENIED_AFTER.match(text, cue.end()):
-            stance = _OPPOSITE[stance]
-        cues.append((cue, stance))
-    return cues
-
-
-def _stance_of(phrase: str) -> Stance | None:
-    """The stance of a phrase by its own words, if they give one."""
-    if _UNTRIED.search(phrase):
-        return Stance.UNTRIED
-    cues = _cues(phrase)
-    # A verb outweighs a noun, as in `fixes the error` and `the problem does not occur`.
-    verbs = [s for cue, s in cues if cue["works"] or s is Stance.WORKS]
-    if verbs and cues[0][0][0].startswith(("fail", "cannot", "can't", "unable", "crash")):
-        return cues[0][1]
-    return verbs[0] if verbs else Stance.FAILS if cues else None
-
-
-def _elliptic(phrase: str, before: Stance) -> Stance | None:
-    """The stance of a denial with no verb, as in `but not on 2.15` or `2.16 does not`."""
-    short = rf"(?:not|unlike|except)(?: \w+){{0,3}}[ \"']+{MARK}|(?:not|n't)(?: anymore)?\W*$"
-    return _OPPOSITE.get(before) if re.search(short, phrase) else Stance.FAILS
+    return [" ".join(clause.split()) for clause in _CONTRAST.split(text)]
 
 
 def _inherited(phrases: list[_Phrase], at: int) -> Stance | None:
     """The stance that a phrase takes from a list that it continues, or from the words after it."""
+    phrase, later = phrases[at], phrases[at + 1 :]
     earlier = phrases[at - 1] if at else None
-    if earlier and earlier.stance and MARK in earlier.text and phrases[at].is_list_item:
-        starts_anew = re.match(r" ?(?:in|on|with) ", phrases[at].text) and phrases[at + 1 :]
-        if not starts_anew or MARK in phrases[at + 1].text:
+    if earlier and earlier.stance and MARK in earlier.text and phrase.is_list_item:
+        starts_anew = re.match(r" ?(?:in|on|with) ", phrase.text) and later
+        if not starts_anew or MARK in later[0].text:
             return earlier.stance
-    for later in phrases[at + 1 :]:
-        if later.stance:
-            is_own_clause = MARK in later.text and not phrases[at].is_list_item
-            return None if is_own_clause else later.stance
+    following = next((other for other in later if other.stance), None)
+    if following and (MARK not in following.text or phrase.is_list_item):
+        return following.stance
     return None
 
 
-def _stances_in(phrase: _Phrase, sentence: str) -> list[Stance]:
+def _stances_in(phrase: _Phrase, sentence: str) -> Iterator[Stance]:
     """The stance on each thing in a phrase, which words such as `from` and `before` may turn."""
-    found = []
-    cues = _cues(phrase.text)
+    cues = [cue for cue in cues_in(phrase.text) if not cue.is_noun]
+    stance = phrase.stance or Stance.NAMED
     for mark in re.finditer(MARK, phrase.text):
         before = phrase.text[: mark.start()]
-        stance = phrase.stance or Stance.NAMED
-        if stance is Stance.UNTRIED:
-            pass
+        if _STANDARD.search(before) and not _STILL.search(before):
+            yield Stance.WORKS
+        elif stance is Stance.UNTRIED:
+            yield stance
         elif moved := _MOVED.search(before):
-            stance = _after_move(stance, before, sentence, back=bool(moved["back"]))
+            yield _after_move(stance, before, sentence, back=bool(moved["back"]))
         elif _BOUNDARY.search(before):
-            stance = Stance.FAILS if stance is Stance.WORKS else Stance.UNTRIED
-        elif phrase.text.count(MARK) > 1 and len({s for _, s in cues}) > 1:
-            stance = _nearest(cues, mark.start(), leading=cues[0][0].start() < len(before))
-        elif stance is Stance.WORKS and _contrast_is_elsewhere(before, sentence):
-            stance = Stance.NAMED
-        found.append(stance)
-    return found
+            yield Stance.FAILS if stance is Stance.WORKS else Stance.UNTRIED
+        elif phrase.text.count(MARK) > 1 and len({cue.stance for cue in cues}) > 1:
+            yield _nearest(cues, phrase.text, mark.start())
+        else:
+            yield stance
 
 
-def _nearest(cues: list[tuple[re.Match[str], Stance]], at: int, *, leading: bool) -> Stance:
-    """The stance of the last cue before a place if cues lead, or else of the first after it."""
-    if leading:
-        return [stance for cue, stance in cues if cue.start() < at][-1]
-    return next(stance for cue, stance in cues if cue.start() > at)
+def _nearest(cues: list[Cue], phrase: str, at: int) -> Stance:
+    """The stance of the cue before a thing, or of the one after it if the things come first."""
+    before = [cue for cue in cues if cue.start < at]
+    after = [cue for cue in cues if cue.start > at]
+    cues_lead = cues[0].start < phrase.index(MARK)
+    return (before[-1] if cues_lead or not after else after[0]).stance
 
 
 def _after_move(stance: Stance, before: str, sentence: str, *, back: bool) -> Stance:
     """The stance on one end of an upgrade or a downgrade. `stance` is that of its phrase."""
+    is_unchanged = _STILL.search(sentence)
     if stance is Stance.NAMED:
-        is_mended = back and not _STILL.search(sentence)
-        stance = Stance.WORKS if is_mended else Stance.FAILS
+        stance = Stance.WORKS if back and not is_unchanged else Stance.FAILS
     if not re.search(r"\bfrom(?! .*\bto\b)", before):
         return stance
-    return Stance.FAILS if _STILL.search(sentence) else _OPPOSITE[stance]
+    return Stance.FAILS if is_unchanged else stance.opposite
 
 
-def _contrast_is_elsewhere(before: str, sentence: str) -> bool:
-    """Whether what works and what fails differ in something other than the thing.
+def _contrast_is_elsewhere(phrases: list[_Phrase], sentence: str) -> bool:
+    """Whether what works and what fails differ in something other than the things.
 
     So it is in `On 3.6 it works eagerly, but fails when compiled`.
     """
-    if sentence.count(MARK) > 1 or _PAST.search(sentence):
+    before = sentence[: sentence.index(MARK)]
+    is_bound = any(_BOND.fullmatch(before, cue.end) for cue in cues_in(before))
+    if _PAST.search(sentence) or _MOVED.search(before):
         return False
-    if any(_TIGHT_BEFORE.fullmatch(before, cue.end()) for cue, _ in _cues(before)):
+    if _SILENCE.search(sentence):
+        return True
+    if is_bound:
         return False
-    is_conditional = re.search(r"\b(?:if|once|only when|unless|instead)\b", sentence)
-    others = [clause for clause in _clauses(sentence) if MARK not in clause]
-    fails = (_stance_of(c) is Stance.FAILS or _BARE_NEGATION.search(c) for c in others)
-    return (bool(is_conditional) and not before.strip().startswith("if")) or any(fails)
+    if _CONDITIONAL.search(sentence, len(before)) or re.search(r"\bbut not\b", sentence):
+        return True
+    first = next(at for at, phrase in enumerate(phrases) if MARK in phrase.text)
+    return any(phrase.stance is Stance.FAILS for phrase in phrases[first:])

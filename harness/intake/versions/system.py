@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from harness.intake.versions.cues import Stance
 from harness.intake.versions.passages import Kind, Passage
-from harness.intake.versions.stances import Stance, stances
+from harness.intake.versions.stances import stances
 
 # Cells run on the last of these.
 _SYSTEMS = {
@@ -37,8 +38,8 @@ def system_in(passages: Sequence[Passage]) -> str:
         text = passage.text
         if passage.kind is Kind.LOG:
             particular += [name for name, sign in _IN_LOG.items() if sign.search(text)]
-        matches = list(_SYSTEM.finditer(text)) if passage.kind in (Kind.TITLE, Kind.PROSE) else []
-        said = stances(text, [match.span() for match in matches]) if matches else []
+        matches = list(_SYSTEM.finditer(text)) if passage.is_words else []
+        said = stances(text, [match.span() for match in matches])
         for match, stance in zip(matches, said, strict=True):
             name = match.lastgroup or ""
             if name == _OURS:

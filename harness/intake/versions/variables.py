@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 
 from harness.frameworks.variables import REPORTABLE_VARIABLES
+from harness.intake.versions.cues import Stance
 from harness.intake.versions.passages import Kind, Passage
-from harness.intake.versions.stances import Stance, says_it_works, stances
+from harness.intake.versions.stances import stances
 
 _SETTING = re.compile(
     rf"""\b({"|".join(REPORTABLE_VARIABLES)})(?: ?= ?| (?:is )?(?:set )?to )"""
@@ -19,16 +20,15 @@ def variables_in(passages: Sequence[Passage]) -> dict[str, str]:
     """The known variables that the report sets to plain values, other than as a workaround."""
     needed: dict[str, str] = {}
     mending = set()
-    words = [p for p in passages if p.kind in (Kind.TITLE, Kind.PROSE, Kind.SHELL) and not p.later]
-    for at, passage in enumerate(words):
+    for passage in passages:
+        if passage.later or not (passage.is_words or passage.kind is Kind.SHELL):
+            continue
         settings = list(_SETTING.finditer(passage.text))
-        said = stances(passage.text, [match.span() for match in settings]) if settings else []
+        said = stances(passage.text, [match.span() for match in settings])
         for match, stance in zip(settings, said, strict=True):
             name, value = match[1], match[2] or match[3] or match[4]
-            # A command gets its sense from the sentence that leads to it.
-            lead = words[at - 1].text if at and passage.kind is Kind.SHELL else ""
-            is_advice = _ADVICE.search(f"{lead} {passage.text}") or says_it_works(lead)
-            if is_advice or stance in (Stance.WORKS, Stance.UNTRIED):
+            is_advice = _ADVICE.search(f"{passage.lead} {passage.text}")
+            if is_advice or passage.or_leads(stance) in (Stance.WORKS, Stance.UNTRIED):
                 mending.add((name, value))
             elif re.fullmatch(REPORTABLE_VARIABLES[name], value, re.ASCII):
                 needed.setdefault(name, value)
