@@ -94,6 +94,8 @@ TF_LOG = "2024-01-02 03:04:05.678901: "
         "strategy = tf.distribute.MirroredStrategy()",
         "x = x.to('cuda')",
         "UnimplementedError: Graph execution error:\n\nGPU pooling has no deterministic kernel.",
+        "UnimplementedError: Graph error:\n\nDetected at node a:\nGPU ops do not yet exist.",
+        "GPU kernels do not yet have this.",
         "InternalError: CUDNN_STATUS_EXECUTION_FAILED",
         "InvalidArgumentError: {{node a_device_/job:localhost/task:0/device:GPU:0}} too big",
         "W0000 00:00:1705.47 16 graph_launch.cc:671] Falling back",

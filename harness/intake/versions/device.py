@@ -55,10 +55,12 @@ def device_in(passages: Sequence[Passage]) -> tuple[str, bool]:
         return "", False
     if words := said.get((False, Stance.FAILS)) or said.get((True, Stance.WORKS)):
         return shortened(words, MAX_LENGTH), False
+    if failure := next(_failures(passages), ""):
+        return shortened(failure, MAX_LENGTH), False
     if (False, Stance.WORKS) in said or uses_cpu or any(map(HIDDEN_IN_CODE.search, code)):
         return "", False
-    if signs := [*used, *_failures(passages)]:
-        return shortened(signs[0], MAX_LENGTH), False
+    if used:
+        return used[0], False
     listed = next(filter(None, map(_listed_in, passages)), "")
     return shortened(listed, MAX_LENGTH), bool(listed)
 

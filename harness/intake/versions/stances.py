@@ -15,7 +15,8 @@ MARK = "\x00"
 MAX_THINGS = 16
 
 _CONTRAST = re.compile(
-    r"\b(?:but|however|whereas|while|(?:al)?though|yet)\b|\b(?=unlike|except)|[;()]| - (?=.{20})"
+    r"\b(?:but|however|whereas|while|(?:al)?though|(?<!not )(?<!n't )yet)\b"
+    r"|\b(?=unlike|except)|[;()]| - (?=.{20})"
 )
 _PAUSE = re.compile(r",|\b(?:and|or|so|because|where)\b")
 _DENIAL = re.compile(rf"{NEGATION}|\b(?:unlike|except)\b")
