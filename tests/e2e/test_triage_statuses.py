@@ -1,0 +1,206 @@
+"""Each status of `triage`, on a stand-in Keras whose functions break and mend between releases."""
+
+import json
+
+import pytest
+from support.index import Index
+from support.project import Project
+from support.standins import KERAS, keras_files, publish_standins
+
+# The stand-in's releases are 2.15.0, 3.0.4, 3.3.3, 3.5.0, 3.6.0, 3.7.0 and 3.8.0.
+OPS = """
+import keras
+from keras import backend
+
+V = keras.__version__
+
+def fail(kind, message, when):
+    if when:
+        raise kind(message)
+
+def tile():
+    fail(ValueError, "Repeats must be a tuple of whole numbers", V < "3.7")
+
+def stack():
+    fail(ValueError, "Cannot stack tensors along a ragged axis", V >= "3.6")
+
+def pad():
+    fail(ValueError, "The rank of paddings does not fit the input", V < "3.6")
+    fail(TypeError, "pad() no longer takes a plain width", True)
+
+def load():
+    fail(ValueError, "Layer node index is out of its bounds", V < "3.5")
+    fail(KeyError, "no such group in the archive", V < "3.8")
+
+def eye():
+    fail(RuntimeError, "An abstract size was met where a number is needed", backend.backend() == "jax")
+
+def roll():
+    import jax
+    fail(ValueError, "The shift has no concrete value to roll by", jax.__version__ < "0.4.38")
+
+def half(x):
+    return x / 2 if V >= "3.6" else x * 1.5
+
+def third(x):
+    return x * 1.25 if V < "3.6" else x * 7.75
+"""
+
+
+def report(code, version="Keras 3.3.3", says=""):
+    return (
+        f"# Something goes wrong\n\n{version}\n\n```python\nimport keras\n{code}\n```\n\n{says}\n"
+    )
+
+
+def log(error):
+    return f'```\nTraceback (most recent call last):\n  File "a.py", line 2\n{error}\n```'
+
+
+TILE = log("ValueError: Repeats must be a tuple of whole numbers")
+STACK = log("ValueError: Cannot stack tensors along a ragged axis")
+REPORTS = {
+    "mended": report("keras.ops.tile()", says=TILE),
+    "no_version": report("keras.ops.tile()", "", TILE),
+    "by_tensorflow": report("keras.ops.tile()", "TensorFlow version: 2.16.1", TILE),
+    "regression": report("keras.ops.stack()", "Keras 3.7.0. It worked on Keras 3.0.4.", STACK),
+    "reworked": report(
+        "keras.ops.pad()", says=log("ValueError: The rank of paddings does not fit the input")
+    ),
+    "detour": report(
+        "keras.ops.load()", says=log("ValueError: Layer node index is out of its bounds")
+    ),
+    "vague": report("keras.ops.eye()", says="This fails on JAX. It works on TensorFlow."),
+    "vague_everywhere": report("keras.ops.pad()", "Keras 3.7.0", "This fails."),
+    "backends_fault": report(
+        "keras.ops.roll()",
+        "Keras 3.6.0, with the JAX backend",
+        log("ValueError: The shift has no concrete value to roll by"),
+    ),
+    "wrong_value": report(
+        'print("half:", keras.ops.half(5))', says="Actual: `half: 7.5`\nExpected: `half: 2.5`"
+    ),
+    "third_value": report(
+        'print("third:", keras.ops.third(6))', says="Actual: `third: 7.5`\nExpected: `third: 2.0`"
+    ),
+    "never_shown": report("keras.ops.half(1)", says=TILE),
+    "on_a_gpu": report("keras.ops.half(1)", says=f"It happens only on my GPU.\n\n{TILE}"),
+    "faulty": report("keras.ops.pad()", says=TILE),
+    "fragment": report("keras.ops.half(my_data)", says=TILE),
+    "no_script": "# It crashes\n\nKeras 3.6.0 crashes when I train my model.\n",
+}
+
+
+@pytest.fixture(scope="module")
+def triaged(tmp_path_factory):
+    with Index() as index:
+        publish_standins(index)
+        for version, day in KERAS.items():
+            files = keras_files(version) | {"keras/ops.py": OPS}
+            files["keras/__init__.py"] += "from keras import ops\n"
+            index.publish("keras", version, day, files, ["packaging"])
+        project = Project(tmp_path_factory.mktemp("triage"), index)
+        for name, text in REPORTS.items():
+            project.write(f"issues/{name}.md", text)
+        done = project.cli("triage", "issues", "--json")
+        assert done.returncode == 0, done.stderr
+        issues = json.loads(done.stdout)["issues"]
+        yield project, {one["source"].removeprefix("issues/")[:-3]: one for one in issues}
+        project.close()
+
+
+@pytest.fixture
+def answers(triaged):
+    return triaged[1]
+
+
+def part(answer, *keys):
+    return {key: answer[key] for key in keys}
+
+
+@pytest.mark.parametrize("name", ["mended", "no_version", "by_tensorflow"])
+def test_a_fix_is_found_however_the_version_was_given(answers, name):
+    assert part(answers[name], "status", "package", "last_bad", "fixed_in") == {
+        "status": "fixed",
+        "package": "keras",
+        "last_bad": "3.6.0",
+        "fixed_in": "3.7.0",
+    }
+
+
+def test_an_open_bug_has_the_release_that_brought_it(answers):
+    assert part(answers["regression"], "status", "reported", "last_good", "first_bad") == {
+        "status": "open",
+        "reported": "3.7.0",
+        "last_good": "3.5.0",
+        "first_bad": "3.6.0",
+    }
+
+
+def test_another_error_on_the_newest_is_no_fix(answers):
+    assert part(answers["reworked"], "status", "last_bad", "fixed_in", "instead") == {
+        "status": "changed",
+        "last_bad": "3.5.0",
+        "fixed_in": None,
+        "instead": "TypeError: pad() no longer takes a plain width",
+    }
+
+
+def test_releases_that_fail_in_another_way_are_not_where_it_was_fixed(answers):
+    assert part(answers["detour"], "last_bad", "fixed_in") == {
+        "last_bad": "3.3.3",
+        "fixed_in": "3.8.0",
+    }
+
+
+def test_a_failure_with_no_message_counts_only_if_the_script_works_elsewhere(answers):
+    assert part(answers["vague"], "status", "backend") == {"status": "open", "backend": "jax"}
+    assert answers["vague_everywhere"]["status"] == "needs-info"
+
+
+def test_a_fix_that_comes_with_the_backend_says_so(answers):
+    assert "comes with JAX (0.4.33 to 0.4.38)" in " ".join(answers["backends_fault"]["caveats"])
+
+
+def test_a_wrong_value_is_fixed_only_by_the_expected_one(answers):
+    assert answers["wrong_value"]["fixed_in"] == "3.6.0"
+    assert answers["third_value"]["status"] == "changed"
+
+
+@pytest.mark.parametrize(
+    ("name", "status"),
+    [
+        ("never_shown", "not-reproduced"),
+        ("on_a_gpu", "needs-gpu"),
+        ("faulty", "needs-info"),
+        ("fragment", "needs-info"),
+        ("no_script", "needs-info"),
+    ],
+)
+def test_a_bug_that_never_showed_is_never_fixed(answers, name, status):
+    assert part(answers[name], "status", "last_bad", "fixed_in") == {
+        "status": status,
+        "last_bad": None,
+        "fixed_in": None,
+    }
+
+
+def test_the_reply_to_a_fragment_names_what_it_lacks(triaged):
+    project, answers = triaged
+    assert "my_data" in (project.path / answers["fragment"]["reply"]).read_text()
+
+
+def test_run_gives_the_written_script_the_same_verdicts(triaged):
+    project, answers = triaged
+    releases = ("--env", "keras==3.6.0", "--env", "keras==3.7.0")
+    cells = project.run(answers["mended"]["script"], *releases, "--out", "again")
+    assert [cell["verdict"] for cell in cells] == ["reproduced", "clean"]
+
+
+def test_a_spent_budget_is_no_answer_and_is_taken_up_again(triaged):
+    project, _ = triaged
+    command = ("triage", "issues/regression.md", "--json", "--out", "hurried")
+    hurried = json.loads(project.cli(*command, "--budget", "0.001").stdout)["issues"][0]
+    assert part(hurried, "status", "complete") == {"status": "untested", "complete": False}
+    again = json.loads(project.cli(*command, "--no-bisect").stdout)["issues"][0]
+    assert again["status"] == "open"
