@@ -18,6 +18,12 @@ def download_in(code: str) -> str | None:
     return match[0].rstrip("(") if match else None
 
 
+# Words by which a report says that its bug is in a download, or in drawing.
+ABOUT_DOWNLOADS = re.compile(
+    r"(?i)load_data|download|URL fetch|tfds|\bdatasets\.\w|pre-?trained|imagenet|certificate"
+)
+ABOUT_PLOTTING = re.compile(r"(?i)plot_model|model_to_dot|pydot|graphviz|matplotlib|seaborn")
+
 # The patterns below match the whole dotted name of a thing, by whichever path it was imported.
 KERAS_PATH = r"(?:keras|tf_keras|keras_core|tensorflow)(?:\.\w+)*"
 KERAS_DATASET = re.compile(

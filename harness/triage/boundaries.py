@@ -7,11 +7,10 @@ from packaging.version import Version
 
 from harness.bisect.search import bisect_from
 from harness.frameworks.names import proper_name
-from harness.frameworks.usage import KERAS, TENSORFLOW, can_swap_keras
 from harness.judge.outcome import Outcome
 from harness.text import some_of
 from harness.triage.assessment import Showing
-from harness.triage.places import Place, Releases
+from harness.triage.places import Releases
 from harness.triage.runs import Run, Runs, patience_after
 
 # More at a time would build more environments than the time saved is worth.
@@ -48,10 +47,9 @@ class Span:
         before = [v for v in (*self.showing("right"), *self.showing("other")) if v < first_bad]
         return max(before) if before and max(before) in self.showing("right") else None
 
-    def before(self, version: Version) -> Run:
-        """The run of the nearest earlier release that could be tested."""
-        tested = (v for v, run in self.runs.items() if v < version and run.showing != "untested")
-        return self.runs[max(tested)]
+    def before(self, version: Version) -> Version:
+        """The nearest earlier release that could be tested."""
+        return max(v for v, run in self.runs.items() if v < version and run.showing != "untested")
 
 
 def search(low: Run, high: Run, package: str, runs: Runs, releases: Releases) -> Span:
@@ -90,48 +88,14 @@ def _sides(span: Span) -> set[Version]:
     bad = span.showing("bug")
     sides = {bad[0], bad[-1], span.fixed_in, span.last_good}
     if fixed_in := span.fixed_in:
-        sides |= {v for v, run in span.runs.items() if run is span.before(fixed_in)}
+        sides.add(span.before(fixed_in))
     return {version for version in sides if version}
 
 
-def package_that_changed(shown: Run, newest: Run, runs: Runs) -> str:
-    """Keras, if a bug that was reported against TensorFlow goes with Keras alone."""
-    old, new = shown.version(KERAS), newest.version(KERAS)
-    is_free = KERAS in dict(newest.place.pins) and can_swap_keras(old, new) and old != new
-    if shown.place.package != TENSORFLOW or not is_free:
-        return shown.place.package
-    for keras, backend in ((shown, newest), (newest, shown)):
-        mixed = _mixed(keras, backend, runs)
-        if (mixed.showing, mixed.result.outcome) == (keras.showing, keras.result.outcome):
-            return KERAS
-        if mixed.showing == backend.showing:
-            break
-    return TENSORFLOW
-
-
-def caveats_on_fix(span: Span, runs: Runs) -> list[str]:
-    """Sentences on what keeps `fixed_in` from being the whole answer."""
+def caveats_on_gap(span: Span) -> list[str]:
+    """A sentence on the releases just before a fix that could not be tested, if there are any."""
     if not (fixed_in := span.fixed_in):
         return []
-    caveats, name = [], proper_name(span.package)
-    before, after = span.before(fixed_in), span.runs[fixed_in]
-    start = Version(before.version(span.package) or "0")
-    if gap := [str(v) for v in span.showing("untested") if start < v < fixed_in]:
-        caveats.append(f"{name} {some_of(gap)} could not be tested, and may have the fix already.")
-    backend = after.place.backend
-    old, new = before.version(backend), after.version(backend)
-    is_free = span.package == KERAS and can_swap_keras(before.version(KERAS), after.version(KERAS))
-    if is_free and old and new and old != new and _mixed(before, after, runs).showing == "right":
-        caveats.append(
-            f"The fix comes with {proper_name(backend)} ({old} to {new}), and not with {name}: "
-            f"{name} {start} is right on {proper_name(backend)} {new}."
-        )
-    return caveats
-
-
-def _mixed(keras: Run, backend: Run, runs: Runs) -> Run:
-    """A run with the Keras of one run, and the backend's release of another."""
-    name = backend.place.backend
-    pins = ((KERAS, keras.version(KERAS) or ""), (name, backend.version(name) or ""))
-    place: Place = keras.place.with_pins(*pins)
-    return runs.one(keras.script, place, patience=patience_after([keras, backend]))
+    gap = [str(v) for v in span.showing("untested") if span.before(fixed_in) < v < fixed_in]
+    name = proper_name(span.package)
+    return [f"{name} {some_of(gap)} could not be tested, and may have the fix."] if gap else []

@@ -12,7 +12,8 @@ from harness.intake.setup import Setup
 from harness.judge import noise
 from harness.text import listed
 from harness.triage.assessment import Assessment
-from harness.triage.boundaries import Span, caveats_on_fix, package_that_changed, search
+from harness.triage.blame import caveat_on_backend, package_that_changed, sides_if_backend_fixed_it
+from harness.triage.boundaries import Span, caveats_on_gap, search
 from harness.triage.limits import CutShort, Limits
 from harness.triage.looking import Lookout
 from harness.triage.places import Places
@@ -50,8 +51,8 @@ class Follower:
             try:
                 answer = self._with_boundaries(answer, shown, newest)
             except CutShort as cause:
-                caveat = f"The releases between were not searched to the end: {cause}."
-                answer = answer.replace(complete=False, caveats=(*answer.caveats, caveat))
+                reason = f"{sentence_for(answer)} The search between releases stopped: {cause}."
+                answer = answer.replace(complete=False, reason=reason)
         return answer if answer.reason else answer.replace(reason=sentence_for(answer))
 
     def _newest(self, shown: Run) -> Run:
@@ -153,16 +154,25 @@ class Follower:
             return self._with_onset(answer, shown)
         package = package_that_changed(shown, newest, runs)
         if shown.version(package) == newest.version(package):
-            caveat = "It shows with the reporter's versions of other packages, and not the newest."
+            caveat = "It shows only with the older versions of the other packages."
             return answer.replace(caveats=(*answer.caveats, caveat))
         span = search(shown, newest, package, runs, releases)
+        caveats = caveats_on_gap(span)
+        if sides := sides_if_backend_fixed_it(span, runs):
+            backend = shown.place.backend
+            if backend in dict(newest.place.pins) and sides[0].showing == "bug":
+                package, span = backend, search(*sides, backend, runs, releases)
+                caveats = caveats_on_gap(span)
+            else:
+                caveats.append(caveat_on_backend(*sides))
         if package != answer.package:
             reported = shown.version(package) if shown.place.ground == "reported" else None
             answer = answer.replace(package=package, reported=reported)
         return _with_span(answer, span).replace(
             newest=newest.version(package),
             fixed_in=_text(span.fixed_in),
-            caveats=(*answer.caveats, *caveats_on_fix(span, runs)),
+            first_bad=shown.version(package),
+            caveats=(*answer.caveats, *caveats),
         )
 
     def _with_onset(self, answer: Assessment, shown: Run) -> Assessment:

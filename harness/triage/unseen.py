@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from harness.frameworks.downloads import ABOUT_DOWNLOADS, ABOUT_PLOTTING
 from harness.frameworks.names import proper_name
 from harness.frameworks.usage import NO_DEVICE
 from harness.intake.asks import Ask
@@ -48,7 +49,8 @@ def assess_unseen(
     stopped_early = main.showing != "right" and observation.ending.how not in ("timeout", "memory")
     on_gpu = any(run.place.device != "cpu" and run.result.observation for run in runs)
     wants_gpu = stopped_early and NO_DEVICE.search(main.saw) and not is_scripts_fault(main)
-    if not on_gpu and (wants_gpu or (setup.device and complaint.words and not stopped_early)):
+    is_tied = setup.device and not setup.device_only_listed and complaint.words
+    if not on_gpu and (wants_gpu or (is_tied and not stopped_early)):
         did = "ran to its end" if main.showing == "right" else f"stopped ({main.saw})"
         reason = f"The report ties it to a device that is not here. On a CPU, the script {did}."
         return answer.replace(status="needs-gpu", reason=reason)
@@ -66,13 +68,22 @@ def assess_unseen(
     if reading.is_unsure:
         reason = "What could be made of the code runs, but it may not be all that the reporter ran."
         return answer.replace(status="needs-info", reason=reason, asks=(_WHOLE_SCRIPT,))
+    if _is_about_what_was_replaced(main, complaint):
+        return answer.replace(
+            reason="The report is about a download or a plot, which the script ran without. "
+            "For a download, pass --network."
+        )
     if missed := _backends_missed(runs, setup):
         reason = f"It does not show on other backends, and {missed} was not tried."
         return answer.replace(reason=reason)
     return answer.replace(
         status="not-reproduced",
         reason=f"The script runs, and it does not show on {_places_in_words(runs, main)}.",
-        caveats=(f"The report is of {setup.system}, which was not tried.",) * bool(setup.system),
+        caveats=tuple(
+            f"This was not tried on {what}."
+            for what in (setup.system, setup.device and not on_gpu and "a GPU")
+            if what
+        ),
         asks=(Ask(kind="version", what="the output of `pip freeze`, and your system"),),
     )
 
@@ -104,6 +115,16 @@ def _asks_after(run: Run, complaint: Complaint) -> tuple[Ask, ...]:
     else:
         what = "a script that shows it when it is run as it stands"
     return (Ask(kind="working-script", what=what), *filter(None, [complaint.ask]))
+
+
+def _is_about_what_was_replaced(run: Run, complaint: Complaint) -> bool:
+    """Whether a stand-in may have taken the place of the very thing that goes wrong."""
+    reading, said = run.script.reading, f"{complaint.title} {complaint.words}"
+    is_plotless = any(ABOUT_PLOTTING.search(edit) for edit in reading.edits)
+    return bool(
+        (reading.stand_ins and ABOUT_DOWNLOADS.search(said))
+        or (is_plotless and ABOUT_PLOTTING.search(said))
+    )
 
 
 def _backends_missed(runs: Sequence[Run], setup: Setup) -> str:
