@@ -11,11 +11,13 @@ from harness.intake.setup import Setup
 from harness.judge.exceptions import NEEDS_NETWORK
 from harness.text import listed
 from harness.triage.assessment import Assessment
+from harness.triage.recognise.absent import shows_absence
 from harness.triage.runs import Run
 from harness.triage.wording import on_release
 
 # No release would mend these. A missing module may be of an older or a newer one.
 _OWN_ERRORS = ("NameError", "FileNotFoundError")
+_A_CHECK = Ask(kind="symptom", what="the script with an `assert` that fails because of the bug")
 _WHOLE_SCRIPT = Ask(kind="whole-script", what="the whole script that shows it, in one code block")
 
 
@@ -73,6 +75,9 @@ def assess_unseen(
             reason="The report is about a download or a plot, which the script ran without. "
             "For a download, pass --network."
         )
+    if not shows_absence(complaint, reading, main.observation() or observation):
+        reason = "The script runs, but its output does not tell whether the bug is there."
+        return answer.replace(status="needs-info", reason=reason, asks=(_A_CHECK,))
     if missed := _backends_missed(runs, setup):
         reason = f"It does not show on other backends, and {missed} was not tried."
         return answer.replace(reason=reason)

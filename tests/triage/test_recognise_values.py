@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.triage.recognise.absent import shows_absence
 from tests.support.sightings import Report, executed, printing, raising
 
 RANDOM = "import random\n"
@@ -120,6 +121,10 @@ CASES = {
         "### Expected behavior\n\nIt should return 2, but it returns 1.",
         *("1", "2", "3"),
     ),
+    "a comment on each line": (
+        commented("(1, 4) - wrong\nprint(np.ones(4).shape)  # (4,) - actual"),
+        *(f"{v}\n(4,)" for v in ("(1, 4)", "(4,)", "(3,)")),
+    ),
     "nan": ("The gradient is NaN at zero.", "grad: [nan  1.]", "grad: [0. 1.]", "grad: None"),
 }
 
@@ -130,6 +135,7 @@ def test_a_fix_must_print_the_right_value(tmp_path, name):
     report = Report(tmp_path, f"# The result is wrong\n\n{body}").seen_in(printing(wrong))
     assert report.is_right(printing(right))
     assert report.showing(printing(third)) == "other"
+    assert not shows_absence(report.complaint, report.reading, printing(wrong))
     assert report.showing(printing()) == "other"
     assert not report.sighting(raising("ValueError: The rank of the input must be two."))
 
@@ -251,3 +257,21 @@ def test_accuracy_on_made_up_data_is_no_evidence_and_a_setting_is(tmp_path):
     for line, is_seen in (("test accuracy: 0.1", False), ("loss delta: 1.0", True)):
         report = Report(tmp_path, "# A wrong value\n" + fenced(line), stand_ins=("MNIST",))
         assert bool(report.sighting(printing(line))) == is_seen
+
+
+@pytest.mark.parametrize(
+    ("text", "output", "is_absent"),
+    [
+        ("# It fails\n\nValueError: The rank must be two.", "", True),
+        ("# A wrong mean\n\nIt returns 3 instead of 4.", "4", True),
+        ("# A wrong mean\n\nIt returns 3 instead of 4.", "", False),
+        ("# The means differ\n\nSee the script.", "eager: 2\nxla: 2", True),
+        ("# The means differ\n\nSee the script.", "mean: 2\nspread: 1\nsize: 3", False),
+        ("# A wrong mean\n\nIt returns 0.2217, which is too low.", "0.7153", False),
+    ],
+)
+def test_output_counts_against_a_bug_only_if_it_can_be_told_apart(
+    tmp_path, text, output, is_absent
+):
+    report = Report(tmp_path, text)
+    assert shows_absence(report.complaint, report.reading, printing(output)) == is_absent

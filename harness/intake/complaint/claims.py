@@ -57,6 +57,7 @@ _PATTERNS: dict[Claim, str] = {
     r"|ought)(?: (?!not\b|no\b|without\b)[\w`']{1,20}){0,5}"
     rf" (?:{_RAISE}|thrown|fail\b)|{_NOT} (?:{_RAISE}|validate)|{_NOT} (?:be )?(?:raised|thrown)"
     rf"|\bno {_AN_ERROR} (?:is|was|gets) (?:raised|thrown)|silently (?:accept|succeed|allow|pass)"
+    rf"|should either [^.\n]{{0,80}} or {_RAISE}"
     r"|accepts? (?:an? )?(?:invalid|negative|illegal|out.of)"
     r"|(?:missing|lacks?|no) (?:\w{1,12} )?validation"
     rf"|instead of (?:{_RAISE}|an? `?{_AN_ERROR})|fails to {_RAISE}",

@@ -21,6 +21,7 @@ MAX_WORDS_LENGTH = 200
 # The place and the source that a traceback quotes, in Python's form or IPython's.
 _FRAME = re.compile(r'\s*(?:File "|-*>? *\d+ {1,40}[^\d\s]|raise )')
 _LOGGED = re.compile(r"\s*(?:[\w.]+(?:Error|Warning|Exception):|File \"|WARNING|[IWEF]?\d{4})")
+_OWN_VERDICT = re.compile(r"\bBUG (?:REPRODUCED|CONFIRMED)|\bMISMATCH\b|❌")
 _DEATH = re.compile(r"(?i)Check failed.*|segmentation fault|floating point exception|aborted.*")
 _HOW_IT_SHOWS = "the error that the script ends with, or what it prints and what it should print"
 # What to ask for if a report claims only this, which no run can be checked against.
@@ -61,6 +62,8 @@ def _read(title: str, passages: list[Passage]) -> Complaint:
     lines = [line for p in (heading, *actual) for line in p.lines if not _FRAME.match(line)]
     # A shell reports a crash in the log, where the reporter may not repeat it.
     claims |= claims_in("\n".join(line for line in lines if len(line) < 400)) & {"killed"}
+    if any(map(_OWN_VERDICT.search, lines)):
+        claims |= {"wrong"}
     happens = NOT_RAISED.sub(" ", "\n".join(lines))
     classes = frozenset(CLASS.findall(happens))
     everywhere = CLASS.findall("\n".join([title, *(line for p in passages for line in p.lines)]))

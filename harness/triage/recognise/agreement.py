@@ -59,13 +59,7 @@ def _compared(value):
 
 def disagreement(complaint: Complaint, run: Run) -> Sighting | None:
     """A value that differs from the one that it is printed to be compared with."""
-    values = [v for v in results_of(run) if v.has_value and not is_input(v)]
-    if not complaint.says("differ", "wrong", "nan") or len(values) > MOST_VALUES:
-        return None
-    comparer = Comparer(complaint)
-    pairs = [(v, right) for v in values if (right := reference_for(v, run.printed))]
-    if not pairs and comparer.compares:
-        pairs = _pairs(values)
+    comparer, pairs = Comparer(complaint), pairs_in(complaint, run)
     apart = [(a, b) for a, b in pairs if not comparer.agree(a, b) and _clearly_differ(a, b)]
     if not apart or _agreed_for_the_reporter(complaint, comparer, *apart[0]):
         return None
@@ -74,7 +68,7 @@ def disagreement(complaint: Complaint, run: Run) -> Sighting | None:
     if not (is_chance(one, run) or is_chance(other, run)):
         has_reference = is_reference(other)
         shown = [a for a, _ in apart] if has_reference else [one, other]
-        if any(sum(v.text == value.text for v in values) > 1 for value in shown):
+        if any(sum(v.text == value.text for v in run.printed) > 1 for value in shown):
             return None
         patterns = dict.fromkeys(p for v in shown for p in value_patterns(v, exact=False))
         check = check_of(run, comparer, shown * has_reference, shown * (not has_reference))
@@ -85,6 +79,15 @@ def disagreement(complaint: Complaint, run: Run) -> Sighting | None:
     edit = "Added a line that prints whether the two printed values differ."
     symptom = Symptom(metric=("values_differ == 1",))
     return Sighting(symptom, words, expected="equal values", code=code, edits=(edit,))
+
+
+def pairs_in(complaint: Complaint, run: Run) -> list[tuple[Printed, Printed]]:
+    """The values that are printed to be compared. A reference is the second of its pair."""
+    values = [v for v in results_of(run) if v.has_value and not is_input(v)]
+    if not complaint.says("differ", "wrong", "nan") or len(values) > MOST_VALUES:
+        return []
+    pairs = [(v, right) for v in values if (right := reference_for(v, run.printed))]
+    return pairs or (_pairs(values) if complaint.says("differ") else [])
 
 
 def _pairs(values: list[Printed]) -> list[tuple[Printed, Printed]]:

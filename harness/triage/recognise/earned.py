@@ -78,7 +78,7 @@ def _is_right(
     peers = [v for v in then[max(0, place - 3) : place + 4] if v is not old and v.has_value]
     return any(
         not is_input(peer)
-        and (comparer.compares or len(new.items) > 1)
+        and (comparer.compares or len(new.items) > 1 or new.text.endswith(",)"))
         and (steady := counterpart(peer, then, now)) is not None
         and comparer.same(peer, steady)
         and comparer.agree(new, steady)

@@ -70,7 +70,7 @@ def _difference(value: Printed) -> float | None:
 def own_verdict(complaint: Complaint, run: Run) -> Sighting | None:
     """The lines in which a script says that the bug is there."""
     found: dict[str, Printed] = {}
-    phrases = _conditional_phrases(run)
+    phrases = conditional_phrases(run)
     for value in results_of(run):
         if phrase := next((p for p in phrases if p in value.text), None):
             # A loop prints one phrase for many cases, which the words before it tell apart.
@@ -123,7 +123,7 @@ def large_difference(complaint: Complaint, run: Run) -> Sighting | None:
     return Sighting(symptom, large[0].text, fault_in, expected="no difference")
 
 
-def _conditional_phrases(run: Run) -> list[str]:
+def conditional_phrases(run: Run) -> list[str]:
     """The script's words for a bad outcome. One that it prints whatever happens is a heading."""
     branches: list[ast.AST] = []
     for node in run.nodes:
