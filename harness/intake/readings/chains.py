@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from harness.frameworks.idioms import VERSION_QUERY
 from harness.frameworks.lost_imports import STANDALONE_KERAS, import_of
 from harness.intake.readings.rewrite import called_name
-from harness.intake.readings.snippets import Snippet
+from harness.intake.readings.snippet import Snippet
 from harness.spec.source import shared_tree
 
 MAX_NAMES = 100
@@ -186,20 +186,23 @@ def _weighed(chain: Chain, chains: list[Chain], snippets: list[Snippet]) -> Chai
     is_broken = any(not s.parses and len(s.statements) > 2 and s.role != "works" for s in left)
     lies_elsewhere = any(s.role == "fails" for s in left) or is_broken
     is_a_part = any(other.substitute is chain.anchor for other in chains) or (
-        _is_start_of_another(chain, chains) and not chain.anchor.raised
+        any(_continuations(chain, chains)) and not chain.anchor.raised
     )
     is_unsure = not chain.is_control and (is_a_part or (lies_elsewhere and not chain.evidence))
     return replace(chain, is_unsure=is_unsure or any(s.is_unsure for s in chain.members))
 
 
+def _continuations(chain: Chain, chains: list[Chain]) -> Iterator[Chain]:
+    """The chains that go on from where this one ends, but for controls."""
+    for other in chains:
+        is_later = other.anchor.number > chain.anchor.number
+        if chain.anchor in other.parts and is_later and not other.is_control:
+            yield other
+
+
 def _is_start_of_another(chain: Chain, chains: list[Chain]) -> bool:
-    return any(
-        chain.anchor in other.parts
-        and other.anchor.number > chain.anchor.number
-        and not other.is_control
-        and (other.evidence or not chain.evidence)
-        for other in chains
-    )
+    """Whether a longer chain goes on from it, and is at least as likely the bug."""
+    return any(other.evidence or not chain.evidence for other in _continuations(chain, chains))
 
 
 def _only_prepares(chain: Chain, chains: list[Chain]) -> bool:

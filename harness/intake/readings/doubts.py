@@ -8,7 +8,7 @@ from harness.intake.readings.files import files_read_by
 from harness.intake.readings.imports import unknown_modules
 from harness.intake.readings.names import names_in
 from harness.intake.readings.rewrite import quoted
-from harness.intake.readings.snippets import MAX_SCRIPT_LINES, Snippet
+from harness.intake.readings.snippet import MAX_SCRIPT_LINES, Snippet
 from harness.spec.definitions import only_defines
 from harness.spec.source import UNPARSABLE, parse, quiet_filename
 from harness.text import some_of

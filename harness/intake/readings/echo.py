@@ -1,6 +1,7 @@
 """Bare expressions made to print their values, as they did at a prompt or in a notebook."""
 
 import ast
+import re
 
 from harness.frameworks.idioms import CALLS_FOR_EFFECT
 from harness.intake.readings.reading import Reading
@@ -13,9 +14,14 @@ from harness.intake.readings.rewrite import (
     replaced,
 )
 from harness.spec.source import parse
+from harness.text import some_of
 
 ECHO = "_echo"
 
+# A comment that gives the line's value, as in `f(x)  # -> 0.5`.
+_VALUE_REMARK = re.compile(
+    r"(?i)# *+(?:[-=]*>|[-\[(<]*\d|\[|(?:true|false|nan|inf|returns|gives|output|got|expected)\b)"
+)
 _HELPERS = {
     ECHO: f"def {ECHO}(value):\n    if value is not None:\n        print(repr(value))",
     "display": "def display(*values, **_):\n    for value in values:\n        print(repr(value))",
@@ -23,7 +29,10 @@ _HELPERS = {
 
 
 def echoed(code: str, which: str) -> tuple[str, list[str]]:
-    """The code with `all` of its bare expressions printed, or its `last`, and the edit."""
+    """The code with `all` of its bare expressions printed, or its `last`, and the edit.
+
+    The last comes with any whose value is given in a comment.
+    """
     body = parse(code).body
     if which == "none" or not body:
         return code, []
@@ -32,6 +41,9 @@ def echoed(code: str, which: str) -> tuple[str, list[str]]:
         # A statement that was shown raising is within a `try` by now.
         statements = [s for n in body for s in (n.body if isinstance(n, ast.Try) else [n])]
     lines = code.split("\n")
+    if which == "last":
+        remarked = [n for n in body[:-1] if _VALUE_REMARK.search(lines[last_line(n) - 1][-300:])]
+        statements = [*remarked, *statements]
     silent = {n.name for n in body if isinstance(n, ast.FunctionDef) and not _returns_value(n)}
     shown = [
         node
@@ -49,7 +61,7 @@ def echoed(code: str, which: str) -> tuple[str, list[str]]:
     ]
     if which == "all":
         return replaced(code, changes), ["Printed each bare expression's value, as a prompt does."]
-    last = quoted(ast.get_source_segment(code, shown[0]) or "")
+    last = some_of([quoted(lines[node.lineno - 1].partition("  #")[0]) for node in shown])
     return replaced(code, changes), [f"Printed the value of {last}, as a notebook does."]
 
 

@@ -16,13 +16,14 @@ from harness.intake.readings.doubts import ask_for_script, doubts_about, undefin
 from harness.intake.readings.echo import with_helpers
 from harness.intake.readings.entry_points import with_entry_point
 from harness.intake.readings.files import with_places_to_write
+from harness.intake.readings.gather import GUESSED_INDENTATION, snippets_in
 from harness.intake.readings.imports import with_lost_imports, without_unused_imports
 from harness.intake.readings.joining import joined
 from harness.intake.readings.notebooks import notebook_reading, snippets_in_script
 from harness.intake.readings.reading import Reading, Readings
 from harness.intake.readings.regions import regions_of
 from harness.intake.readings.rewrite import called_name, compiles, quoted
-from harness.intake.readings.snippets import GUESSED_INDENTATION, Snippet, snippets_in
+from harness.intake.readings.snippet import Snippet
 from harness.intake.thread import Post, Thread, tidy
 from harness.spec.source import UNPARSABLE, parse, read_code
 

@@ -15,7 +15,7 @@ from harness.intake.readings.rewrite import (
     quoted,
     replaced,
 )
-from harness.intake.readings.snippets import Snippet
+from harness.intake.readings.snippet import Snippet
 from harness.intake.statements import shifted
 from harness.spec.source import parse
 from harness.text import listed, some_of

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from harness.intake.code import as_python
 from harness.intake.readings.echo import echoed
+from harness.intake.readings.gather import snippets_in
 from harness.intake.readings.reading import Reading
 from harness.intake.readings.regions import Region, plain_lines
 from harness.intake.readings.rewrite import compiles, quoted
 from harness.intake.readings.sessions import KEPT_GOING, going_on_after
-from harness.intake.readings.snippets import Snippet, snippets_in
+from harness.intake.readings.snippet import Snippet
 from harness.intake.thread import NotebookCell
 
 MAX_CELLS = 500

@@ -70,7 +70,7 @@ def _next(region: Region, at: int, known: set[str]) -> tuple[Stretch, int]:
     lines, line = region.lines, region.lines[at]
     if is_blank(line):
         return Stretch("blank", [line]), at + 1
-    if sessions.PROMPT.match(line):
+    if sessions.PROMPT.match(line) and not _marks_output(lines, at, known):
         end = sessions.end_of_session(lines, at, is_fenced=region.is_fenced)
         return _session(lines[at:end]), end
     if (end := end_of_log(lines, at, is_fenced=region.is_fenced)) > at:
@@ -94,6 +94,13 @@ def _next(region: Region, at: int, known: set[str]) -> tuple[Stretch, int]:
     return Stretch("text", lines[at:end]), end
 
 
+def _marks_output(lines: list[str], at: int, known: set[str]) -> bool:
+    """Whether this `>>>` stands before what the line above printed, and is no prompt."""
+    above = next((line for line in reversed(lines[max(0, at - 2) : at]) if line), "")
+    rest = sessions.PROMPT.sub("", lines[at], count=1)
+    return bool(rest and _statement(above, known)) and not _statement(rest, known)
+
+
 def _statement(text: str, known: set[str]) -> Stretch | None:
     """The text as code, repaired if need be. None if it is prose or output."""
     edits: list[str] = []
@@ -103,6 +110,9 @@ def _statement(text: str, known: set[str]) -> Stretch | None:
         node = statement_in(text)
     if not node or (isinstance(node, ast.AnnAssign) and _is_labelled_output(text)):
         return None
+    is_name = isinstance(node, ast.Expr) and re.fullmatch(r"[\w./-]+", text)
+    if is_name and not _asks_for_value(node, text, known):
+        return None  # Such as the file name `main.py` above a block.
     is_field = isinstance(node, ast.AnnAssign) and re.match(r" +[a-z_]\w*: [A-Za-z_'\"]", text)
     is_string = text.startswith(" ") and re.match(r" +['\"]", text)
     if does_something(node, text.partition("\n")[0]) or _asks_for_value(node, text, known):
@@ -130,7 +140,7 @@ def _asks_for_value(node: ast.stmt, text: str, known: set[str]) -> bool:
 
 
 def _magic(line: str) -> Stretch:
-    if re.match(r"\s*+(?:!?(?:python3? -m )?|%)pip3? ", line) and not line.startswith(" "):
+    if re.match(r"(?:[!%]|\s*+)(?:python3? -m )?pip3? ", line):
         return Stretch("blank", [], [f"Left out {quoted(line)}: only its versions were read."])
     if timed := _TIMED.fullmatch(line):
         return Stretch("code", [timed[1] + timed[2]], [f"Ran {quoted(line)} once, untimed."])

@@ -62,6 +62,12 @@ def test_steps_are_joined_by_their_names_and_their_files():
     assert lines_of(best(*blocks, fenced("ValueError: no"))) == ["import keras", *steps]
 
 
+def test_a_module_of_the_reporters_own_is_joined_to_the_script_that_imports_it():
+    module = "import keras\nclass Mine(keras.Layer):\n    pass"
+    reading = best("mine.py", fenced(module), "run.py", fenced("from mine import Mine\nm = Mine()"))
+    assert lines_of(reading) == [*module.split("\n"), "m = Mine()"]
+
+
 def test_a_working_try_at_the_same_step_is_left_out():
     reading = best(
         fenced("import keras\nm = keras.Sequential()"),

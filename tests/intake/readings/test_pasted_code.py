@@ -36,6 +36,8 @@ FORMS = {
     "its error inside": fenced(f"{SCRIPT}\n{TRACEBACK}"),
     "its error after": f"{fenced(SCRIPT)}\n{fenced(TRACEBACK)}",
     "its output inside": fenced(f"{SCRIPT}\ntf.Tensor(1, shape=(), dtype=int32)\n[1, 1]"),
+    "its output after a prompt": fenced(f"{SCRIPT}\n>>> [1 1]"),
+    "a file name above": f"bug.py\n{fenced(SCRIPT)}",
     "prose inside": fenced(SCRIPT.replace("print", "and then I look at it\nprint")),
     "a warning after": f"{SCRIPT}\n\nUserWarning: odd\n  layer.build(shape)",
     "python -c": fenced(f"$ python3 -c '{SCRIPT}'\n[1 1]", "console"),
@@ -95,6 +97,10 @@ def test_ipythons_prompts_and_magics(capsys):
 
 def test_only_a_blocks_last_expression_is_printed(capsys):
     assert run(best(fenced("import packaging\nx = 2\nx + 1\nx == 2")), capsys).out == "True\n"
+
+
+def test_an_expression_whose_value_is_in_a_comment_is_printed_too(capsys):
+    assert run(best(fenced("import packaging\nabs(-2)  # -> 3\nabs(-4)")), capsys).out == "2\n4\n"
 
 
 def test_a_commands_variables_are_set_before_its_imports():

@@ -1,16 +1,14 @@
-"""The pieces of Python in a post, each made to parse where it can be, with what is said of it."""
+"""The snippets of a post: found among its prose, made to parse, and given their roles."""
 
+import ast
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Literal
+from dataclasses import replace
 
 from harness.frameworks.idioms import LIBRARY_SOURCE
-from harness.intake.readings.files import files_read_by, files_written_by
+from harness.intake.readings.imports import unknown_modules
 from harness.intake.readings.indentation import evened, guessed
 from harness.intake.readings.logs import is_listed_by_pytest
-from harness.intake.readings.names import Names, names_in
 from harness.intake.readings.regions import Region
 from harness.intake.readings.rewrite import compiles, quoted
 from harness.intake.readings.roles import (
@@ -20,79 +18,19 @@ from harness.intake.readings.roles import (
     role_from_below,
     role_in,
 )
+from harness.intake.readings.snippet import IMPORT_LINE, Snippet
 from harness.intake.readings.stretches import Stretch, stretches_of
 from harness.intake.readings.typos import with_underscores
-from harness.intake.statements import is_blank, margin_of, shifted
-from harness.spec.definitions import calls_nothing
-from harness.spec.source import parse
+from harness.intake.statements import is_blank, margin_of, shifted, statement_in
 
-MAX_SCRIPT_LINES = 2500
 MAX_SNIPPETS = 24
 
 GUESSED_INDENTATION = "Guessed the indentation, which was lost."
 
-_IMPORT = re.compile(r" *+(?:import \w|from [\w.]++ import )")
 _OTHER_LANGUAGES = re.compile(
     r"c|c\+\+|cc|cpp|java|kotlin|swift|js|javascript|go|r|rust|mlir|ya?ml"
 )
 _PROSE_OR_OUTPUT = re.compile(r"\s*+(?:[^a-z\s]|[\w'’,]++:? [\w'’]|\w++:|\w++$|\w*+\.?\w*+\()")
-
-
-@dataclass(eq=False)
-class Snippet:
-    """One piece of code in a post."""
-
-    lines: list[str]
-    edits: list[str] = field(default_factory=list)
-    role: Role = ""
-    # Which bare expressions showed their values where it was typed.
-    echoes: Literal["all", "last", "none"] = "last"
-    # Whether an error is pasted in it or straight after it.
-    raised: bool = False
-    # Whether lines are missing from it, or its indentation is a guess.
-    is_unsure: bool = False
-    # Its place among the post's snippets, from 1.
-    number: int = 0
-
-    @cached_property
-    def code(self) -> str:
-        return "\n".join(self.lines).strip("\n")
-
-    @cached_property
-    def names(self) -> Names:
-        return names_in(self.code)
-
-    @cached_property
-    def needs(self) -> frozenset[str]:
-        """The names and files that it must get from elsewhere."""
-        return self.names.needed | {*files_read_by(parse(self.code))}
-
-    @cached_property
-    def gives(self) -> frozenset[str]:
-        """The names that it defines, and the files that it writes."""
-        return self.names.own | {*files_written_by(parse(self.code))}
-
-    @cached_property
-    def parses(self) -> bool:
-        return not self.is_too_long and compiles(self.code)
-
-    @property
-    def is_too_long(self) -> bool:
-        return len(self.lines) > MAX_SCRIPT_LINES
-
-    @cached_property
-    def acts(self) -> bool:
-        """Whether it does more than import and define."""
-        return not calls_nothing(self.code)
-
-    @cached_property
-    def statements(self) -> list[str]:
-        """Its lines of code, without spaces and comments, to compare with another's."""
-        return [x.partition("#")[0].replace(" ", "") for x in self.lines if not is_blank(x)]
-
-    @property
-    def has_imports(self) -> bool:
-        return any(map(_IMPORT.match, self.lines))
 
 
 class _Collector:
@@ -145,14 +83,16 @@ class _Collector:
         """Whether this code starts a new snippet, and does not go on with the open one."""
         text = [line for s in self.pending if s.kind == "text" for line in s.lines]
         if not region.is_fenced:
-            text += [x for s in self.pending for x in s.lines if re.match(r"#{2,4} [A-Z]", x)]
+            titles = [x for s in self.pending for x in s.lines if re.match(r"#{2,4} [A-Z]", x)]
+            # One that says nothing of the code may as well be a comment.
+            text += [title for title in titles if role_in(title[:200])]
         if stretch.kind == "program":
             return True
         is_inner = self.open and margin_of(stretch.lines[0]) > margin_of(self.open.lines[0])
         if not text or (is_inner and (region.is_fenced or len(text) == 1)):
             return False
         is_labelled = bool(role_in(text[-1][:300])) and text[-1].endswith(":")
-        return not region.is_fenced or is_labelled or bool(_IMPORT.match(stretch.lines[0]))
+        return not region.is_fenced or is_labelled or bool(IMPORT_LINE.match(stretch.lines[0]))
 
     def _leading_comments(self, region: Region) -> list[Stretch]:
         """Takes the pending comments, commands and typos that the next code starts with."""
@@ -231,7 +171,7 @@ def snippets_in(
     collector, words = _Collector(), set(known)
     for region in regions:
         if _OTHER_LANGUAGES.fullmatch(region.language) and not any(
-            map(_IMPORT.match, region.lines)
+            map(IMPORT_LINE.match, region.lines)
         ):
             continue
         for stretch in stretches_of(region, words):
@@ -242,6 +182,7 @@ def snippets_in(
     for snippet in (s for s in collector.snippets if not s.is_too_long):
         _indent(snippet, long_bodies)
         snippet.role = _final_role(snippet)
+    _join_files(collector.snippets)
     failing = {name for s in collector.snippets if s.role == "fails" for name in s.names.defined}
     for snippet in (s for s in collector.snippets if s.role == "works elsewhere"):
         snippet.role = "works" if snippet.names.defined & failing and not snippet.acts else ""
@@ -264,6 +205,23 @@ def _indent(snippet: Snippet, long_bodies: bool) -> None:
             code, snippet.is_unsure = guess, True
             snippet.edits.append(GUESSED_INDENTATION)
     snippet.lines = code.split("\n")
+
+
+def _join_files(snippets: list[Snippet]) -> None:
+    """Takes out each import from a module of the reporter's whose code is in another snippet."""
+    for at, snippet in enumerate(snippets):
+        others = {name for s in snippets if s is not snippet and s.parses for name in s.names.own}
+        lines, edits = list(snippet.lines), list(snippet.edits)
+        for line in snippet.lines if others else []:
+            node = statement_in(line) if line.startswith("from ") and ";" not in line else None
+            is_own = isinstance(node, ast.ImportFrom) and all(
+                alias.name in others and not alias.asname for alias in node.names
+            )
+            if node and is_own and unknown_modules(node):
+                lines.remove(line)
+                edits.append(f"Left out {quoted(line)}: another block is that module.")
+        if lines != snippet.lines:
+            snippets[at] = replace(snippet, lines=lines, edits=edits)
 
 
 def _final_role(snippet: Snippet) -> Role:
