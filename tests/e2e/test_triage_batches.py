@@ -199,6 +199,7 @@ def test_without_a_sandbox_nothing_is_fetched_or_run_unless_that_is_allowed(proj
     ("sources", "flags", "words"),
     [
         ([], {}, "give a report's file"),
+        ([""], {}, "name is empty"),
         (["k11.md", "gone.md"], {}, "gone.md: No such file"),
         (["k11.md", "https://example.invalid/a"], {}, "only the URL of a GitHub issue"),
         (["k11.md"], {"tracker": REPOSITORY}, "not both"),

@@ -40,7 +40,7 @@ class TriageRequest(Inputs):
     )
 
     # Files, folders and URLs. `-` stands for `text`.
-    sources: Many[Annotated[Text, Field(min_length=1)]] = ()
+    sources: Many[Text] = ()
     text: bytes | None = None
     tracker: Annotated[str, AfterValidator(parse_repository)] | None = None
     label: Many[Annotated[str, Field(min_length=1)]] = ()
@@ -60,6 +60,8 @@ class TriageRequest(Inputs):
             raise InputError("give reports or --tracker, not both")
         if not (self.sources or self.tracker):
             raise InputError("give a report's file, folder or URL, or --tracker OWNER/NAME")
+        if "" in self.sources:
+            raise InputError("a report's name is empty")
         for name in ("label", "state"):
             if getattr(self, name) and not self.tracker:
                 raise InputError(f"{flag(name)} selects the issues of a --tracker")
