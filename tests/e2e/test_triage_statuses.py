@@ -33,7 +33,8 @@ def load():
     fail(KeyError, "no such group in the archive", V < "3.8")
 
 def eye():
-    fail(RuntimeError, "An abstract size was met where a number is needed", backend.backend() == "jax")
+    on_jax = backend.backend() == "jax"
+    fail(RuntimeError, "An abstract size was met where a number is needed", on_jax)
 
 def roll():
     import jax

@@ -68,7 +68,9 @@ _PATTERNS: dict[Claim, str] = {
     rf"|{_RAISE}[^.\n]{{0,80}}\bor (?:return|give|produce|handle|support|work|match|be)",
     "warning": r"warning|\bwarns\b|\b(?:log|logged|info) (?:message|line|spam)|\bspam|\bclutter"
     r"|^messages?\b|\bnoisy log",
-    "wrong": r"\bwrong|\bincorrect|\bunexpected(?:ly)? (?!keyword|error|exception)|\binstead of\b"
+    # "Something goes wrong" is said of any trouble.
+    "wrong": r"(?<!goes )(?<!went )(?<!doing )(?<!something )(?<!what's )\bwrong"
+    r"|\bincorrect|\bunexpected(?:ly)? (?!keyword|error|exception)|\binstead of\b"
     r"|\bshould (?:be|return|give|output|print|have|equal|produce|preserve|keep|not)\b"
     r"|\bignor(?:es|ed)"
     r"|\blos(?:es|t)\b|\bdrop(?:s|ped)\b|\bswapped|\bno effect|\berroneous|\bcorrupt"
