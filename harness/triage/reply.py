@@ -13,6 +13,7 @@ from harness.triage.quoting import markdown_output, markdown_sentence, tidied
 from harness.triage.statuses import named_release
 from harness.triage.tried import (
     backend_words,
+    one_script_per_backend,
     places_in_words,
     release_of,
     tracks_of,
@@ -77,17 +78,17 @@ def _changed(found: Assessment) -> Iterator[str]:
 
 
 def _not_reproduced(found: Assessment) -> Iterator[str]:
-    yield from _all_tried(found, "I could not reproduce this.")
+    yield from _all_tried(found, "I could not reproduce this.", "without showing the problem")
     usual = "the full output, your operating system and the output of `pip freeze`"
     yield _request("If you still see it, could you post", found, usual)
 
 
 def _needs_gpu(found: Assessment) -> Iterator[str]:
-    ran = {trial.device for trial in _ran(found)}
-    answer = "I could not reproduce this on a CPU." if ran == {"cpu"} else "I could not test this."
-    yield from _all_tried(found, answer)
+    # Not "could not reproduce": a wrong value on a GPU gives nothing to look for on a CPU.
+    answer = "I could try this only on a CPU." if _ran(found) else "I could not test this."
+    yield from _all_tried(found, answer, "to its end")
     yield (
-        "It may need the hardware that the report names, which I did not have. "
+        "It may need hardware that I did not have. "
         f"Could someone who has it run the script on {_newest(found)}, and post the output?"
     )
     yield _request("Could you also post", found)
@@ -145,26 +146,29 @@ def _in_between(found: Assessment) -> str:
     return f"In between, on {releases}, it goes wrong in another way."
 
 
-def _all_tried(found: Assessment, answer: str) -> Iterator[str]:
-    """The answer, and then every place that was tried, under what happened there."""
+def _all_tried(found: Assessment, answer: str, how: str) -> Iterator[str]:
+    """The answer, and then every place that was tried, under what happened there.
+
+    `how` completes "The script runs", for the places in which it did not fail.
+    """
 
     def place(trial: Trial) -> tuple[object, ...]:
         return release_of(trial, found.package), trial.backend, trial.device
 
-    # A script may be run in several forms. Each place is named once, for its best run.
-    right = [trial for trial in found.trials if trial.showing == "right"]
+    tried = one_script_per_backend(found)
+    right = [trial for trial in tried if trial.showing == "right"]
     named = set(map(place, right))
     others: dict[str, list[Trial]] = {}
-    for trial in _ran(found):
-        if place(trial) not in named:
+    for trial in tried:
+        if trial.showing != "untested" and place(trial) not in named:
             others.setdefault(tidied(trial.saw), []).append(trial)
             named.add(place(trial))
     where = _on(found, right)
-    yield _words(answer, where and f"The script runs without showing the problem {where}.")
+    yield _words(answer, where and f"The script runs {how} {where}.")
     for saw, trials in others.items():
         result = "I get" if saw else "it goes wrong in another way"
         yield _quoting(_words("When I run it", _on(found, trials)) + f", {result}", saw)
-    if missed := _on(found, [trial for trial in found.trials if place(trial) not in named]):
+    if missed := _on(found, [trial for trial in tried if place(trial) not in named]):
         yield f"I could not try it {missed}."
 
 

@@ -85,7 +85,7 @@ def named_release(assessment: Assessment, version: str | None) -> str:
 def key_release(assessment: Assessment) -> tuple[str, str]:
     """The release that matters most, after the words that say why. Both are empty if none does."""
     choices: dict[Status, list[tuple[str, str | None]]] = {
-        "fixed": [("Fixed in", assessment.fixed_in), ("Right on", assessment.newest)],
+        "fixed": [("Fixed in", assessment.fixed_in), ("Gone on", assessment.newest)],
         "changed": [("Last seen on", assessment.last_bad)],
         "open": [
             ("Since", assessment.first_bad if assessment.last_good else None),

@@ -37,6 +37,17 @@ def trials_of_script(assessment: Assessment, trials: Sequence[Trial]) -> list[Tr
     return [trial for trial in trials if track_of(trial).script == name] or list(trials)
 
 
+def one_script_per_backend(assessment: Assessment) -> list[Trial]:
+    """The trials of the assessment's own script, and on other backends those of the first tried.
+
+    The rest ran less likely readings of the report, which may leave out the very line that fails.
+    """
+    scripts: dict[str, str] = {}
+    for trial in (*trials_of_script(assessment, assessment.trials), *assessment.trials):
+        scripts.setdefault(trial.backend, track_of(trial).script)
+    return [one for one in assessment.trials if track_of(one).script == scripts[one.backend]]
+
+
 def tracks_of(assessment: Assessment) -> dict[Track, list[Trial]]:
     """The trials of each track, oldest release first. The track that the answer rests on leads."""
     tracks: dict[Track, list[Trial]] = {}

@@ -86,7 +86,7 @@ def test_not_reproduced_names_each_place_once():
         trial("3.0.0", "other", "ImportError"),
         trial("3.6.0", "untested", "/srv/cache is full", backend="torch"),
     )
-    assert reply("not-reproduced", trials=trials).split("\n\n")[:4] == [
+    assert reply("not-reproduced", trials=trials, script="bug.py").split("\n\n")[:4] == [
         "I could not reproduce this. The script runs without showing the problem "
         "on Keras 3.6.0 and 3.16.0 with the JAX and NumPy backends, "
         "and on Keras 3.6.0 with the JAX backend on a GPU.",
@@ -96,8 +96,24 @@ def test_not_reproduced_names_each_place_once():
     ]
 
 
-def test_needs_gpu_claims_a_run_on_the_cpu_only_if_there_was_one():
-    assert "reproduce this on a CPU" in reply("needs-gpu", trials=(trial("3.6.0", "right"),))
+@pytest.mark.parametrize("status", ["not-reproduced", "needs-gpu"])
+def test_another_reading_that_runs_does_not_hide_that_the_script_fails(status):
+    trials = (
+        trial("3.6.0", "right"),
+        trial("3.16.0", "other", "TypeError"),
+        trial("3.16.0", "right", script="bug-2"),
+        trial("3.16.0", "other", "TypeError", script="bug-3", backend="numpy"),
+        trial("3.16.0", "right", script="bug-4", backend="numpy"),
+    )
+    first, second, *_ = reply(status, trials=trials, script="out/bug/bug.py").split("\n\n")
+    assert first.endswith(" on Keras 3.6.0 with the JAX backend.")
+    assert second == "When I run it on Keras 3.16.0 with the JAX and NumPy backends, I get:"
+
+
+def test_needs_gpu_claims_only_that_the_script_ran_on_the_cpu_and_only_if_it_did():
+    assert reply("needs-gpu", trials=(trial("3.6.0", "right"),)).startswith(
+        "I could try this only on a CPU. The script runs to its end on Keras 3.6.0"
+    )
     assert reply("needs-gpu").startswith("I could not test this.")
 
 
