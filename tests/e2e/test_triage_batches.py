@@ -87,10 +87,13 @@ def test_a_later_run_redoes_only_what_an_edit_or_a_release_touches(project, inde
 def test_one_bad_report_never_ends_the_run(project, github, examined):
     bad = {
         "empty.md": (b" \r\n", "it is empty"),
-        "picture.md": (b"\x89PNG\r\n\x1a\n\0\0", "not UTF-8"),
+        "picture.md": (b"\x89PNG\r\n\x1a\n\0\0", "it is binary data"),
         "zeros.txt": (b"ab" + b"\0\1" * 99, "it is binary data"),
         "huge.md": (b"word " * 200_001, "over the limit of 1,000,000 characters"),
+        # These may hold a sound report, so their reporters are asked for nothing.
         "cut.ipynb": (b'{"cells": [', "not a notebook"),
+        "windows.md": (f"{FIXED}Grüße".encode("cp1252"), "save it as UTF-8"),
+        "list.json": ('[{"body": "a"}, {"body": "b"}]'.encode("utf-16"), "this is a list"),
     }
     for name, (data, _) in bad.items():
         project.write(name, data)
@@ -101,15 +104,15 @@ def test_one_bad_report_never_ends_the_run(project, github, examined):
     issues = api.triage(sources, text=NO_SCRIPT, jobs=2, progress=events.append).issues
     assert [issue.source for issue in issues] == [*sources, "-"]
     assert [issue.status for issue in issues] == [
-        *["needs-info"] * 6,
-        *["untested"] * 2,
+        *["needs-info"] * 4,
+        *["untested"] * 6,
         "needs-info",
     ]
     causes = [*(words for _, words in bad.values()), "no such issue", "403 (Blocked)", "KeyError"]
     for issue, cause in zip(issues, causes, strict=False):
         assert cause in issue.reason
-    assert [(e.done, e.total) for e in events if e.issue] == [(n, 9) for n in range(1, 10)]
-    assert len(Path("reports/triage/issues.csv").read_text().splitlines()) == 10
+    assert [(e.done, e.total) for e in events if e.issue] == [(n, 11) for n in range(1, 12)]
+    assert len(Path("reports/triage/issues.csv").read_text().splitlines()) == 12
     assert not list(project.cache.glob("envs/*"))
     assert {field.name for field in fields(api.IssueResult)} == Assessment.model_fields.keys()
 
@@ -155,6 +158,11 @@ def test_a_tracker_costs_few_requests_and_a_lost_page_keeps_the_rest(github, exa
     github.add(2, NO_SCRIPT, comments=["Edited"], updated_at="2024-11-01T00:00:00Z")
     assert (requests_for_comments(), examined) == (1, [url_of(2)])
     assert api.triage(url_of(2)).issues[0].reply == Path("reports/triage/project_2/reply.md")
+
+    # As when a private issue is asked for without its token.
+    github.refuse_once("/issues/2", (404, {}, {}))
+    assert api.triage(url_of(2)).issues[0].status == "untested"
+    assert (requests_for_comments(), examined) == (0, [])
 
     github.refuse_once("page=2", (403, {"Retry-After": "99999"}, {}))
     with pytest.raises(api.Unavailable, match="rate limit"):

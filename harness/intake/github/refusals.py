@@ -14,10 +14,6 @@ from harness.errors import InputError, ReproMatrixError, Unavailable
 from harness.text import one_line, shortened
 
 
-class Missing(InputError):
-    """The issue or repository does not exist, or is hidden from us."""
-
-
 class Hiccup(Unavailable):
     """GitHub did not answer, or had a fault of its own. Asking again may help."""
 
@@ -49,9 +45,9 @@ def refusal(
     because = f" ({message})" if message else ""
     if status == 404:
         advice = "GITHUB_TOKEN has no access to it" if has_token else "set GITHUB_TOKEN"
-        return Missing(f"{url}: there is no such {subject.noun}. If it is private, {advice}")
+        return InputError(f"{url}: there is no such {subject.noun}. If it is private, {advice}")
     if status == 410:
-        return Missing(f"{url}: the {subject.noun} is gone{because}")
+        return InputError(f"{url}: the {subject.noun} is gone{because}")
     if status == 401 and has_token:
         return InputError(f"{url}: GitHub refused GITHUB_TOKEN. Renew it, or unset it")
     if status == 401:

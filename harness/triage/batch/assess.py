@@ -28,7 +28,7 @@ from harness.triage.batch.report import Report, Unreadable, check_size
 from harness.triage.examine import examine
 from harness.triage.limits import Limits
 
-_A_READABLE_REPORT = Ask(kind="script", what="a short script that shows the bug, as text")
+_A_READABLE_REPORT = Ask(kind="script", what="a short script that shows the problem, as text")
 _NO_THREAD = Thread("", ())
 
 # Takes how many cells may run at once.

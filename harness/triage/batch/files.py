@@ -21,6 +21,7 @@ MAX_BYTES = 30_000_000
 # JSON that has no issue's `body` this early is not an issue.
 _SNIFFED_BYTES = 1_000_000
 _NO_REPORTS_IN = ("__pycache__", "node_modules")
+_BINARY = "it is binary data, and not text"
 
 
 def reports_at(source: str, out: Path) -> list[Report]:
@@ -111,11 +112,19 @@ def _thread_of(data: bytes, name: str) -> Thread:
         raise Unreadable(f"it is larger than the limit of {human_size(MAX_BYTES)}")
     try:
         text = text_of(data, name)
-        # A log that was pasted may hold a stray NUL.
-        if text.count("\0") * 20 > len(text):
-            raise Unreadable(f"{name}: it is binary data, and not text")
-        if not text.strip():
-            raise Unreadable(f"{name}: it is empty")
+    except InputError as error:
+        raise Unreadable(_BINARY) if b"\0" in data else _badly_saved(error) from None
+    # A log that was pasted may hold a stray NUL.
+    if text.count("\0") * 20 > len(text):
+        raise Unreadable(_BINARY)
+    if not text.strip():
+        raise Unreadable("it is empty")
+    try:
         return thread_of_text(text, name)
     except InputError as error:
-        raise Unreadable(str(error).partition(": ")[2]) from None
+        raise _badly_saved(error) from None
+
+
+def _badly_saved(error: InputError) -> Unavailable:
+    """The error for a file that may hold a sound report, so that its reporter is asked nothing."""
+    return Unavailable(str(error).partition(": ")[2])

@@ -13,9 +13,8 @@ from harness.intake.github.addresses import IssueAddress, parse_issue_url
 from harness.intake.github.client import Client
 from harness.intake.github.fetch import Fetched, fetch_comments, fetch_issue, list_issues
 from harness.intake.github.issue import Comment, Issue
-from harness.intake.github.refusals import Missing
 from harness.intake.thread import Thread
-from harness.triage.batch.report import Group, Groups, Report, Unreadable
+from harness.triage.batch.report import Group, Groups, Report
 
 COMMENTS_FILE = "comments.json"
 
@@ -59,8 +58,7 @@ def _report(
             issue = fetched.issue()
             return issue.thread(_comments(issue, fetched, folder, client), issue.url or address.url)
         except (InputError, Unavailable) as error:
-            kind = Unreadable if isinstance(error, Missing) else Unavailable
-            raise kind(str(error).removeprefix(f"{address.url}: ")) from None
+            raise Unavailable(str(error).removeprefix(f"{address.url}: ")) from None
 
     repository = address.repository.lower()
     stem = f"{repository.partition('/')[2]}_{address.number}"
