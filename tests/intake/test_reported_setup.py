@@ -223,3 +223,38 @@ def test_an_empty_thread_says_nothing():
 def test_versions_after_a_huge_log_are_still_read():
     log = "Epoch 1: the step went by and nothing at all came of it\n" * 40_000
     assert [str(m.version) for m in read(log + "Keras 3.4.1").failing] == ["3.4.1"]
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "I don't have a GPU.",
+        "The script doesn't need a GPU.",
+        "The bug is not GPU specific.",
+        "This isn't a GPU issue.",
+        "The error is not specific to the GPU.",
+        "The crash has nothing to do with the GPU.",
+    ],
+)
+def test_a_gpu_that_is_ruled_out_is_not_needed(sentence):
+    assert not read(sentence).device
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "For now I use TF_USE_LEGACY_KERAS=1.",
+        "With TF_USE_LEGACY_KERAS=1 the model loads.",
+        "Setting TF_USE_LEGACY_KERAS=1 makes no difference.",
+        "Running with TF_ENABLE_ONEDNN_OPTS=0 gives the right answer.",
+        "TF_ENABLE_ONEDNN_OPTS=0 python a.py\nTF_ENABLE_ONEDNN_OPTS=1 python a.py",
+    ],
+)
+def test_a_variable_that_may_hide_the_bug_is_not_set(text):
+    assert not read(text).variables
+
+
+def test_what_is_said_of_something_else_is_not_taken_for_the_setup():
+    assert not read("In PyTorch this raises an error, but Keras accepts 0.").failing_backends
+    assert not read("I use Python 3.11 and it fails on 3.12 too.").failing
+    assert not read("It is not only on Windows.").system

@@ -10,6 +10,7 @@ from harness.frameworks.reported import (
     BACKEND_PATH,
     BACKEND_TRACES,
     REFERENCE_BACKEND,
+    SUBJECTS,
 )
 from harness.frameworks.variables import BACKEND_VARIABLE
 from harness.intake.versions.cues import Stance
@@ -48,6 +49,10 @@ _NO_BACKEND_AFTER = re.compile(
     r"(?i)(?: from| to)?(?: version)?[ :=(<>v]{0,4}\d|[ -]nightly| (?:tensors?|doc|dataset|version)"
 )
 _PLACE = re.compile(r"""(?i)(?:\b(?:on|in|with|under|using|for)(?: the)? |\[)["']?$""")
+# `PyTorch raises, but Keras does not` is of the framework by itself.
+_UNLIKE_KERAS = re.compile(
+    rf"(?i)\b(?:but|while|whereas) (?:in )?{SUBJECTS[0]}\b(?![.']| ?v?\d| (?:on|with|using)\b)"
+)
 # What lies between a name and the word `backend`, in a list such as `jax and numpy backends`.
 _LIST = rf"""(?:[ ,/"':=()\d.-]|and|or|is|to|{_ONE}){{0,60}}"""
 _BACKEND_BEFORE = re.compile(rf"(?ai)backends?{_LIST}$")
@@ -123,7 +128,9 @@ def _is_a_backend(match: re.Match[str], passage: Passage) -> bool:
     """Whether a name stands for a backend, and not for a release or for the right answer."""
     if not match["name"] or _is_called_a_backend(match, passage):
         return True
-    is_reference = match["name"].lower() == REFERENCE_BACKEND
+    is_reference = match["name"].lower() == REFERENCE_BACKEND or bool(
+        _UNLIKE_KERAS.search(passage.text, match.end())
+    )
     is_a_path = "/backend/" in passage.text
     return not (is_reference or is_a_path or _NO_BACKEND_AFTER.match(passage.text, match.end()))
 

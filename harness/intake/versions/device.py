@@ -25,7 +25,9 @@ MAX_LENGTH = 100
 # Doing without an accelerator is the same as using the CPU.
 _DEVICE = re.compile(
     rf"(?i)(?P<cpu>(?<![\w.-])CPUs?\b(?! (?:usage|memory|load|util|RAM))|{HIDDEN_IN_CODE.pattern}"
-    r"|\b(?:no|without|not using|n't (?:use|have)|disabl\w+|not related to)(?: \w+)? GPUs?\b)"
+    r"|(?:\b(?:no|without|disabl\w+|unrelated to|independent of|nothing to do with)"
+    r"|(?:\bnot|n't) (?:us(?:e|ing)|have|need|require|(?:related|specific) to))(?: \w+)? GPUs?\b"
+    r"|(?:\bnot|n't)(?: an?)? GPU(?:[ -](?:specific|related|only)|(?= (?:issue|problem|bug))))"
     rf"|{ACCELERATOR.pattern}(?!(?: version)?[ :=v]{{0,3}}\d+\.\d)"
 )
 _NO_ANSWER = re.compile(r"(?i)\W*(?:n/?a\b|no(?:ne|t|pe)?\b|cpu|intel|0\W*$)")

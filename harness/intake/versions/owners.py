@@ -50,6 +50,8 @@ def named_nearby(text: str, number: Number, numbers: list[Number]) -> str:
     """The package that a sentence last gave a version for, or named, if this could be of it."""
     owners = [n.owner for n in numbers if n.owner and n.span < number.span]
     names = [package_named(name) for name in _NAME.findall(text[: number.span[0]])]
+    if {*owners, *names} == {PYTHON} and re.fullmatch(r"3\.\d+", str(number.version)):
+        return PYTHON
     candidates = [*reversed(owners), *(name for name in reversed(names) if name in SUBJECTS)]
     fitting = (n for n in candidates if n not in (OTHER, PYTHON) and could_be(n, number.version))
     return next(fitting, "")

@@ -20,7 +20,7 @@ _SYSTEMS = {
 _GROUPS = "|".join(f"(?P<{name}>{words})" for name, words in _SYSTEMS.items())
 _SYSTEM = re.compile(rf"(?i)(?<![\w./\\-])(?:{_GROUPS})\b")
 _OURS = "Linux"
-_ONLY = re.compile(r"(?i)\b(?:only|specific(?:ally)?|particular)(?: \w+){0,2} $")
+_ONLY = re.compile(r"(?i)(?<!not )(?<!n't )\b(?:only|specific(?:ally)?|particular)(?: \w+){0,2} $")
 _ONLY_AFTER = re.compile(r"(?i)(?: \d\d)?[ -](?:only|specific)\b")
 _IN_LOG = {
     "Windows": re.compile(r"\[WinError \d|DLL load failed|Windows fatal exception|'charmap' codec"),

@@ -13,7 +13,10 @@ _SETTING = re.compile(
     r"""(?:"([^"]{1,100})"|'([^']{1,100})'|([\w=-]{1,100})(?=$|[ ,;:)]|\.(?!\w)))"""
 )
 # Advice, of the reporter's or in a message of the framework's.
-_ADVICE = re.compile(r"(?i)work-? ?around|\b(?:avoid|unless|turn them off|you can|tried|without)\b")
+_ADVICE = re.compile(
+    r"(?i)work-? ?around|\b(?:avoid|unless|turn them off|you can|tr(?:y|ied|ying)|without|for now"
+    r"|get around|no (?:difference|effect)|loads|right (?:answer|result|value|output)s?)\b"
+)
 
 
 def variables_in(passages: Sequence[Passage]) -> dict[str, str]:
@@ -31,5 +34,8 @@ def variables_in(passages: Sequence[Passage]) -> dict[str, str]:
             if is_advice or passage.or_leads(stance) in (Stance.WORKS, Stance.UNTRIED):
                 mending.add((name, value))
             elif re.fullmatch(REPORTABLE_VARIABLES[name], value, re.ASCII):
-                needed.setdefault(name, value)
+                first = needed.setdefault(name, value)
+                if first != value and stance is not Stance.FAILS:
+                    # The report compares two values, and does not say which has the bug.
+                    mending.add((name, first))
     return {name: value for name, value in needed.items() if (name, value) not in mending}
