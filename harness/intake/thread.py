@@ -10,7 +10,16 @@ from harness.errors import InputError
 from harness.text import printable
 
 _ODD_SPACES = str.maketrans({"\xa0": " ", "\u200b": None, "\ufeff": None})
-_AUTHOR = re.compile(r"(?m)(?:(?<=\n\n)|\A)\[([A-Za-z][A-Za-z0-9-]{1,38})\] *$(?=\n *\n)")
+# What stands alone in brackets as a heading or a printed list, and is nobody's name.
+_NO_NAME = (
+    r"edit(?:ed)?|update|note|code|script|example|repro\w*|output|result|logs?|error|traceback"
+    r"|expected|actual|describe|description|summary|environment|bug|snip|truncated"
+    r"|nan|inf|true|false|none"
+)
+_AUTHOR = re.compile(
+    rf"(?m)(?:(?<=\n\n)|\A)\[(?!(?i:{_NO_NAME})s?\])([A-Za-z][A-Za-z0-9-]{{1,38}})\] *$(?=\n *\n)"
+)
+_SPACES_ALONE = re.compile(r"(?m)^[ \t]++$")
 # Sites that mirror issues put this between the report and the comments.
 _END_OF_REPORT = re.compile(r"(?m)^About this issue *$")
 
@@ -60,13 +69,13 @@ def tidy(text: str) -> str:
 
 def from_text(text: str) -> Thread:
     """The thread in an issue's pasted text. A line such as `[name]` starts a comment."""
-    text, *rest = _END_OF_REPORT.split(tidy(text), maxsplit=1)
+    text, *rest = _END_OF_REPORT.split(_SPACES_ALONE.sub("", tidy(text)), maxsplit=1)
     opening, *marked = _AUTHOR.split(text)
     posts = [Post(name, body) for name, body in zip(marked[::2], marked[1::2], strict=True)]
     if not posts or "\n" in opening.strip():
         posts.insert(0, Post("", opening))
     posts += [Post("another commenter", comments) for comments in rest]
-    first = opening.strip().partition("\n")[0]
+    first = opening.strip().partition("\n")[0].rstrip()
     is_title = " " in first and not re.match(r"##|[`~<!%>]|import |from \S+ import|.*=", first)
     return Thread(first.removeprefix("# ") if is_title else "", tuple(posts))
 

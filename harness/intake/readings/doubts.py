@@ -7,7 +7,7 @@ from harness.intake.asks import Ask
 from harness.intake.readings.files import files_read_by
 from harness.intake.readings.imports import unknown_modules
 from harness.intake.readings.names import names_in
-from harness.intake.readings.rewrite import quoted
+from harness.intake.readings.rewrite import called_name, quoted
 from harness.intake.readings.snippet import MAX_SCRIPT_LINES, Snippet
 from harness.spec.definitions import only_defines
 from harness.spec.source import UNPARSABLE, parse, quiet_filename
@@ -49,14 +49,19 @@ def doubts_about(code: str) -> tuple[Ask, ...]:
 
 
 def _left_blank(tree: ast.Module) -> list[str]:
-    """The variables that are set to `...`."""
-    return [
-        target.id
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Assign) and getattr(node.value, "value", None) is Ellipsis
-        for target in node.targets
-        if isinstance(target, ast.Name)
-    ]
+    """The variables that are set to `...`, and the calls that are given it."""
+    blanks = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Assign) and _is_dots(node.value):
+            blanks += [target.id for target in node.targets if isinstance(target, ast.Name)]
+        elif isinstance(node, ast.Call) and (name := called_name(node)) != "__getitem__":
+            arguments = [*node.args, *(keyword.value for keyword in node.keywords)]
+            blanks += [f"{name}(...)"] * any(map(_is_dots, arguments))
+    return list(dict.fromkeys(blanks))
+
+
+def _is_dots(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and node.value is Ellipsis
 
 
 def _some(names: list[str]) -> str:

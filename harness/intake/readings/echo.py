@@ -4,6 +4,7 @@ import ast
 import re
 
 from harness.frameworks.idioms import CALLS_FOR_EFFECT
+from harness.intake.readings.names import names_in, names_read_by
 from harness.intake.readings.reading import Reading
 from harness.intake.readings.rewrite import (
     called_name,
@@ -22,10 +23,7 @@ ECHO = "_echo"
 _VALUE_REMARK = re.compile(
     r"(?i)# *+(?:[-=]*>|[-\[(<]*\d|\[|(?:true|false|nan|inf|returns|gives|output|got|expected)\b)"
 )
-_HELPERS = {
-    ECHO: f"def {ECHO}(value):\n    if value is not None:\n        print(repr(value))",
-    "display": "def display(*values, **_):\n    for value in values:\n        print(repr(value))",
-}
+_DEFINITION = f"def {ECHO}(value):\n    if value is not None:\n        print(repr(value))"
 
 
 def echoed(code: str, which: str) -> tuple[str, list[str]]:
@@ -69,22 +67,15 @@ def _returns_value(function: ast.FunctionDef) -> bool:
     return any(isinstance(node, ast.Return) and node.value for node in ast.walk(function))
 
 
-def with_helpers(reading: Reading) -> Reading:
-    """The reading with the functions that print values, after its leading imports."""
-    for name, helper in _HELPERS.items():
-        tree = parse(reading.code)
-        nodes = list(ast.walk(tree))
-        bound = {getattr(n, "asname", "") or getattr(n, "name", "") for n in nodes}
-        bound |= {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-        if name in bound or not any(getattr(getattr(n, "func", 0), "id", 0) == name for n in nodes):
-            continue
-        after = end_of_preamble(tree)
-        for node, following in zip(tree.body, tree.body[1:], strict=False):
-            if any(getattr(part, "id", "") == name for part in ast.walk(node)):
-                break
-            if isinstance(node, ast.Import | ast.ImportFrom) and following.lineno > last_line(node):
-                after = last_line(node)
-        code = inserted(reading.code, after, ["", helper, ""]).lstrip("\n")
-        edits = ["Defined `display`, which a notebook has, to print its values."] * (name != ECHO)
-        reading = reading.edited(code, *edits)
-    return reading
+def with_echo(reading: Reading) -> Reading:
+    """The reading with the function that prints values, after its leading imports."""
+    tree = parse(reading.code)
+    if ECHO not in names_read_by(tree) or ECHO in names_in(reading.code).own:
+        return reading
+    after = end_of_preamble(tree)
+    for node, following in zip(tree.body, tree.body[1:], strict=False):
+        if ECHO in names_read_by(node):
+            break
+        if isinstance(node, ast.Import | ast.ImportFrom) and following.lineno > last_line(node):
+            after = last_line(node)
+    return reading.edited(inserted(reading.code, after, ["", _DEFINITION, ""]).lstrip("\n"))

@@ -9,20 +9,19 @@ from harness.intake.readings.reading import Reading
 from harness.intake.readings.rewrite import called_name, quoted, replaced
 from harness.spec.source import parse
 
-# A placeholder, or a folder of the reporter's own machine. `/content` gets a stand-in.
-_NO_SUCH_PLACE = re.compile(
-    r"(?i)path[/_ -]to\b|\b(?:your|some)[/_ -]?(?:path|dir|folder)|<[\w /.-]+>|^\.\.\.|^[a-z]:[\\/]"
-    r"|^/(?!tmp\b|content\b|dev/)\w"
+# The folders of the reporter's own machine are left to the stand-ins.
+_PLACEHOLDER = re.compile(
+    r"(?i)path[/_ -]to\b|\b(?:your|some)[/_ -]?(?:path|dir|folder)|<[\w /.-]+>|^\.\.\."
 )
 _PATH_KEYWORDS = re.compile(r"\w*(?:path|dir|directory|file|filename|fname)\w*")
 
 
 def with_places_to_write(reading: Reading) -> Reading:
-    """The reading with a name in its own folder for each place to write that is not there."""
+    """The reading with a name in its own folder for each placeholder that it writes to."""
     tree = parse(reading.code)
     written = files_written_by(tree)
     names: dict[str, str] = {}
-    for path in (path for path in written[:20] if _NO_SUCH_PLACE.search(path)):
+    for path in (path for path in written[:20] if _PLACEHOLDER.search(path)):
         last = re.split(r"[\\/]", path.rstrip("\\/"))[-1]
         name = re.sub(r"[^\w.{}:-]|\.{2,}", "", last)
         name = "output" + name if name[:1] in ("", ".") else name
@@ -40,6 +39,11 @@ def with_places_to_write(reading: Reading) -> Reading:
 def files_written_by(tree: ast.Module) -> list[str]:
     """The files and folders that a script writes."""
     return list(dict.fromkeys(path for path, writes in _paths(tree) if writes))
+
+
+def files_loaded_by(tree: ast.Module) -> list[str]:
+    """The files and folders that a script reads, whether or not it wrote them."""
+    return [path for path, writes in _paths(tree) if not writes]
 
 
 def files_read_by(tree: ast.Module) -> list[str]:

@@ -13,12 +13,13 @@ from harness.intake.readings.backend import with_backend_left_open
 from harness.intake.readings.chains import Chain, chains_of
 from harness.intake.readings.commented import with_failing_lines
 from harness.intake.readings.doubts import ask_for_script, doubts_about, undefined_in
-from harness.intake.readings.echo import with_helpers
+from harness.intake.readings.echo import with_echo
 from harness.intake.readings.entry_points import with_entry_point
 from harness.intake.readings.files import with_places_to_write
 from harness.intake.readings.gather import GUESSED_INDENTATION, snippets_in
 from harness.intake.readings.imports import with_lost_imports, without_unused_imports
 from harness.intake.readings.joining import joined
+from harness.intake.readings.missing_steps import may_miss_a_step
 from harness.intake.readings.notebooks import notebook_reading, snippets_in_script
 from harness.intake.readings.reading import Reading, Readings
 from harness.intake.readings.regions import regions_of
@@ -58,7 +59,13 @@ def readings_of(thread: Thread) -> Readings:
     found = _distinct(found or list(_inline(opening.text, report)))
     if not found:
         return Readings((), (ask_for_script(report, _snippets(opening, thread.title, False)),))
-    return Readings(tuple(found))
+    return Readings(tuple(_doubted(reading, report) for reading in found))
+
+
+def _doubted(reading: Reading, report: str) -> Reading:
+    """The reading, marked as unsure if a clean run of it would say nothing of the bug."""
+    is_partial = not _is_whole(reading) or may_miss_a_step(reading.code, report)
+    return replace(reading, is_unsure=reading.is_unsure or is_partial)
 
 
 def _snippets(post: Post, title: str, long_bodies: bool) -> list[Snippet]:
@@ -93,7 +100,7 @@ def _finished(reading: Reading | None, report: str) -> list[Reading]:
             variant = with_places_to_write(
                 with_entry_point(without_unused_imports(variant, report))
             )
-            variant = with_helpers(with_lost_imports(with_backend_left_open(variant), report))
+            variant = with_echo(with_lost_imports(with_backend_left_open(variant), report))
             if compiles(variant.code):
                 finished.append(replace(variant, doubts=doubts_about(variant.code)))
     return finished

@@ -30,6 +30,7 @@ GUESSED_INDENTATION = "Guessed the indentation, which was lost."
 _OTHER_LANGUAGES = re.compile(
     r"c|c\+\+|cc|cpp|java|kotlin|swift|js|javascript|go|r|rust|mlir|ya?ml"
 )
+_METHOD_CALL = re.compile(r"(?:\w++ = )?(\w++)[\w.]*+\(")
 _PROSE_OR_OUTPUT = re.compile(r"\s*+(?:[^a-z\s]|[\w'’,]++:? [\w'’]|\w++:|\w++$|\w*+\.?\w*+\()")
 
 
@@ -144,6 +145,8 @@ class _Collector:
             for stretch in (s for s in rest if region.is_fenced and s.kind in ("text", "typo")):
                 _leave_out(stretch, self.open)
                 break
+        elif region.is_fenced and self.snippets:
+            _leave_out_broken_step(rest, self.snippets[-1])
         for line in (line for stretch in rest for line in stretch.lines):
             if is_heading(line) and (not region.is_fenced or line.startswith("### ")):
                 self.heading = line
@@ -159,6 +162,16 @@ class _Collector:
 def _leave_out(stretch: Stretch, snippet: Snippet) -> None:
     snippet.edits.append(f"Left out text that is not code, from {quoted(stretch.lines[0])}.")
     snippet.is_unsure |= stretch.kind == "typo" or not _PROSE_OR_OUTPUT.match(stretch.lines[0])
+
+
+def _leave_out_broken_step(block: list[Stretch], snippet: Snippet) -> None:
+    """Notes a block such as `model.fit(<data>)`, which goes on from the snippet but is broken."""
+    first = next((stretch for stretch in block if stretch.kind != "blank"), None)
+    if not first or first.kind != "typo":
+        return
+    call = _METHOD_CALL.match(first.lines[0])
+    if call and any(line.lstrip().partition("=")[0].rstrip() == call[1] for line in snippet.lines):
+        _leave_out(first, snippet)
 
 
 def snippets_in(

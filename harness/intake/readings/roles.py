@@ -34,6 +34,7 @@ _FIX = re.compile(
     r"(?:fix|solution|patch)\b|^\W*(?:fix|solution|patch)\W*$|\b(?:fixed|solved|resolved) "
     r"(?:it|this|by|with)\b|\bto (?:fix|avoid|solve|circumvent) (?:it|this|the)\b"
     r"|\b(?:fixes|solves|resolves|avoids) (?:it|this|the)\b|should be (?:changed|replaced)"
+    r"|\b(?:get|got|getting|work(?:ed|ing)) around (?:it|this|the)\b|\bstop-?gap"
 )
 _SEEKS_FIX = re.compile(rf"\?|{_NOT}\b|\b(?:no|any|how|tried|trying)\b")
 _SOURCE = re.compile(

@@ -6,8 +6,9 @@ from collections import defaultdict
 
 from harness.frameworks.datasets import KERAS_DATASETS, Images, Table, Texts
 from harness.frameworks.downloads import KERAS_DATASET, KERAS_DATASETS_MODULE
+from harness.intake.readings.names import bound_by
 from harness.intake.stand_ins.patch import Patch
-from harness.intake.stand_ins.script import Script, bound_name, imported_name, last_name
+from harness.intake.stand_ins.script import Script, imported_name, last_name
 
 _CLASS = '''
 class {name}:
@@ -75,8 +76,8 @@ def make_up_keras_data(patch: Patch) -> None:
     rebound = _names_of_several_sets(script)
     for statement, alias in script.imports:
         found = KERAS_DATASET.fullmatch(imported_name(statement, alias))
-        if found and found["name"] in KERAS_DATASETS and bound_name(alias) in rebound:
-            code = f"{bound_name(alias)} = {stand_in(found['name'], found['function'])}"
+        if found and found["name"] in KERAS_DATASETS and bound_by(alias) in rebound:
+            code = f"{bound_by(alias)} = {stand_in(found['name'], found['function'])}"
             patch.after_import(statement, code)
     for node, found in script.uses(KERAS_DATASET):
         root = node.value if found["function"] and isinstance(node, ast.Attribute) else node
@@ -100,7 +101,7 @@ def _names_of_several_sets(script: Script) -> set[str]:
     for statement, alias in script.imports:
         found = KERAS_DATASET.fullmatch(imported_name(statement, alias))
         if found and (alias.asname or isinstance(statement, ast.ImportFrom)):
-            sets[bound_name(alias)].add(found["name"])
+            sets[bound_by(alias)].add(found["name"])
     return {name for name, imported in sets.items() if len(imported) > 1}
 
 

@@ -10,9 +10,10 @@ from harness.frameworks.displays import (
     NOTEBOOK,
     OTHER_PLOTTERS,
 )
+from harness.intake.readings.names import bound_by
 from harness.intake.stand_ins.patch import Patch
 from harness.intake.stand_ins.plot_flow import only_draws
-from harness.intake.stand_ins.script import Script, bound_name, imported_name, last_name
+from harness.intake.stand_ins.script import Script, imported_name, last_name
 from harness.text import listed
 
 _IGNORED = '''
@@ -99,7 +100,7 @@ def _ignore(patch: Patch, pattern: re.Pattern[str]) -> list[str]:
             continue
         patch.drop_import(statement, alias)
         names.append(_title(imported))
-        variable = bound_name(alias)
+        variable = bound_by(alias)
         # `import google.colab` sets `google`, which is more than Colab.
         is_ours = alias.asname or variable == alias.name or pattern.fullmatch(variable)
         if is_ours and script.readers(variable):

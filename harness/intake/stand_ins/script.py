@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from harness.intake.readings.names import bound_by
 from harness.spec.source import parse
 
 Import = ast.Import | ast.ImportFrom
@@ -34,11 +35,6 @@ def imported_name(statement: Import, alias: ast.alias) -> str:
     if isinstance(statement, ast.Import):
         return alias.name
     return f"{'.' * statement.level}{statement.module}.{alias.name}".removesuffix(".*")
-
-
-def bound_name(alias: ast.alias) -> str:
-    """The variable that one part of an import statement sets."""
-    return alias.asname or alias.name.partition(".")[0]
 
 
 def last_name(node: ast.AST) -> str:
@@ -148,8 +144,8 @@ class Script:
         bound: list[tuple[str, _Binding]] = []
         if isinstance(node, ast.alias) and isinstance(parent, Import):
             is_whole = node.asname or isinstance(parent, ast.ImportFrom)
-            meaning = imported_name(parent, node) if is_whole else bound_name(node)
-            bound = [(bound_name(node), _Binding(_end(node), meaning))]
+            meaning = imported_name(parent, node) if is_whole else bound_by(node)
+            bound = [(bound_by(node), _Binding(_end(node), meaning))]
         elif isinstance(node, ast.Assign):
             alias_of = next(iter(self._resolve(node.value)), None)
             binding = _Binding(_end(node), alias_of, node.value)

@@ -55,8 +55,8 @@ def test_an_unused_import_stays_if_the_report_is_about_it():
     assert best("It breaks once mine is loaded.", fenced(code)).code == code + "\n"
 
 
-@pytest.mark.parametrize("place", ["path/to/m.keras", "/home/me/m.keras", "C:/Users/me/m.keras"])
-def test_a_place_to_write_that_is_not_there_becomes_a_local_file(place):
+@pytest.mark.parametrize("place", ["path/to/m.keras", "/your/folder/m.keras", "<dir>/m.keras"])
+def test_a_placeholder_that_is_written_to_becomes_a_local_file(place):
     code = "import keras\nkeras.Model().save({0})\nm = keras.saving.load_model({0})"
     reading = best(fenced(code.format(repr(place))))
     assert (reading.code, reading.doubts) == (code.format('"m.keras"') + "\n", ())

@@ -90,7 +90,7 @@ def test_a_sessions_last_error_ends_the_script():
 def test_ipythons_prompts_and_magics(capsys):
     session = (
         "In [1]: import packaging\n\nIn [2]: x = (1 +\n   ...:      2)\n\n"
-        "In [3]: %time display(x)\n3\n\nIn [4]: x + 1\nOut[4]: 4\n\nThat is not right at all."
+        "In [3]: %time print(x)\n3\n\nIn [4]: x + 1\nOut[4]: 4\n\nThat is not right at all."
     )
     assert run(best(session), capsys).out == "3\n4\n"
 
