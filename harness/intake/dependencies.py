@@ -8,6 +8,7 @@ from packaging.version import Version
 from harness.frameworks.backends import implied_packages
 from harness.frameworks.packages import KNOWN_PACKAGES, PACKAGE_OF_IMPORT
 from harness.intake.versions.claims import claims_in
+from harness.intake.versions.cues import Stance
 from harness.intake.versions.passages import passages_of
 from harness.intake.versions.releases import failing_and_working
 from harness.spec.requirements import Requirement, parse_requirement
@@ -71,9 +72,13 @@ def _reported_versions(text: str) -> dict[str, list[Version]]:
 
     Nothing is run to check a pin, so what is only hinted at, or as wide as `Keras 3`, is left out.
     """
-    failing, _ = failing_and_working(claims_in(list(passages_of(text))))
+    claims = claims_in(list(passages_of(text)))
+    failing, _ = failing_and_working(claims)
+    # With no other to go by, a version that is only asked about is likely the reporter's own.
+    known = {claim.package for claim in failing}
+    asked_about = [c for c in claims if c.stance is Stance.UNTRIED and c.package not in known]
     versions: dict[str, list[Version]] = {}
-    for claim in failing:
+    for claim in (*failing, *asked_about):
         if not claim.source.is_a_hint and len(claim.version.release) > 1:
             versions.setdefault(claim.package, []).append(claim.version)
     return versions

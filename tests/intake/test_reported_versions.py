@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from harness.intake.code import read_leniently
+from harness.intake.dependencies import dependencies_of
 from harness.intake.sources import thread_of_text
 from harness.intake.thread import Post, Thread
 from harness.intake.versions.find import setup_of
@@ -68,7 +70,7 @@ You can obtain the TensorFlow version with: 1. TF 1.0: `python -c "print(tf.VERS
         ("unknown 2.5.0", "tf=2.5.0"),
         ("tf-nightly 2.19", "tf=2.19.dev0"),
         ("tf-nightly-2.0-preview 2.0.0.dev20190501", "tf=2.0.0.dev20190501"),
-        ("2.15.0.post1", "tf=2.15.0"),
+        ("2.15.0.post1", "tf=2.15.0.post1"),
         ("2.11.0+nv23.1", "tf=2.11.0"),
         ("3.4.1", "k=3.4.1"),
         ("3.10", ""),
@@ -275,3 +277,16 @@ def test_the_subject_is_the_trackers_or_else_the_forms():
     assert read(form("2.9"), url=url).subject == "tf-keras"
     assert read(form("2.9")).subject == read(OLD_FORM.format("")).subject == "tensorflow"
     assert read("TensorFlow version: 2.9", url="https://github.com/a/b/issues/1").subject is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Is this fixed in Keras 3.6.0? I still see it.",
+        "The docs of Keras 3.6.0 say this should work.",
+        "Keras 3.6.0 works badly here.",
+    ],
+)
+def test_new_pins_the_only_version_that_a_report_has(text):
+    requirements, _, _ = dependencies_of(read_leniently("import keras"), text)
+    assert "keras==3.6.0" in requirements

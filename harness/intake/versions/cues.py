@@ -35,7 +35,8 @@ class Cue:
 
 _WORKS = (
     r"(?<!'m )(?<!am )(?<!while )(?<!when )(?<!we are )(?<!was )working(?! (?:dir|on an? |on my))"
-    r"|(?<!\bi )(?<!\bwe )work(?:s|ed)?|workaround|fine(?![- ]?tun)|ok(?:ay)?|good|unaffected"
+    r"|(?<!\bi )(?<!\bwe )work(?:s|ed)?(?! (?:badly|poorly|wrongly|incorrectly))"
+    r"|workaround|fine(?![- ]?tun)|ok(?:ay)?|good|unaffected"
     r"|correct(?:ly)?|properly|as (?:expected|intended|documented)"
     r"|succe(?:ed(?:s|ed)?|ss(?:ful(?:ly)?)?)|perfectly"
     r"|(?:accepts?|handles?) (?:it|this|them)|pass(?:es|ed)(?! (?:an?|the|it|to|as|into)\b)"

@@ -33,7 +33,7 @@ NAME = rf"(?<![a-z\d.-])(?<!\w_)(?P<name>{_SPELT})"
 _NUMBER = re.compile(
     r"(?ai)(?<![\d.])(?P<release>\d{1,2}(?:\.\d{1,3}){0,2})(?P<any>(?:\.[x*]){1,2}(?![a-z]))?"
     r"(?:[-._ ]?(?P<pre>rc|alpha|beta|(?<=\d)[ab](?=\d))[-.]?(?P<serial>\d{1,2})?(?![a-z]))?"
-    r"(?:[-._ ]?(?P<dev>dev|nightly)[-.]?(?P<day>\d{1,14})?)?(?:\.post\d)?"
+    r"(?:[-._ ]?(?P<dev>dev|nightly)[-.]?(?P<day>\d{1,14})?)?(?P<post>\.post\d)?"
     r"(?:-(?P<commits>\d{1,7})-g[\da-f]{5,40})?(?:\+(?P<local>[a-z\d]{1,20}(?:\.[a-z\d]{1,20})?))?"
     r"(?![a-z\d%]|\.\d|-preview)"
 )
@@ -140,6 +140,7 @@ def _version(match: re.Match[str], *, is_nightly: bool) -> Version:
     # Commits after a release candidate's tag are those of the release itself.
     if match["pre"] and not int(match["commits"] or 0):
         text += ".0" * (2 - text.count(".")) + match["pre"] + (match["serial"] or "0")
+    text += match["post"] or ""
     if match["dev"] or is_nightly:
         # Keras puts the hour after the day.
         text += f".dev{(match['day'] or '0')[:8]}"
