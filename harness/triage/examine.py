@@ -24,6 +24,9 @@ from harness.triage.runs import Runs
 from harness.triage.scripts import MAX_TITLE, Scripts, usage_of
 from harness.triage.unseen import assess_unseen
 
+# How often each cell runs if the report says that the bug comes and goes.
+ATTEMPTS_IF_FLAKY = 5
+
 _NO_FRAMEWORK = Ask(kind="script", what="a script that shows it, with its imports")
 
 
@@ -49,9 +52,10 @@ def examine(
         return blank.replace(reason=f"It needs the {needed} backend, which --backend leaves out.")
 
     runs = Runs(session, limits.budget_seconds)
-    lookout = Lookout(
-        complaint_of(thread), readings, Scripts(thread, setup.variables, folder), runs
-    )
+    complaint = complaint_of(thread)
+    if complaint.says("flaky"):
+        runs.attempts = ATTEMPTS_IF_FLAKY
+    lookout = Lookout(complaint, readings, Scripts(thread, setup.variables, folder), runs)
     places = Places(setup, usage, thread.opened, Releases(session.releases))
     try:
         answer = _assess(Follower(lookout, places, setup, backends, limits), blank)

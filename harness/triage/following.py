@@ -46,6 +46,8 @@ class Follower:
                 shown = newest = still
             else:
                 shown, newest = self._confirm(shown, newest)
+        if newest.showing == "right":
+            shown, newest = next(self._unmended_elsewhere(shown), (shown, newest))
         answer = self._status(shown, newest, blank)
         if self.limits.bisect and answer.status in ("open", "fixed", "changed"):
             try:
@@ -62,10 +64,26 @@ class Follower:
 
     def _still_there(self, shown: Run) -> Run | None:
         """A run on the newest releases that shows the bug, by another reading or backend."""
-        others = [b for b in self.backends if b in self.setup.failing_backends and is_cheap(b)]
-        backends = dict.fromkeys([shown.place.backend, *others])
+        backends = dict.fromkeys([shown.place.backend, *self._named_backends()])
         places = (self.places.newest(backend, shown.place.device) for backend in backends)
         return next(filter(None, (self.lookout.look_in(p) for p in places if p)), None)
+
+    def _unmended_elsewhere(self, shown: Run) -> Iterator[tuple[Run, Run]]:
+        """The bug and the newest run, on each other backend or device where that is not right."""
+        place = shown.place
+        others = [
+            replace(place.with_pins(place.pins[0]), backend=backend)
+            for backend in self._named_backends()
+            if backend != place.backend and self.places.package(backend) == place.package
+        ]
+        if self.setup.device and self.limits.gpu and place.device == "cpu":
+            others.append(replace(place, device="gpu"))
+        for other in others:
+            if (there := self.lookout.look_in(other)) and self._newest(there).showing != "right":
+                yield there, self._newest(there)
+
+    def _named_backends(self) -> list[str]:
+        return [b for b in self.backends if b in self.setup.failing_backends and is_cheap(b)]
 
     def _confirm(self, shown: Run, newest: Run) -> tuple[Run, Run]:
         """Both runs, after enough attempts that chance cannot pass for a fix."""
@@ -75,7 +93,8 @@ class Follower:
         if shown.result.judgement.reproduced < shown.result.judgement.attempts:
             shown = runs.one(script, shown.place, RATE_ATTEMPTS)
             judgement = shown.result.judgement
-            runs.attempts = noise.attempts_needed(judgement.reproduced, judgement.attempts)
+            needed = noise.attempts_needed(judgement.reproduced, judgement.attempts)
+            runs.attempts = max(runs.attempts, needed)
         if newest.showing == "untested" or newest.timed_out:
             return shown, newest
         attempts = ATTEMPTS_FOR_A_FIX if newest.showing == "right" else 2
@@ -117,7 +136,20 @@ class Follower:
             return answer.replace(status="untested", reason=reason)
         if newest.showing == "other":
             return answer.replace(status="changed", instead=newest.saw)
+        if newest.showing == "right" and self._is_against_the_report(newest):
+            return answer.replace(
+                status="needs-info",
+                reason=f"{on_release(shown)} it shows. The report says that "
+                f"{newest.place.release} has it too, but the script runs correctly there.",
+                asks=(_ask_for_newest(newest),),
+            )
         return answer.replace(status="open" if newest.showing == "bug" else "fixed")
+
+    def _is_against_the_report(self, run: Run) -> bool:
+        """Whether a right run is on a release that is said to fail, and never showed the bug."""
+        package, release = run.place.package, run.place.release
+        bad = (one.version(package) for one in self.lookout.runs.all if one.showing == "bug")
+        return release in self.places.said_to_fail(package) and release not in bad
 
     def _is_right_elsewhere(self, shown: Run) -> bool:
         """Whether the script, or the report's working twin of it, runs well where it is said to."""
@@ -138,22 +170,23 @@ class Follower:
         judgement, backend = shown.result.judgement, shown.place.backend
         if judgement.reproduced < judgement.attempts:
             yield f"It showed in {judgement.reproduced} of {judgement.attempts} runs."
-        ran, named = (
-            {run.place.backend for run in self.lookout.runs.all},
-            self.setup.failing_backends,
-        )
+        runs, named = self.lookout.runs.all, self.setup.failing_backends
+        ran = {run.place.backend for run in runs}
         missed = listed([proper_name(other) for other in named if other not in ran], "or")
         if missed and (newest.showing != "bug" or backend not in named):
             yield f"This ran on the {proper_name(backend)} backend, and not on {missed}."
-        if self.setup.device and shown.place.device == "cpu" and newest.showing != "bug":
+        on_gpu = any(r.place.device != "cpu" and r.result.observation for r in runs)
+        if self.setup.device and not on_gpu and newest.showing != "bug":
             yield "This ran on a CPU only."
+        if shown.script.sighting and shown.script.sighting.is_vague:
+            yield "The report gives no message to compare with, so this may be another failure."
 
     def _with_boundaries(self, answer: Assessment, shown: Run, newest: Run) -> Assessment:
         runs, releases = self.lookout.runs, self.places.releases
         if newest.showing == "bug":
             return self._with_onset(answer, shown)
         package = package_that_changed(shown, newest, runs)
-        if shown.version(package) == newest.version(package):
+        if shown.version(package) == newest.version(package) or self._needs_pins(shown, package):
             caveat = "It shows only with the older versions of the other packages."
             return answer.replace(caveats=(*answer.caveats, caveat))
         span = search(shown, newest, package, runs, releases)
@@ -165,6 +198,7 @@ class Follower:
                 caveats = caveats_on_gap(span)
             else:
                 caveats.append(caveat_on_backend(*sides))
+        caveats += self._caveats_on_later_reports(span)
         if package != answer.package:
             reported = shown.version(package) if shown.place.ground == "reported" else None
             answer = answer.replace(package=package, reported=reported)
@@ -174,6 +208,19 @@ class Follower:
             first_bad=shown.version(package),
             caveats=(*answer.caveats, *caveats),
         )
+
+    def _needs_pins(self, shown: Run, package: str) -> bool:
+        """Whether the bug goes when its other pins do. A search along one package drops them."""
+        place = shown.place
+        if package != place.package or len(place.pins) == 1:
+            return False
+        return self.lookout.runs.one(shown.script, place.with_pins(place.pins[0])).showing != "bug"
+
+    def _caveats_on_later_reports(self, span: Span) -> list[str]:
+        said = self.places.said_to_fail(span.package)
+        later = [release for release in said if span.fixed_in and Version(release) >= span.fixed_in]
+        releases = f"{proper_name(span.package)} {listed(later)}"
+        return [f"The report also names {releases}, where it may have another cause."] * bool(later)
 
     def _with_onset(self, answer: Assessment, shown: Run) -> Assessment:
         """The answer with the release that brought the bug, if an earlier one is said to work."""
@@ -192,6 +239,11 @@ class Follower:
             return answer
         span = search(good, shown, place.package, runs, self.places.releases)
         return _with_span(answer, span).replace(last_bad=answer.last_bad)
+
+
+def _ask_for_newest(newest: Run) -> Ask:
+    release = f"{proper_name(newest.place.package)} {newest.place.release}"
+    return Ask(kind="version", what=f"the output of the script and of `pip freeze` on {release}")
 
 
 def _with_span(answer: Assessment, span: Span) -> Assessment:

@@ -33,6 +33,9 @@ class Lookout:
         # A vague report fits any failure, so only where it says that the script fails.
         grounds = {place.ground for place in places}
         surest = next((one for one in ("reported", "dated") if one in grounds), "newest")
+        if surest == "dated" and not self.complaint.says("raises", "crash"):
+            # "It does not work" may mean a wrong value, and the reporter may have had a later one.
+            surest = "newest"
         found = (self.look_in(place, may_be_vague=place.ground == surest) for place in places)
         return next(filter(None, found), None)
 

@@ -127,7 +127,9 @@ class Places:
             # Each backend gets a recent release before any gets an old one.
             rows = [list(self._guesses(backend, device)) for backend in backends]
             depth = max(map(len, rows), default=0)
-            places += [row[n] for n in range(depth) for row in rows if n < len(row)]
+            guesses = [row[n] for n in range(depth) for row in rows if n < len(row)]
+            # An error on a release that is said to work is some other trouble.
+            places += [place for place in guesses if place not in self.said_to_work(place)]
         return list(dict.fromkeys(places))
 
     def newest(self, backend: str, device: str) -> Place | None:
@@ -143,6 +145,14 @@ class Places:
         """The releases that the report says are right, on this place's backend."""
         found = [r for one in self._setup.working for r in self._meant(one, place.package)[-1:]]
         return [place.with_pins((place.package, str(r.version))) for r in dict.fromkeys(found)]
+
+    def said_to_fail(self, package: str) -> list[str]:
+        """The releases that the report says have the bug, where it can mean no other."""
+        finals = (one for one in self._setup.failing if not one.version.is_prerelease)
+        found = [meant[0] for one in finals if len(meant := self._meant(one, package)) == 1]
+        if self._opened and package in self._setup.at_newest:
+            found += self.releases.on(self._opened, package)
+        return [str(release.version) for release in dict.fromkeys(found)]
 
     def _meant(self, mention: Mention, package: str) -> list[Release]:
         return self.releases.meant_by(mention) if mention.package == package else []

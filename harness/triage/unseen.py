@@ -81,9 +81,13 @@ def assess_unseen(
     if missed := _backends_missed(runs, setup):
         reason = f"It does not show on other backends, and {missed} was not tried."
         return answer.replace(reason=reason)
+    reason = f"The script runs, and it does not show on {_places_in_words(runs, main)}."
+    own = (run for run in runs if run.script.path == main.script.path)
+    if other := next((r for r in own if r.showing == "other" and r.place.ground != "guess"), None):
+        reason += f" {on_release(other)}, it fails in another way: {other.saw}"
     return answer.replace(
         status="not-reproduced",
-        reason=f"The script runs, and it does not show on {_places_in_words(runs, main)}.",
+        reason=reason,
         caveats=tuple(
             f"This was not tried on {what}."
             for what in (setup.system, setup.device and not on_gpu and "a GPU")
@@ -142,5 +146,6 @@ def _backends_missed(runs: Sequence[Run], setup: Setup) -> str:
 
 def _places_in_words(runs: Sequence[Run], main: Run) -> str:
     package = main.place.package
-    versions = (run.version(package) for run in runs if run.showing == "right")
+    own = (run for run in runs if run.script.path == main.script.path)
+    versions = (run.version(package) for run in own if run.showing == "right")
     return f"{proper_name(package)} {listed([v for v in dict.fromkeys(versions) if v], 'or')}"

@@ -21,4 +21,6 @@ def sentence_for(answer: Assessment) -> str:
         return f"{shows}. The newest, {answer.newest}, gives instead: {answer.instead}"
     if answer.fixed_in:
         return f"{shows}, and is fixed in {answer.fixed_in}."
+    if answer.last_bad == answer.newest:
+        return f"{shows}, and is gone once the other packages are the newest too."
     return f"{shows}, and is gone on the newest, {answer.newest}."

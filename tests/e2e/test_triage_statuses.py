@@ -7,6 +7,8 @@ from support.index import Index
 from support.project import Project
 from support.standins import KERAS, keras_files, publish_standins
 
+from harness import load_results
+
 # The stand-in's releases are 2.15.0, 3.0.4, 3.3.3, 3.5.0, 3.6.0, 3.7.0 and 3.8.0.
 OPS = """
 import keras
@@ -39,6 +41,10 @@ def eye():
 def roll():
     import jax
     fail(ValueError, "The shift has no concrete value to roll by", jax.__version__ < "0.4.38")
+
+def sort():
+    fail(ValueError, "The keys to sort by are not in any order", V < "3.6")
+    fail(TypeError, "sort() is not there for this backend", backend.backend() == "tensorflow")
 
 def half(x):
     return x / 2 if V >= "3.6" else x * 1.5
@@ -78,6 +84,13 @@ REPORTS = {
         "Keras 3.6.0, with the JAX backend",
         log("ValueError: The shift has no concrete value to roll by"),
     ),
+    "one_backend_mended": report(
+        "keras.ops.sort()",
+        "Keras 3.5.0. It fails on JAX and on TensorFlow.",
+        log("ValueError: The keys to sort by are not in any order"),
+    ),
+    "said_of_the_newest": report("keras.ops.tile()", "Keras 3.6.0 and Keras 3.8.0 fail.", TILE),
+    "flaky": report("keras.ops.half(1)", says=f"It happens only sometimes.\n\n{TILE}"),
     "wrong_value": report(
         'print("half:", keras.ops.half(5))', says="Actual: `half: 7.5`\nExpected: `half: 2.5`"
     ),
@@ -161,6 +174,24 @@ def test_a_failure_with_no_message_counts_only_if_the_script_works_elsewhere(ans
 
 def test_a_fix_that_comes_with_the_backend_says_so(answers):
     assert "comes with JAX (0.4.33 to 0.4.38)" in " ".join(answers["backends_fault"]["caveats"])
+
+
+def test_a_fix_must_hold_on_each_backend_that_is_named(answers):
+    assert part(answers["one_backend_mended"], "status", "backend") == {
+        "status": "changed",
+        "backend": "tensorflow",
+    }
+
+
+def test_a_bug_that_is_said_to_be_in_the_newest_release_is_not_called_fixed(answers):
+    assert answers["said_of_the_newest"]["status"] == "needs-info"
+    assert "3.8.0 has it too" in answers["said_of_the_newest"]["reason"]
+
+
+def test_a_bug_that_is_said_to_come_and_go_gets_more_attempts(triaged):
+    project, answers = triaged
+    cells = load_results(project.path / "reports").cells
+    assert set(cells[cells["id"].isin(answers["flaky"]["cells"])]["attempts"]) == {5}
 
 
 def test_a_wrong_value_is_fixed_only_by_the_expected_one(answers):

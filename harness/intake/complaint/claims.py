@@ -11,14 +11,19 @@ Claim = Literal[
     # An exception is raised. `fails` is weaker, and may mean any trouble.
     "raises",
     "fails",
-    # An exception should be raised and is not; one is raised, and it is a poor one.
+    # No exception is raised; the report wishes that one were; one is raised, and it is a poor one.
     "no-error",
+    "error-wished",
     "poor-error",
     # An error is only one of the outcomes that would do.
     "error-or-result",
     "warning",
     "wrong",
     "differ",
+    # Values that should differ are the same.
+    "same",
+    # It shows only in some runs.
+    "flaky",
     "nan",
     "precision",
     "assert-fails",
@@ -33,11 +38,19 @@ _AN_ERROR = r"(?:\w{0,30}error|exception)s?\b"
 _RAISE = r"(?:rais|throw|reject|error(?:ing)? out)"
 _NOT = r"(?:\bnot|n't|\bnever)"
 _A_CHECK = r"(?:assert\w{0,20}|check|test)s?"
+_ERROR_WISHED = (
+    r"(?:should|must|expect\w{0,5}|ought)(?: (?!not\b|no\b|without\b)[\w`']{1,20}){0,5}"
+    rf" (?:{_RAISE}|thrown|fail\b)|should either [^.\n]{{0,80}} or {_RAISE}"
+    rf"|{_NOT} validate|silently (?:accept|succeed|allow|pass)"
+    r"|accepts? (?:an? )?(?:invalid|negative|illegal|out.of)"
+    r"|(?:missing|lacks?|no) (?:\w{1,12} )?validation"
+    r"(?![ _](?:loss|metric|data|split|acc|step|set|score|result|output))"
+    rf"|instead of (?:{_RAISE}|an? `?{_AN_ERROR})|fails to {_RAISE}"
+)
 _PATTERNS: dict[Claim, str] = {
-    "killed": r"seg(?:mentation)?[ -]?fault|core[ -]dump|\babort(?:s|ed|ing)?\b"
-    r"|\bsig(?:segv|abrt|fpe"
-    r"|bus|ill)\b|floating[ -]point exception|\bfpe\b|check[ -]fail|fatal (?:python )?error"
-    r"|bus error"
+    "killed": r"seg(?:mentation)?[ -]?fault|core[ -]dump|\babort(?:s|ed|ing)?\b(?! early)"
+    r"|\bsig(?:segv|abrt|fpe|bus|ill)\b|floating[ -]point exception|\bfpe\b"
+    r"|check[ -]fail|fatal (?:python )?error|bus error"
     r"|(?:kernel|session|runtime|interpreter|process|python) (?:\w{1,12} ){0,3}(?:die[sd]|crash"
     r"|restart|killed|terminat)"
     r"|(?:kills?|crash(?:es)?|terminates?) the (?:\w{1,12} )?(?:kernel|process"
@@ -53,14 +66,9 @@ _PATTERNS: dict[Claim, str] = {
     "raises": rf"\b(?:raise[sd]?|raising|throw[sn]?|throwing|traceback|errors out)\b|\b{_AN_ERROR}",
     "fails": r"\bfail(?:s|ed|ing|ure)?\b|\bcan ?not\b|\bcan't|\bunable to|\bbreaks?\b|\bbroken?\b"
     rf"|{_NOT} work|\bstops with|\brefuse|\brejects\b|\bimpossible|not supported|\bincompatible",
-    "no-error": r"(?:should|must|expect\w{0,5}"
-    r"|ought)(?: (?!not\b|no\b|without\b)[\w`']{1,20}){0,5}"
-    rf" (?:{_RAISE}|thrown|fail\b)|{_NOT} (?:{_RAISE}|validate)|{_NOT} (?:be )?(?:raised|thrown)"
-    rf"|\bno {_AN_ERROR} (?:is|was|gets) (?:raised|thrown)|silently (?:accept|succeed|allow|pass)"
-    rf"|should either [^.\n]{{0,80}} or {_RAISE}"
-    r"|accepts? (?:an? )?(?:invalid|negative|illegal|out.of)"
-    r"|(?:missing|lacks?|no) (?:\w{1,12} )?validation"
-    rf"|instead of (?:{_RAISE}|an? `?{_AN_ERROR})|fails to {_RAISE}",
+    "no-error": rf"{_ERROR_WISHED}|{_NOT} {_RAISE}|{_NOT} (?:be )?(?:raised|thrown)"
+    rf"|\bno {_AN_ERROR} (?:is|was|gets) (?:raised|thrown)",
+    "error-wished": _ERROR_WISHED,
     "poor-error": r"(?:cryptic|confusing|unclear|misleading|obscure|opaque|unhelpful|low.level|raw"
     rf"|internal|uninformative) (?:[\w`-]{{1,20}} ){{0,2}}`?(?:{_AN_ERROR}|message)"
     rf"|{_AN_ERROR}`? instead of",
@@ -83,6 +91,12 @@ _PATTERNS: dict[Claim, str] = {
     "differ": r"\bdiffer(?:s|ent|ently|ences?)?\b|\binconsisten|\bmismatch|\bdisagree|\bdiscrepanc"
     rf"|\bdiverges? from|{_NOT} (?:the same|match|equal|agree|identical|consistent)"
     r"|should (?:\w{1,12} ){0,3}(?:same|match|equal|agree|identical|consistent)",
+    "same": r"(?:should|must|expect\w{0,5}) (?:(?!not\b|no\b)\w{1,12} ){0,4}"
+    r"(?:differ|different|vary)\b"
+    r"|(?:should|must)(?: not|n't) (?:\w{1,12} ){0,2}(?:same|identical|equal)\b",
+    "flaky": r"\bflak[ey]|\bintermittent|\bsporadic|\boccasional|\bsometimes\b|\brace condition"
+    r"|\brandomly (?:fail|crash|hang|rais|throw|segf|abort)|(?:fails|crashes|hangs) randomly"
+    r"|\b(?:some|most|half) (?:of the )?(?:runs|times?)\b",
     "nan": r"\bnans?\b|\binf\b|\binfinity|non-?finite",
     "precision": r"precision|\bulps?\b|rounding|last digit|bit-?(?:wise|exact)",
     "assert-fails": rf"\b{_A_CHECK}\b[^.\n]{{0,60}}\bfail"
@@ -113,6 +127,12 @@ NOT_RAISED = re.compile(
     r"|crash\w{0,3}"
     rf"|fail\b|hang\b)(?:(?: [\w`.]{{1,20}}){{0,3}}? [`\w.]{{0,40}}?{_AN_ERROR})?"
     r"|\b(?:squared|absolute|relative|rounding|numerical|precision|max|standard)[ _]error"
+    r"|\b(?:root)?mean\w{1,30}error"
+)
+# A death that is denied, or a check of the reporter's own and not one in native code.
+_NO_DEATH = re.compile(
+    rf"(?:\bno|\bwithout|(?:does|did|is) ?{_NOT})(?: an?)? (?:seg\w{{0,9}} ?fault|abort|core dump)"
+    r"|\b(?:the|this|my|our) (?:[\w`]{1,20} )?check fail(?:s|ed)\b(?!:)"
 )
 # "It should not raise" and "2.15 does not raise" say that an error is the bug.
 _ERROR_UNWANTED = re.compile(
@@ -133,17 +153,20 @@ def wishes_in(prose: str) -> frozenset[Claim]:
         if _NO_ERROR_WISHED.search(line):
             claims.add("fails")
         elif re.search(rf"\b{_RAISE}|\ban? (?:\w{{1,12}} )?`?{_AN_ERROR}", line):
-            claims.add("no-error")
+            claims |= {"no-error", "error-wished"}
         if _CLAIMS["error-or-result"].search(line):
             claims.add("error-or-result")
         if re.search(r"\b(?:same|match|equal|agree|identical|consistent)", line):
-            claims.add("differ")
+            claims.add("same" if _CLAIMS["same"].search(line) else "differ")
+        elif re.search(r"\bdiffer(?:ent)?\b", line) and not re.search(rf"{_NOT}|\bno\b", line):
+            claims.add("same")
     return frozenset(claims)
 
 
 def claims_in(prose: str) -> frozenset[Claim]:
     """The claims that some prose makes."""
     text = _ERROR_UNWANTED.sub("raises", prose.lower().replace("\u2019", "'").replace("*", ""))
+    text = _NO_DEATH.sub(" ", text)
     happens = NOT_RAISED.sub(" ", text)
     return frozenset(
         claim

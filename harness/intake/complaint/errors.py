@@ -9,8 +9,10 @@ from harness.intake.complaint.passages import Passage
 
 MOST_ERRORS = 50
 
+# `MeanSquaredError` and its like are losses.
 CLASS = re.compile(
-    r"\b(?:[A-Z]\w{0,60}(?:Error|Exception)|Exception(?=:)|StopIteration|UnexpectedTracer\w{0,9})\b"
+    r"\b(?!(?:Root)?Mean)"
+    r"(?:[A-Z]\w{0,60}(?:Error|Exception)|Exception(?=:)|StopIteration|UnexpectedTracer\w{0,9})\b"
 )
 _WITH_MESSAGE = re.compile(rf"({CLASS.pattern})(?:[`*]{{0,2}} ?:| \(see above for traceback\):)")
 _PYTEST_MARGIN = re.compile(r"^E {2,}")

@@ -1,6 +1,7 @@
 """An error's or a warning's message as words, less the names and numbers that vary."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 
@@ -35,7 +36,7 @@ def masked(text: str) -> str:
 
 def words_of(text: str) -> list[str]:
     """The words of a line that stay the same wherever its message is raised."""
-    return _WORD.findall(masked(text).lower())
+    return _WORD.findall(masked(unicodedata.normalize("NFC", text[:MAX_LINE])).lower())
 
 
 def telling(words: Iterable[str]) -> set[str]:

@@ -8,7 +8,13 @@ from harness.intake.complaint.complaint import Complaint
 from harness.intake.readings.reading import Reading
 from harness.run.observation import Observation
 from harness.triage.recognise.agreement import pairs_in
-from harness.triage.recognise.comparing import Comparer, are_alike, is_chance, results_of
+from harness.triage.recognise.comparing import (
+    Comparer,
+    are_alike,
+    is_chance,
+    is_input,
+    results_of,
+)
 from harness.triage.recognise.run import Run, run_of
 from harness.triage.recognise.verdicts import (
     conditional_phrases,
@@ -23,20 +29,71 @@ def shows_absence(complaint: Complaint, reading: Reading, observation: Observati
     An error that did not come is. Output is only if it can be told from the reported output.
     """
     run = run_of(reading, observation)
-    if complaint.errors or complaint.warnings or complaint.is_hang or complaint.says("killed"):
+    if _prints_a_wrong_value(complaint, run):
+        return False
+    if complaint.warnings or complaint.is_hang or complaint.says("killed"):
         return True
-    if complaint.says("no-error"):
-        return bool(run.caught) or run.is_suite
-    says_it_fails = complaint.classes or complaint.title_claims & {"raises", "crash"}
-    if says_it_fails or not complaint.says("wrong", "differ", "nan"):
-        return not run.caught
-    return _passes_its_checks(run) or _prints_otherwise(complaint, run)
+    if complaint.says("no-error") and (
+        not complaint.errors or "no-error" in complaint.title_claims
+    ):
+        return run.is_suite or _each_try_caught(run)
+    is_about_values = complaint.says("wrong", "differ", "nan")
+    says_it_raises = complaint.title_claims & {"raises", "crash"} or (
+        complaint.says("raises", "crash") and not is_about_values
+    )
+    if complaint.errors or complaint.classes or says_it_raises:
+        return not run.caught and not _may_hide_an_error(run)
+    if complaint.says("same") or _is_about_late_digits(complaint):
+        return False
+    return _passes_its_checks(complaint, run) or (
+        is_about_values and _prints_otherwise(complaint, run)
+    )
 
 
-def _passes_its_checks(run: Run) -> bool:
+def _prints_a_wrong_value(complaint: Complaint, run: Run) -> bool:
+    """Whether it prints a value that the report's own words call wrong."""
+    comparer = Comparer(complaint)
+    wrong = [s.values[0] for s in complaint.statements if s.role == "wrong" and not s.is_pasted]
+    values = [value for value in results_of(run) if not is_input(value)][:200]
+    return any(comparer.is_meant(value, said) for value in values for said in wrong)
+
+
+def _handlers(run: Run) -> list[ast.ExceptHandler]:
+    """The script's `except` clauses, but for those around an import."""
+    nodes = (node for node in run.nodes if isinstance(node, ast.ExceptHandler))
+    return [n for n in nodes if not (n.type and re.search("Import|Module", ast.unparse(n.type)))]
+
+
+def _may_hide_an_error(run: Run) -> bool:
+    """Whether a handler could have run with nothing to show for it."""
+    return any(
+        not (handler.name or re.search(r"\braise\b|traceback|exit\(", ast.unparse(handler)))
+        for handler in _handlers(run)
+    )
+
+
+def _each_try_caught(run: Run) -> bool:
+    """Whether every case raised. One that did may be only the case that was right all along."""
+    tries = [node for node in run.nodes if isinstance(node, ast.Try) and node.handlers]
+    repeats = (n for n in run.nodes if isinstance(n, ast.For | ast.While | ast.FunctionDef))
+    is_repeated = any(isinstance(part, ast.Try) for node in repeats for part in ast.walk(node))
+    return bool(tries) and len(run.caught) >= len(tries) and not is_repeated
+
+
+def _is_about_late_digits(complaint: Complaint) -> bool:
+    """Whether the reported difference is one that would be taken for rounding."""
+    actual = (v for s in complaint.statements if s.role != "right" for v in s.values)
+    differences = [v for v in actual if is_small_difference(v) and float(v.items[0])]
+    return complaint.says("precision") or bool(differences)
+
+
+def _passes_its_checks(complaint: Complaint, run: Run) -> bool:
     verdicts = {verdict_of(value) for value in run.printed}
     has_assert = any(isinstance(node, ast.Assert) for node in run.nodes)
-    has_check = has_assert or ASSERTING_CALL.search(run.reading.code) or conditional_phrases(run)
+    asserts = has_assert or ASSERTING_CALL.search(run.reading.code)
+    # Beside printed values, an assertion may be about something else.
+    is_the_test = complaint.says("assert-fails") or not any(v.has_value for v in run.printed)
+    has_check = (asserts and is_the_test) or conditional_phrases(run)
     is_good = "good" in verdicts or any(map(is_small_difference, run.printed))
     return bool(has_check or is_good) and "bad" not in verdicts
 
@@ -48,9 +105,9 @@ def _prints_otherwise(complaint: Complaint, run: Run) -> bool:
     if pairs := pairs_in(complaint, run):
         return all(comparer.agree(one, other) for one, other in pairs)
     if "nan" in complaint.title_claims and not run.reading.stand_ins:
-        return (bool(values) or "loss" in run.stdout) and not re.search(
-            r"\b(?:nan|inf)\b", run.stdout
-        )
+        has_floats = any("." in "".join(v.scalars) for v in values if not is_input(v))
+        has_nan = re.search(r"(?i)(?<![a-z])(?:nan|inf)s?(?![a-z])", run.stdout)
+        return (has_floats or "loss" in run.stdout) and not has_nan
     actual = [v for s in complaint.statements if s.role != "right" for v in s.values[:20]]
     steady = [v for v in actual if v.has_value and not is_chance(v, run)][:200]
     comparable = [said for said in steady if any(are_alike(said, value) for value in values)]

@@ -84,7 +84,8 @@ def disagreement(complaint: Complaint, run: Run) -> Sighting | None:
 def pairs_in(complaint: Complaint, run: Run) -> list[tuple[Printed, Printed]]:
     """The values that are printed to be compared. A reference is the second of its pair."""
     values = [v for v in results_of(run) if v.has_value and not is_input(v)]
-    if not complaint.says("differ", "wrong", "nan") or len(values) > MOST_VALUES:
+    is_about_values = complaint.says("differ", "wrong", "nan") and not complaint.says("same")
+    if not is_about_values or len(values) > MOST_VALUES:
         return []
     pairs = [(v, right) for v in values if (right := reference_for(v, run.printed))]
     return pairs or (_pairs(values) if complaint.says("differ") else [])

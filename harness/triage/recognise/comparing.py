@@ -21,7 +21,8 @@ _REFERENCE = re.compile(
     rf"|{REFERENCE_LIBRARY}|{REFERENCE_FRAMEWORK})\b"
 )
 _INPUT = re.compile(
-    r"^(?:(?:the|original) )?(?:inputs?|x\d?|data|a|b)(?: (?:tensor|data|array|values?))?$"
+    r"^(?:(?:the|original) )?(?:(?:inputs?|x\d?|data|a|b)(?: (?:tensor|data|array|values?))?"
+    r"|inputs? (?:shape|dtype))$"
 )
 _OF_THE_DATA = re.compile(r"\b(?:val )?(?:loss|acc|accuracy|auc|mae|mse|score|precision|recall)\b")
 
@@ -35,6 +36,13 @@ def is_reference(value: Printed) -> bool:
 def is_input(value: Printed) -> bool:
     """Whether a value's label says that it is only what went in."""
     return bool(_INPUT.match(value.label or value.heading.strip(": ")))
+
+
+def is_result(value: Printed) -> bool:
+    """Whether a value's label says that it is what came out."""
+    return bool(re.search(r"\b(?:out|outputs?|result|got|actual)\b", value.label)) and (
+        not is_reference(value)
+    )
 
 
 def is_computed(value: Printed) -> bool:

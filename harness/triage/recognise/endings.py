@@ -52,6 +52,12 @@ def missing_error(complaint: Complaint, run: Run) -> Sighting | None:
     """A script that runs to its end, where the report wants an error."""
     if not complaint.says("no-error") or not run.ended_well or run.is_suite:
         return None
+    # "It does not raise, but the result is wrong" asks for no error.
+    in_title = complaint.title_claims
+    if not complaint.says("error-wished") and (
+        "no-error" not in in_title or in_title & {"wrong", "nan"}
+    ):
+        return None
     # "It fails, and the older release does not raise" is about the error that did not come.
     says_it_fails = complaint.errors or complaint.classes or complaint.says("killed", "crash")
     if "no-error" not in complaint.title_claims and (

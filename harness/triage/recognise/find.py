@@ -1,16 +1,14 @@
 """The sighting in one run: each kind of symptom is asked in turn, the surest first."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from pydantic import ValidationError
 
 from harness.intake.complaint.complaint import Complaint
-from harness.intake.complaint.messages import key_words
 from harness.intake.readings.reading import Reading
 from harness.judge.metrics import last_values
-from harness.judge.signature import MAX_FAILURE_LENGTH, headline
+from harness.judge.signature import MAX_FAILURE_LENGTH
 from harness.judge.symptom import evidence_of
 from harness.run.observation import Observation
 from harness.spec.comparison import Undecided
@@ -21,9 +19,10 @@ from harness.text import one_line, shortened
 from harness.triage.recognise.agreement import disagreement
 from harness.triage.recognise.assertions import failed_assertion, passed_assertion
 from harness.triage.recognise.endings import crash, hang, missing_error
+from harness.triage.recognise.faults import faults_after
 from harness.triage.recognise.logged import warning
 from harness.triage.recognise.nonfinite import non_finite
-from harness.triage.recognise.raised import cause_of, quoted_error, unquoted_error
+from harness.triage.recognise.raised import quoted_error, unquoted_error
 from harness.triage.recognise.run import Run, run_of
 from harness.triage.recognise.values import wrong_value
 from harness.triage.recognise.verdicts import large_difference, own_verdict
@@ -50,7 +49,7 @@ def sighting_in(
                 sighting,
                 words=_short(sighting.words),
                 expected=_short(sighting.expected),
-                fault_in=_with_new_errors(sighting.fault_in, run),
+                fault_in=_shortened(faults_after(complaint, run, sighting)),
             )
     return None
 
@@ -98,21 +97,8 @@ def _holds(sighting: Sighting, run: Run) -> bool:
         return False
 
 
-def _with_new_errors(
-    fault_in: Callable[[Observation], str], run: Run
-) -> Callable[[Observation], str]:
-    """A `fault_in` that also counts an error which the script caught, and had not met before."""
-    known = Counter(tuple(key_words(cause_of(error))) for error in run.caught)
-
-    def with_errors(later: Observation) -> str:
-        left = known.copy()
-        for error in later.seen.printed:
-            left[words := tuple(key_words(cause_of(error)))] -= 1
-            if left[words] < 0:
-                return _short(headline(error))
-        return _short(fault_in(later))
-
-    return with_errors
+def _shortened(fault_in: Callable[[Observation], str]) -> Callable[[Observation], str]:
+    return lambda later: _short(fault_in(later))
 
 
 def _short(text: str) -> str:

@@ -23,7 +23,8 @@ from harness.run.observation import RaisedException
 from harness.spec.patterns import escaped
 from harness.spec.repro import Symptom
 from harness.text import plain
-from harness.triage.recognise.patterns import message_pattern
+from harness.triage.recognise.comparing import is_chance, is_input
+from harness.triage.recognise.patterns import message_pattern, value_patterns
 from harness.triage.recognise.run import Run
 from harness.triage.sighting import Sighting
 
@@ -61,9 +62,11 @@ def quoted_error(complaint: Complaint, run: Run) -> Sighting | None:
     is_control = "no-error" in complaint.title_claims or (
         complaint.says("no-error") and not run.uncaught and not _title_says_it_fails(complaint)
     )
+    errors = [*run.uncaught, *run.caught]
     if is_control and not complaint.says("poor-error"):
-        return None
-    for error in (*run.uncaught, *run.caught):
+        wished = complaint.wished_classes
+        errors = [error for error in run.uncaught if wished and error.type not in wished]
+    for error in errors:
         if not _is_no_bug(error, run) and (cause := _quoted_cause(complaint, error)):
             return _sighting(complaint, run, error, cause)
     return None
@@ -198,12 +201,30 @@ def _sighting(
     is_telling = named or len(key_words(cause)) >= 4
     is_assertion = error.type == "AssertionError"
     broken = run.observation.seen.broken_import
+    symptom = Symptom(exception=pattern, during_import=bool(broken and broken.error == error))
     return Sighting(
-        Symptom(exception=pattern, during_import=bool(broken and broken.error == error)),
+        symptom.replace(stdout=_other_side(complaint, run)),
         f"{error.type}: {first_sentence(cause)}" if cause else error.type,
         is_vague=is_vague,
         cause=_grouped(error.type, cause) if is_telling and not is_assertion else "",
     )
+
+
+def _other_side(complaint: Complaint, run: Run) -> tuple[str, ...]:
+    """Patterns for the result of one way to run, if the bug is that another way raises.
+
+    Without them, a release on which both ways raise would seem to have the bug.
+    """
+    if "differ" not in complaint.title_claims and not complaint.says("no-error"):
+        return ()
+    messages = [text for error in run.caught if (text := cause_of(error)[:30])]
+    results = [
+        value
+        for value in run.printed
+        if value.has_value and not (is_input(value) or is_chance(value, run))
+        if not any(text in value.text for text in messages) and "error" not in value.text.lower()
+    ]
+    return tuple(value_patterns(results[-1], exact=False)[:1]) if results else ()
 
 
 def _grouped(kind: str, cause: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from harness.intake.complaint.complaint import Complaint
-from harness.intake.complaint.printed import Printed
+from harness.intake.complaint.printed import Printed, label_in
 from harness.intake.complaint.statements import Statement
 from harness.spec.patterns import escaped, found
 from harness.spec.repro import Symptom
@@ -14,11 +14,13 @@ from harness.triage.recognise.comparing import (
     is_chance,
     is_input,
     is_reference,
+    is_result,
     results_of,
 )
 from harness.triage.recognise.earned import check_of, reference_for
 from harness.triage.recognise.patterns import label_pattern, value_patterns
 from harness.triage.recognise.run import Run
+from harness.triage.recognise.source import print_calls, strings_in
 from harness.triage.sighting import Sighting
 
 MOST_VALUES = 20
@@ -29,12 +31,16 @@ MOST_COMPARED = 200
 def wrong_value(complaint: Complaint, run: Run) -> Sighting | None:
     """The printed values that the report gives as its actual output."""
     match = _Match(complaint, run)
-    said = match.pasted() or match.named()
+    is_pasted = bool(said := match.pasted())
+    said = said or match.named()
     labels = [value.label for value in run.printed]
     comparer = match.comparer
     said = [v for v in said if not is_input(v) or len(said) == 1]
     wrong = [v for v in said if match.right_for(v) and not comparer.is_expected(v, labels)]
-    suspects = [] if wrong else [v for v in said if v.has_value]
+    # A value that the prose names once may be on several lines, and be right on some of them.
+    if not is_pasted and len(wrong) > 1 and all(comparer.same(wrong[0], v) for v in wrong):
+        said, wrong = wrong, []
+    suspects = [] if wrong else [v for v in said if v.has_value or (v.label and v.items)]
     if not wrong and not match.can_tell(suspects):
         return None
     patterns = [
@@ -103,9 +109,16 @@ class _Match:
                     matched.append(real)
             elif (
                 said.label in self._labels and (said.has_value or (said.label and said.items))
-            ) or (is_bare and said.has_value):
+            ) or (said.has_value and (is_bare or self._could_be_printed(said))):
                 return None
         return [value for value in matched if value.items or value.has_value]
+
+    def _could_be_printed(self, said: Printed) -> bool:
+        """Whether the script has this line's label, so that the line's absence tells."""
+        label = label_in(said.text).strip()
+        is_printed = any(value.label == said.label for value in self._run.printed)
+        strings = (s for call in print_calls(self._run.nodes) for s in strings_in(call))
+        return bool(said.label) and not is_printed and any(label in text for text in strings)
 
     def _same_but_for_chance(self, real: Printed, said: Printed) -> bool:
         fits = are_alike(real, said) and real.shape == said.shape and real.dtype == said.dtype
@@ -136,6 +149,8 @@ class _Match:
             for real in reals:
                 self._parts[id(real)] = self.comparer.part_meant(real, said)
             matched += reals
+        if any(is_result(v) and self.comparer.is_expected(v) for v in self._values):
+            matched = [v for v in matched if is_result(v) or self.comparer.compares]
         # "Eager gives 0 and XLA gives 7" is not shown by a run in which both give 0.
         is_wrong = [v for role, v in named if role == "wrong"]
         return [

@@ -77,16 +77,17 @@ def own_verdict(complaint: Complaint, run: Run) -> Sighting | None:
             before = value.text.partition(phrase)[0]
             start = "" if re.search(r"\d\.\d", before) else before
             found.setdefault(r"\s+".join(map(escaped, (start + phrase).split())), value)
-        elif _is_bad(value, run):
+        elif _is_bad(value, run) and not _is_wished_for(complaint, value):
             found.setdefault(value_patterns(value, exact=False)[0], value)
-    if not found or _pasted_another_verdict(complaint, run):
+    if not found or (complaint.says("same") and phrases) or _pasted_another_verdict(complaint, run):
         return None
     lines = list(found.values())
 
     def fault_in(later: Observation) -> str:
         after = run_of(run.reading, later)
         for value in after.printed:
-            if _is_bad(value, after) or any(phrase in value.text for phrase in phrases):
+            is_bad = _is_bad(value, after) and not _is_wished_for(complaint, value)
+            if is_bad or any(phrase in value.text for phrase in phrases):
                 return value.text
         if run.printed and not after.printed:
             return "it prints nothing"
@@ -106,6 +107,7 @@ def large_difference(complaint: Complaint, run: Run) -> Sighting | None:
     if (
         not large
         or not complaint.says("differ", "wrong")
+        or complaint.says("same")
         or _pasted_another_verdict(complaint, run)
     ):
         return None
@@ -150,6 +152,17 @@ def _is_bad(value: Printed, run: Run) -> bool:
     is_error = any(error.message[:40] in value.text for error in run.caught if error.message)
     is_bad = verdict_of(value) == "bad" and not (is_error or is_chance(value, run))
     return is_bad or _is_failed_comparison(value, run)
+
+
+def _is_wished_for(complaint: Complaint, value: Printed) -> bool:
+    """Whether the report wants this truth value, as `same mask: False` of a dropout layer."""
+    if value.items not in (("True",), ("False",)):
+        return False
+    said = [(s.role, v) for s in complaint.statements for v in s.values if v.label == value.label]
+    if any(role == "right" and v.items == value.items for role, v in said):
+        return True
+    actual = {v.items for role, v in said if role != "right" and v.label}
+    return complaint.says("same") or actual == {("False",) if "True" in value.items else ("True",)}
 
 
 def _is_failed_comparison(value: Printed, run: Run) -> bool:

@@ -1,0 +1,156 @@
+"""Reports whose words could lead to a wrong status, and what keeps each from it."""
+
+import pytest
+
+from harness.triage.recognise.absent import shows_absence
+from tests.support.sightings import Report, complaint, printing, raising
+
+RANK = "ValueError: The input of the pooling layer has the wrong rank."
+LOG = f"\n```\nTraceback (most recent call last):\n{RANK}\n```\n"
+
+
+def is_absent(report, run):
+    return shows_absence(report.complaint, report.reading, run)
+
+
+@pytest.mark.parametrize(
+    ("text", "claim"),
+    [
+        ("# Something goes wrong", "wrong"),
+        ("# Loss\n\nThere is no validation loss in the history.", "no-error"),
+        ("# Sums\n\nThe allclose check failed for me.", "killed"),
+        ("# Sums\n\nThere is no segfault, only a bad number.", "killed"),
+        ("# Training aborts early", "killed"),
+        ("# MeanSquaredError ignores its weights", "raises"),
+        ("# Masks\n\nThe layer is randomly initialized.", "flaky"),
+        ("# Masks\n\nThe results should not be different.", "same"),
+    ],
+)
+def test_a_word_in_passing_is_no_claim(text, claim):
+    assert not complaint(text).says(claim)
+
+
+def test_a_loss_is_no_class_of_exception():
+    assert not complaint("# `RootMeanSquaredError` is off by one").classes
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Pooling is off\n\nIt does not raise an error, but the result is wrong.",
+        "# Pooling gives a wrong result and does not raise",
+    ],
+)
+def test_an_error_that_nobody_wants_is_not_missing(tmp_path, text):
+    assert not Report(tmp_path, text).sighting(printing("done"))
+
+
+@pytest.mark.parametrize(
+    "text", ["# Pooling does not raise for a size of 0", "# Pooling\n\nThis should raise an error."]
+)
+def test_an_error_that_is_wanted_is_missing(tmp_path, text):
+    assert Report(tmp_path, text).sighting(printing("done")).words == "no error is raised"
+
+
+TRY = "try:\n    run()\nexcept Exception as e:\n    print(e)\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "run"),
+    [
+        ("# Masking does not work", "print(run())", printing("[1 2]")),
+        (f"# It fails{LOG}", "try:\n    run()\nexcept Exception:\n    pass", printing("done")),
+        (f"# It fails{LOG}", TRY, printing(caught=["TypeError: Some other thing is amiss."])),
+        (f"# Sizes\n\nIt returns 3 instead of 4, and later:{LOG}", "print(run())", printing("3")),
+        ("# The compiled call does not raise", TRY * 2, printing("7", caught=[RANK])),
+        ("# Results differ\n\n```\nmax diff: 3e-06\n```", "print(1)", printing("max diff: 2e-06")),
+        ("# The gradient is NaN", "print(run())", printing("shape: (2, 3)")),
+        ("# The gradient is NaN", "print(run())", printing("has_NaN: True", "mean: 0.5")),
+        ("# The sum is wrong", "assert x.ndim == 2\nprint(x)", printing("[[1 2]]")),
+    ],
+)
+def test_a_run_that_cannot_tell_is_no_evidence_against_the_bug(tmp_path, text, code, run):
+    assert not is_absent(Report(tmp_path, text, code), run)
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "run"),
+    [
+        (f"# It fails{LOG}", TRY, printing("done")),
+        ("# Masking raises an error", "print(run())", printing("[1 2]")),
+        ("# The compiled call does not raise", TRY * 2, printing(caught=[RANK, RANK])),
+        ("# The gradient is NaN", "print(run())", printing("[0.5 1.5]")),
+        ("# The sum is wrong", "assert run() == 3", printing()),
+    ],
+)
+def test_a_run_that_can_tell_is(tmp_path, text, code, run):
+    assert is_absent(Report(tmp_path, text, code), run)
+
+
+def test_the_inputs_shape_is_not_the_wrong_shape(tmp_path):
+    report = Report(tmp_path, "# Wrong shape\n\nIt returns (2, 3) instead of (3, 2).")
+    report.seen_in(printing("input shape: (2, 3)", "shape: (2, 3)"))
+    assert report.is_right(printing("input shape: (2, 3)", "shape: (3, 2)"))
+
+
+def test_a_named_value_on_another_line_than_the_result_is_not_the_bug(tmp_path):
+    report = Report(tmp_path, "# Wrong shape\n\nIt returns (2, 3) instead of (3, 2).")
+    assert not report.sighting(printing("kernel: (2, 3)", "output: (3, 2)"))
+    report.seen_in(printing("kernel: (2, 3)", "output: (2, 3)"))
+    assert report.is_right(printing("kernel: (2, 3)", "output: (3, 2)"))
+
+
+def test_a_pasted_word_is_part_of_the_symptom(tmp_path):
+    text = "# The padding is lost\n\n```\nsize: 3\npadding: valid\n```"
+    report = Report(tmp_path, text).seen_in(printing("size: 3", "padding: valid"))
+    assert report.showing(printing("size: 3", "padding: causal")) != "bug"
+
+
+def test_a_pasted_line_that_the_script_no_longer_prints_tells(tmp_path):
+    code = 'print("size:", n)\nif lost:\n    print("lost rows:", lost)'
+    report = Report(tmp_path, "# Rows are dropped\n\n```\nsize: 3\nlost rows: 2\n```", code)
+    assert not report.sighting(printing("size: 3"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Dropout is wrong\n\nThe two masks should be different.",
+        "# Dropout is wrong\n\n```\nsame mask: True\n```",
+        "# Dropout is wrong\n\nExpected output:\n\n```\nsame mask: False\n```",
+    ],
+)
+def test_a_false_that_is_wished_for_is_no_verdict(tmp_path, text):
+    assert not Report(tmp_path, text).sighting(printing("same mask: False"))
+
+
+def test_values_that_should_differ_are_no_disagreement(tmp_path):
+    report = Report(tmp_path, "# Dropout repeats itself\n\nThe results should be different.")
+    assert not report.sighting(printing("first: [1 0]", "second: [0 1]", "max diff: 1.0"))
+    assert not is_absent(report, printing("first: [1 0]", "second: [1 0]"))
+
+
+def test_an_error_that_gives_way_to_a_wrong_result_is_no_fix(tmp_path):
+    text = f"# Pooling fails{LOG}\nIt should return (2, 4)."
+    report = Report(tmp_path, text).seen_in(raising(RANK))
+    assert report.is_right(printing("(2, 4)"))
+    assert report.showing(printing("(2, 5)")) == "other"
+    assert report.showing(printing("match: False")) == "other"
+
+
+def test_a_poor_error_that_gives_way_to_none_is_no_fix(tmp_path):
+    text = f"# Pooling gives a cryptic error{LOG}\nIt should raise a clear one."
+    assert Report(tmp_path, text).seen_in(raising(RANK)).showing(printing("[]")) == "other"
+
+
+def test_an_error_of_another_class_than_the_wished_one_is_the_bug(tmp_path):
+    text = f"# Pooling should raise a TypeError for a scalar{LOG}"
+    assert Report(tmp_path, text).sighting(raising(RANK))
+
+
+def test_two_ways_that_both_raise_no_longer_differ(tmp_path):
+    report = Report(tmp_path, f"# Eager and XLA are inconsistent{LOG}", TRY * 2)
+    report.seen_in(printing(f"eager: {RANK}", "xla: [1 2]", caught=[RANK]))
+    both = printing(f"eager: {RANK}", f"xla: {RANK}", caught=[RANK, RANK])
+    assert report.showing(both) == "other"
+    assert report.is_right(printing("eager: [1 2]", "xla: [1 2]"))
