@@ -17,6 +17,7 @@ from harness.triage.boundaries import Span, caveats_on_gap, search
 from harness.triage.limits import CutShort, Limits
 from harness.triage.looking import Lookout
 from harness.triage.places import Places
+from harness.triage.recognise.raised import fail_alike
 from harness.triage.runs import Run
 from harness.triage.wording import on_release, sentence_for
 
@@ -42,7 +43,7 @@ class Follower:
         newest = self._newest(shown)
         if newest.showing != "bug":
             # The report may show its bug in two ways, and one of them may still be there.
-            if still := self._still_there(shown):
+            if still := self._still_there(shown, newest):
                 shown = newest = still
             else:
                 shown, newest = self._confirm(shown, newest)
@@ -62,8 +63,11 @@ class Follower:
         assert place
         return shown if place == shown.place else self.lookout.runs.one(shown.script, place)
 
-    def _still_there(self, shown: Run) -> Run | None:
-        """A run on the newest releases that shows the bug, by another reading or backend."""
+    def _still_there(self, shown: Run, newest: Run) -> Run | None:
+        """A run on the newest releases that shows the bug, in other words or on another backend."""
+        is_reworded = fail_alike(shown.observation(), newest.observation())
+        if is_reworded and (found := self.lookout.recognise(newest, may_be_vague=True)):
+            return found
         backends = dict.fromkeys([shown.place.backend, *self._named_backends()])
         places = (self.places.newest(backend, shown.place.device) for backend in backends)
         return next(filter(None, (self.lookout.look_in(p) for p in places if p)), None)

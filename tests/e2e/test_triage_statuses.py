@@ -36,7 +36,8 @@ def load():
 
 def eye():
     on_jax = backend.backend() == "jax"
-    fail(RuntimeError, "An abstract size was met where a number is needed", on_jax)
+    size = "size" if V < "3.8" else "length"
+    fail(RuntimeError, f"An abstract {size} was met where a whole number is needed", on_jax)
 
 def roll():
     import jax
@@ -77,6 +78,7 @@ REPORTS = {
     "detour": report(
         "keras.ops.load()", says=log("ValueError: Layer node index is out of its bounds")
     ),
+    # The newest release has reworded its error.
     "vague": report("keras.ops.eye()", says="This fails on JAX. It works on TensorFlow."),
     "vague_everywhere": report("keras.ops.pad()", "Keras 3.7.0", "This fails."),
     "backends_fault": report(

@@ -154,3 +154,9 @@ def test_two_ways_that_both_raise_no_longer_differ(tmp_path):
     both = printing(f"eager: {RANK}", f"xla: {RANK}", caught=[RANK, RANK])
     assert report.showing(both) == "other"
     assert report.is_right(printing("eager: [1 2]", "xla: [1 2]"))
+
+
+def test_what_an_error_says_that_it_got_is_no_part_of_its_pattern(tmp_path):
+    start = "TypeError: A shape must be made of plain numbers, got"
+    report = Report(tmp_path, "# It fails").seen_in(raising(f"{start} (Traced with a level,)."))
+    assert report.showing(raising(f"{start} (JitTracer,).")) == "bug"

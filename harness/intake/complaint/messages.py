@@ -21,7 +21,9 @@ _VARIES = re.compile(
     r"|(?<![^\s(])[^\s(/\\]{0,200}+[/\\]\S{0,300}|(?<![\w.-])(?=[\w.-]{0,200}\d)[\w.-]{0,200}\w"
 )
 _WORD = re.compile(r"[A-Za-z_]{2,}")
-_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?](?=\s|$)|(?= Received:)")
+_SENTENCE_END = re.compile(
+    r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?](?=\s|$)|(?= Received:|, (?:but )?got )"
+)
 _FRAME = re.compile(r'\s*File "|\s*\S{1,300}\.py:\d+ ')
 _PLAIN_WORDS = frozenset(
     "the of to is in be not and or for an it with that this when on as are but was has have no "  # noqa: SIM905

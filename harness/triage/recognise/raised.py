@@ -19,7 +19,7 @@ from harness.intake.complaint.messages import (
 from harness.judge.exceptions import DISK_FULL, NO_NETWORK
 from harness.judge.signature import normalise
 from harness.judge.tracebacks import tracebacks_of
-from harness.run.observation import RaisedException
+from harness.run.observation import Observation, RaisedException
 from harness.spec.patterns import escaped
 from harness.spec.repro import Symptom
 from harness.text import plain
@@ -95,6 +95,14 @@ def unquoted_error(complaint: Complaint, run: Run) -> Sighting | None:
 def cause_of(error: RaisedException) -> str:
     """The line of an error's message that says what is wrong."""
     return next(iter(causes_in(plain(error.message))), "")
+
+
+def fail_alike(one: Observation | None, other: Observation | None) -> bool:
+    """Whether two runs end in the same error, though a release may have reworded it a little."""
+    ours, theirs = (run.seen.exception if run else None for run in (one, other))
+    if not (ours and theirs):
+        return False
+    return _is_same(ours.type, cause_of(ours), PastedError(theirs.type, cause_of(theirs)))
 
 
 def _title_says_it_fails(complaint: Complaint) -> bool:
