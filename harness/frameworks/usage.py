@@ -27,12 +27,13 @@ FIRST_TENSORFLOW_WITH_KERAS_3 = Version("2.16")
 _CHEAP_BACKENDS = ("jax", "tensorflow", "numpy")
 # With no version to go by, a search tries the last patch of these series.
 SERIES_TO_LOOK_THROUGH = {
-    KERAS: ((3, 10), (3, 6), (3, 3), (3, 0), (2, 15)),
+    KERAS: ((3, 13), (3, 10), (3, 6), (3, 3), (3, 0), (2, 15)),
     TENSORFLOW: ((2, 18), (2, 15), (2, 11), (2, 6), (2, 3)),
 }
 
-# Errors by which a script says that it wants an accelerator.
-NO_DEVICE = re.compile(r"(?i)\b(?:gpus?|tpus?|cuda|cudnn\w*|nccl\w*)\b")
+_NO_DEVICE = re.compile(r"(?i)\b(?:gpus?|tpus?|cuda|cudnn\w*|nccl\w*)\b")
+# TensorFlow goes on to list the op's kernels. A build for the CPU lists none of the GPU's.
+_NO_KERNEL = re.compile(r"Could not find device for node|No OpKernel was registered")
 
 _TF_KERAS = re.compile(r"\b(?:tf|tensorflow)\.keras\b|from tensorflow import .*\bkeras\b")
 _LEGACY_SWITCH = "TF_USE_LEGACY_KERAS"
@@ -105,6 +106,12 @@ def backends_to_try(usage: Usage, failing: Sequence[str], working: Sequence[str]
     # A script that imports a backend is written for it.
     cheap.sort(key=lambda backend: backend != usage.framework)
     return list(dict.fromkeys([*cheap, *named]))
+
+
+def wants_a_device(headline: str, message: str) -> bool:
+    """Whether an error says that the script needs an accelerator."""
+    has_no_cpu_kernel = _NO_KERNEL.search(headline) and "device='CPU'" not in message
+    return bool(_NO_DEVICE.search(headline) or has_no_cpu_kernel)
 
 
 def is_cheap(backend: str) -> bool:

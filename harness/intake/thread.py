@@ -21,6 +21,11 @@ _AUTHOR = re.compile(
 )
 _SPACES_ALONE = re.compile(r"(?m)^[ \t]++$")
 # Sites that mirror issues put this between the report and the comments.
+# Markup or code. A title may well hold a setting, as in "Wrong result for axis=0".
+_NO_TITLE = re.compile(
+    r"##|[`~<!%>$]|(?:import|def|class|export) |from \S+ import"
+    r"|[^\s=(]+(?:, ?\w+)* ?=|[\w.]+\(.*=.*\)$"
+)
 _END_OF_REPORT = re.compile(r"(?m)^About this issue *$")
 
 
@@ -76,7 +81,7 @@ def from_text(text: str) -> Thread:
         posts.insert(0, Post("", opening))
     posts += [Post("another commenter", comments) for comments in rest]
     first = opening.strip().partition("\n")[0].rstrip()
-    is_title = " " in first and not re.match(r"##|[`~<!%>]|import |from \S+ import|.*=", first)
+    is_title = " " in first and not _NO_TITLE.match(first)
     return Thread(first.removeprefix("# ") if is_title else "", tuple(posts))
 
 

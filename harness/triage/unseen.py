@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from harness.frameworks.downloads import ABOUT_DOWNLOADS, ABOUT_PLOTTING
 from harness.frameworks.names import proper_name
-from harness.frameworks.usage import NO_DEVICE
+from harness.frameworks.usage import wants_a_device
 from harness.intake.asks import Ask
 from harness.intake.complaint.complaint import Complaint
 from harness.intake.setup import Setup
@@ -12,12 +12,14 @@ from harness.judge.exceptions import NEEDS_NETWORK
 from harness.text import listed
 from harness.triage.assessment import Assessment
 from harness.triage.recognise.absent import shows_absence
+from harness.triage.recognise.raised import may_be_reported
 from harness.triage.runs import Run
 from harness.triage.wording import on_release
 
 # No release would mend these. A missing module may be of an older or a newer one.
 _OWN_ERRORS = ("NameError", "FileNotFoundError")
 _A_CHECK = Ask(kind="symptom", what="the script with an `assert` that fails because of the bug")
+_VERSION_AND_ERROR = Ask(kind="version", what="the output of `pip freeze`, and the whole traceback")
 _WHOLE_SCRIPT = Ask(kind="whole-script", what="the whole script that shows it, in one code block")
 
 
@@ -50,7 +52,8 @@ def assess_unseen(
         return answer.replace(reason=f"No release could be run: {main.saw}")
     stopped_early = main.showing != "right" and observation.ending.how not in ("timeout", "memory")
     on_gpu = any(run.place.device != "cpu" and run.result.observation for run in runs)
-    wants_gpu = stopped_early and NO_DEVICE.search(main.saw) and not is_scripts_fault(main)
+    message = observation.seen.exception.message if observation.seen.exception else ""
+    wants_gpu = stopped_early and wants_a_device(main.saw, message) and not is_scripts_fault(main)
     is_tied = setup.device and not setup.device_only_listed and complaint.words
     if not on_gpu and (wants_gpu or (is_tied and not stopped_early)):
         did = "ran to its end" if main.showing == "right" else f"stopped ({main.saw})"
@@ -81,8 +84,16 @@ def assess_unseen(
     if missed := _backends_missed(runs, setup):
         reason = f"It does not show on other backends, and {missed} was not tried."
         return answer.replace(reason=reason)
+    own = [run for run in runs if run.script.path == main.script.path]
+    if main.place.ground != "reported" and (suspect := _suspect(own, complaint)):
+        reason = (
+            f"The report names no release. {on_release(suspect)}, the script stops with what "
+            f"may be its error: {suspect.saw}"
+        )
+        return answer.replace(
+            status="needs-info", reason=reason, instead=suspect.saw, asks=(_VERSION_AND_ERROR,)
+        )
     reason = f"The script runs, and it does not show on {_places_in_words(runs, main)}."
-    own = (run for run in runs if run.script.path == main.script.path)
     if other := next((r for r in own if r.showing == "other" and r.place.ground != "guess"), None):
         reason += f" {on_release(other)}, it fails in another way: {other.saw}"
     return answer.replace(
@@ -112,6 +123,12 @@ def _telling_run(runs: Sequence[Run], setup: Setup) -> Run:
         )
 
     return max(runs, key=rank)
+
+
+def _suspect(runs: Sequence[Run], complaint: Complaint) -> Run | None:
+    """A run whose error was not recognised, and yet cannot be ruled out as the report's."""
+    ran = ((run, run.result.observation) for run in runs)
+    return next((run for run, seen in ran if seen and may_be_reported(complaint, seen)), None)
 
 
 def _asks_after(run: Run, complaint: Complaint) -> tuple[Ask, ...]:

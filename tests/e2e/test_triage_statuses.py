@@ -100,6 +100,12 @@ REPORTS = {
         'print("third:", keras.ops.third(6))', says="Actual: `third: 7.5`\nExpected: `third: 2.0`"
     ),
     "never_shown": report("keras.ops.half(1)", says=TILE),
+    # An old release raises the same class, in words that are not the report's.
+    "maybe_shown": report("keras.ops.tile()", "", log("ValueError: Wanted integers to repeat by")),
+    "gpu_only_op": report(
+        'raise LookupError("Could not find device for node: Zeros\\n  <no registered kernels>")',
+        says="It ends in a segmentation fault.",
+    ),
     "on_a_gpu": report("keras.ops.half(1)", says=f"It happens only on my GPU.\n\n{TILE}"),
     "faulty": report("keras.ops.pad()", says=TILE),
     "fragment": report("keras.ops.half(my_data)", says=TILE),
@@ -205,7 +211,9 @@ def test_a_wrong_value_is_fixed_only_by_the_expected_one(answers):
     ("name", "status"),
     [
         ("never_shown", "not-reproduced"),
+        ("maybe_shown", "needs-info"),
         ("on_a_gpu", "needs-gpu"),
+        ("gpu_only_op", "needs-gpu"),
         ("faulty", "needs-info"),
         ("fragment", "needs-info"),
         ("no_script", "needs-info"),

@@ -64,3 +64,34 @@ def test_a_traceback_that_the_reporter_adds_later_counts():
 @pytest.mark.parametrize("piece", ["(", "[1, ", "'", "`", "a ", "should ", "ValueError: ", "\0é#"])
 def test_odd_text_is_read_without_a_crash(piece):
     assert len(complaint(f"# {piece * 50}\n\n{piece * 3000}\n```\n{piece * 3000}").words) <= 200
+
+
+@pytest.mark.parametrize("rest", [", while JAX gives a result.", " even though the size is fine."])
+def test_an_error_in_a_sentence_ends_where_the_reporter_goes_on(rest):
+    found = complaint(f"# Pooling\n\nI get a ValueError: the size is too small{rest}")
+    assert list(map(str, found.errors)) == ["ValueError: the size is too small"]
+
+
+def test_a_remark_that_one_line_works_is_not_about_the_comment_below_it():
+    code = "import keras\npool(1)  # works\n# raises ValueError: the size is too small\npool(0)"
+    found = complaint(f"# Pooling\n\n```python\n{code}\n```")
+    assert list(map(str, found.errors)) == ["ValueError: the size is too small"]
+
+
+def test_the_answers_of_a_form_about_the_setup_are_no_printed_values():
+    form = "<details><summary>Expand</summary>\n\n### Python version\n\n3.9\n\n### Source\n\nbinary"
+    found = complaint(f"# Pooling is wrong\n\n{form}\n\n### Log\n\n```\n0.5\n```\n</details>")
+    assert [value.text for s in found.statements for value in s.values] == ["0.5"]
+
+
+@pytest.mark.parametrize(
+    ("first", "is_title"),
+    [
+        ("# Pooling is wrong for size=0", True),
+        ("pool(x, size=0) gives a wrong result", True),
+        ("x, y = pool(0)", False),
+        ("pool(x, size=0)", False),
+    ],
+)
+def test_a_title_may_hold_a_setting_but_is_no_code(first, is_title):
+    assert bool(complaint(f"{first}\n\nSee above.").title) == is_title

@@ -160,3 +160,12 @@ def test_what_an_error_says_that_it_got_is_no_part_of_its_pattern(tmp_path):
     start = "TypeError: A shape must be made of plain numbers, got"
     report = Report(tmp_path, "# It fails").seen_in(raising(f"{start} (Traced with a level,)."))
     assert report.showing(raising(f"{start} (JitTracer,).")) == "bug"
+
+
+@pytest.mark.parametrize(("code", "is_seen"), [("train()", True), ("print(train())", False)])
+def test_an_error_may_be_an_unexpected_behaviour_only_if_nothing_else_could_show(
+    tmp_path, code, is_seen
+):
+    report = Report(tmp_path, "# Training is broken by an unexpected order of outputs", code)
+    sighting = report.sighting(raising(RANK))
+    assert bool(sighting and sighting.is_vague) == is_seen

@@ -18,6 +18,11 @@ _WITH_MESSAGE = re.compile(rf"({CLASS.pattern})(?:[`*]{{0,2}} ?:| \(see above fo
 _PYTEST_MARGIN = re.compile(r"^E {2,}")
 _FAILED_ASSERT = re.compile(r"E {2,}(assert .*|Failed: .*)")
 _STARTS_LINE = re.compile(r"[\s`*]{0,40}(?:E +)?[\w.]{0,200}")
+# Where a sentence that has quoted an error with no marks goes on in the reporter's own words.
+_SENTENCE_GOES_ON = re.compile(
+    r"(?:,| -|—) ?(?:while|whereas|but|which|although|though|so|and|when)\b"
+    r"| even though | instead of "
+)
 _CHAINED = ("During handling of the above", "The above exception was the direct cause")
 
 
@@ -65,7 +70,7 @@ def _errors(passage: Passage, following: list[str]) -> Iterator[PastedError]:
         if mark and mark in message:
             message, rest = message.rpartition(mark)[0], []
         elif not (passage.kind == "log" or _STARTS_LINE.fullmatch(line, 0, match.start())):
-            rest = []
+            message, rest = _SENTENCE_GOES_ON.split(message)[0], []
         elif passage.kind == "text":
             rest += following
             # A sentence straight after the wrapper of a graph's error is the reporter's own.

@@ -32,6 +32,14 @@ _FORM = re.compile(
 )
 _HIDDEN = re.compile(r"(?s)<!--.{0,1500}?-->")
 _NOT_THE_BUG = re.compile(r"(?i)work.?around|(?:proposed|suggested|possible) (?:fix|solution)")
+# A form's question about the reporter's setup, whose answer would pass for a printed value.
+_SETUP_FIELD = re.compile(
+    r"(?i)(?:[\w./-]{1,30} ){0,2}version|issue type|source|custom code|OS platform.*|GPU model.*"
+    r"|mobile device|have you reproduced.*"
+)
+_TAGS = re.compile(r"(?i)<summary>[^<]{0,200}</summary>|</?details>")
+# A remark that a line is right says nothing of the comments below it.
+_WORKS = re.compile(r"(?i)(?:\w{1,12} ){0,3}(?:works|worked|ok|fine|passes)\b[^:]{0,30}")
 _DESCRIBES = re.compile(r"(?i)behaviou?r|descri|summary|what happened")
 _PROMPT = re.compile(r"\s*(?:>>>|\.\.\.(?= \S)|In \[\d*\]:|\$ )")
 _COMMENT = re.compile(r"""(?:[^#'"]|'[^']*+'|"[^"]*+")*+#+ ?(.*)""")
@@ -74,7 +82,7 @@ def role_of(text: str) -> Role | None:
 
 def passages_of(post: Post, title: str = "") -> list[Passage]:
     """All of a post but its title, its code, its form's questions and its workarounds."""
-    text = _HIDDEN.sub("", _within_limit(post.text))
+    text = _TAGS.sub("", _HIDDEN.sub("", _within_limit(post.text)))
     blocks = python_blocks(text) if post.code is None else [_within_limit(post.code)]
     code = {line.strip() for block in blocks for line in block.split("\n")} - {""}
     passages = [passage for block in blocks for passage in _comments(block)]
@@ -90,6 +98,8 @@ def passages_of(post: Post, title: str = "") -> list[Passage]:
             for line in lines
             if line.strip() and not (_is_code(line, code) or _FORM.search(line))
         ]
+        if len(said) == 1 and not is_fenced and _SETUP_FIELD.fullmatch(heading.strip()):
+            said = []
         if not said or _NOT_THE_BUG.search(heading):
             # What follows a script is its output, though the last heading was "Expected".
             is_script = len(lines) > 2 and not said and _is_only(heading, "right")
@@ -161,13 +171,14 @@ def _stretches(text: str) -> Iterator[tuple[bool, list[str]]]:
 def _comments(code: str) -> Iterator[Passage]:
     """Each comment, with those on the lines straight below it."""
     run: list[str] = []
-    shows = False
+    shows = is_closed = False
     for line in [*code.split("\n"), ""]:
-        comment = _COMMENT.match(line)
-        if not line.lstrip().startswith("#"):
+        comment, has_code = _COMMENT.match(line), not line.lstrip().startswith("#")
+        if has_code or is_closed:
             if run:
                 yield Passage("output" if shows else "comment", tuple(run), _role_of_comment(run))
             run, shows = [], bool(_SHOWS.match(line))
+        is_closed = bool(has_code and comment and _WORKS.fullmatch(comment[1]))
         if comment and comment[1].strip():
             run.append(comment[1])
 

@@ -53,6 +53,7 @@ _MISUSE = re.compile(
     r"|positional argument|Unrecognized (?:keyword|data type)|Keyword argument not understood"
     r"|EOF when reading|Invalid filepath extension|must end in|(?i:\b[gt]pu\b|cuda)"
 )
+_SHOWS_VALUES = re.compile(r"print|summary\(|logg|assert|\.write\(")
 _COMMON = ("ValueError", "TypeError", "AttributeError", "RuntimeError", "KeyError", "Exception")
 
 
@@ -87,7 +88,7 @@ def unquoted_error(complaint: Complaint, run: Run) -> Sighting | None:
             is_described = len(said & set(complaint.prose)) >= max(2, len(said) / 2)
             is_vague = error.type in _COMMON and not is_described
             return _sighting(complaint, run, error, cause, is_vague=is_vague)
-        if _only_says_it_fails(complaint) and not run.observation.seen.broken_import:
+        if _only_says_it_fails(complaint, run) and not run.observation.seen.broken_import:
             return _sighting(complaint, run, error, cause, is_vague=True)
     return None
 
@@ -105,19 +106,38 @@ def fail_alike(one: Observation | None, other: Observation | None) -> bool:
     return _is_same(ours.type, cause_of(ours), PastedError(theirs.type, cause_of(theirs)))
 
 
+def may_be_reported(complaint: Complaint, observation: Observation) -> bool:
+    """Whether a run's error, though not known to be the report's, could be it in other words."""
+    error = observation.seen.exception
+    if not error or observation.seen.broken_import or _MISUSE.search(cause_of(error)):
+        return False
+    if complaint.classes:
+        return error.type in complaint.classes
+    return complaint.says("raises", "fails", "crash")
+
+
 def _title_says_it_fails(complaint: Complaint) -> bool:
     return bool(complaint.title_claims & {"raises", "fails", "crash"})
 
 
-def _only_says_it_fails(complaint: Complaint) -> bool:
-    if complaint.classes or complaint.ask or complaint.says("no-error"):
+def _only_says_it_fails(complaint: Complaint, run: Run) -> bool:
+    if complaint.classes or complaint.says("no-error"):
         return False
-    if complaint.title_claims & {"wrong", "nan"}:
+    if _title_says_it_fails(complaint) and not _may_be_about_values(complaint, run):
+        # Whatever else is said, a script with no output has only one way to show a bug.
+        return True
+    if complaint.ask or complaint.title_claims & {"wrong", "nan"}:
         return False
     if complaint.says("wrong", "differ", "nan"):
         # "Fails to keep the dtype" is about a value.
         return complaint.says("raises", "crash")
     return complaint.says("raises", "fails", "crash")
+
+
+def _may_be_about_values(complaint: Complaint, run: Run) -> bool:
+    names_values = any(statement.role != "shown" for statement in complaint.statements)
+    is_measured = complaint.says("nan", "plot", "speed", "memory", "quality")
+    return bool(is_measured or names_values or _SHOWS_VALUES.search(run.reading.code))
 
 
 def _names_it(complaint: Complaint, cause: str) -> bool:
