@@ -71,6 +71,15 @@ READING_CALLS = re.compile(
     r"|TFRecordDataset|TextLineDataset"
 )
 
+# A call that only makes data.
+MAKES_DATA = re.compile(r"rand\w*|normal|uniform|ones|zeros|array|arange|load_data")
+# A step of a model's life: the sign of it in a pasted log, and the call that makes it.
+STEPS = (
+    (re.compile(r"(?m) in (?:fit|train_function)\b|^\W*Epoch 1/\d"), re.compile(r"fit|train")),
+    (re.compile(r" in (?:predict|predict_function)\b"), re.compile(r"predict")),
+    (re.compile(r" in load_model\b"), re.compile(r"load")),
+)
+
 # A statement that prints a version or the devices.
 VERSION_QUERY = re.compile(
     r"(?m)^(?=.*(?:__version__|VERSION|list_\w+_devices))(?:print\(.*|[\w.]+)"

@@ -16,6 +16,8 @@ AROUND_VALUES = re.compile(
     r"|\bnp\.(?:\w{1,20}(?=\()|(?=True|False))"
     r"|\b(?:name|path|sparse|ragged|weak_type|device|grad_fn)=[^\s,)]{1,200}"
 )
+# The end of the line that TensorFlow prints above the elements of a matrix.
+ELEMENTS_FOLLOW = "numpy="
 # NumPy 2 prints this before a scalar in a list, a tuple or a dict.
 SCALAR_WRAPPER = r"np\.\w+\("
 

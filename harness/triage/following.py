@@ -15,7 +15,7 @@ from harness.triage.assessment import Assessment
 from harness.triage.blame import caveat_on_backend, package_that_changed, sides_if_backend_fixed_it
 from harness.triage.boundaries import Span, caveats_on_gap, search
 from harness.triage.limits import CutShort, Limits
-from harness.triage.looking import Lookout
+from harness.triage.looking import Lookout, any_sighting
 from harness.triage.places import Places
 from harness.triage.recognise.raised import fail_alike
 from harness.triage.runs import Run
@@ -66,7 +66,7 @@ class Follower:
     def _still_there(self, shown: Run, newest: Run) -> Run | None:
         """A run on the newest releases that shows the bug, in other words or on another backend."""
         is_reworded = fail_alike(shown.observation(), newest.observation())
-        if is_reworded and (found := self.lookout.recognise(newest, may_be_vague=True)):
+        if is_reworded and (found := self.lookout.recognise(newest, any_sighting)):
             return found
         backends = dict.fromkeys([shown.place.backend, *self._named_backends()])
         places = (self.places.newest(backend, shown.place.device) for backend in backends)

@@ -1,7 +1,7 @@
 """The first half of triage: looking for a reading and a place that show the reported bug."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from harness.intake.complaint.complaint import Complaint
@@ -11,10 +11,27 @@ from harness.triage.places import Place
 from harness.triage.recognise.find import sighting_in
 from harness.triage.runs import Run, Runs, patience_after
 from harness.triage.scripts import Script, Scripts
+from harness.triage.sighting import Sighting
 from harness.triage.unseen import is_scripts_fault
 
 # A reading that has used up its whole time-out this often is not run again.
 MOST_TIMEOUTS = 2
+
+# Whether a sighting is good enough in a place.
+Counts = Callable[[Sighting], bool]
+
+
+def any_sighting(_: Sighting) -> bool:
+    return True
+
+
+def _is_definite(sighting: Sighting) -> bool:
+    return not sighting.is_vague
+
+
+def _stands_alone(sighting: Sighting) -> bool:
+    """Whether it is believed though the reported release did not show it."""
+    return not (sighting.is_vague or sighting.is_missing_error)
 
 
 @dataclass
@@ -36,10 +53,13 @@ class Lookout:
         if surest == "dated" and not self.complaint.says("raises", "crash"):
             # "It does not work" may mean a wrong value, and the reporter may have had a later one.
             surest = "newest"
-        found = (self.look_in(place, may_be_vague=place.ground == surest) for place in places)
-        return next(filter(None, found), None)
+        for place in places:
+            elsewhere = _stands_alone if surest == "reported" else _is_definite
+            if found := self.look_in(place, any_sighting if place.ground == surest else elsewhere):
+                return found
+        return None
 
-    def look_in(self, place: Place, *, may_be_vague: bool = False) -> Run | None:
+    def look_in(self, place: Place, counts: Counts = _is_definite) -> Run | None:
         """A run of any reading in this place that shows the bug."""
         for reading in self.readings:
             if reading.is_control or reading in self._hopeless:
@@ -48,16 +68,16 @@ class Lookout:
             if run.result.observation is None:
                 # The place itself cannot be had.
                 return None
-            if found := self.recognise(run, may_be_vague=may_be_vague):
+            if found := self.recognise(run, counts):
                 return found
         return None
 
-    def recognise(self, run: Run, *, may_be_vague: bool = False) -> Run | None:
+    def recognise(self, run: Run, counts: Counts) -> Run | None:
         """The run, judged by a symptom, if it shows the bug and the engine agrees."""
         if not (observation := run.observation()):
             return None
         sighting = sighting_in(self.complaint, run.script.reading, observation)
-        if not sighting or (sighting.is_vague and not may_be_vague):
+        if not (sighting and counts(sighting)):
             return None
         script = self.scripts.with_symptom(run.script, sighting)
         judged = self.runs.one(script, run.place, patience=observation.timeout_seconds)

@@ -23,6 +23,8 @@ class Sighting:
     # Whether the report says only that the script fails, and not how. Any faulty script would fit,
     # so this counts only if the same script is seen to be right somewhere else.
     is_vague: bool = False
+    # Whether the bug is that nothing is raised. A release that has mended an error would fit too.
+    is_missing_error: bool = False
     # The script with lines added that print what the symptom reads, and a sentence for each change.
     # Empty if the script needs none.
     code: str = ""

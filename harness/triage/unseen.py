@@ -94,7 +94,9 @@ def assess_unseen(
             status="needs-info", reason=reason, instead=suspect.saw, asks=(_VERSION_AND_ERROR,)
         )
     reason = f"The script runs, and it does not show on {_places_in_words(runs, main)}."
-    if other := next((r for r in own if r.showing == "other" and r.place.ground != "guess"), None):
+    right = {run.place.release for run in own if run.showing == "right"}
+    others = (r for r in own if r.showing == "other" and r.place.ground != "guess")
+    if other := next((run for run in others if run.place.release not in right), None):
         reason += f" {on_release(other)}, it fails in another way: {other.saw}"
     return answer.replace(
         status="not-reproduced",

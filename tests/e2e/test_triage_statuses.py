@@ -102,6 +102,8 @@ REPORTS = {
     "never_shown": report("keras.ops.half(1)", says=TILE),
     # An old release raises the same class, in words that are not the report's.
     "maybe_shown": report("keras.ops.tile()", "", log("ValueError: Wanted integers to repeat by")),
+    # The reported release raises, so that the newest does not cannot be the reported bug.
+    "accepted_later": report("keras.ops.tile()", says="It should raise an error."),
     "gpu_only_op": report(
         'raise LookupError("Could not find device for node: Zeros\\n  <no registered kernels>")',
         says="It ends in a segmentation fault.",
@@ -212,6 +214,7 @@ def test_a_wrong_value_is_fixed_only_by_the_expected_one(answers):
     [
         ("never_shown", "not-reproduced"),
         ("maybe_shown", "needs-info"),
+        ("accepted_later", "needs-info"),
         ("on_a_gpu", "needs-gpu"),
         ("gpu_only_op", "needs-gpu"),
         ("faulty", "needs-info"),

@@ -22,6 +22,7 @@ def is_absent(report, run):
         ("# Sums\n\nThere is no segfault, only a bad number.", "killed"),
         ("# Training aborts early", "killed"),
         ("# MeanSquaredError ignores its weights", "raises"),
+        ("# Masks\n\nDense is fine, while the other layers raise a KeyError.", "no-error"),
         ("# Masks\n\nThe layer is randomly initialized.", "flaky"),
         ("# Masks\n\nThe results should not be different.", "same"),
     ],
@@ -46,7 +47,13 @@ def test_an_error_that_nobody_wants_is_not_missing(tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    "text", ["# Pooling does not raise for a size of 0", "# Pooling\n\nThis should raise an error."]
+    "text",
+    [
+        "# Pooling does not raise for a size of 0",
+        "# Pooling\n\nThis should raise an error.",
+        "# Pooling\n\nIt takes a size of 0, whereas NumPy raises a ValueError.",
+        "# Pooling\n\nIt silently takes an invalid mode, while the other layers raise KeyError.",
+    ],
 )
 def test_an_error_that_is_wanted_is_missing(tmp_path, text):
     assert Report(tmp_path, text).sighting(printing("done")).words == "no error is raised"
@@ -66,6 +73,8 @@ TRY = "try:\n    run()\nexcept Exception as e:\n    print(e)\n"
         ("# Results differ\n\n```\nmax diff: 3e-06\n```", "print(1)", printing("max diff: 2e-06")),
         ("# The gradient is NaN", "print(run())", printing("shape: (2, 3)")),
         ("# The gradient is NaN", "print(run())", printing("has_NaN: True", "mean: 0.5")),
+        ("# Sums\n\nThe sum is wrong. There is a KeyError too.", "print(run())", printing("3")),
+        ("# The sum is wrong\n\nIt should be 3. I expect 4.", "print(run())", printing("3")),
         ("# The sum is wrong", "assert x.ndim == 2\nprint(x)", printing("[[1 2]]")),
     ],
 )
@@ -169,3 +178,30 @@ def test_an_error_may_be_an_unexpected_behaviour_only_if_nothing_else_could_show
     report = Report(tmp_path, "# Training is broken by an unexpected order of outputs", code)
     sighting = report.sighting(raising(RANK))
     assert bool(sighting and sighting.is_vague) == is_seen
+
+
+@pytest.mark.parametrize(
+    "says",
+    [
+        "It should be `2.5` instead of `7.5`.",
+        "It gives `7.5` instead of `2.5`.",
+        "Instead of `2.5` it gives `7.5`.",
+        "### Expected behavior\n\n`2.5`, not `7.5`.",
+    ],
+)
+def test_instead_of_names_the_opposite_of_the_value_before_it(tmp_path, says):
+    report = Report(tmp_path, f"# The half is wrong\n\n{says}").seen_in(printing("7.5"))
+    assert report.is_right(printing("2.5"))
+
+
+@pytest.mark.parametrize(("title", "showing"), [("results", "right"), ("dtypes", "other")])
+def test_a_new_type_for_the_same_values_matters_only_to_a_report_about_types(
+    tmp_path, title, showing
+):
+    def matrix(dtype):
+        return f"<tf.Tensor: shape=(1, 3), dtype={dtype}, numpy=\narray([[4, 5, 6]])>"
+
+    before = f"{matrix('int64')}\narray([[4, 4, 4]])"
+    report = Report(tmp_path, f"# Two calls give different {title}\n\n```\n{before}\n```")
+    later = printing(matrix("int32"), "array([[4, 5, 6]])")
+    assert report.seen_in(printing(before)).showing(later) == showing

@@ -3,6 +3,8 @@
 import re
 from typing import Literal
 
+from harness.frameworks.reprs import REFERENCE_LIBRARY
+
 Claim = Literal[
     # The process dies. `crash` alone may mean that, or an exception.
     "killed",
@@ -38,6 +40,9 @@ _AN_ERROR = r"(?:\w{0,30}error|exception)s?\b"
 _RAISE = r"(?:rais|throw|reject|error(?:ing)? out)"
 _NOT = r"(?:\bnot|n't|\bnever)"
 _A_CHECK = r"(?:assert\w{0,20}|check|test)s?"
+_INVALID = r"\b(?:invalid|illegal|unsupported)\b"
+_WHEREAS = r"\b(?:while|whereas|although|unlike|like) (?:all )?(?:the )?"
+_THEN_RAISES = r"(?:[^.\n]|\.\w){0,120}?\b(?:raise|throw)s?\b"
 _ERROR_WISHED = (
     r"(?:should|must|expect\w{0,5}|ought)(?: (?!not\b|no\b|without\b)[\w`']{1,20}){0,5}"
     rf" (?:{_RAISE}|thrown|fail\b)|should either [^.\n]{{0,80}} or {_RAISE}"
@@ -46,6 +51,8 @@ _ERROR_WISHED = (
     r"|(?:missing|lacks?|no) (?:\w{1,12} )?validation"
     r"(?![ _](?:loss|metric|data|split|acc|step|set|score|result|output))"
     rf"|instead of (?:{_RAISE}|an? `?{_AN_ERROR})|fails to {_RAISE}"
+    rf"|{_WHEREAS}{REFERENCE_LIBRARY}\b{_THEN_RAISES}"
+    rf"|silently [^.\n]{{0,60}}{_INVALID}|{_INVALID}[^.\n]{{0,60}} silently"
 )
 _PATTERNS: dict[Claim, str] = {
     "killed": r"seg(?:mentation)?[ -]?fault|core[ -]dump|\babort(?:s|ed|ing)?\b(?! early)"
@@ -65,7 +72,8 @@ _PATTERNS: dict[Claim, str] = {
     r"(?! (?:the|all|a)\b)|(?:program|process|script|call|execution) (?:gets? |is )?stuck",
     "raises": rf"\b(?:raise[sd]?|raising|throw[sn]?|throwing|traceback|errors out)\b|\b{_AN_ERROR}",
     "fails": r"\bfail(?:s|ed|ing|ure)?\b|\bcan ?not\b|\bcan't|\bunable to|\bbreaks?\b|\bbroken?\b"
-    rf"|{_NOT} work|\bstops with|\brefuse|\brejects\b|\bimpossible|not supported|\bincompatible",
+    rf"|{_NOT} (?:work|support\b)"
+    r"|\bstops with|\brefuse|\brejects\b|\bimpossible|not supported|\bincompatible",
     "no-error": rf"{_ERROR_WISHED}|{_NOT} {_RAISE}|{_NOT} (?:be )?(?:raised|thrown)"
     rf"|\bno {_AN_ERROR} (?:is|was|gets) (?:raised|thrown)",
     "error-wished": _ERROR_WISHED,
@@ -119,13 +127,15 @@ _PATTERNS: dict[Claim, str] = {
 }
 _CLAIMS = {claim: re.compile(pattern, re.MULTILINE) for claim, pattern in _PATTERNS.items()}
 
-# An error that is denied, wished for or only measured is no claim that one is raised.
+# An error that is denied, wished for, another's or only measured is no claim that one is raised.
 NOT_RAISED = re.compile(
     r"(?i)(?:\b(?:should|must|expect\w{0,5}|ought|no|without|instead of|rather than|would)"
     rf"|{_NOT})"
     rf"(?: [\w`'.]{{1,40}}){{0,6}}? [`\w.]{{0,40}}?(?:{_AN_ERROR}|rais\w{{1,3}}|throw\w{{0,3}}"
     r"|crash\w{0,3}"
     rf"|fail\b|hang\b)(?:(?: [\w`.]{{1,20}}){{0,3}}? [`\w.]{{0,40}}?{_AN_ERROR})?"
+    rf"|{_WHEREAS}(?:other (?!backend)|{REFERENCE_LIBRARY}\b){_THEN_RAISES}"
+    rf"(?: an?)?(?: [`\w.]{{0,40}}?{_AN_ERROR})?"
     r"|\b(?:squared|absolute|relative|rounding|numerical|precision|max|standard)[ _]error"
     r"|\b(?:root)?mean\w{1,30}error"
 )

@@ -38,8 +38,8 @@ _SETUP_FIELD = re.compile(
     r"|mobile device|have you reproduced.*"
 )
 _TAGS = re.compile(r"(?i)<summary>[^<]{0,200}</summary>|</?details>")
-# A remark that a line is right says nothing of the comments below it.
-_WORKS = re.compile(r"(?i)(?:\w{1,12} ){0,3}(?:works|worked|ok|fine|passes)\b[^:]{0,30}")
+# A remark that a line works or fails says nothing of the comments below it.
+_VERDICT = re.compile(r"(?i)(?:\w{1,12} ){0,3}(?:works|worked|ok|fine|passes|fails?)\b[^:]{0,30}")
 _DESCRIBES = re.compile(r"(?i)behaviou?r|descri|summary|what happened")
 _PROMPT = re.compile(r"\s*(?:>>>|\.\.\.(?= \S)|In \[\d*\]:|\$ )")
 _COMMENT = re.compile(r"""(?:[^#'"]|'[^']*+'|"[^"]*+")*+#+ ?(.*)""")
@@ -178,7 +178,7 @@ def _comments(code: str) -> Iterator[Passage]:
             if run:
                 yield Passage("output" if shows else "comment", tuple(run), _role_of_comment(run))
             run, shows = [], bool(_SHOWS.match(line))
-        is_closed = bool(has_code and comment and _WORKS.fullmatch(comment[1]))
+        is_closed = bool(has_code and comment and _VERDICT.fullmatch(comment[1]))
         if comment and comment[1].strip():
             run.append(comment[1])
 

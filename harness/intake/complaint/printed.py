@@ -6,7 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from harness.frameworks.logs import BAR_START, MESSAGE_PREFIX
-from harness.frameworks.reprs import AROUND_VALUES, DTYPE, PRINTED_DTYPE, PRINTED_SHAPE
+from harness.frameworks.reprs import (
+    AROUND_VALUES,
+    DTYPE,
+    ELEMENTS_FOLLOW,
+    PRINTED_DTYPE,
+    PRINTED_SHAPE,
+)
 from harness.intake.complaint.messages import MAX_LINE
 from harness.judge.printed import NUMBER
 
@@ -129,7 +135,7 @@ def _with_brackets_closed(lines: list[str]) -> Iterator[list[str]]:
         depth, end = 0, start + 1
         for number in range(start, min(start + MOST_CONTINUED, len(lines))):
             depth += depths[number]
-            if depth <= 0:
+            if depth <= 0 and not lines[number].endswith(ELEMENTS_FOLLOW):
                 end = number + 1
                 break
         yield lines[start:end]

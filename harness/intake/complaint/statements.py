@@ -13,13 +13,13 @@ MOST_STATEMENTS = 200
 MOST_WORDS_BETWEEN = 6
 
 _CUE = re.compile(
-    r"(?i)\b(?:(?P<right>expect(?:ed|s|ing)?|should|instead of|rather than|supposed to|ought to"
-    r"|want"
-    r"|correct(?:ly)?|desired|, not)"
+    r"(?i)(?:\b|(?=,))(?:(?P<right>expect(?:ed|s|ing)?|should|instead of|rather than|supposed to"
+    r"|ought to|want|correct(?:ly)?|desired|, not)"
     r"|(?P<wrong>actual(?:ly)?|observed|got|wrong(?:ly)?|incorrect(?:ly)?|but (?:it )?(?:is|was))"
     r"|returns?|returned|returning|giv(?:es?|ing)|gets?|outputs?|prints?|printed|produc(?:es?|ing)"
     r"|yields?|becomes?|results?|reports?|shows?|evaluates to|comes? (?:back|out) as)\b|->|=>|→"
 )
+_CONTRAST = re.compile(r"(?i)instead of|rather than|, not")
 _OF_A_REFERENCE = re.compile(rf"(?i)\b(?:{REFERENCE_LIBRARY})\b\S{{0,30}} (?:\w{{1,12}} )?$")
 _BRACKETS = r"[\[(](?:[-+\d\s.,\[\]()ej?]|None|True|False|(?i:nan|inf)){0,600}[\])]"
 _LITERAL = re.compile(
@@ -84,17 +84,22 @@ def _named(line: str, passage: Passage) -> Iterator[Statement]:
         cues = list(_CUE.finditer(sentence))[:20]
         ends = [*(cue.start() for cue in cues), len(sentence)]
         opening = sentence[: ends[0]]
+        # The role of the value before, which "instead of" gives the opposite of.
+        last: Role | None = None
         if passage.kind == "output" or passage.role != "shown":
             # Under a heading such as "Expected", a value needs no cue of its own.
             is_item = passage.role == "right" or ": " in opening
             reach = 2 * MOST_WORDS_BETWEEN if passage.kind == "text" and is_item else 0
             if value := _first_value(opening, reach):
-                yield Statement(_role_of_opening(sentence, passage), (value,), is_pasted=False)
+                last = _role_of_opening(sentence, passage)
+                yield Statement(last, (value,), is_pasted=False)
         # A cue with no value passes its role on, as in "should return 4".
         carried: Role | None = None
         for cue, end in zip(cues, ends[1:], strict=True):
             role: Role = "right" if passage.role == "right" else "shown"
-            if cue["right"] or _OF_A_REFERENCE.search(sentence[: cue.start()][-60:]):
+            if last == "right" and _CONTRAST.fullmatch(cue[0]):
+                role = "wrong"
+            elif cue["right"] or _OF_A_REFERENCE.search(sentence[: cue.start()][-60:]):
                 role = "right"
             elif cue["wrong"] or (passage.role == "right" and _BUT.search(sentence[: cue.start()])):
                 role = "wrong"
@@ -105,12 +110,15 @@ def _named(line: str, passage: Passage) -> Iterator[Statement]:
             carried = None if value or len(clause.split()) > 3 or "," in clause else role
             if value:
                 is_contrasted = role == "shown" and sentence[end:].startswith(("instead", "rather"))
-                yield Statement("wrong" if is_contrasted else role, (value,), is_pasted=False)
+                last = "wrong" if is_contrasted else role
+                yield Statement(last, (value,), is_pasted=False)
 
 
 def _role_of_opening(sentence: str, passage: Passage) -> Role:
     """The role of a value that stands before any cue, as in `# 3, should be 4` or `# 3 (wrong)`."""
     cue = _CUE.search(sentence)
+    if cue and passage.role == "right" and _CONTRAST.fullmatch(cue[0]):
+        return "right"
     if cue and cue["right"] and _first_value(sentence[cue.end() :], MOST_WORDS_BETWEEN):
         return "wrong"
     if passage.kind == "output":

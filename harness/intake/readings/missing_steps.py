@@ -3,8 +3,10 @@
 import ast
 import re
 
+from harness.frameworks.idioms import MAKES_DATA, STEPS
 from harness.intake.readings.files import files_loaded_by, files_written_by
 from harness.intake.readings.names import names_read_by
+from harness.intake.readings.rewrite import called_name
 from harness.intake.readings.roles import role_in
 from harness.spec.source import parse
 
@@ -46,6 +48,8 @@ def may_miss_a_step(code: str, report: str) -> bool:
         or _COMMAND.search(code)
         or _is_changed_in_prose(code, report)
         or _leaves_a_function_unrun(tree, code, report)
+        or _ends_by_making_data(tree)
+        or any(sign.search(report) and not call.search(code) for sign, call in STEPS)
         or (_READS_ARGUMENTS.search(code) and _GIVES_ARGUMENTS.search(report))
         # What one process saves, it may load with the help of what it still has in memory.
         or (written and files_loaded_by(tree) and _NEW_PROCESS.search(report))
@@ -61,6 +65,14 @@ def _is_changed_in_prose(code: str, report: str) -> bool:
         "".join(change[1].split()) not in squeezed and role_in(change[0].split(". ")[0]) == "fails"
         for change in _CHANGE_IN_PROSE.finditer(report)
     )
+
+
+def _ends_by_making_data(tree: ast.Module) -> bool:
+    """Whether its last line makes data with NumPy, for a call that was left out."""
+    match tree.body[-1:]:
+        case [ast.Assign(value=value)] if ast.unparse(value).startswith(("np.", "numpy.")):
+            return bool(MAKES_DATA.fullmatch(called_name(value)))
+    return False
 
 
 def _leaves_a_function_unrun(tree: ast.Module, code: str, report: str) -> bool:

@@ -41,7 +41,7 @@ def shows_absence(complaint: Complaint, reading: Reading, observation: Observati
     says_it_raises = complaint.title_claims & {"raises", "crash"} or (
         complaint.says("raises", "crash") and not is_about_values
     )
-    if complaint.errors or complaint.classes or says_it_raises:
+    if complaint.errors or says_it_raises or (complaint.classes and not is_about_values):
         return not run.caught and not _may_hide_an_error(run)
     if complaint.says("same") or _is_about_late_digits(complaint):
         return False
@@ -112,7 +112,10 @@ def _prints_otherwise(complaint: Complaint, run: Run) -> bool:
     steady = [v for v in actual if v.has_value and not is_chance(v, run)][:200]
     comparable = [said for said in steady if any(are_alike(said, value) for value in values)]
     if not comparable:
-        return bool(values) and all(map(comparer.is_expected, values))
+        # Of two values that both pass for the expected one, one may be the wrong one.
+        rights = [right for right in comparer.expected if right.has_value]
+        prints_all = all(any(comparer.is_meant(v, right) for v in values) for right in rights)
+        return bool(values) and prints_all and all(map(comparer.is_expected, values))
     return any(not any(comparer.is_meant(v, said) for v in values) for said in comparable) and any(
         map(comparer.is_expected, values)
     )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 
@@ -24,6 +25,7 @@ _INPUT = re.compile(
     r"^(?:(?:the|original) )?(?:(?:inputs?|x\d?|data|a|b)(?: (?:tensor|data|array|values?))?"
     r"|inputs? (?:shape|dtype))$"
 )
+_ABOUT_TYPES = frozenset(("dtype", "dtypes", "type", "cast", "casts", "promotion", "precision"))
 _OF_THE_DATA = re.compile(r"\b(?:val )?(?:loss|acc|accuracy|auc|mae|mse|score|precision|recall)\b")
 
 
@@ -134,6 +136,12 @@ class Comparer:
     def same(self, ours: Printed, theirs: Printed) -> bool:
         """Whether two values are equal, as far as both were printed."""
         return _same(ours, theirs, self._tolerance)
+
+    def is_unmoved(self, then: Printed, now: Printed) -> bool:
+        """Whether two releases print the same, but for a type that the report is not about."""
+        is_about_types = not _ABOUT_TYPES.isdisjoint(self._complaint.prose)
+        is_retyped = then.items and not is_about_types
+        return self.same(replace(then, dtype="") if is_retyped else then, now)
 
     def agree(self, one: Printed, other: Printed) -> bool:
         """Whether two results are equal, or are shapes of which one has an open batch axis."""

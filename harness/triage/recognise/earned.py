@@ -45,7 +45,7 @@ def check_of(
             new = counterpart(value, run.printed, now)
             if new is None:
                 return f"it no longer prints a line like `{value.text}`"
-            if comparer.same(value, new) and not any(value is known for known in wrong):
+            if comparer.is_unmoved(value, new) and not any(value is known for known in wrong):
                 continue
             if not _is_right(value, new, run.printed, now, comparer):
                 return new.text
@@ -80,7 +80,7 @@ def _is_right(
         not is_input(peer)
         and (comparer.compares or len(new.items) > 1 or new.text.endswith(",)"))
         and (steady := counterpart(peer, then, now)) is not None
-        and comparer.same(peer, steady)
+        and comparer.is_unmoved(peer, steady)
         and comparer.agree(new, steady)
         for peer in peers
     )

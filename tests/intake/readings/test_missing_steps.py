@@ -27,6 +27,8 @@ ARGUMENTS = "import sys\nprint(sys.argv)"
         (ROUND_TRIP, "Restart the kernel before the last line."),
         ("model.save('/opt/new/m.keras')", "It crashes if the folder does not exist."),
         (TRAIN, fenced('File "bug.py", line 5, in train\nValueError: no data', "")),
+        ("data = np.random.normal(size=(2, 3))", ""),
+        ("", fenced("Epoch 1/5\nValueError: no data", "")),
         ("def test_one(dtype):\n    assert keras.ops.ones(1, dtype)", ""),
     ],
 )
@@ -46,6 +48,8 @@ def test_a_step_that_the_script_does_not_make_leaves_it_unsure(code, prose):
         ("", "It happens in a fresh session too."),
         ("model.save('/opt/new/m.keras')", ""),
         (TRAIN, ""),
+        ("result = keras.ops.ones(0)", ""),
+        ("model.fit()", fenced("Epoch 1/5\nValueError: no data", "")),
     ],
 )
 def test_a_script_that_makes_every_step_is_sure(code, prose):
