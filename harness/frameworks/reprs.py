@@ -9,6 +9,7 @@ PRINTED_DTYPE = re.compile(
     rf"|(?<![\w.])(?:\w{{1,9}}\.){{0,2}}({DTYPE})\b(?!\()"
 )
 PRINTED_SHAPE = re.compile(r"\bshape=(?:TensorShape)?\(\[?([\w, ?]{0,200})\]?\)")
+UNKNOWN_SHAPE = "<unknown>"
 # What stands around the elements in a repr, and differs between frameworks and releases.
 AROUND_VALUES = re.compile(
     r"\b(?:\w{1,9}\.)?(?:\w{0,9}(?:Array|Tensor|Variable)|array|tensor|TensorShape|Size|Dimension)"

@@ -92,8 +92,17 @@ def _assess(follower: Follower, blank: Assessment) -> Assessment:
         },
     )
     shown = lookout.find(on_cpu)
+    if not shown and _is_worth_a_sweep(lookout):
+        shown = lookout.find(places.to_sweep(follower.backends[0]))
     if not shown and setup.device and follower.limits.gpu:
         shown = lookout.find(places.to_look_in(follower.backends, "gpu"))
     if shown:
         return follower.follow(shown, blank)
     return assess_unseen(lookout.runs.all, lookout.complaint, setup, blank)
+
+
+def _is_worth_a_sweep(lookout: Lookout) -> bool:
+    """Whether a sound script has been tried only on releases that may not be the reporter's."""
+    runs = lookout.runs.all
+    is_placed = any(run.place.ground in ("reported", "dated") for run in runs)
+    return not (is_placed or lookout.complaint.ask) and runs[0].showing == "right"

@@ -11,6 +11,7 @@ from harness.envs.release import Release, ReleaseLookup
 from harness.frameworks.packages import FOLLOWERS
 from harness.frameworks.usage import (
     FIRST_TENSORFLOW_WITH_KERAS_3,
+    FIRST_TO_SWEEP,
     KERAS,
     SERIES_TO_LOOK_THROUGH,
     TENSORFLOW,
@@ -131,6 +132,15 @@ class Places:
             # An error on a release that is said to work is some other trouble.
             places += [place for place in guesses if place not in self.said_to_work(place)]
         return list(dict.fromkeys(places))
+
+    def to_sweep(self, backend: str) -> list[Place]:
+        """The first release of every series, newest first, for a bug that few releases had."""
+        package = self.package(backend)
+        oldest = FIRST_TO_SWEEP.get(package)
+        releases = reversed(self.releases.of(package))
+        firsts = {r.version.release[:2]: r for r in releases if oldest and r.version >= oldest}
+        places = (Place(((package, str(r.version)),), backend) for r in firsts.values())
+        return [place for place in places if place not in self.said_to_work(place)]
 
     def newest(self, backend: str, device: str) -> Place | None:
         """The newest releases. No pin of the reporter's comes along."""

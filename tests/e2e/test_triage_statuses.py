@@ -47,6 +47,9 @@ def sort():
     fail(ValueError, "The keys to sort by are not in any order", V < "3.6")
     fail(TypeError, "sort() is not there for this backend", backend.backend() == "tensorflow")
 
+def flip():
+    fail(ValueError, "There is no such axis to flip along", V == "3.5.0")
+
 def half(x):
     return x / 2 if V >= "3.6" else x * 1.5
 
@@ -70,6 +73,9 @@ STACK = log("ValueError: Cannot stack tensors along a ragged axis")
 REPORTS = {
     "mended": report("keras.ops.tile()", says=TILE),
     "no_version": report("keras.ops.tile()", "", TILE),
+    "short_lived": report(
+        "keras.ops.flip()", "", log("ValueError: There is no such axis to flip along")
+    ),
     "by_tensorflow": report("keras.ops.tile()", "TensorFlow version: 2.16.1", TILE),
     "regression": report("keras.ops.stack()", "Keras 3.7.0. It worked on Keras 3.0.4.", STACK),
     "reworked": report(
@@ -150,6 +156,10 @@ def test_a_fix_is_found_however_the_version_was_given(answers, name):
         "last_bad": "3.6.0",
         "fixed_in": "3.7.0",
     }
+
+
+def test_a_bug_that_one_release_had_is_found_without_its_version(answers):
+    assert answers["short_lived"]["fixed_in"] == "3.6.0"
 
 
 def test_an_open_bug_has_the_release_that_brought_it(answers):

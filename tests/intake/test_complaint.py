@@ -95,3 +95,15 @@ def test_the_answers_of_a_form_about_the_setup_are_no_printed_values():
 )
 def test_a_title_may_hold_a_setting_but_is_no_code(first, is_title):
     assert bool(complaint(f"{first}\n\nSee above.").title) == is_title
+
+
+@pytest.mark.parametrize("mark", ["`", "```", '"'])
+def test_a_quoted_error_ends_at_its_own_mark(mark):
+    error = "ValueError: the `size` is too small"
+    found = complaint(f'# Pooling\n\nI get {mark}{error}{mark} with `jax`, but not with "torch".')
+    assert list(map(str, found.errors)) == [error]
+
+
+def test_a_range_is_no_expected_value():
+    found = complaint("# Pooling\n\nThe mean should be within the range [0, 1].")
+    assert "right" not in {statement.role for statement in found.statements}

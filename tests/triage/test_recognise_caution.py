@@ -205,3 +205,14 @@ def test_a_new_type_for_the_same_values_matters_only_to_a_report_about_types(
     report = Report(tmp_path, f"# Two calls give different {title}\n\n```\n{before}\n```")
     later = printing(matrix("int32"), "array([[4, 5, 6]])")
     assert report.seen_in(printing(before)).showing(later) == showing
+
+
+@pytest.mark.parametrize("odd", ["<unknown>", "<no shape at all>"])
+def test_output_that_lacks_a_pasted_line_is_not_the_report_s(tmp_path, odd):
+    report = Report(tmp_path, f"# The shape is lost\n\nIt prints:\n\n```\n(4, 2)\n{odd}\n```")
+    assert not report.sighting(printing("(4, 2)", "(4, 2)"))
+
+
+def test_a_shape_that_is_unknown_is_mended_by_that_of_its_neighbour(tmp_path):
+    report = Report(tmp_path, "# The shape is lost\n\nIt prints:\n\n```\n(4, 2)\n<unknown>\n```")
+    assert report.seen_in(printing("(4, 2)", "<unknown>")).is_right(printing("(4, 2)", "(4, 2)"))

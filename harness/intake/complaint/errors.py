@@ -66,9 +66,8 @@ def _errors(passage: Passage, following: list[str]) -> Iterator[PastedError]:
             continue
         message = line[match.end() :].lstrip("*")
         # In a sentence, the quotation ends where its mark is closed.
-        mark = next((m for m in '`"' if line[: match.start()].count(m) % 2), "")
-        if mark and mark in message:
-            message, rest = message.rpartition(mark)[0], []
+        if (quotation := _quotation(line[: match.start()], message)) is not None:
+            message, rest = quotation, []
         elif not (passage.kind == "log" or _STARTS_LINE.fullmatch(line, 0, match.start())):
             message, rest = _SENTENCE_GOES_ON.split(message)[0], []
         elif passage.kind == "text":
@@ -78,3 +77,14 @@ def _errors(passage: Passage, following: list[str]) -> Iterator[PastedError]:
                 rest = []
         causes = causes_in("\n".join([message, *rest]))
         yield PastedError(match[1], causes[0].strip("` ") if causes else "")
+
+
+def _quotation(before: str, message: str) -> str | None:
+    """A message up to the mark that closes the one before it. None if it is not in marks."""
+    if (fence := re.search(r"(``+)[^`]{0,200}$", before)) and fence[1] in message:
+        return message.partition(fence[1])[0]
+    for mark in (m for m in '`"' if before.count(m) % 2 and m in message):
+        # The message may have names in the same marks, and each of those opens after a space.
+        closed = re.match(rf"((?:[^{mark}]|(?<=[\s(=]){mark}[^{mark}]*+{mark})*+){mark}", message)
+        return closed[1] if closed else message.rpartition(mark)[0]
+    return None

@@ -12,6 +12,7 @@ from harness.frameworks.reprs import (
     ELEMENTS_FOLLOW,
     PRINTED_DTYPE,
     PRINTED_SHAPE,
+    UNKNOWN_SHAPE,
 )
 from harness.intake.complaint.messages import MAX_LINE
 from harness.judge.printed import NUMBER
@@ -68,6 +69,7 @@ class Printed:
     def has_value(self) -> bool:
         """Whether it is more than words."""
         is_empty = not self.items and self.text.endswith(("()", "[]", "{}"))
+        is_empty = is_empty or self.text.endswith(UNKNOWN_SHAPE)
         return bool(self.scalars or self.dtype or self.shape is not None or is_empty)
 
 

@@ -29,7 +29,7 @@ _LITERAL = re.compile(
 # A number after these is no result.
 _NAMES_A_SETTING = re.compile(
     r"(?i)(?:=|#|\b(?:axis|index|rank|version|line|epoch|step|for|with|when|if|at|on|in|than|since"
-    r"|not)(?: an?)? )$"
+    r"|not|range|interval|between|within)(?: an?| of)? )$"
 )
 _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?;]) |(?<=\d[.;]) (?=[A-Z])")
 _BUT = re.compile(r"(?i)\b(?:but|however|currently|instead)\b[^.]{0,40}$")

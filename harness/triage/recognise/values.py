@@ -75,6 +75,8 @@ class _Match:
         self._parts: dict[int, str] = {}
         # Whether some pasted values were random, so that the bug may be in those.
         self._is_partial = False
+        # Whether a block that fits has lines that this run did not print.
+        self._lacks_lines = False
 
     def pasted(self) -> list[Printed]:
         """The real values that are in output which was pasted, if none of it differs."""
@@ -92,7 +94,7 @@ class _Match:
 
     def _block(self, statement: Statement) -> list[Printed] | None:
         """The real values in one block, or None if one of its values came out otherwise."""
-        rest, matched = list(self._values), []
+        rest, matched, lacks_lines = list(self._values), [], False
         for said in statement.values[:MOST_COMPARED]:
             # A block that stands alone may give a value without the label that the script prints.
             is_bare = not said.label and "" not in (v.label for v in self._values if v.has_value)
@@ -111,6 +113,9 @@ class _Match:
                 said.label in self._labels and (said.has_value or (said.label and said.items))
             ) or (said.has_value and (is_bare or self._could_be_printed(said))):
                 return None
+            elif not any(self.comparer.same(value, said) for value in self._run.printed):
+                lacks_lines = True
+        self._lacks_lines |= lacks_lines and bool(matched)
         return [value for value in matched if value.items or value.has_value]
 
     def _could_be_printed(self, said: Printed) -> bool:
@@ -211,7 +216,8 @@ class _Match:
         singled_out = any(
             s.role == "wrong" or s.is_pasted for s in self._actual if self._gives(s, own)
         )
-        if not singled_out and any(not (is_input(v) or is_reference(v)) for v in unsaid):
+        may_hold_it = [v for v in unsaid if not (is_input(v) or is_reference(v))]
+        if may_hold_it and (self._lacks_lines or not singled_out):
             return False
         # A pattern cannot count lines, so of two equal ones it would find the one that was right.
         texts = [value.text for value in suspects]
