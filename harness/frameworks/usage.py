@@ -31,8 +31,6 @@ SERIES_TO_LOOK_THROUGH = {
     TENSORFLOW: ((2, 18), (2, 15), (2, 11), (2, 6), (2, 3)),
 }
 
-# From these releases on, each series is tried before a bug with no version is given up.
-FIRST_TO_SWEEP = {KERAS: FIRST_MULTI_BACKEND_KERAS}
 
 _NO_DEVICE = re.compile(r"(?i)\b(?:gpus?|tpus?|cuda|cudnn\w*|nccl\w*)\b")
 # TensorFlow goes on to list the op's kernels. A build for the CPU lists none of the GPU's.

@@ -22,7 +22,7 @@ from harness.triage.looking import Lookout
 from harness.triage.places import Places, Releases
 from harness.triage.runs import Runs
 from harness.triage.scripts import MAX_TITLE, Scripts, usage_of
-from harness.triage.unseen import assess_unseen
+from harness.triage.unseen import assess_unseen, is_placed
 
 # How often each cell runs if the report says that the bug comes and goes.
 ATTEMPTS_IF_FLAKY = 5
@@ -92,17 +92,16 @@ def _assess(follower: Follower, blank: Assessment) -> Assessment:
         },
     )
     shown = lookout.find(on_cpu)
-    if not shown and _is_worth_a_sweep(lookout):
-        shown = lookout.find(places.to_sweep(follower.backends[0]))
+    sweep = [] if shown or not _is_worth_a_sweep(lookout) else places.to_sweep(follower.backends[0])
+    shown = shown or lookout.find(sweep)
     if not shown and setup.device and follower.limits.gpu:
         shown = lookout.find(places.to_look_in(follower.backends, "gpu"))
     if shown:
         return follower.follow(shown, blank)
-    return assess_unseen(lookout.runs.all, lookout.complaint, setup, blank)
+    return assess_unseen(lookout.runs.all, lookout.complaint, setup, blank, is_swept=bool(sweep))
 
 
 def _is_worth_a_sweep(lookout: Lookout) -> bool:
     """Whether a sound script has been tried only on releases that may not be the reporter's."""
     runs = lookout.runs.all
-    is_placed = any(run.place.ground in ("reported", "dated") for run in runs)
-    return not (is_placed or lookout.complaint.ask) and runs[0].showing == "right"
+    return not (is_placed(runs) or lookout.complaint.ask) and runs[0].showing == "right"

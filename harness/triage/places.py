@@ -8,10 +8,9 @@ from typing import Literal
 from packaging.version import Version
 
 from harness.envs.release import Release, ReleaseLookup
-from harness.frameworks.packages import FOLLOWERS
+from harness.frameworks.packages import FIRST_MULTI_BACKEND_KERAS, FOLLOWERS
 from harness.frameworks.usage import (
     FIRST_TENSORFLOW_WITH_KERAS_3,
-    FIRST_TO_SWEEP,
     KERAS,
     SERIES_TO_LOOK_THROUGH,
     TENSORFLOW,
@@ -134,13 +133,22 @@ class Places:
         return list(dict.fromkeys(places))
 
     def to_sweep(self, backend: str) -> list[Place]:
-        """The first release of every series, newest first, for a bug that few releases had."""
-        package = self.package(backend)
-        oldest = FIRST_TO_SWEEP.get(package)
-        releases = reversed(self.releases.of(package))
-        firsts = {r.version.release[:2]: r for r in releases if oldest and r.version >= oldest}
-        places = (Place(((package, str(r.version)),), backend) for r in firsts.values())
+        """The first release of every series of Keras 3, newest first, if the script uses it."""
+        releases = reversed(self.releases.of(KERAS) if self._usage.uses_keras else [])
+        firsts = {
+            r.version.release[:2]: r for r in releases if r.version >= FIRST_MULTI_BACKEND_KERAS
+        }
+        places = filter(None, (self._with_keras(release, backend) for release in firsts.values()))
         return [place for place in places if place not in self.said_to_work(place)]
+
+    def _with_keras(self, keras: Release, backend: str) -> Place | None:
+        """A release of Keras. If TensorFlow is followed, that of its day leads, if it takes it."""
+        pin = KERAS, str(keras.version)
+        if self.package(backend) == KERAS:
+            return Place((pin,), backend)
+        of_the_day = self.releases.on(keras.uploaded, TENSORFLOW) if keras.uploaded else []
+        taking = (r for r in of_the_day if r.version >= FIRST_TENSORFLOW_WITH_KERAS_3)
+        return next((Place(((TENSORFLOW, str(r.version)), pin), backend) for r in taking), None)
 
     def newest(self, backend: str, device: str) -> Place | None:
         """The newest releases. No pin of the reporter's comes along."""

@@ -19,6 +19,7 @@ from harness.triage.wording import on_release
 # No release would mend these. A missing module may be of an older or a newer one.
 _OWN_ERRORS = ("NameError", "FileNotFoundError")
 _A_CHECK = Ask(kind="symptom", what="the script with an `assert` that fails because of the bug")
+_VERSIONS = Ask(kind="version", what="the output of `pip freeze`, and your system")
 _VERSION_AND_ERROR = Ask(kind="version", what="the output of `pip freeze`, and the whole traceback")
 _WHOLE_SCRIPT = Ask(kind="whole-script", what="the whole script that shows it, in one code block")
 
@@ -33,10 +34,18 @@ def is_scripts_fault(run: Run) -> bool:
     return bool(error and error.type in _OWN_ERRORS and run.script.reading.doubts)
 
 
+def is_placed(runs: Sequence[Run]) -> bool:
+    """Whether any run was on the reporter's release, going by the report's words or its date."""
+    return any(run.place.ground in ("reported", "dated") for run in runs)
+
+
 def assess_unseen(
-    runs: Sequence[Run], complaint: Complaint, setup: Setup, blank: Assessment
+    runs: Sequence[Run], complaint: Complaint, setup: Setup, blank: Assessment, *, is_swept: bool
 ) -> Assessment:
-    """The assessment, but for its list of runs. There is at least one run."""
+    """The assessment, but for its list of runs, of which there is at least one.
+
+    `is_swept` says that each series of Keras was tried, for want of the reporter's release.
+    """
     main = _telling_run(runs, setup)
     reading = main.script.reading
     answer = blank.replace(
@@ -94,6 +103,9 @@ def assess_unseen(
             status="needs-info", reason=reason, instead=suspect.saw, asks=(_VERSION_AND_ERROR,)
         )
     reason = f"The script runs, and it does not show on {_places_in_words(runs, main)}."
+    if not (is_placed(own) or is_swept):
+        reason += " The report names no release, and the others were not tried."
+        return answer.replace(status="needs-info", reason=reason, asks=(_VERSIONS,))
     right = {run.place.release for run in own if run.showing == "right"}
     others = (r for r in own if r.showing == "other" and r.place.ground != "guess")
     if other := next((run for run in others if run.place.release not in right), None):
@@ -106,7 +118,7 @@ def assess_unseen(
             for what in (setup.system, setup.device and not on_gpu and "a GPU")
             if what
         ),
-        asks=(Ask(kind="version", what="the output of `pip freeze`, and your system"),),
+        asks=(_VERSIONS,),
     )
 
 

@@ -114,6 +114,8 @@ REPORTS = {
         'raise LookupError("Could not find device for node: Zeros\\n  <no registered kernels>")',
         says="It ends in a segmentation fault.",
     ),
+    "never_in_any_series": report("keras.ops.half(1)", "", TILE),
+    "unplaced": f"# It fails\n\n```python\nimport jax\nprint(jax.__name__)\n```\n\n{TILE}\n",
     "on_a_gpu": report("keras.ops.half(1)", says=f"It happens only on my GPU.\n\n{TILE}"),
     "faulty": report("keras.ops.pad()", says=TILE),
     "fragment": report("keras.ops.half(my_data)", says=TILE),
@@ -223,6 +225,8 @@ def test_a_wrong_value_is_fixed_only_by_the_expected_one(answers):
     ("name", "status"),
     [
         ("never_shown", "not-reproduced"),
+        ("never_in_any_series", "not-reproduced"),
+        ("unplaced", "needs-info"),
         ("maybe_shown", "needs-info"),
         ("accepted_later", "needs-info"),
         ("on_a_gpu", "needs-gpu"),

@@ -216,3 +216,9 @@ def test_output_that_lacks_a_pasted_line_is_not_the_report_s(tmp_path, odd):
 def test_a_shape_that_is_unknown_is_mended_by_that_of_its_neighbour(tmp_path):
     report = Report(tmp_path, "# The shape is lost\n\nIt prints:\n\n```\n(4, 2)\n<unknown>\n```")
     assert report.seen_in(printing("(4, 2)", "<unknown>")).is_right(printing("(4, 2)", "(4, 2)"))
+
+
+def test_a_result_is_right_if_a_list_of_outcomes_has_it_beside_an_error(tmp_path):
+    wish = "### Expected\n\nIt should either:\n- take this rank, or\n- raise a clearer error."
+    report = Report(tmp_path, f"# It fails{LOG}\n{wish}").seen_in(raising(RANK))
+    assert report.showing(printing("[1 2]")) == "right"

@@ -170,6 +170,9 @@ def wishes_in(prose: str) -> frozenset[Claim]:
             claims.add("same" if _CLAIMS["same"].search(line) else "differ")
         elif re.search(r"\bdiffer(?:ent)?\b", line) and not re.search(rf"{_NOT}|\bno\b", line):
             claims.add("same")
+    # The outcomes that would do may be the items of a list.
+    if "error-wished" in claims and re.search(r"(?im)\beither\b|\bor$", prose):
+        claims.add("error-or-result")
     return frozenset(claims)
 
 
