@@ -141,7 +141,7 @@ def test_the_switch_to_keras_2_brings_its_package():
 
 @pytest.mark.parametrize(
     ("usage", "oldest"),
-    [(KERAS, ["keras==3.0.0"]), (TF_KERAS, ["keras==3.3.3,tensorflow==2.16.1"])],
+    [(KERAS, ["keras==3.0.0"]), (TF_KERAS, ["keras==3.3.3 tensorflow==2.16.1"])],
 )
 def test_a_sweep_goes_back_to_the_first_keras_3_that_the_script_would_get(usage, oldest):
     sweep = Places(Setup(), usage, None, RELEASES).to_sweep("tensorflow")
