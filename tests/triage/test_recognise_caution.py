@@ -51,6 +51,7 @@ def test_an_error_that_nobody_wants_is_not_missing(tmp_path, text):
     [
         "# Pooling does not raise for a size of 0",
         "# Pooling\n\nThis should raise an error.",
+        "# Pooling\n\nFor a size of 0, a warning or error is expected.",
         "# Pooling\n\nIt takes a size of 0, whereas NumPy raises a ValueError.",
         "# Pooling\n\nIt silently takes an invalid mode, while the other layers raise KeyError.",
     ],

@@ -237,3 +237,20 @@ def test_a_warning_that_was_only_pasted_along_is_no_bug(tmp_path, rest):
     line = "WARNING:absl:You are saving your model in a format that is legacy."
     report = Report(tmp_path, f"# Loading gives a wrong mean\n\n```\n{line}\n{rest}\n```")
     assert not report.sighting(printing("mean: 4", stderr=line))
+
+
+def test_a_long_message_is_known_though_its_first_sentence_was_reworded(tmp_path):
+    rest = (
+        "Such code can do anything at all on this machine, and so it is turned off unless you ask"
+        " for it by name."
+    )
+    then = f"ValueError: Refused to load a layer with stored code inside it. {rest}"
+    now = f"ValueError: Refused to load a layer whose function is code. {rest}"
+    assert Report(tmp_path, f"# Loading fails\n\n```\n{then}\n```").sighting(raising(now))
+
+
+def test_an_error_that_is_pasted_in_a_string_below_the_script_is_the_report_s(tmp_path):
+    message = "The pool has no kernel for this type of input"
+    code = f"import keras\nrun()\n'''\n{{'err': \"Error:{message}\"}}\n'''"
+    report = Report(tmp_path, f"# Pooling throws\n\n```python\n{code}\n```")
+    assert not report.sighting(printing(caught=[f"LookupError: {message}"])).is_vague

@@ -52,6 +52,8 @@ _ERROR_WISHED = (
     r"(?![ _](?:loss|metric|data|split|acc|step|set|score|result|output))"
     rf"|instead of (?:{_RAISE}|an? `?{_AN_ERROR})|fails to {_RAISE}"
     rf"|{_WHEREAS}{REFERENCE_LIBRARY}\b{_THEN_RAISES}"
+    rf"|\ban? (?:\w{{1,12}} or )?{_AN_ERROR} (?:or \w{{1,12}} )?(?:is|was|would be) expected"
+    r"|\b(?:check(?:er)?|validation) (?:is|may be) (?:needed|missing)"
     rf"|silently [^.\n]{{0,60}}{_INVALID}|{_INVALID}[^.\n]{{0,60}} silently"
 )
 _PATTERNS: dict[Claim, str] = {
@@ -136,6 +138,7 @@ NOT_RAISED = re.compile(
     rf"|fail\b|hang\b)(?:(?: [\w`.]{{1,20}}){{0,3}}? [`\w.]{{0,40}}?{_AN_ERROR})?"
     rf"|{_WHEREAS}(?:other (?!backend)|{REFERENCE_LIBRARY}\b){_THEN_RAISES}"
     rf"(?: an?)?(?: [`\w.]{{0,40}}?{_AN_ERROR})?"
+    rf"|{_AN_ERROR} (?:or \w{{1,12}} )?(?:is|was|would be) expected"
     r"|\b(?:squared|absolute|relative|rounding|numerical|precision|max|standard)[ _]error"
     r"|\b(?:root)?mean\w{1,30}error"
 )

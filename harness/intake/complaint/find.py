@@ -76,7 +76,7 @@ def _read(title: str, passages: list[Passage]) -> Complaint:
         wished_classes=frozenset(everywhere) - classes,
         warnings=tuple(warnings_in(title, actual, claims, in_title)),
         statements=tuple(statements_in([*passages, heading])),
-        quoted=tuple(word for line in lines for word in words_of(line)),
+        quoted=tuple(word for line in lines for word in words_of(line.strip("{} "))),
         prose=tuple(word for line in prose for word in words_of(line)),
     )
     words = shortened(one_line(_in_words(complaint, lines)), MAX_WORDS_LENGTH)

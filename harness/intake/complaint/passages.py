@@ -43,6 +43,8 @@ _VERDICT = re.compile(r"(?i)(?:\w{1,12} ){0,3}(?:works|worked|ok|fine|passes|fai
 _DESCRIBES = re.compile(r"(?i)behaviou?r|descri|summary|what happened")
 _PROMPT = re.compile(r"\s*(?:>>>|\.\.\.(?= \S)|In \[\d*\]:|\$ )")
 _COMMENT = re.compile(r"""(?:[^#'"]|'[^']*+'|"[^"]*+")*+#+ ?(.*)""")
+# People paste a script's output below it, as a string.
+_PASTED_AT_THE_END = re.compile(r"""(?m)^('{3}|"{3})((?:(?!\1)[\s\S])++)\1\s*+\Z""")
 _SHOWS = re.compile(r"\s*(?:print\b|assert\b|[\w.]+(?:\(|\[|\s*#))")
 _RIGHT = re.compile(
     r"(?i)(?<!than )(?<!not )(?<!n't )\b(?:expect(?:ed|s|ing)?|should|correct(?:ly)?|desired|ok"
@@ -86,6 +88,11 @@ def passages_of(post: Post, title: str = "") -> list[Passage]:
     blocks = python_blocks(text) if post.code is None else [_within_limit(post.code)]
     code = {line.strip() for block in blocks for line in block.split("\n")} - {""}
     passages = [passage for block in blocks for passage in _comments(block)]
+    passages += [
+        Passage("log", tuple(filter(str.strip, pasted[2].split("\n"))))
+        for block in blocks
+        for pasted in _PASTED_AT_THE_END.finditer(block)
+    ]
     heading, lead_in = "", ""
     for is_fenced, lines in _stretches(text):
         if title and lines[0].removeprefix("# ").strip() == title:

@@ -3,7 +3,7 @@
 import ast
 import re
 
-from harness.frameworks.idioms import CALLS_FOR_EFFECT
+from harness.frameworks.idioms import CALLS_FOR_EFFECT, PRINTED_VALUE
 from harness.intake.readings.names import names_in, names_read_by
 from harness.intake.readings.reading import Reading
 from harness.intake.readings.rewrite import (
@@ -47,7 +47,7 @@ def echoed(code: str, which: str) -> tuple[str, list[str]]:
         node
         for node in statements
         if isinstance(node, ast.Expr)
-        and not isinstance(node.value, ast.Constant)
+        and not _is_pasted_value(node.value)
         and not CALLS_FOR_EFFECT.fullmatch(called_name(node.value))
         and called_name(node.value) not in silent
         and not lines[last_line(node) - 1].endswith(";")
@@ -61,6 +61,24 @@ def echoed(code: str, which: str) -> tuple[str, list[str]]:
         return replaced(code, changes), ["Printed each bare expression's value, as a prompt does."]
     last = some_of([quoted(lines[node.lineno - 1].partition("  #")[0]) for node in shown])
     return replaced(code, changes), [f"Printed the value of {last}, as a notebook does."]
+
+
+def _is_pasted_value(node: ast.expr) -> bool:
+    """Whether an expression is only a value written out. To print it would fake the output."""
+    match node:
+        case ast.List(elts=parts) | ast.Tuple(elts=parts) | ast.Set(elts=parts):
+            return all(map(_is_pasted_value, parts))
+        case ast.Dict(values=parts):
+            return all(map(_is_pasted_value, parts))
+        case ast.UnaryOp(operand=operand):
+            return _is_pasted_value(operand)
+        case ast.Call(args=parts):
+            return bool(re.match(PRINTED_VALUE, ast.unparse(node))) and all(
+                map(_is_pasted_value, parts)
+            )
+        case ast.Name(id=name):
+            return name in ("nan", "inf")
+    return isinstance(node, ast.Constant)
 
 
 def _returns_value(function: ast.FunctionDef) -> bool:

@@ -17,6 +17,10 @@ from harness.intake.readings.echo import with_echo
 from harness.intake.readings.entry_points import with_entry_point
 from harness.intake.readings.files import with_places_to_write
 from harness.intake.readings.gather import GUESSED_INDENTATION, snippets_in
+from harness.intake.readings.handled_errors import (
+    past_the_expected_error,
+    with_stored_errors_printed,
+)
 from harness.intake.readings.imports import with_lost_imports, without_unused_imports
 from harness.intake.readings.joining import joined
 from harness.intake.readings.missing_steps import may_miss_a_step
@@ -96,7 +100,8 @@ def _finished(reading: Reading | None, report: str) -> list[Reading]:
     finished = []
     # Our own walks of a tree have Python's limit on depth.
     with suppress(*UNPARSABLE):
-        for variant in with_failing_lines(reading) if reading else []:
+        variants = with_failing_lines(with_stored_errors_printed(reading)) if reading else []
+        for variant in (each for one in variants for each in past_the_expected_error(one)):
             variant = with_places_to_write(
                 with_entry_point(without_unused_imports(variant, report))
             )

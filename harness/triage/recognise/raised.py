@@ -32,6 +32,7 @@ from harness.triage.sighting import Sighting
 SAME_MESSAGE = 0.8
 # A message of so many words tells its error without the class, which wrappers change.
 TELLING_WORDS = 5
+LONG_MESSAGE = 25
 
 # In these errors the name is all that tells one from another.
 _NAMED = re.compile(
@@ -204,9 +205,17 @@ def _is_same(kind: str, cause: str, pasted: PastedError) -> bool:
     if min(len(real), len(said)) < 4:
         is_cut = len(said) >= 2 and real[: len(said)] == said
         return bool(real) and kind == pasted.type and (real == said or is_cut)
+    if kind == pasted.type and real[:4] == said[:4] and _is_reworded(cause, pasted.cause):
+        return True
     return shared_share(real, said) >= SAME_MESSAGE and (
         len(said) > 6 or len(telling(said) - set(words_of(cause))) == 0
     )
+
+
+def _is_reworded(cause: str, other: str) -> bool:
+    """Whether two long messages are the same but for a few words, wherever those are."""
+    ours, theirs = (words_of(text)[:LONG_MESSAGE] for text in (cause, other))
+    return len(ours) == len(theirs) == LONG_MESSAGE and shared_share(ours, theirs) >= SAME_MESSAGE
 
 
 def _owner(cause: str) -> str:
