@@ -27,7 +27,7 @@ FIRST_TENSORFLOW_WITH_KERAS_3 = Version("2.16")
 _CHEAP_BACKENDS = ("jax", "tensorflow", "numpy")
 # With no version to go by, a search tries the last patch of these series.
 SERIES_TO_LOOK_THROUGH = {
-    KERAS: ((3, 13), (3, 10), (3, 6), (3, 3), (3, 0), (2, 15)),
+    KERAS: ((3, 13), (3, 10), (3, 6), (3, 3), (3, 0), (2, 15), (2, 11)),
     TENSORFLOW: ((2, 18), (2, 15), (2, 11), (2, 6), (2, 3)),
 }
 

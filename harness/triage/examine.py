@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from packaging.version import Version
+
 from harness.engine.session import Session
 from harness.envs.release import IndexDown
 from harness.frameworks.names import proper_name
-from harness.frameworks.usage import Usage, backends_to_try
+from harness.frameworks.packages import FIRST_MULTI_BACKEND_KERAS
+from harness.frameworks.usage import KERAS, Usage, backends_to_try
 from harness.intake.asks import Ask
 from harness.intake.complaint.find import complaint_of
 from harness.intake.readings.find import readings_of
@@ -20,7 +23,7 @@ from harness.triage.following import Follower
 from harness.triage.limits import CutShort, Limits
 from harness.triage.looking import Lookout
 from harness.triage.places import Places, Releases
-from harness.triage.runs import Runs
+from harness.triage.runs import Run, Runs
 from harness.triage.scripts import MAX_TITLE, Scripts, usage_of
 from harness.triage.unseen import assess_unseen, is_placed
 
@@ -98,10 +101,19 @@ def _assess(follower: Follower, blank: Assessment) -> Assessment:
         shown = lookout.find(places.to_look_in(follower.backends, "gpu"))
     if shown:
         return follower.follow(shown, blank)
-    return assess_unseen(lookout.runs.all, lookout.complaint, setup, blank, is_swept=bool(sweep))
+    runs = lookout.runs.all
+    is_swept = bool(sweep) and not _may_lie_further_back(runs, places.releases)
+    return assess_unseen(runs, lookout.complaint, setup, blank, is_swept=is_swept)
 
 
 def _is_worth_a_sweep(lookout: Lookout) -> bool:
     """Whether a sound script has been tried only on releases that may not be the reporter's."""
     runs = lookout.runs.all
     return not (is_placed(runs) or lookout.complaint.ask) and runs[0].showing == "right"
+
+
+def _may_lie_further_back(runs: Sequence[Run], releases: Releases) -> bool:
+    """Whether the script still runs on a Keras before the sweep, and there are older ones yet."""
+    right = [Version(v) for run in runs if run.showing == "right" and (v := run.version(KERAS))]
+    oldest = min(right, default=FIRST_MULTI_BACKEND_KERAS)
+    return releases.of(KERAS)[0].version < oldest < FIRST_MULTI_BACKEND_KERAS

@@ -11,7 +11,7 @@ from harness.intake.setup import Setup
 from harness.judge.exceptions import NEEDS_NETWORK
 from harness.text import listed
 from harness.triage.assessment import Assessment
-from harness.triage.recognise.absent import shows_absence
+from harness.triage.recognise.absent import prints_a_wrong_value, shows_absence
 from harness.triage.recognise.raised import may_be_reported
 from harness.triage.runs import Run
 from harness.triage.wording import on_release
@@ -44,7 +44,7 @@ def assess_unseen(
 ) -> Assessment:
     """The assessment, but for its list of runs, of which there is at least one.
 
-    `is_swept` says that each series of Keras was tried, for want of the reporter's release.
+    `is_swept` says that each series of Keras that can run the script was tried.
     """
     main = _telling_run(runs, setup)
     reading = main.script.reading
@@ -64,7 +64,9 @@ def assess_unseen(
     message = observation.seen.exception.message if observation.seen.exception else ""
     wants_gpu = stopped_early and wants_a_device(main.saw, message) and not is_scripts_fault(main)
     is_tied = setup.device and not setup.device_only_listed and complaint.words
-    if not on_gpu and (wants_gpu or (is_tied and not stopped_early)):
+    logged = main.observation() or observation
+    is_right_here = not (stopped_early or prints_a_wrong_value(complaint, reading, logged))
+    if not on_gpu and (wants_gpu or (is_tied and is_right_here)):
         did = "ran to its end" if main.showing == "right" else f"stopped ({main.saw})"
         reason = f"The report ties it to a device that is not here. On a CPU, the script {did}."
         return answer.replace(status="needs-gpu", reason=reason)
@@ -87,7 +89,7 @@ def assess_unseen(
             reason="The report is about a download or a plot, which the script ran without. "
             "For a download, pass --network."
         )
-    if not shows_absence(complaint, reading, main.observation() or observation):
+    if not shows_absence(complaint, reading, logged):
         reason = "The script runs, but its output does not tell whether the bug is there."
         return answer.replace(status="needs-info", reason=reason, asks=(_A_CHECK,))
     if missed := _backends_missed(runs, setup):

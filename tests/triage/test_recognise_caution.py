@@ -76,6 +76,11 @@ TRY = "try:\n    run()\nexcept Exception as e:\n    print(e)\n"
         ("# The gradient is NaN", "print(run())", printing("has_NaN: True", "mean: 0.5")),
         ("# Sums\n\nThe sum is wrong. There is a KeyError too.", "print(run())", printing("3")),
         ("# The sum is wrong\n\nIt should be 3. I expect 4.", "print(run())", printing("3")),
+        (
+            "# Sums differ\n\n```\n1.5\n2.5\nscipy: gives 3.5\n```",
+            "print(run())",
+            printing("1.5", "1.5", "3.5"),
+        ),
         ("# The sum is wrong", "assert x.ndim == 2\nprint(x)", printing("[[1 2]]")),
     ],
 )

@@ -33,7 +33,10 @@ _NAMES_A_SETTING = re.compile(
 )
 _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?;]) |(?<=\d[.;]) (?=[A-Z])")
 _BUT = re.compile(r"(?i)\b(?:but|however|currently|instead)\b[^.]{0,40}$")
-_RIGHT_LABEL = re.compile(r"(?i)\W{0,4}(?:expected|should be|correct|desired)\b")
+_RIGHT_LABEL = re.compile(
+    rf"(?i)\W{{0,4}}(?:expected|should be|correct|desired"
+    rf"|{REFERENCE_LIBRARY}:? (?:gives|returns))\b"
+)
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def shows_absence(complaint: Complaint, reading: Reading, observation: Observati
     An error that did not come is. Output is only if it can be told from the reported output.
     """
     run = run_of(reading, observation)
-    if _prints_a_wrong_value(complaint, run):
+    if prints_a_wrong_value(complaint, reading, observation):
         return False
     if complaint.warnings or complaint.is_hang or complaint.says("killed"):
         return True
@@ -50,12 +50,15 @@ def shows_absence(complaint: Complaint, reading: Reading, observation: Observati
     )
 
 
-def _prints_a_wrong_value(complaint: Complaint, run: Run) -> bool:
-    """Whether it prints a value that the report's own words call wrong."""
-    comparer = Comparer(complaint)
+def prints_a_wrong_value(complaint: Complaint, reading: Reading, observation: Observation) -> bool:
+    """Whether a run prints a value that the report calls wrong, or sets against a right one."""
+    comparer, run = Comparer(complaint), run_of(reading, observation)
     wrong = [s.values[0] for s in complaint.statements if s.role == "wrong" and not s.is_pasted]
     values = [value for value in results_of(run) if not is_input(value)][:200]
-    return any(comparer.is_meant(value, said) for value in values for said in wrong)
+    return any(
+        comparer.is_said_wrong(value) or any(comparer.is_meant(value, said) for said in wrong)
+        for value in values
+    )
 
 
 def _handlers(run: Run) -> list[ast.ExceptHandler]:
