@@ -64,7 +64,8 @@ _KERAS_NAMES = {
     "ModelCheckpoint ReduceLROnPlateau TensorBoard",
     "losses": "BinaryCrossentropy CategoricalCrossentropy SparseCategoricalCrossentropy",
     "metrics": "AUC BinaryAccuracy CategoricalAccuracy F1Score MeanIoU Precision Recall",
-    "utils": "PyDataset plot_model to_categorical",
+    "utils": "PyDataset plot_model to_categorical img_to_array array_to_img set_random_seed "
+    "timeseries_dataset_from_array image_dataset_from_directory split_dataset",
     "datasets": "cifar10 cifar100 fashion_mnist imdb mnist",
     "applications": "EfficientNetB0 InceptionV3 MobileNet MobileNetV2 ResNet50 VGG16 Xception",
 }

@@ -26,6 +26,8 @@ SCALAR_WRAPPER = r"np\.\w+\("
 REFERENCE_LIBRARY = r"(?:numpy|np|scipy|sklearn|scikit-learn|mpmath|pil)(?!\W{1,3}backend)"
 # Another framework is the truth where one script prints its result too. In prose it is a backend.
 REFERENCE_FRAMEWORK = r"(?:py)?torch"
+# A number after one of these is a version.
+FRAMEWORK_NAME = r"keras|tf|tensorflow|python"
 # Ways to run one computation, whose results should agree.
 WAY_TO_RUN = r"eager|graph|xla|jit|compiled|symbolic|cpu|gpu|keras|tf|tensorflow|jax|t?f?lite"
 

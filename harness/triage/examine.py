@@ -1,6 +1,7 @@
 """Triage of one report: read it, look for its bug, and follow that to the newest release."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from packaging.version import Version
@@ -58,6 +59,9 @@ def examine(
     complaint = complaint_of(thread)
     if complaint.says("flaky"):
         runs.attempts = ATTEMPTS_IF_FLAKY
+    if "no-error" in complaint.title_claims:
+        # Where the bug is a missing error, the release that "runs fine" is the one that has it.
+        setup = replace(setup, failing=(*setup.working, *setup.failing), working=())
     lookout = Lookout(complaint, readings, Scripts(thread, setup.variables, folder), runs)
     places = Places(setup, usage, thread.opened, Releases(session.releases))
     try:

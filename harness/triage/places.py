@@ -130,7 +130,18 @@ class Places:
             guesses = [row[n] for n in range(depth) for row in rows if n < len(row)]
             # An error on a release that is said to work is some other trouble.
             places += [place for place in guesses if place not in self.said_to_work(place)]
+        else:
+            places += self._before_a_nightly(places[0])
         return list(dict.fromkeys(places))
+
+    def _before_a_nightly(self, place: Place) -> list[Place]:
+        """The series before a reported one. A nightly bears the number of a release yet to come."""
+        if place.package not in self._setup.at_newest or place.ground != "reported":
+            return []
+        series = Version(place.release).release[:2]
+        earlier = [r for r in self.releases.of(place.package) if r.version.release[:2] < series]
+        places = [place.with_pins((place.package, str(r.version))) for r in earlier[-1:]]
+        return [other for other in places if other not in self.said_to_work(place)]
 
     def to_sweep(self, backend: str) -> list[Place]:
         """The first release of every series of Keras 3, newest first, if the script uses it."""

@@ -99,6 +99,12 @@ REPORTS = {
     ),
     "said_of_the_newest": report("keras.ops.tile()", "Keras 3.6.0 and Keras 3.8.0 fail.", TILE),
     "flaky": report("keras.ops.half(1)", says=f"It happens only sometimes.\n\n{TILE}"),
+    "unprinted": report("y = keras.ops.half(5)", says="It returns 7.5 instead of 2.5.").replace(
+        "Something goes wrong", "The half is incorrect"
+    ),
+    "error_gone": report(
+        "keras.ops.tile()", "Keras 3.7.0 works without an error. Keras 3.3.3 fails."
+    ).replace("Something goes wrong", "tile silently accepts anything"),
     "wrong_value": report(
         'print("half:", keras.ops.half(5))', says="Actual: `half: 7.5`\nExpected: `half: 2.5`"
     ),
@@ -219,6 +225,17 @@ def test_a_bug_that_is_said_to_come_and_go_gets_more_attempts(triaged):
 def test_a_wrong_value_is_fixed_only_by_the_expected_one(answers):
     assert answers["wrong_value"]["fixed_in"] == "3.6.0"
     assert answers["third_value"]["status"] == "changed"
+
+
+def test_a_result_that_the_script_only_assigns_is_printed(answers):
+    assert part(answers["unprinted"], "fixed_in", "edits") == {
+        "fixed_in": "3.6.0",
+        "edits": ["Printed `y`."],
+    }
+
+
+def test_a_missing_error_is_looked_for_on_the_release_that_runs(answers):
+    assert answers["error_gone"]["status"] == "open"
 
 
 @pytest.mark.parametrize(

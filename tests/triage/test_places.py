@@ -146,3 +146,9 @@ def test_the_switch_to_keras_2_brings_its_package():
 def test_a_sweep_goes_back_to_the_first_keras_3_that_the_script_would_get(usage, oldest):
     sweep = Places(Setup(), usage, None, RELEASES).to_sweep("tensorflow")
     assert [place.environment.argument for place in sweep[-1:]] == oldest
+
+
+def test_a_report_from_a_nightly_is_last_looked_for_in_the_series_before_its_number():
+    setup = Setup(mentions("tensorflow==2.17"), at_newest=("tensorflow",))
+    places = Places(setup, Usage(("tensorflow",)), None, RELEASES).to_look_in(["tensorflow"], "cpu")
+    assert [place.release for place in places] == ["2.17.0", "2.18.0", "2.16.2"]

@@ -228,3 +228,15 @@ def test_a_result_is_right_if_a_list_of_outcomes_has_it_beside_an_error(tmp_path
     wish = "### Expected\n\nIt should either:\n- take this rank, or\n- raise a clearer error."
     report = Report(tmp_path, f"# It fails{LOG}\n{wish}").seen_in(raising(RANK))
     assert report.showing(printing("[1 2]")) == "right"
+
+
+def test_a_run_that_logs_the_pasted_message_is_no_evidence_against_the_bug(tmp_path):
+    line = "2024-01-02 03:04:05.678901: E solver.cc:12] The solver gave up with a bad status"
+    report = Report(tmp_path, f"# Solving throws\n\n```\n{line}\n```")
+    assert is_absent(report, printing("done"))
+    assert not is_absent(report, printing("done", stderr=f"{line}\n"))
+
+
+def test_a_version_is_no_wrong_value():
+    found = complaint("# The text is wrong\n\nThis is observed in TensorFlow 2.2 as well.")
+    assert "wrong" not in {statement.role for statement in found.statements}

@@ -57,14 +57,14 @@ _ERROR_WISHED = (
     rf"|silently [^.\n]{{0,60}}{_INVALID}|{_INVALID}[^.\n]{{0,60}} silently"
 )
 _PATTERNS: dict[Claim, str] = {
-    "killed": r"seg(?:mentation)?[ -]?fault|core[ -]dump|\babort(?:s|ed|ing)?\b(?! early)"
+    "killed": r"seg(?:ment(?:ation)?)?[ -]?fault|core[ -]dump|\babort(?:s|ed|ing)?\b(?! early)"
     r"|\bsig(?:segv|abrt|fpe|bus|ill)\b|floating[ -]point exception|\bfpe\b"
     r"|check[ -]fail|fatal (?:python )?error|bus error"
     r"|(?:kernel|session|runtime|interpreter|process|python) (?:\w{1,12} ){0,3}(?:die[sd]|crash"
     r"|restart|killed|terminat)"
     r"|(?:kills?|crash(?:es)?|terminates?) the (?:\w{1,12} )?(?:kernel|process"
     r"|interpreter)|process down|illegal instruction|double free|null ?p(?:ointe|t)r"
-    r"|buffer.overflow"
+    r"|buffer.overflow|silent(?:ly)? (?:exit|shut|break ?down|terminat|die[sd]|quit)"
     r"|access violation|exit code (?:13[469]|-1073\d{6})|terminate called",
     "crash": r"\bcrash",
     "hang": r"\bhang(?:s|ing|ed)?\b|\bhung\b|dead ?lock|(?:infinite|endless) loop|\bunresponsive"
@@ -84,7 +84,8 @@ _PATTERNS: dict[Claim, str] = {
     rf"|{_AN_ERROR}`? instead of",
     "error-or-result": rf"\b(?:either|or)\b[^.\n]{{0,30}}(?:{_RAISE}|fail\b|\ban error)"
     rf"|{_RAISE}[^.\n]{{0,80}}\bor (?:return|give|produce|handle|support|work|match|be)",
-    "warning": r"warning|\bwarns\b|\b(?:log|logged|info) (?:message|line|spam)|\bspam|\bclutter"
+    "warning": r"warning|\bwarns\b|\b(?:log|logged|info) (?:message|line|spam)|\berror logs\b"
+    r"|\bspam|\bclutter"
     r"|^messages?\b|\bnoisy log",
     # "Something goes wrong" is said of any trouble.
     "wrong": r"(?<!goes )(?<!went )(?<!doing )(?<!something )(?<!what's )\bwrong"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from harness.frameworks.reprs import DTYPE, REFERENCE_LIBRARY
+from harness.frameworks.reprs import DTYPE, FRAMEWORK_NAME, REFERENCE_LIBRARY
 from harness.intake.complaint.passages import Passage, Role, is_sentence, role_of
 from harness.intake.complaint.printed import SCALAR, Printed, parse_printed, printed_in
 
@@ -29,7 +29,7 @@ _LITERAL = re.compile(
 # A number after these is no result.
 _NAMES_A_SETTING = re.compile(
     r"(?i)(?:=|#|\b(?:axis|index|rank|version|line|epoch|step|for|with|when|if|at|on|in|than|since"
-    r"|not|range|interval|between|within)(?: an?| of)? )$"
+    rf"|not|range|interval|between|within|{FRAMEWORK_NAME})(?: an?| of)? )$"
 )
 _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?;]) |(?<=\d[.;]) (?=[A-Z])")
 _BUT = re.compile(r"(?i)\b(?:but|however|currently|instead)\b[^.]{0,40}$")

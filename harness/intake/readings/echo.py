@@ -2,6 +2,7 @@
 
 import ast
 import re
+from dataclasses import replace
 
 from harness.frameworks.idioms import CALLS_FOR_EFFECT, PRINTED_VALUE
 from harness.intake.readings.names import names_in, names_read_by
@@ -23,6 +24,7 @@ ECHO = "_echo"
 _VALUE_REMARK = re.compile(
     r"(?i)# *+(?:[-=]*>|[-\[(<]*\d|\[|(?:true|false|nan|inf|returns|gives|output|got|expected)\b)"
 )
+_SHOWS_SOMETHING = re.compile(rf"print|assert|summary\(|{ECHO}")
 _DEFINITION = f"def {ECHO}(value):\n    if value is not None:\n        print(repr(value))"
 
 
@@ -83,6 +85,25 @@ def _is_pasted_value(node: ast.expr) -> bool:
 
 def _returns_value(function: ast.FunctionDef) -> bool:
     return any(isinstance(node, ast.Return) and node.value for node in ast.walk(function))
+
+
+def with_results_printed(reading: Reading) -> list[Reading]:
+    """The reading, and if it shows nothing, one that prints what its last calls assign."""
+    code, body = reading.code, parse(reading.code).body
+    lines = code.split("\n")
+    results = [
+        (node, node.targets[0].id)
+        for node in body
+        if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name)
+        if called_name(node.value)
+        if node is body[-1] or _VALUE_REMARK.search(lines[last_line(node) - 1][-300:])
+    ]
+    if not results or _SHOWS_SOMETHING.search(code):
+        return [reading]
+    for node, name in reversed(results):
+        code = inserted(code, last_line(node), [f"print({name})"])
+    names = some_of(list(dict.fromkeys(quoted(name) for _, name in results)))
+    return [reading, replace(reading.edited(code, f"Printed {names}."), is_unsure=True)]
 
 
 def with_echo(reading: Reading) -> Reading:

@@ -9,11 +9,12 @@ from itertools import islice
 
 from harness.frameworks.packages import FRAMEWORK_MODULES
 from harness.intake.asks import Ask
+from harness.intake.complaint.claims import claims_in
 from harness.intake.readings.backend import with_backend_left_open
 from harness.intake.readings.chains import Chain, chains_of
 from harness.intake.readings.commented import with_failing_lines
 from harness.intake.readings.doubts import ask_for_script, doubts_about, undefined_in
-from harness.intake.readings.echo import with_echo
+from harness.intake.readings.echo import with_echo, with_results_printed
 from harness.intake.readings.entry_points import with_entry_point
 from harness.intake.readings.files import with_places_to_write
 from harness.intake.readings.gather import GUESSED_INDENTATION, snippets_in
@@ -60,7 +61,10 @@ def readings_of(thread: Thread) -> Readings:
     if not any(_is_whole(reading) and not reading.is_control for reading in found):
         others = [post for post in comments if post.author != opening.author][:MAX_POSTS]
         found += islice(_scripts_of_others(others, report), 1)
-    found = _distinct(found or list(_inline(opening.text, report)))
+    found = found or list(_inline(opening.text, report))
+    if found and claims_in(thread.title) & {"wrong", "differ", "nan"}:
+        found[:1] = with_results_printed(found[0])
+    found = _distinct(found)
     if not found:
         return Readings((), (ask_for_script(report, _snippets(opening, thread.title, False)),))
     return Readings(tuple(_doubted(reading, report) for reading in found))

@@ -3,8 +3,11 @@
 import ast
 import re
 
+from harness.frameworks.logs import START_UP_NOISE
 from harness.frameworks.reprs import ASSERTING_CALL
 from harness.intake.complaint.complaint import Complaint
+from harness.intake.complaint.messages import holds_run, key_words
+from harness.intake.complaint.warnings import logged_in
 from harness.intake.readings.reading import Reading
 from harness.run.observation import Observation
 from harness.triage.recognise.agreement import pairs_in
@@ -31,6 +34,8 @@ def shows_absence(complaint: Complaint, reading: Reading, observation: Observati
     run = run_of(reading, observation)
     if prints_a_wrong_value(complaint, reading, observation):
         return False
+    if _logs_what_was_pasted(complaint, run):
+        return False
     if complaint.warnings or complaint.is_hang or complaint.says("killed"):
         return True
     if complaint.says("no-error") and (
@@ -38,7 +43,8 @@ def shows_absence(complaint: Complaint, reading: Reading, observation: Observati
     ):
         return run.is_suite or _each_try_caught(run)
     is_about_values = complaint.says("wrong", "differ", "nan")
-    says_it_raises = complaint.title_claims & {"raises", "crash"} or (
+    in_title = complaint.title_claims
+    says_it_raises = (in_title & {"raises", "crash"} and not in_title & {"wrong", "nan"}) or (
         complaint.says("raises", "crash") and not is_about_values
     )
     if complaint.errors or says_it_raises or (complaint.classes and not is_about_values):
@@ -58,6 +64,16 @@ def prints_a_wrong_value(complaint: Complaint, reading: Reading, observation: Ob
     return any(
         comparer.is_said_wrong(value) or any(comparer.is_meant(value, said) for said in wrong)
         for value in values
+    )
+
+
+def _logs_what_was_pasted(complaint: Complaint, run: Run) -> bool:
+    """Whether it logs one of the report's messages, where that has no traceback or crash."""
+    if complaint.errors or complaint.says("killed"):
+        return False
+    logged = (m for m in logged_in(run.stderr)[:500] if not START_UP_NOISE.search(m))
+    return any(
+        len(words := key_words(m)) >= 4 and holds_run(complaint.quoted, words) for m in logged
     )
 
 

@@ -22,7 +22,7 @@ def crash(complaint: Complaint, run: Run) -> Sighting | None:
     children = [side.ending for side in observation.seen.side_failures or () if side.ending]
     signal = next((e.signal for e in (observation.ending, *children) if e.signal in _FATAL), None)
     is_said = complaint.says("killed") or (complaint.says("crash") and not complaint.errors)
-    is_hinted = complaint.says("fails") and not (complaint.errors or complaint.says("wrong"))
+    is_hinted = not (complaint.errors or complaint.says("wrong", "differ", "nan"))
     in_import = observation.seen.broken_import is not None
     if not signal or not (is_said or is_hinted) or (in_import and "import" not in complaint.title):
         return None
