@@ -13,6 +13,9 @@ CUSTOMARY_IMPORTS = {
     "keras": "import keras",
 }
 
+# Packages that went on under another name, by their modules.
+RENAMED_MODULES = {"keras_core": "keras"}
+
 # This import reads the variable that chooses a backend, so it must come after a line that sets it.
 BACKEND_READING_IMPORT = CUSTOMARY_IMPORTS["keras"]
 

@@ -20,12 +20,12 @@ _AUTHOR = re.compile(
     rf"(?m)(?:(?<=\n\n)|\A)\[(?!(?i:{_NO_NAME})s?\])([A-Za-z][A-Za-z0-9-]{{1,38}})\] *$(?=\n *\n)"
 )
 _SPACES_ALONE = re.compile(r"(?m)^[ \t]++$")
-# Sites that mirror issues put this between the report and the comments.
 # Markup or code. A title may well hold a setting, as in "Wrong result for axis=0".
 _NO_TITLE = re.compile(
-    r"##|[`~<!%>$]|(?:import|def|class|export) |from \S+ import"
+    r"##|[`~<!%>$]|import |from \S+ import|(?:def|class|export) \w+[(:=]|(?:with|for|if) .*:$"
     r"|[^\s=(]+(?:, ?\w+)* ?=|[\w.]+\(.*=.*\)$"
 )
+# Sites that mirror issues put this between the report and the comments.
 _END_OF_REPORT = re.compile(r"(?m)^About this issue *$")
 
 
@@ -81,7 +81,7 @@ def from_text(text: str) -> Thread:
         posts.insert(0, Post("", opening))
     posts += [Post("another commenter", comments) for comments in rest]
     first = opening.strip().partition("\n")[0].rstrip()
-    is_title = " " in first and not _NO_TITLE.match(first)
+    is_title = " " in first and not _NO_TITLE.match(first[:300])
     return Thread(first.removeprefix("# ") if is_title else "", tuple(posts))
 
 

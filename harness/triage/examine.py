@@ -60,8 +60,8 @@ def examine(
     if complaint.says("flaky"):
         runs.attempts = ATTEMPTS_IF_FLAKY
     if "no-error" in complaint.title_claims:
-        # Where the bug is a missing error, the release that "runs fine" is the one that has it.
-        setup = replace(setup, failing=(*setup.working, *setup.failing), working=())
+        # Where the bug is a missing error, a release that "runs fine" may be one that has it.
+        setup = replace(setup, failing=(*setup.failing, *setup.working), working=())
     lookout = Lookout(complaint, readings, Scripts(thread, setup.variables, folder), runs)
     places = Places(setup, usage, thread.opened, Releases(session.releases))
     try:

@@ -31,7 +31,7 @@ def _is_definite(sighting: Sighting) -> bool:
 
 def _stands_alone(sighting: Sighting) -> bool:
     """Whether it is believed though the reported release did not show it."""
-    return not (sighting.is_vague or sighting.is_missing_error)
+    return not (sighting.is_vague or sighting.is_inferred)
 
 
 @dataclass
@@ -54,7 +54,7 @@ class Lookout:
             # "It does not work" may mean a wrong value, and the reporter may have had a later one.
             surest = "newest"
         for place in places:
-            elsewhere = _stands_alone if surest == "reported" else _is_definite
+            elsewhere = _stands_alone if self._has_run_as_reported() else _is_definite
             if found := self.look_in(place, any_sighting if place.ground == surest else elsewhere):
                 return found
         return None
@@ -89,6 +89,10 @@ class Lookout:
 
     def script(self, reading: Reading, backend: str) -> Script:
         return self.scripts.of(with_backend(reading, backend), backend)
+
+    def _has_run_as_reported(self) -> bool:
+        ran = (run.result.observation for run in self.runs.all if run.place.ground == "reported")
+        return any(observation and not observation.seen.broken_import for observation in ran)
 
     def _try(self, reading: Reading, place: Place) -> Run:
         script = self.script(reading, place.backend)

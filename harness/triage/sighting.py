@@ -23,8 +23,9 @@ class Sighting:
     # Whether the report says only that the script fails, and not how. Any faulty script would fit,
     # so this counts only if the same script is seen to be right somewhere else.
     is_vague: bool = False
-    # Whether the bug is that nothing is raised. A release that has mended an error would fit too.
-    is_missing_error: bool = False
+    # Whether it rests on our reading of the report's words, and not on output that was pasted.
+    # Then it may be how a later release mends the bug, so the reported release must show it.
+    is_inferred: bool = False
     # The script with lines added that print what the symptom reads, and a sentence for each change.
     # Empty if the script needs none.
     code: str = ""

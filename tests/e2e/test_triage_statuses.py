@@ -116,6 +116,13 @@ REPORTS = {
     "maybe_shown": report("keras.ops.tile()", "", log("ValueError: Wanted integers to repeat by")),
     # The reported release raises, so that the newest does not cannot be the reported bug.
     "accepted_later": report("keras.ops.tile()", says="It should raise an error."),
+    # The newest release raises what the report only quotes from the manual.
+    "rule_in_prose": report(
+        "keras.ops.stack()", says="One cannot stack tensors along a ragged axis, yet it is wrong."
+    ),
+    "cannot_upgrade": report(
+        "keras.ops.tile()", "I cannot install Keras 3.8.0. I use Keras 3.3.3.", TILE
+    ),
     "gpu_only_op": report(
         'raise LookupError("Could not find device for node: Zeros\\n  <no registered kernels>")',
         says="It ends in a segmentation fault.",
@@ -156,7 +163,7 @@ def part(answer, *keys):
     return {key: answer[key] for key in keys}
 
 
-@pytest.mark.parametrize("name", ["mended", "no_version", "by_tensorflow"])
+@pytest.mark.parametrize("name", ["mended", "no_version", "by_tensorflow", "cannot_upgrade"])
 def test_a_fix_is_found_however_the_version_was_given(answers, name):
     assert part(answers[name], "status", "package", "last_bad", "fixed_in") == {
         "status": "fixed",
@@ -246,6 +253,7 @@ def test_a_missing_error_is_looked_for_on_the_release_that_runs(answers):
         ("unplaced", "needs-info"),
         ("maybe_shown", "needs-info"),
         ("accepted_later", "needs-info"),
+        ("rule_in_prose", "needs-info"),
         ("on_a_gpu", "needs-gpu"),
         ("gpu_only_op", "needs-gpu"),
         ("faulty", "needs-info"),

@@ -89,6 +89,8 @@ def test_the_answers_of_a_form_about_the_setup_are_no_printed_values():
     [
         ("# Pooling is wrong for size=0", True),
         ("pool(x, size=0) gives a wrong result", True),
+        ("class weights are ignored", True),
+        ("with device(name='x'):", False),
         ("x, y = pool(0)", False),
         ("pool(x, size=0)", False),
     ],

@@ -23,6 +23,11 @@ def is_absent(report, run):
         ("# Training aborts early", "killed"),
         ("# MeanSquaredError ignores its weights", "raises"),
         ("# Masks\n\nDense is fine, while the other layers raise a KeyError.", "no-error"),
+        ("# Masks\n\n### Expected\n\nIt should work for different dtypes.", "same"),
+        ("# Masks\n\nThey should match but are different.", "same"),
+        ("# An unsupported dtype is silently cast, giving wrong values", "no-error"),
+        ("# Masks\n\nThis should work but raises ValueError.", "error-wished"),
+        ("# Masks\n\nIt should return a tensor instead of raising an error.", "error-wished"),
         ("# Masks\n\nThe layer is randomly initialized.", "flaky"),
         ("# Masks\n\nThe results should not be different.", "same"),
     ],
@@ -51,6 +56,7 @@ def test_an_error_that_nobody_wants_is_not_missing(tmp_path, text):
     [
         "# Pooling does not raise for a size of 0",
         "# Pooling\n\nThis should raise an error.",
+        "# Pooling\n\nIt is odd. `ops.pool` goes on instead of raising an error.",
         "# Pooling\n\nFor a size of 0, a warning or error is expected.",
         "# Pooling\n\nIt takes a size of 0, whereas NumPy raises a ValueError.",
         "# Pooling\n\nIt silently takes an invalid mode, while the other layers raise KeyError.",
@@ -68,6 +74,7 @@ TRY = "try:\n    run()\nexcept Exception as e:\n    print(e)\n"
     [
         ("# Masking does not work", "print(run())", printing("[1 2]")),
         (f"# It fails{LOG}", "try:\n    run()\nexcept Exception:\n    pass", printing("done")),
+        (f"# It fails{LOG}", TRY.replace("print(e)", "pass"), printing("done")),
         (f"# It fails{LOG}", TRY, printing(caught=["TypeError: Some other thing is amiss."])),
         (f"# Sizes\n\nIt returns 3 instead of 4, and later:{LOG}", "print(run())", printing("3")),
         ("# The compiled call does not raise", TRY * 2, printing("7", caught=[RANK])),
@@ -192,6 +199,8 @@ def test_an_error_may_be_an_unexpected_behaviour_only_if_nothing_else_could_show
         "It should be `2.5` instead of `7.5`.",
         "It gives `7.5` instead of `2.5`.",
         "Instead of `2.5` it gives `7.5`.",
+        "`y.numpy()` gives 7.5 instead of 2.5.",
+        "### Expected behavior\n\nCurrently it is 7.5 instead of 2.5.",
         "### Expected behavior\n\n`2.5`, not `7.5`.",
     ],
 )
@@ -240,3 +249,26 @@ def test_a_run_that_logs_the_pasted_message_is_no_evidence_against_the_bug(tmp_p
 def test_a_version_is_no_wrong_value():
     found = complaint("# The text is wrong\n\nThis is observed in TensorFlow 2.2 as well.")
     assert "wrong" not in {statement.role for statement in found.statements}
+
+
+def test_two_shapes_do_not_disagree_once_the_reported_one_has_become_the_expected_one(tmp_path):
+    says = "Both should be the same.\n\nEager gives `(3, 5)`. Symbolic gives `(None,)`."
+    report = Report(tmp_path, f"# The shape is wrong\n\n{says}\n\nI expect `(3, None)`.")
+    assert report.seen_in(printing("(3, 5)", "(None,)")).is_right(printing("(3, 5)", "(3, None)"))
+
+
+def test_a_complex_number_with_no_imaginary_part_is_the_real_one_that_is_expected(tmp_path):
+    report = Report(
+        tmp_path, "# The value is wrong\n\nI expect 0.\n\nOutput:\n\n```\n[1.+0.j]\n```"
+    )
+    assert report.seen_in(printing("[1.+0.j]")).showing(printing("[0.-0.j]")) == "right"
+
+
+def test_a_short_start_of_a_message_in_a_sentence_fits_no_other_error(tmp_path):
+    report = Report(tmp_path, "# Stack\n\nI get ValueError: Cannot stack tensors, but all are text")
+    assert not report.sighting(raising("ValueError: Cannot stack tensors along a ragged axis"))
+
+
+def test_a_value_that_was_printed_before_the_error_is_not_the_expected_result(tmp_path):
+    report = Report(tmp_path, f"# It fails{LOG}\nExpected shape (2, 3).")
+    assert report.seen_in(raising(RANK, "(4, 3)\n")).showing(printing("(4, 3)")) == "right"

@@ -40,21 +40,27 @@ _AN_ERROR = r"(?:\w{0,30}error|exception)s?\b"
 _RAISE = r"(?:rais|throw|reject|error(?:ing)? out)"
 _NOT = r"(?:\bnot|n't|\bnever)"
 _A_CHECK = r"(?:assert\w{0,20}|check|test)s?"
-_INVALID = r"\b(?:invalid|illegal|unsupported)\b"
 _WHEREAS = r"\b(?:while|whereas|although|unlike|like) (?:all )?(?:the )?"
 _THEN_RAISES = r"(?:[^.\n]|\.\w){0,120}?\b(?:raise|throw)s?\b"
 _ERROR_WISHED = (
-    r"(?:should|must|expect\w{0,5}|ought)(?: (?!not\b|no\b|without\b)[\w`']{1,20}){0,5}"
+    r"(?:should|must|expect\w{0,5}|ought)"
+    r"(?: (?!(?:not|no|without|but|instead|rather|yet)\b)[\w`']{1,20}){0,5}"
     rf" (?:{_RAISE}|thrown|fail\b)|should either [^.\n]{{0,80}} or {_RAISE}"
     rf"|{_NOT} validate|silently (?:accept|succeed|allow|pass)"
     r"|accepts? (?:an? )?(?:invalid|negative|illegal|out.of)"
     r"|(?:missing|lacks?|no) (?:\w{1,12} )?validation"
     r"(?![ _](?:loss|metric|data|split|acc|step|set|score|result|output))"
-    rf"|instead of (?:{_RAISE}|an? `?{_AN_ERROR})|fails to {_RAISE}"
+    rf"|fails to {_RAISE}"
     rf"|{_WHEREAS}{REFERENCE_LIBRARY}\b{_THEN_RAISES}"
     rf"|\ban? (?:\w{{1,12}} or )?{_AN_ERROR} (?:or \w{{1,12}} )?(?:is|was|would be) expected"
     r"|\b(?:check(?:er)?|validation) (?:is|may be) (?:needed|missing)"
-    rf"|silently [^.\n]{{0,60}}{_INVALID}|{_INVALID}[^.\n]{{0,60}} silently"
+    r"|silently (?:take|produce|return|run|work)[^.\n]{0,60}\b(?:invalid|illegal) "
+    r"(?!result|output|value|shape)"
+)
+# "It returns 0 instead of raising" wishes for an error. "It should return 0 instead of…" does not.
+_ERROR_WISHED += (
+    rf"|(?:^|\. )(?:(?!should|must|expect)(?:[^.\n]|\.\w)){{0,300}}?"
+    rf"instead of (?:{_RAISE}|an? `?{_AN_ERROR})"
 )
 _PATTERNS: dict[Claim, str] = {
     "killed": r"seg(?:ment(?:ation)?)?[ -]?fault|core[ -]dump|\babort(?:s|ed|ing)?\b(?! early)"
@@ -89,7 +95,7 @@ _PATTERNS: dict[Claim, str] = {
     r"|^messages?\b|\bnoisy log",
     # "Something goes wrong" is said of any trouble.
     "wrong": r"(?<!goes )(?<!went )(?<!doing )(?<!something )(?<!what's )\bwrong"
-    r"|\bincorrect|\bunexpected(?:ly)? (?!keyword|error|exception)|\binstead of\b"
+    r"|\bincorrect|\bmisbehav|\bunexpected(?:ly)? (?!keyword|error|exception)|\binstead of\b"
     r"|\bshould (?:be|return|give|output|print|have|equal|produce|preserve|keep|not)\b"
     r"|\bignor(?:es|ed)"
     r"|\blos(?:es|t)\b|\bdrop(?:s|ped)\b|\bswapped|\bno effect|\berroneous|\bcorrupt"
@@ -102,7 +108,8 @@ _PATTERNS: dict[Claim, str] = {
     "differ": r"\bdiffer(?:s|ent|ently|ences?)?\b|\binconsisten|\bmismatch|\bdisagree|\bdiscrepanc"
     rf"|\bdiverges? from|{_NOT} (?:the same|match|equal|agree|identical|consistent)"
     r"|should (?:\w{1,12} ){0,3}(?:same|match|equal|agree|identical|consistent)",
-    "same": r"(?:should|must|expect\w{0,5}) (?:(?!not\b|no\b)\w{1,12} ){0,4}"
+    "same": r"(?:should|must|expect\w{0,5}) (?:\w{1,12} to |to )?"
+    r"(?:be |give |return |produce |get )?"
     r"(?:differ|different|vary)\b"
     r"|(?:should|must)(?: not|n't) (?:\w{1,12} ){0,2}(?:same|identical|equal)\b",
     "flaky": r"\bflak[ey]|\bintermittent|\bsporadic|\boccasional|\bsometimes\b|\brace condition"
@@ -172,7 +179,7 @@ def wishes_in(prose: str) -> frozenset[Claim]:
             claims.add("error-or-result")
         if re.search(r"\b(?:same|match|equal|agree|identical|consistent)", line):
             claims.add("same" if _CLAIMS["same"].search(line) else "differ")
-        elif re.search(r"\bdiffer(?:ent)?\b", line) and not re.search(rf"{_NOT}|\bno\b", line):
+        elif _CLAIMS["same"].search(f"expected {line}"):
             claims.add("same")
     # The outcomes that would do may be the items of a list.
     if "error-wished" in claims and re.search(r"(?im)\beither\b|\bor$", prose):

@@ -8,6 +8,7 @@ from harness.intake.complaint.messages import causes_in, words_of
 from harness.intake.complaint.passages import Passage
 
 MOST_ERRORS = 50
+FEWEST_QUOTED = 4
 
 # `MeanSquaredError` and its like are losses.
 CLASS = re.compile(
@@ -20,7 +21,8 @@ _FAILED_ASSERT = re.compile(r"E {2,}(assert .*|Failed: .*)")
 _STARTS_LINE = re.compile(r"[\s`*]{0,40}(?:E +)?[\w.]{0,200}")
 # Where a sentence that has quoted an error with no marks goes on in the reporter's own words.
 _SENTENCE_GOES_ON = re.compile(
-    r"(?:,| -|—) ?(?:while|whereas|but|which|although|though|so|and|when)\b"
+    r"(?:,| -|—) ?(?:while|whereas|but(?! got| received| found)"
+    r"|which|although|though|so|and|when)\b"
     r"| even though | instead of "
 )
 _CHAINED = ("During handling of the above", "The above exception was the direct cause")
@@ -69,7 +71,7 @@ def _errors(passage: Passage, following: list[str]) -> Iterator[PastedError]:
         if (quotation := _quotation(line[: match.start()], message)) is not None:
             message, rest = quotation, []
         elif not (passage.kind == "log" or _STARTS_LINE.fullmatch(line, 0, match.start())):
-            message, rest = _SENTENCE_GOES_ON.split(message)[0], []
+            message, rest = _before_own_words(message), []
         elif passage.kind == "text":
             rest += following
             # A sentence straight after the wrapper of a graph's error is the reporter's own.
@@ -77,6 +79,12 @@ def _errors(passage: Passage, following: list[str]) -> Iterator[PastedError]:
                 rest = []
         causes = causes_in("\n".join([message, *rest]))
         yield PastedError(match[1], causes[0].strip("` ") if causes else "")
+
+
+def _before_own_words(message: str) -> str:
+    """A message that a sentence quotes with no marks. A short start would fit other errors too."""
+    starts = (message[: turn.start()] for turn in _SENTENCE_GOES_ON.finditer(message))
+    return next((start for start in starts if len(words_of(start)) >= FEWEST_QUOTED), message)
 
 
 def _quotation(before: str, message: str) -> str | None:

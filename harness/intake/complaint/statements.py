@@ -19,8 +19,11 @@ _CUE = re.compile(
     r"|returns?|returned|returning|giv(?:es?|ing)|gets?|outputs?|prints?|printed|produc(?:es?|ing)"
     r"|yields?|becomes?|results?|reports?|shows?|evaluates to|comes? (?:back|out) as)\b|->|=>|→"
 )
+_WISH = re.compile(r"(?i)\b(?:expect|should|supposed|ought|want)")
 _CONTRAST = re.compile(r"(?i)instead of|rather than|, not")
-_OF_A_REFERENCE = re.compile(rf"(?i)\b(?:{REFERENCE_LIBRARY})\b\S{{0,30}} (?:\w{{1,12}} )?$")
+_OF_A_REFERENCE = re.compile(
+    rf"(?i)(?<![\w.])(?:{REFERENCE_LIBRARY})\b\S{{0,30}} (?:\w{{1,12}} )?$"
+)
 _BRACKETS = r"[\[(](?:[-+\d\s.,\[\]()ej?]|None|True|False|(?i:nan|inf)){0,600}[\])]"
 _LITERAL = re.compile(
     rf"`(?P<code>[^`]{{1,600}})`|(?<![\w\])]){_BRACKETS}|(?:{SCALAR.pattern})(?![-%]|\.\d)"
@@ -32,7 +35,7 @@ _NAMES_A_SETTING = re.compile(
     rf"|not|range|interval|between|within|{FRAMEWORK_NAME})(?: an?| of)? )$"
 )
 _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?;]) |(?<=\d[.;]) (?=[A-Z])")
-_BUT = re.compile(r"(?i)\b(?:but|however|currently|instead)\b[^.]{0,40}$")
+_BUT = re.compile(r"(?i)\b(?:but|however|currently|instead)\b(?:[^.]|\.\d){0,40}$")
 _RIGHT_LABEL = re.compile(
     rf"(?i)\W{{0,4}}(?:expected|should be|correct|desired"
     rf"|{REFERENCE_LIBRARY}:? (?:gives|returns))\b"
@@ -87,20 +90,21 @@ def _named(line: str, passage: Passage) -> Iterator[Statement]:
         cues = list(_CUE.finditer(sentence))[:20]
         ends = [*(cue.start() for cue in cues), len(sentence)]
         opening = sentence[: ends[0]]
-        # The role of the value before, which "instead of" gives the opposite of.
-        last: Role | None = None
+        # After a value that is wished for, "instead of" names the wrong one.
+        was_wished = False
         if passage.kind == "output" or passage.role != "shown":
             # Under a heading such as "Expected", a value needs no cue of its own.
             is_item = passage.role == "right" or ": " in opening
             reach = 2 * MOST_WORDS_BETWEEN if passage.kind == "text" and is_item else 0
             if value := _first_value(opening, reach):
-                last = _role_of_opening(sentence, passage)
-                yield Statement(last, (value,), is_pasted=False)
+                opening_role = _role_of_opening(sentence, passage)
+                was_wished = opening_role == "right" and not _BUT.search(opening)
+                yield Statement(opening_role, (value,), is_pasted=False)
         # A cue with no value passes its role on, as in "should return 4".
         carried: Role | None = None
         for cue, end in zip(cues, ends[1:], strict=True):
             role: Role = "right" if passage.role == "right" else "shown"
-            if last == "right" and _CONTRAST.fullmatch(cue[0]):
+            if was_wished and _CONTRAST.fullmatch(cue[0]):
                 role = "wrong"
             elif cue["right"] or _OF_A_REFERENCE.search(sentence[: cue.start()][-60:]):
                 role = "right"
@@ -113,15 +117,15 @@ def _named(line: str, passage: Passage) -> Iterator[Statement]:
             carried = None if value or len(clause.split()) > 3 or "," in clause else role
             if value:
                 is_contrasted = role == "shown" and sentence[end:].startswith(("instead", "rather"))
-                last = "wrong" if is_contrasted else role
-                yield Statement(last, (value,), is_pasted=False)
+                was_wished = role == "right" and bool(_WISH.search(sentence[: cue.end()]))
+                yield Statement("wrong" if is_contrasted else role, (value,), is_pasted=False)
 
 
 def _role_of_opening(sentence: str, passage: Passage) -> Role:
     """The role of a value that stands before any cue, as in `# 3, should be 4` or `# 3 (wrong)`."""
     cue = _CUE.search(sentence)
     if cue and passage.role == "right" and _CONTRAST.fullmatch(cue[0]):
-        return "right"
+        return "wrong" if _BUT.search(sentence[: cue.start()]) else "right"
     if cue and cue["right"] and _first_value(sentence[cue.end() :], MOST_WORDS_BETWEEN):
         return "wrong"
     if passage.kind == "output":

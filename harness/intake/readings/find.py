@@ -22,7 +22,11 @@ from harness.intake.readings.handled_errors import (
     past_the_expected_error,
     with_stored_errors_printed,
 )
-from harness.intake.readings.imports import with_lost_imports, without_unused_imports
+from harness.intake.readings.imports import (
+    with_lost_imports,
+    with_renamed_modules,
+    without_unused_imports,
+)
 from harness.intake.readings.joining import joined
 from harness.intake.readings.missing_steps import may_miss_a_step
 from harness.intake.readings.notebooks import notebook_reading, snippets_in_script
@@ -107,7 +111,7 @@ def _finished(reading: Reading | None, report: str) -> list[Reading]:
         variants = with_failing_lines(with_stored_errors_printed(reading)) if reading else []
         for variant in (each for one in variants for each in past_the_expected_error(one)):
             variant = with_places_to_write(
-                with_entry_point(without_unused_imports(variant, report))
+                with_entry_point(without_unused_imports(with_renamed_modules(variant), report))
             )
             variant = with_echo(with_lost_imports(with_backend_left_open(variant), report))
             if compiles(variant.code):

@@ -24,7 +24,9 @@ def with_stored_errors_printed(reading: Reading) -> Reading:
         first, body = handler.body[0], "\n".join(map(ast.unparse, handler.body))
         is_kept = handler.name and re.search(rf"\b{handler.name}\b", body)
         if is_kept and first.lineno > handler.lineno and not _TELLS_OF_IT.search(body):
-            line = " " * first.col_offset + f"print(type({handler.name}).__name__, {handler.name})"
+            line = (
+                " " * first.col_offset + f"print({handler.name}.__class__.__name__, {handler.name})"
+            )
             code = inserted(code, first_line(first) - 1, [line])
     return reading.edited(code, "Printed each error that the script only stores.")
 
@@ -35,7 +37,7 @@ def past_the_expected_error(reading: Reading) -> list[Reading]:
 
     def remarks(node: ast.stmt) -> str:
         above = "".join(lines[: first_line(node) - 1][-1:])
-        return (above if above.startswith("#") else "") + lines[last_line(node) - 1][-300:]
+        return (above[:300] if above.startswith("#") else "") + lines[last_line(node) - 1][-300:]
 
     accepted = [node.lineno for node in body if _IS_ACCEPTED.search(remarks(node))]
     raising = [

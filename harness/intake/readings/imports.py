@@ -1,8 +1,10 @@
-"""The imports that a script lacks, added, and unknown ones that it never uses, dropped."""
+"""A script's imports, mended: lost ones, old names, and unknown ones that it never uses."""
 
 import ast
 import re
+from dataclasses import replace
 
+from harness.frameworks.idioms import RENAMED_MODULES
 from harness.frameworks.lost_imports import import_of, keras_meant_by
 from harness.frameworks.packages import PACKAGE_OF_IMPORT
 from harness.intake.readings.names import bound_by, names_in, names_read_by
@@ -45,6 +47,16 @@ def with_lost_imports(reading: Reading, report: str) -> Reading:
     code = inserted(code, end_of_preamble(tree), standard)
     added = some_of([f"`{line}`" for line in [*standard, *others]], 8)
     return reading.edited(code, f"Added {added}.")
+
+
+def with_renamed_modules(reading: Reading) -> Reading:
+    """The reading on the successor of a package, which may never have had the bug."""
+    for old, new in RENAMED_MODULES.items():
+        if re.search(rf"(?m)^ *(?:import|from) {old}\b", reading.code):
+            code = re.sub(rf"\b{old}\b", new, reading.code)
+            edit = f"Used `{new}`, which is today's name of `{old}`."
+            reading = replace(reading.edited(code, edit), is_unsure=True)
+    return reading
 
 
 def _used_as_modules(tree: ast.Module) -> set[str]:

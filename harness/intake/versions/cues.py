@@ -69,7 +69,7 @@ _DENIED_AFTER = re.compile(r"\??: no\b(?! \w)")
 _CONDITION = re.compile(r"\b(?:when|if)\b")
 _UNTRIED = re.compile(
     r"\b(?:should|would|supposed to|expect(?:s|ing)?|hope|please|will be|maybe|whether|wonder\w*"
-    r"|untested|requires?|(?:can't|cannot) (?:up|down)grade|removed in)\b"
+    r"|untested|requires?|(?:can't|cannot) (?:(?:up|down)grade|install)|removed in)\b"
     r"|(?:not|n't|never) (?:yet )?(?:been )?(?:tried|try|test|check|know|sure|use\b|ready)"
 )
 

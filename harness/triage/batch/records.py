@@ -19,7 +19,7 @@ from harness.triage.reply import reply_to
 from harness.value import Value
 
 # Raise this when the same report and releases would get another assessment or reply.
-RULES_VERSION = 1
+RULES_VERSION = 2
 
 RECORD_FILE = "assessment.json"
 REPLY_FILE = "reply.md"

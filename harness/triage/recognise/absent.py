@@ -86,7 +86,10 @@ def _handlers(run: Run) -> list[ast.ExceptHandler]:
 def _may_hide_an_error(run: Run) -> bool:
     """Whether a handler could have run with nothing to show for it."""
     return any(
-        not (handler.name or re.search(r"\braise\b|traceback|exit\(", ast.unparse(handler)))
+        not re.search(
+            rf"\b(?:raise|{handler.name or 'raise'})\b|traceback|exit\(",
+            "\n".join(map(ast.unparse, handler.body)),
+        )
         for handler in _handlers(run)
     )
 

@@ -64,6 +64,9 @@ def disagreement(complaint: Complaint, run: Run) -> Sighting | None:
     if not apart or _agreed_for_the_reporter(complaint, comparer, *apart[0]):
         return None
     one, other = apart[0]
+    is_one_right = comparer.is_expected(one) or comparer.is_expected(other)
+    if is_one_right and _lacks_an_actual_value(complaint, run, one):
+        return None
     words = f"{one.text}, against {other.text}"
     if not (is_chance(one, run) or is_chance(other, run)):
         has_reference = is_reference(other)
@@ -131,6 +134,17 @@ def _agreed_for_the_reporter(
         ):
             return comparer.same(said[one.label], said[other.label])
     return False
+
+
+def _lacks_an_actual_value(complaint: Complaint, run: Run, like: Printed) -> bool:
+    """Whether the report's output has a value of this kind that the run did not print."""
+    comparer = Comparer(complaint)
+    actual = [v for s in complaint.statements if s.role != "right" for v in s.values[:MOST_VALUES]]
+    return any(
+        not any(comparer.is_meant(value, said) for value in run.printed)
+        for said in actual
+        if said.has_value and are_alike(said, like) and not is_chance(said, run)
+    )
 
 
 def _with_comparison(run: Run, one: Printed, other: Printed) -> str:

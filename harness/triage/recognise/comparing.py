@@ -162,7 +162,11 @@ class Comparer:
         """Whether a report's value is this real one, or its shape or its type."""
         if said.label and said.label != real.label and said.label in labels:
             return False
-        return self.shows(real, said) or bool(self.part_meant(real, said))
+        return (
+            self.shows(real, said)
+            or self.shows(_without_zero_imaginary_part(real), said)
+            or bool(self.part_meant(real, said))
+        )
 
     def part_meant(self, real: Printed, said: Printed) -> str:
         """`shape` or `dtype`, if a report's value is just that part of a real tensor."""
@@ -179,6 +183,12 @@ class Comparer:
         is_actual = any(self.same(real, said) for said in given)
         has_right = any(are_alike(real, right) for right in self.expected)
         return is_actual and has_right and not self.is_expected(real)
+
+
+def _without_zero_imaginary_part(value: Printed) -> Printed:
+    """A complex number as people write it in a sentence, where `2.+0.j` is 2."""
+    is_real = len(value.items) == 2 and re.search(r"[-+]0\.?0*j", value.text)
+    return replace(value, items=value.items[:1]) if is_real else value
 
 
 def _same(ours: Printed, theirs: Printed, tolerance: float) -> bool:

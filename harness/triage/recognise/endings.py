@@ -81,7 +81,6 @@ def missing_error(complaint: Complaint, run: Run) -> Sighting | None:
         expected=" or ".join(sorted(complaint.wished_classes)) or "an error",
         # If a right result would do as well, a release that is right may run to its end too.
         is_vague=complaint.says("error-or-result"),
-        is_missing_error=True,
         code=f'{run.reading.code.rstrip()}\n\nprint("{_RAN_TO_END}")\n',
         edits=("Added a last line that prints that no error was raised.",),
     )

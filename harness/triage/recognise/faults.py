@@ -37,7 +37,7 @@ def faults_after(
         later = run_of(run.reading, observation)
         return (
             _bad_verdict(complaint, run, later)
-            or _unexpected_value(complaint, later)
+            or _unexpected_value(complaint, run, later)
             or _accepted(complaint, later) * bool(symptom.exception)
         )
 
@@ -60,14 +60,16 @@ def _bad_verdict(complaint: Complaint, run: Run, later: Run) -> str:
     return verdict.words if verdict and all(v.text != verdict.words for v in run.printed) else ""
 
 
-def _unexpected_value(complaint: Complaint, later: Run) -> str:
+def _unexpected_value(complaint: Complaint, run: Run, later: Run) -> str:
     """A result of the kind that the report expects, if none of them is the expected one."""
     comparer = Comparer(complaint)
     # A lone number in a sentence is too often no result.
     rights = [right for right in comparer.expected if right.label or len(right.scalars) > 1]
+    before = {value.text for value in run.printed}
     results = [
         value
         for value in results_of(later)
+        if value.text not in before
         if not (is_input(value) or is_reference(value) or is_chance(value, later))
         if value.has_value
         and any(are_alike(value, right) and right.label in ("", value.label) for right in rights)

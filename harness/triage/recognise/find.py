@@ -30,6 +30,8 @@ from harness.triage.sighting import Sighting
 
 Kind = Callable[[Complaint, Run], Sighting | None]
 
+_FROM_WHAT_WAS_SHOWN = (crash, hang, warning, wrong_value, failed_assertion, own_verdict)
+
 
 def sighting_in(
     complaint: Complaint, reading: Reading, observation: Observation
@@ -47,6 +49,8 @@ def sighting_in(
         if sighting and _holds(sighting, run):
             return replace(
                 sighting,
+                is_inferred=kind not in _FROM_WHAT_WAS_SHOWN
+                and not (kind is quoted_error and complaint.errors),
                 words=_short(sighting.words),
                 expected=_short(sighting.expected),
                 fault_in=_shortened(faults_after(complaint, run, sighting)),

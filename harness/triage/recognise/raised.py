@@ -3,6 +3,7 @@
 import builtins
 import re
 
+from harness.frameworks.reprs import WAY_TO_RUN
 from harness.intake.complaint.complaint import Complaint
 from harness.intake.complaint.errors import PastedError
 from harness.intake.complaint.messages import (
@@ -252,7 +253,8 @@ def _other_side(complaint: Complaint, run: Run) -> tuple[str, ...]:
 
     Without them, a release on which both ways raise would seem to have the bug.
     """
-    if "differ" not in complaint.title_claims and not complaint.says("no-error"):
+    has_two_ways = len(set(re.findall(rf"\b(?:{WAY_TO_RUN})\b", " ".join(complaint.prose)))) > 1
+    if not (complaint.says("no-error") or ("differ" in complaint.title_claims and has_two_ways)):
         return ()
     messages = [text for error in run.caught if (text := cause_of(error)[:30])]
     results = [

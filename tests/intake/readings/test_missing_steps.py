@@ -77,3 +77,9 @@ def test_spaces_at_the_ends_of_lines_change_neither_the_title_nor_the_posts():
     text = "A title here\n\nIt stops.\n\n[someone]\n\nUpgrade."
     thread = from_text(text.replace("\n", " \n"))
     assert (thread.title, [p.author for p in thread.posts]) == ("A title here", ["", "someone"])
+
+
+def test_a_script_for_a_renamed_package_runs_on_its_successor_and_is_unsure():
+    reading = best(fenced("from keras_core import ops\nprint(ops.ones(1))"))
+    assert reading.code.startswith("from keras import ops")
+    assert reading.is_unsure
