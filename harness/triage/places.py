@@ -206,7 +206,10 @@ class Places:
 
     def _other_pins(self, place: Place, release: Release) -> list[tuple[str, str]]:
         """The reporter's versions of the other packages that the script runs on."""
-        used = {*self._usage.dependencies(place.backend), *[KERAS] * self._usage.uses_keras}
+        # TensorFlow and its libraries load Keras, whether or not the script names it.
+        is_named = any(mention.package == KERAS for mention in self._setup.failing)
+        has_keras = self._usage.uses_keras or (is_named and place.backend == TENSORFLOW)
+        used = {*self._usage.dependencies(place.backend), *[KERAS] * has_keras}
         used -= {place.package, *FOLLOWERS.values()}
         pins: dict[str, str] = {}
         for mention in self._setup.failing:

@@ -55,7 +55,7 @@ class Run:
 
     def trial(self, usage: Usage) -> Trial:
         """The run as an assessment records it."""
-        shown = {self.place.package, self.place.backend, *[KERAS] * usage.uses_keras}
+        shown = {*dict(self.place.pins), self.place.backend, *[KERAS] * usage.uses_keras}
         shown |= {LEGACY_KERAS, *HEADLINE} & {*usage.packages}
         shown -= set(unused_packages(self.result.loaded))
         names = [name for name in (*HEADLINE, LEGACY_KERAS) if name in shown]

@@ -34,7 +34,8 @@ ANSWERS = {
     "tf60239": ("open", None),
     "tf80751": ("changed", None),
     "tfk28": ("fixed", "3.0.0"),
-    "tfp1774": ("open changed fixed needs-info", None),
+    # Its import is lazy, so as posted it passes even beside Keras 3.0.0.
+    "tfp1774": ("not-reproduced needs-info", None),
     "form_actual_expected": ("fixed", "3.16.0"),
     "form_colab": ("fixed needs-info", "3.13.0"),
     "form_dataset_and_plot": ("fixed", "3.16.0"),

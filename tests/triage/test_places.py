@@ -89,8 +89,8 @@ def test_a_tensorflow_that_takes_any_keras_is_also_tried_with_a_later_one():
     ]
 
 
-def test_a_script_without_keras_pins_none():
-    assert tried(Usage(("tensorflow",)), "tensorflow==2.17.0 keras==3.6.0") == [
+def test_a_script_without_keras_pins_none_that_the_report_does_not_name():
+    assert tried(Usage(("tensorflow",)), "tensorflow==2.17.0") == [
         "reported tensorflow==2.17.0 tensorflow",
         "newest tensorflow==2.18.0 tensorflow",
     ]
@@ -152,3 +152,8 @@ def test_a_report_from_a_nightly_is_last_looked_for_in_the_series_before_its_num
     setup = Setup(mentions("tensorflow==2.17"), at_newest=("tensorflow",))
     places = Places(setup, Usage(("tensorflow",)), None, RELEASES).to_look_in(["tensorflow"], "cpu")
     assert [place.release for place in places] == ["2.17.0", "2.18.0", "2.16.2"]
+
+
+def test_the_reporter_s_keras_is_tried_though_the_script_names_only_tensorflow():
+    places = tried(Usage(("tensorflow",)), "tensorflow==2.15.0 keras==3")
+    assert "reported keras==3.0.0 tensorflow==2.15.0 tensorflow" in places
