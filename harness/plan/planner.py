@@ -20,7 +20,7 @@ from harness.plan.request import CellRequest, PlanRequest
 from harness.plan.scripts import Script
 from harness.plan.survey import package_to_survey, survey_environments
 from harness.plan.sweep import Catalog, on_one_python, releases_in, sweep_environments
-from harness.plan.writers import with_writers_and_references
+from harness.plan.writers import check_writer, with_writers_and_references
 from harness.spec.environment import Environment
 from harness.spec.matrix import DEFAULT_PROFILE, Matrix, Profile, matching
 from harness.spec.repro import Repro
@@ -37,6 +37,8 @@ def plan_cells(
     cells = list(candidates) if request.cell else within_limit(candidates)
     # An environment may come both from a flag and from the profile.
     cells = list({cell.id: cell for cell in cells}.values())
+    # Before --cell narrows them, since it may pick a variant with one step from a larger run.
+    check_writer(cells, request)
     # Patterns that name no writer pick the readers, and only those readers then write.
     if not any(WRITER_MARK.strip("/") in pattern for pattern in request.cell):
         cells = [cell for cell in cells if id_matches(request.cell, cell)]
@@ -55,6 +57,7 @@ def plan_one_cell(
     if first is None:
         raise nothing_selected([repro])
     check_backends([first])
+    check_writer([first], request)
     return next(with_writers_and_references([first], matrix, request))
 
 

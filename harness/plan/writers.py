@@ -12,6 +12,12 @@ from harness.spec.environment import Environment
 from harness.spec.matrix import Matrix
 
 
+def check_writer(cells: Sequence[Cell], request: CellRequest) -> None:
+    """Refuse a --writer that none of these cells could use."""
+    if request.writer and cells and not any(cell.settings.steps for cell in cells):
+        raise InputError("--writer needs two steps: pass --write and --read, or declare `steps`")
+
+
 def with_writers_and_references(
     cells: Sequence[Cell], matrix: Matrix, request: CellRequest
 ) -> Iterator[Cell]:
@@ -21,8 +27,6 @@ def with_writers_and_references(
     and so writes in whichever environment a search moves it to.
     """
     named = named_environments(request.writer, matrix, request)
-    if named and cells and not any(cell.settings.steps for cell in cells):
-        raise InputError("--writer needs two steps: pass --write and --read, or declare `steps`")
     readers: dict[object, list[Environment]] = {}
     for cell in cells:
         readers.setdefault(_row(cell), []).append(cell.environment)

@@ -144,6 +144,18 @@ def experiment(cell):
 @given(words=RUNS, pick=st.integers(0, 1000))
 @example(words=["bare.py", "other.py"], pick=0).via("two scripts that each have a `latest`")
 @example(words=["ours", "--sweep", "widget<1.1", "--env", "typed.txt"], pick=0)
+@example(
+    words=[
+        "my folder/it's.py",
+        "--env",
+        "typed.txt",
+        "--sweep",
+        "widget>=1.2",
+        "--writer",
+        "early",
+    ],
+    pick=0,
+).via("a variant with one step, in a sweep with a writer")
 def test_the_command_of_a_cell_plans_just_that_cell_with_the_same_options(folder, words, pick):
     with chdir(folder):
         try:
