@@ -174,6 +174,8 @@ class Follower:
         judgement, backend = shown.result.judgement, shown.place.backend
         if judgement.reproduced < judgement.attempts:
             yield f"It showed in {judgement.reproduced} of {judgement.attempts} runs."
+        if shown.timed_out and newest.timed_out and newest.showing != "bug":
+            yield "The script is too long to finish on either release, so this may well be a fix."
         runs, named = self.lookout.runs.all, self.setup.failing_backends
         ran = {run.place.backend for run in runs}
         missed = listed([proper_name(other) for other in named if other not in ran], "or")

@@ -288,3 +288,15 @@ def test_a_spent_budget_is_no_answer_and_is_taken_up_again(triaged):
     assert part(hurried, "status", "complete") == {"status": "untested", "complete": False}
     again = json.loads(project.cli(*command, "--no-bisect").stdout)["issues"][0]
     assert again["status"] == "open"
+
+
+def test_a_script_that_finishes_on_no_release_is_not_fixed_and_the_reply_says_why(triaged):
+    project, _ = triaged
+    message = "The size of the pool was rounded down"
+    code = f"import time, warnings\nif keras.__version__ < '3.7':\n    warnings.warn('{message}')"
+    says = f"I get this warning:\n\n```\nbug.py:4: UserWarning: {message}\n```"
+    project.write("long.md", report(f"{code}\ntime.sleep(99)", says=says))
+    command = ("triage", "long.md", "--json", "--no-bisect", "--timeout", "4", "--out", "long")
+    answer = json.loads(project.cli(*command).stdout)["issues"][0]
+    assert answer["status"] == "changed"
+    assert "too long to finish" in answer["caveats"][0]
