@@ -83,8 +83,9 @@ class Follower:
         if self.setup.device and self.limits.gpu and place.device == "cpu":
             others.append(replace(place, device="gpu"))
         for other in others:
-            if (there := self.lookout.look_in(other)) and self._newest(there).showing != "right":
-                yield there, self._newest(there)
+            there = self.lookout.look_in(other)
+            if there and (newest := self._newest(there)).showing != "right":
+                yield there, newest
 
     def _named_backends(self) -> list[str]:
         return [b for b in self.backends if b in self.setup.failing_backends and is_cheap(b)]

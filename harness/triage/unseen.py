@@ -13,6 +13,7 @@ from harness.text import listed
 from harness.triage.assessment import Assessment
 from harness.triage.recognise.absent import prints_a_wrong_value, shows_absence
 from harness.triage.recognise.raised import may_be_reported
+from harness.triage.recognise.run import run_of
 from harness.triage.runs import Run
 from harness.triage.wording import on_release
 
@@ -65,8 +66,10 @@ def assess_unseen(
     wants_gpu = stopped_early and wants_a_device(main.saw, message) and not is_scripts_fault(main)
     is_tied = setup.device and not setup.device_only_listed and complaint.words
     logged = main.observation() or observation
-    is_right_here = not (stopped_early or prints_a_wrong_value(complaint, reading, logged))
-    if not on_gpu and (wants_gpu or (is_tied and is_right_here)):
+    is_only_on_device = is_tied and not (
+        stopped_early or prints_a_wrong_value(complaint, run_of(reading, logged))
+    )
+    if not on_gpu and (wants_gpu or is_only_on_device):
         did = "ran to its end" if main.showing == "right" else f"stopped ({main.saw})"
         reason = f"The report ties it to a device that is not here. On a CPU, the script {did}."
         return answer.replace(status="needs-gpu", reason=reason)
@@ -104,7 +107,7 @@ def assess_unseen(
         return answer.replace(
             status="needs-info", reason=reason, instead=suspect.saw, asks=(_VERSION_AND_ERROR,)
         )
-    reason = f"The script runs, and it does not show on {_places_in_words(runs, main)}."
+    reason = f"The script runs, and it does not show on {_places_in_words(own, main)}."
     if not (is_placed(own) or is_swept):
         reason += " The report names no release, and the others were not tried."
         return answer.replace(status="needs-info", reason=reason, asks=(_VERSIONS,))
@@ -179,6 +182,5 @@ def _backends_missed(runs: Sequence[Run], setup: Setup) -> str:
 
 def _places_in_words(runs: Sequence[Run], main: Run) -> str:
     package = main.place.package
-    own = (run for run in runs if run.script.path == main.script.path)
-    versions = (run.version(package) for run in own if run.showing == "right")
+    versions = (run.version(package) for run in runs if run.showing == "right")
     return f"{proper_name(package)} {listed([v for v in dict.fromkeys(versions) if v], 'or')}"

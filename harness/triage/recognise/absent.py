@@ -32,9 +32,7 @@ def shows_absence(complaint: Complaint, reading: Reading, observation: Observati
     An error that did not come is. Output is only if it can be told from the reported output.
     """
     run = run_of(reading, observation)
-    if prints_a_wrong_value(complaint, reading, observation):
-        return False
-    if _logs_what_was_pasted(complaint, run):
+    if prints_a_wrong_value(complaint, run) or _logs_what_was_pasted(complaint, run):
         return False
     if complaint.warnings or complaint.is_hang or complaint.says("killed"):
         return True
@@ -56,9 +54,9 @@ def shows_absence(complaint: Complaint, reading: Reading, observation: Observati
     )
 
 
-def prints_a_wrong_value(complaint: Complaint, reading: Reading, observation: Observation) -> bool:
+def prints_a_wrong_value(complaint: Complaint, run: Run) -> bool:
     """Whether a run prints a value that the report calls wrong, or sets against a right one."""
-    comparer, run = Comparer(complaint), run_of(reading, observation)
+    comparer = Comparer(complaint)
     wrong = [s.values[0] for s in complaint.statements if s.role == "wrong" and not s.is_pasted]
     values = [value for value in results_of(run) if not is_input(value)][:200]
     return any(

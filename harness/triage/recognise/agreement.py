@@ -65,7 +65,7 @@ def disagreement(complaint: Complaint, run: Run) -> Sighting | None:
         return None
     one, other = apart[0]
     is_one_right = comparer.is_expected(one) or comparer.is_expected(other)
-    if is_one_right and _lacks_an_actual_value(complaint, run, one):
+    if is_one_right and _lacks_an_actual_value(complaint, comparer, run, one):
         return None
     words = f"{one.text}, against {other.text}"
     if not (is_chance(one, run) or is_chance(other, run)):
@@ -136,9 +136,10 @@ def _agreed_for_the_reporter(
     return False
 
 
-def _lacks_an_actual_value(complaint: Complaint, run: Run, like: Printed) -> bool:
+def _lacks_an_actual_value(
+    complaint: Complaint, comparer: Comparer, run: Run, like: Printed
+) -> bool:
     """Whether the report's output has a value of this kind that the run did not print."""
-    comparer = Comparer(complaint)
     actual = [v for s in complaint.statements if s.role != "right" for v in s.values[:MOST_VALUES]]
     return any(
         not any(comparer.is_meant(value, said) for value in run.printed)
