@@ -30,10 +30,15 @@ def draft_path(path: Path) -> Path:
 
 def write_atomically(path: Path, text: str) -> None:
     """Write a file so that a reader sees the old text or the new, and never a part."""
+    write_bytes_atomically(path, text.encode(errors="replace"))
+
+
+def write_bytes_atomically(path: Path, data: bytes) -> None:
+    """The same for bytes."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = draft_path(path)
     try:
-        draft.write_text(text, encoding="utf-8", errors="replace")
+        draft.write_bytes(data)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,11 @@ def pytest_collection_modifyitems(items):
         folder = item.path.relative_to(TESTS).parts[0]
         if folder in ("e2e", "released", "acceptance") or "project" in item.fixturenames:
             item.add_marker("e2e")
+
+
+def pytest_collection_finish():
+    """What is loaded by now lives to the end, so no collection of garbage need look through it."""
+    gc.freeze()
 
 
 @pytest.fixture

@@ -2,7 +2,10 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from datetime import date
+from functools import partial
+from typing import TYPE_CHECKING
 
 from harness.engine.options import Options
 from harness.engine.progress import Listener
@@ -20,6 +23,10 @@ from harness.run.gpu.proof import ProvingRunner
 from harness.run.local.runner import local_runner
 from harness.run.runner import Runner
 from harness.store.store import Store
+
+if TYPE_CHECKING:
+    from harness.envs.sources.building import Sources
+    from harness.spec.project.backend import BuildTask
 
 # How long a cancel may go unnoticed.
 CANCEL_POLL_SECONDS = 0.05
@@ -52,14 +59,57 @@ def open_session(
             cause = f"the cache {cache.root} cannot be used: {error.strerror}"
             raise InputError(f"{cause}. Set REPRO_MATRIX_CACHE to move it") from None
     # In this order, since a runner that closes may trim the cache, which takes a while.
-    with _stopping_when_asked(runner, listener), closing(runner):
+    with _stopping_when_asked(runner, listener), closing(runner), ExitStack() as stack:
         resolver = Resolver(uv, pythons, cache / "locks", runner.platform, listener.say)
         resolver.allow_stale = not options.strict
         resolver.listings = listings or resolver.listings
         if options.refresh:
             resolver.refresh()
         store = store or Store(options.out, listener.say)
-        yield Session(options, resolver, runner, store, cache, listener)
+        opened: Once[Sources] = Once()
+        builder = partial(_build_source, options, _WithinSession(listener, runner))
+
+        def open_sources() -> "Sources":
+            # Imported late: most runs have no source.
+            from harness.envs.sources.building import Sources
+
+            return stack.enter_context(closing(Sources(cache, uv.programs, builder)))
+
+        sources = partial(opened.get, "sources", open_sources)
+        yield Session(options, resolver, runner, store, cache, listener, sources)
+
+
+def _build_source(
+    options: Options, listener: Listener, task: "BuildTask", name: str, day: date
+) -> tuple[str, bytes]:
+    """Build a wheel in a session of its own, which has none of the cells' network or variables."""
+    from harness.engine.builds import whole_wheel
+
+    with (
+        open_session(options.for_a_build(), listener) as session,
+        session.activity(f"building a wheel of {name}"),
+    ):
+        return whole_wheel(task, day, session)
+
+
+class _WithinSession(Listener):
+    """The listener of a session that another has opened. It stops when that one does."""
+
+    def __init__(self, listener: Listener, runner: Runner) -> None:
+        self._listener, self._runner = listener, runner
+        self._said: Once[None] = Once()
+
+    def say(self, message: str) -> None:
+        self._said.get(message, partial(self._listener.say, message))
+
+    def began(self, activity: str) -> None:
+        self._listener.began(activity)
+
+    def ended(self, activity: str) -> None:
+        self._listener.ended(activity)
+
+    def wants_to_stop(self) -> bool:
+        return self._runner.stopped or self._listener.wants_to_stop()
 
 
 @contextmanager

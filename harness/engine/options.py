@@ -71,6 +71,15 @@ class Options(Inputs):
         if self.cluster is not None and self.runner != "local":
             raise InputError("--cluster runs cells with each worker's own runner: drop --runner")
 
+    def for_a_build(self) -> "Options":
+        """Those that a package's build takes. It has no network, and never goes to a cluster."""
+        return Options(
+            runner=self.runner,
+            image=self.image,
+            platform=self.platform,
+            needs_isolation=self.needs_isolation,
+        )
+
     @property
     def stored_flags(self) -> tuple[str, ...]:
         """The flags that bear on a result, which are stored with each cell. They hold no secret."""

@@ -59,6 +59,7 @@ def _joined(processes: Sequence[Observation], log: CaseLog) -> Observation:
     endings = sorted((d.ending for d in _deaths(log)), key=lambda ending: ending.how != "timeout")
     between = f"\n{OUR_LINE}a new process runs the other tests]\n".encode()
     seen = first.seen.replace(
+        hidden_source=max(one.seen.hidden_source for one in processes),
         loaded={name: version for one in processes for name, version in one.seen.loaded.items()},
         backends=tuple(dict.fromkeys(b for one in processes for b in one.seen.backends)),
         broken_import=next(filter(None, (one.seen.broken_import for one in processes)), None),

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from harness.engine.execution import Executor
 from harness.engine.job import Job, request_for, steps_for
@@ -20,6 +20,7 @@ from harness.envs.cache import Cache
 from harness.envs.lock import Lock
 from harness.envs.release import Release
 from harness.envs.resolve import Resolver
+from harness.envs.sources.wheelhouse import Wheelhouse
 from harness.errors import Cancelled, Unavailable
 from harness.judge.result import Result
 from harness.plan.cell import Cell
@@ -30,6 +31,9 @@ from harness.run.runner import Runner
 from harness.store.answer import Answer
 from harness.store.manifest import Manifest
 from harness.store.store import Store, new_run_id
+
+if TYPE_CHECKING:
+    from harness.envs.sources.building import Sources
 
 PARALLEL_RESOLVES = 4
 
@@ -51,8 +55,11 @@ class Session:
         store: Store,
         cache: Cache,
         listener: Listener,
+        sources: Callable[[], "Sources"],
     ) -> None:
         self.options = options
+        self._sources = sources
+        self._cache = cache
         self._resolver = resolver
         self._runner = runner
         self._listener = listener
@@ -85,6 +92,11 @@ class Session:
     def releases(self, name: str) -> Sequence[Release]:
         """A package's releases in version order. Raises IndexDown if the index does not answer."""
         return self._resolver.releases(name)
+
+    @property
+    def sources(self) -> "Sources":
+        """The git repositories and work trees that this session reads, and their wheels."""
+        return self._sources()
 
     def allowing_old_listings(self) -> AbstractContextManager[None]:
         """A block in which `releases` may answer from memory if the index is down."""
@@ -233,7 +245,11 @@ class Session:
         with self.activity(f"resolving {cell.environment.name}"):
             if cell.environment.taken_as_is:
                 return self._runner.inspect(cell.environment)
-            return self._resolver.resolve(lock_inputs_of(cell, self.platform))
+            inputs = lock_inputs_of(cell, self.platform)
+            if not cell.environment.sources:
+                return self._resolver.resolve(inputs)
+            built = [self.sources.built(source) for source in cell.environment.sources]
+            return self._resolver.resolve_with_sources(inputs, built, Wheelhouse.of(self._cache))
 
     @contextmanager
     def _unless_stopped(self) -> Iterator[None]:

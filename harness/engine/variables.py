@@ -16,8 +16,8 @@ from harness.spec.environment import Environment
 from harness.spec.repro import Repro
 
 _INSTALL_IT = (
-    "To test a checkout, install it in a virtual environment (`pip install CHECKOUT`), and pass "
-    "--env VENV/bin/python, with no --runner docker or --cluster."
+    "To test a checkout, pass --env 'NAME @ CHECKOUT', or install it in a virtual environment and "
+    "pass --env VENV/bin/python."
 )
 _BRING_IT = "Put it beside the script, name it in the header's `files`, and give its relative path."
 # These choose the code that runs, so without their folders a verdict would be about other code.

@@ -20,6 +20,7 @@ from harness.envs.interpreter import describe, fingerprint
 from harness.envs.lock import Lock
 from harness.envs.pythons import Pythons
 from harness.envs.release import IndexDown
+from harness.envs.sources.wheelhouse import Wheelhouse
 from harness.envs.uv import Uv
 from harness.errors import Unavailable
 from harness.files import free_space, locked, remove_tree, write_atomically
@@ -40,8 +41,16 @@ class Builder:
     """
 
     def __init__(
-        self, uv: Uv, pythons: Pythons, cache: Cache, cap: CacheCap | None, *, shared: bool
+        self,
+        uv: Uv,
+        pythons: Pythons,
+        cache: Cache,
+        cap: CacheCap | None,
+        *,
+        shared: bool,
+        wheelhouse: Wheelhouse | None = None,
     ) -> None:
+        self._wheelhouse = wheelhouse or Wheelhouse.of(cache)
         self._cap = cap
         self._uv = uv
         self._pythons = pythons
@@ -129,7 +138,7 @@ class Builder:
 
     def _install(self, venv: Path, lock: Lock, build_lock: int) -> Installed:
         # uv inherits the file lock, so that if we are killed no other run builds here beside it.
-        keep_open, python = [build_lock], venv / "bin" / "python"
+        keep_open = [build_lock]
         base = self._pythons.get(lock.python)
         with ExitStack() as wheel_locks:
             # Two installs at once would each download and keep a copy of a wheel that they share.
@@ -138,31 +147,38 @@ class Builder:
                     wheel_locks.enter_context(
                         self._locked(self._cache / "guards" / f"{name}-{package.version}")
                     )
-            _fill_from_first_source(partial(self._fill, venv, base, lock, keep_open), lock)
+            fill = partial(self._fill, venv, base, lock, keep_open)
+            installed = _fill_from_first_source(fill, lock)
         if lock.libraries:
             conda.install(lock.libraries, venv / "cuda", self._uv.programs, self._uv.settings)
-        if not (self._shared and can_pool(lock)):
+        if not (lock.untrusted or (self._shared and can_pool(lock))):
             write_in_place(venv, self._uv.programs, keep_open)
-        installed = describe(python, self._uv.programs, lock).replace(sizes=installed_sizes(venv))
+        installed = installed.replace(sizes=installed_sizes(venv))
         return installed if self._shared else installed.replace(fingerprint=fingerprint(venv))
 
-    def _fill(self, venv: Path, base: Path, lock: Lock, keep_open: list[int], *flags: str) -> None:
+    def _fill(
+        self, venv: Path, base: Path, lock: Lock, keep_open: list[int], *flags: str
+    ) -> Installed:
         """Make a new virtual environment, and install the lock into it."""
         # uv would take what a failed try has left for a package that is installed.
         remove_tree(venv)
         self._uv("venv", "--no-project", "--python", base, venv, keep_open=keep_open)
+        # While it is empty: a package's .pth file would run here, outside any sandbox.
+        installed = describe(venv / "bin" / "python", self._uv.programs, lock)
+        wheels = {name: self._wheelhouse.path(one.wheel) for name, one in lock.sources.items()}
         own_files = "clone" if sys.platform == "darwin" else "copy"
         self._uv(
             *install_arguments(lock),
             *flags,
             f"--python={venv / 'bin' / 'python'}",
             f"--link-mode={'hardlink' if self._shared else own_files}",
-            files={"lock.txt": lock.text()},
+            files={"lock.txt": lock.text(wheels)},
             keep_open=keep_open,
         )
+        return installed
 
 
-def _fill_from_first_source(fill: Callable[..., None], lock: Lock) -> None:
+def _fill_from_first_source(fill: Callable[..., Installed], lock: Lock) -> Installed:
     """Call `fill` with uv's flags for our wheels, for the index, and for the user's own wheels."""
     # uv would ask the index about each cached wheel. With a hash, the answer cannot matter.
     if all(package.hashes for package in lock.packages.values()):

@@ -53,13 +53,14 @@ def write_in_place(environment: Path, programs: Programs, keep_open: Sequence[in
 class EnvironmentBytecode:
     """The compiled files of one environment, linked from the shared pool.
 
-    Errors are ignored throughout, since missing bytecode costs only time.
+    Errors are ignored throughout, since missing bytecode costs only time. What an `untrusted`
+    environment compiles goes into a pool apart, from which no other takes.
     """
 
-    def __init__(self, environment: Path, pool: Path) -> None:
+    def __init__(self, environment: Path, pool: Path, *, untrusted: bool = False) -> None:
         self._site = _site(environment)
         self._tag = "cpython-" + self._site.parent.name.removeprefix("python").replace(".", "")
-        self._pool = pool / self._tag
+        self._pools = [pool / self._tag, *[pool / f"{self._tag}-untrusted"] * untrusted]
         self._marks = environment.parent / "compiled"
 
     def uncompiled(self, modules: Iterable[str]) -> list[str]:
@@ -78,22 +79,26 @@ class EnvironmentBytecode:
 
     def take_from_pool(self) -> None:
         """Link in the bytecode of every source that the pool already has."""
+        pooled: dict[str, Path] = {}
+        for pool in reversed(self._pools):
+            with suppress(OSError):
+                pooled |= dict.fromkeys(os.listdir(pool), pool)
         with suppress(OSError):
-            pooled = set(os.listdir(self._pool))
-            for source, name in self._sources():
+            for source, name in self._sources() if pooled else ():
                 if name in pooled:
-                    self._link(name, source)
+                    self._link(f"{pooled[name]}/{name}", source)
 
     def add(self, compiled: Iterable[tuple[str, Path]]) -> None:
         """Put new bytecode in the pool and link it here. Each pair is a source and its bytecode."""
+        pool = self._pools[-1]
         with suppress(OSError):
-            self._pool.mkdir(parents=True, exist_ok=True)
+            pool.mkdir(parents=True, exist_ok=True)
             for source, bytecode in compiled:
                 if os.path.normpath(source).startswith(f"{self._site}/"):
                     name = _hash(Path(source).read_bytes())
                     with suppress(FileExistsError):
-                        os.link(bytecode, self._pool / name)
-                    self._link(name, source)
+                        os.link(bytecode, pool / name)
+                    self._link(f"{pool}/{name}", source)
 
     def mark_compiled(self, imported: Iterable[str]) -> None:
         """Record that these modules have been imported once, so that none is tried again."""
@@ -114,14 +119,14 @@ class EnvironmentBytecode:
         folder, filename = os.path.split(source)
         return f"{folder}/__pycache__/{filename.removesuffix('.py')}.{self._tag}.pyc"
 
-    def _link(self, name: str, source: str) -> None:
+    def _link(self, pooled: str, source: str) -> None:
         target = self._cached(source)
         with suppress(OSError):
             try:
-                os.link(f"{self._pool}/{name}", target)
+                os.link(pooled, target)
             except FileNotFoundError:
                 os.mkdir(os.path.dirname(target))
-                os.link(f"{self._pool}/{name}", target)
+                os.link(pooled, target)
 
 
 def _hash(source: bytes) -> str:

@@ -18,6 +18,8 @@ from harness.value import Value
 READY = "ready.json"
 # The folder of the data sets and compiled kernels that cells share.
 DOWNLOADS = "downloads"
+# The folder of the wheels that were built from source, and of our copies of git repositories.
+SOURCES = "sources"
 # The folder of the runs that use Docker. It exists once one has.
 CONTAINERS = "containers"
 

@@ -1,8 +1,10 @@
 """Running `uv pip compile` on a recipe."""
 
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from harness.envs.candidates import listed_releases
 from harness.envs.cutoff import end_of_day
@@ -22,9 +24,20 @@ _ALL_PLATFORMS = UV_PLATFORMS | {"windows": "x86_64-pc-windows-msvc"}
 
 
 class Compiler:
-    """Turns recipes into packages, for one platform."""
+    """Turns recipes into packages, for one platform.
 
-    def __init__(self, uv: Uv, pythons: Pythons, platform: str, releases: ReleaseLookup) -> None:
+    A requirement on a package in `wheels` is met by that file, and not from the index.
+    """
+
+    def __init__(
+        self,
+        uv: Uv,
+        pythons: Pythons,
+        platform: str,
+        releases: ReleaseLookup,
+        wheels: Mapping[str, Path] | None = None,
+    ) -> None:
+        self._wheels = wheels or {}
         self._uv = uv
         self._pythons = pythons
         self._platform = platform
@@ -96,7 +109,7 @@ class Compiler:
         """uv's lock for a recipe. It keeps to the versions of the lock `preferred` where it can."""
         restored = uploaded_again_since(recipe.cutoff)
         lists = {
-            "overrides": overrides,
+            "overrides": tuple(map(self._from_its_wheel, overrides)),
             "excludes": recipe.excludes,
             "constraints": (*recipe.constraints, *(() if frozen else restored.values())),
         }
@@ -104,7 +117,9 @@ class Compiler:
         arguments += [f"--{name}={name}.txt" for name in lists if lists[name]]
         arguments += ["--prerelease=if-necessary", *self._target(recipe, platform)]
         files = {f"{name}.txt": "\n".join(lines) for name, lines in lists.items()}
-        files["in.txt"] = "\n".join(recipe.requirements)
+        files["in.txt"] = "\n".join(map(self._from_its_wheel, recipe.requirements))
+        if recipe.wheels_only:
+            arguments.append("--no-build")
         if frozen:
             arguments.append("--no-deps")
         if preferred:
@@ -118,6 +133,12 @@ class Compiler:
             # uv would trust its copy of a package's page for some minutes more.
             arguments.append("--refresh")
         return self._uv(*arguments, files=files, exempt=self._wholly_undated)
+
+    def _from_its_wheel(self, text: str) -> str:
+        requirement = parse_requirement(text)
+        if wheel := self._wheels.get(requirement.name):
+            return f"{replace(requirement, specifier='')} @ {wheel.as_uri()}"
+        return text
 
     def _foresee_undated(
         self, recipe: Recipe, arguments: list[str], files: dict[str, str]

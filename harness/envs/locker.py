@@ -2,9 +2,11 @@
 
 import time
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
 from functools import partial
+from pathlib import Path
 
 from packaging.version import Version
 
@@ -27,8 +29,15 @@ from harness.text import listed
 class Locker:
     """Makes locks for one platform. It has no cache: that is the `Resolver`'s."""
 
-    def __init__(self, uv: Uv, pythons: Pythons, platform: str, releases: ReleaseLookup) -> None:
-        self._compiler = Compiler(uv, pythons, platform, releases)
+    def __init__(
+        self,
+        uv: Uv,
+        pythons: Pythons,
+        platform: str,
+        releases: ReleaseLookup,
+        wheels: Mapping[str, Path] | None = None,
+    ) -> None:
+        self._compiler = Compiler(uv, pythons, platform, releases, wheels)
         self._settings = uv.settings
         self._platform = platform
         self._releases = releases
@@ -89,6 +98,7 @@ class Locker:
             pinned=tuple(name for name in pinned if not frozen or name in HEADLINE),
             notes=tuple(notes),
             overrides=overridden,
+            untrusted=inputs.environment.untrusted,
         )
         terms = inputs.environment.terms
         return LockRecord(

@@ -90,7 +90,7 @@ def without_local(environment: Environment, needs: Needs) -> tuple[Environment, 
     own = [one for one in environment.parsed_requirements if one.name in needs.local]
     if own and environment.names_releases:
         raise Unavailable(
-            f"{own[0].name} comes from --project, so no release of it is installed: "
+            f"{own[0].name} comes from --project, so no other copy of it is installed: "
             "name a package that it depends on, or drop --project"
         )
     texts = tuple(t for t in environment.requirements if parse_requirement(t) not in own)

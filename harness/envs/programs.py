@@ -32,12 +32,27 @@ class Programs:
         `variables` is its whole environment, and it inherits the descriptors in `keep_open`.
         Raises Unavailable after `stop`, so that a killed program is not taken for a broken one.
         """
+        done = self.run_for_bytes(command, variables, cwd=cwd, keep_open=keep_open, timeout=timeout)
+        stdout, stderr = decode(done.stdout), decode(done.stderr)
+        return subprocess.CompletedProcess(command, done.returncode, stdout, stderr)
+
+    def run_for_bytes(
+        self,
+        command: Sequence[str | Path],
+        variables: Mapping[str, str],
+        *,
+        cwd: Path | str = "/",
+        keep_open: Sequence[int] = (),
+        timeout: float | None = None,
+        given: bytes = b"",
+    ) -> subprocess.CompletedProcess[bytes]:
+        """As `run`, for a program that reads `given`, and whose output need not be text."""
         self._raise_if_stopped()
         with subprocess.Popen(
             command,
             env=variables,
             cwd=cwd,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE if given else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             pass_fds=keep_open,
@@ -47,7 +62,7 @@ class Programs:
                 self._running.add(process)
                 # A stop that came while it was starting did not find it in the set.
                 self._raise_if_stopped()
-                output = process.communicate(timeout=timeout)
+                output = process.communicate(given or None, timeout)
             except subprocess.TimeoutExpired:
                 _kill_group(process)
                 output = process.communicate()
@@ -57,8 +72,7 @@ class Programs:
             finally:
                 self._running.discard(process)
         self._raise_if_stopped()
-        stdout, stderr = map(decode, output)
-        return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
+        return subprocess.CompletedProcess(command, process.returncode, *output)
 
     def is_stopped(self) -> bool:
         return self._stopped

@@ -64,6 +64,8 @@ class Recipe:
     floats: bool = False
     # Whether it is resolved only to see what it comes to, so that its Python need not be here.
     is_trial: bool = False
+    # Whether no sdist may be built, since that runs its code outside any sandbox.
+    wheels_only: bool = False
 
 
 def make_recipe(inputs: LockInputs, releases: ReleaseLookup) -> Recipe:
@@ -78,6 +80,7 @@ def make_recipe(inputs: LockInputs, releases: ReleaseLookup) -> Recipe:
         recipe = _frozen(inputs, releases)
     else:
         recipe = _resolved(inputs, [], releases)
+    recipe = replace(recipe, wheels_only=inputs.environment.untrusted)
     if not terms:
         return recipe
     return replace(

@@ -1,7 +1,7 @@
 """The cache of locks and release lists, and when the index must be asked anew."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from datetime import date
@@ -20,11 +20,13 @@ from harness.envs.release import IndexDown, Release, Unreachable
 from harness.envs.uv import Uv
 from harness.errors import Unavailable
 from harness.files import digest, write_atomically
-from harness.frameworks.packages import TRUE_FLOORS
+from harness.frameworks.packages import TRUE_FLOORS, family
 
 if TYPE_CHECKING:
     from harness.envs.index import Index
     from harness.envs.locker import Locker
+    from harness.envs.sources.building import BuiltSource
+    from harness.envs.sources.wheelhouse import Wheelhouse
 
 # How long `latest`, `nightly` and `today` keep their meaning before the index is asked again.
 FRESH_SECONDS = 3600
@@ -127,9 +129,12 @@ class Resolver:
     def _listing_path(self, name: str) -> Path:
         return self._folder / f"releases-{digest([name, self.platform, self._uv.settings.digest])}"
 
-    def _raise_if_unreachable(self, lock: Lock) -> None:
+    def _raise_if_unreachable(self, lock: Lock, inputs: LockInputs) -> None:
         """Find out quickly whether the index is gone, since uv takes many seconds to give up."""
-        if not self._outage and (names := lock.pinned or tuple(lock.packages)):
+        # A source's name may be private.
+        own = {source.requirement.family for source in inputs.environment.sources}
+        names = [name for name in (*lock.pinned, *lock.packages) if family(name) not in own]
+        if names and not self._outage:
             with suppress(IndexDown):
                 self._ask(names[0])
         if outage := self._outage:
@@ -137,10 +142,29 @@ class Resolver:
 
     def resolve(self, inputs: LockInputs) -> Lock:
         """The lock for these inputs, from the cache if it still holds. Raises Unavailable."""
+        return self._resolve(inputs, lambda: self._locker)
+
+    def resolve_with_sources(
+        self, inputs: LockInputs, built: Sequence["BuiltSource"], wheelhouse: "Wheelhouse"
+    ) -> Lock:
+        """As `resolve`, for an environment whose sources have been built into these wheels."""
+        from harness.envs.locker import Locker
+        from harness.envs.sources import locking
+
+        wheels = {one.wheel.name: wheelhouse.path(one.wheel.path) for one in built}
+        releases = locking.as_releases(built, self.releases)
+        locker = partial(Locker, self._uv, self._pythons, self.platform, releases, wheels)
+        facts = locking.facts_for_a_lock(built, inputs.environment)
+        lock = self._resolve(locking.pinned_to(built, inputs), locker, facts)
+        return locking.with_wheels(lock, built)
+
+    def _resolve(
+        self, inputs: LockInputs, locker: Callable[[], "Locker"], facts: Sequence[object] = ()
+    ) -> Lock:
         if inputs.needs:
             inputs = replace(inputs, needs=inputs.needs.served_by(self._uv.settings))
         try:
-            record = self._cached_or_new(inputs)
+            record = self._cached_or_new(inputs, locker, self._key(inputs, facts))
         except Unavailable:
             # What was left out, such as an index, may be the cause.
             if inputs.environment.terms and not inputs.needs:
@@ -155,8 +179,10 @@ class Resolver:
         for note in notes:
             self._say(f"{name or inputs.environment.name}: {note}.")
 
-    def _cached_or_new(self, inputs: LockInputs) -> LockRecord:
-        path = self._folder / f"{self._key(inputs)}.json"
+    def _cached_or_new(
+        self, inputs: LockInputs, locker: Callable[[], "Locker"], key: str
+    ) -> LockRecord:
+        path = self._folder / f"{key}.json"
         cached = None
         with suppress(OSError, ValidationError):
             cached = LockRecord.model_validate_json(path.read_bytes())
@@ -164,8 +190,8 @@ class Resolver:
             return cached
         try:
             if cached and self.allow_stale:
-                self._raise_if_unreachable(cached.lock)
-            record = self._locker.new_lock(inputs)
+                self._raise_if_unreachable(cached.lock, inputs)
+            record = locker().new_lock(inputs)
         except IndexDown as error:
             if cached is None or not self.allow_stale:
                 raise
@@ -176,9 +202,9 @@ class Resolver:
             write_atomically(path, record.model_dump_json())
         return record
 
-    def _key(self, inputs: LockInputs) -> str:
-        labels = {"name", "argument", "backends", "variables", "trial", "sweep"}
-        unset = set() if inputs.environment.terms else {"terms"}
+    def _key(self, inputs: LockInputs, facts_of_sources: Sequence[object] = ()) -> str:
+        labels = {"name", "argument", "backends", "variables", "trial", "sweep", "sources"}
+        unset = {name for name in ("terms", "untrusted") if not getattr(inputs.environment, name)}
         asked = inputs.environment.model_dump(exclude=labels | unset)
         rest = [inputs.platform, inputs.backend, inputs.device, inputs.requires_python]
         torch_backend = self._uv.variables.get("UV_TORCH_BACKEND")
@@ -189,4 +215,4 @@ class Resolver:
             rest.append(digest([asdict(inputs.needs), bool(inputs.environment.argument), floors]))
         if inputs.for_tests and inputs.environment.is_frozen:
             rest.append("tests")
-        return digest([asked, sorted(inputs.dependencies), rest, sources])
+        return digest([asked, sorted(inputs.dependencies), rest, sources, *facts_of_sources])

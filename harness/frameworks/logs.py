@@ -4,6 +4,7 @@ Every repeat is bounded, or is tried from one place only, so that a search stays
 """
 
 import re
+from collections.abc import Mapping
 
 # The start of a logged message: TensorFlow's C++ format, absl's, or that of Python's logging.
 MESSAGE_PREFIX = re.compile(
@@ -50,3 +51,12 @@ ERROR_MODULE_ALIASES = {
     "tensorflow.python.framework.errors_impl": ("tf.errors", "tensorflow.errors"),
     "jax._src.errors": ("jax.errors",),
 }
+
+
+def only_turns_up_logging(variables: Mapping[str, str]) -> bool:
+    """Whether some variables are set, and all that they do is to bring out more messages."""
+    return bool(variables) and all(
+        name in ("TF_CPP_VMODULE", "TF_CPP_MAX_VLOG_LEVEL")
+        or (name, value) == ("TF_CPP_MIN_LOG_LEVEL", "0")
+        for name, value in variables.items()
+    )

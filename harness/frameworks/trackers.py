@@ -58,17 +58,21 @@ _SOURCES = {
 }
 
 
+def repository_page(package: str) -> str:
+    """The address of a package's source. Empty if it is not known."""
+    return f"https://github.com/{_SOURCES[package][0]}" if package in _SOURCES else ""
+
+
 def compare_link(package: str, before: str, after: str) -> str:
     """A link to the commits between two releases. Empty if the repository is not known."""
     if package not in _SOURCES:
         return ""
-    repository, prefix = _SOURCES[package]
-    tags = (prefix + version.partition(".post")[0] for version in (before, after))
-    return f"https://github.com/{repository}/compare/{'...'.join(tags)}"
+    tags = (_SOURCES[package][1] + version.partition(".post")[0] for version in (before, after))
+    return f"{repository_page(package)}/compare/{'...'.join(tags)}"
 
 
 def commits_link(package: str, since: str, until: str) -> str:
     """A link to the commits between two days, for nightlies, which carry a day but no commit."""
     if package not in _SOURCES:
         return ""
-    return f"https://github.com/{_SOURCES[package][0]}/commits?since={since}&until={until}"
+    return f"{repository_page(package)}/commits?since={since}&until={until}"

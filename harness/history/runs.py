@@ -194,7 +194,8 @@ def _state(manifest: Json, cell: Json, experiment: str) -> State:
         crowded=cell.get("crowded", False),
         no_wheel=cell.get("no_wheel", False),
         tests=CaseTable(**cell["tests"]) if "tests" in cell else None,
-        packages={name: facts["version"] for name, facts in lock.get("packages", {}).items()},
+        packages={name: facts["version"] for name, facts in lock.get("packages", {}).items()}
+        | {name: source["label"] for name, source in lock.get("sources", {}).items()},
         machine={
             "Python": lock.get("python", ""),
             "platform": lock.get("platform", ""),

@@ -123,6 +123,11 @@ class Result:
 
     @cached_property
     def packages(self) -> dict[str, str]:
+        """`versions` as a report gives them: a build from source goes by its commit."""
+        return self.versions | (self.lock.source_labels if self.lock else {})
+
+    @cached_property
+    def versions(self) -> dict[str, str]:
         """Versions by package: as read back from the process, else as locked, else as pinned."""
         if self.observation and self.observation.seen.packages:
             return with_families(self.observation.seen.packages)

@@ -35,6 +35,7 @@ from harness.judge.suites import report_of
 from harness.judge.symptom import LINES_KEPT, check_readable, evidence_of
 from harness.judge.variation import steady_form
 from harness.plan.cell import Cell, EarlierStep
+from harness.plan.obstacles import hides_a_source
 from harness.run.case_log import read_case_log
 from harness.run.observation import Attempt, Observation, RaisedException
 from harness.spec.comparison import Undecided
@@ -116,6 +117,8 @@ def _judge_suite(cell: Cell, observation: Observation) -> Judgement:
     """The verdict on a file of tests, which follows from the verdict on each."""
     log = read_case_log(observation.case_log)
     cases = judge_cases(cell, log, observation.seen.broken_import, network=observation.network)
+    if observation.seen.hidden_source:
+        return untried(cases.tests, hides_a_source(observation.seen.hidden_source))
     # A file may well use only JAX in a project on TensorFlow, so only Keras's backend counts.
     other = observation.seen.backends and _other_backend(cell.backend, observation)
     if other:
@@ -185,6 +188,8 @@ def _why_unavailable(cell: Cell, observation: Observation, seen_symptom: Symptom
     """Why the script was not tried as asked, or else nothing."""
     if not observation.seen.python and observation.ending.how in ("exit", "signal"):
         return f"the interpreter did not start: {failure_with_limit(observation)}"
+    if observation.seen.hidden_source:
+        return hides_a_source(observation.seen.hidden_source)
     broken = observation.seen.broken_import
     if broken and (broken.error or observation.ending.how in ("exit", "signal")):
         error = broken.error or _final_error(observation)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from harness.errors import InputError, closest, nearest
+from harness.files import digest
 from harness.frameworks.defaults import LEADING_PACKAGE
 from harness.frameworks.packages import HEADLINE
 from harness.plan.request import CellRequest
@@ -53,7 +54,15 @@ def find_environments(texts: Sequence[str], matrix: Matrix) -> list[Environment]
                 parts = (path.with_suffix("") if stems_differ else path).relative_to(root).parts
                 longer = "-".join(parts) + name.removeprefix(path.stem)
                 found[position] = found[position].replace(name=longer)
-    return found
+    return [_apart_by_place(one, found) for one in found]
+
+
+def _apart_by_place(environment: Environment, others: Sequence[Environment]) -> Environment:
+    """With a hash of its sources' places, if another has its name, as two forks' `master` do."""
+    if any(one.name == environment.name and one.sources != environment.sources for one in others):
+        places = digest(list(map(str, environment.sources)))[:4]
+        return environment.replace(name=f"{environment.name}-{places}")
+    return environment
 
 
 def named_environments(
@@ -61,6 +70,13 @@ def named_environments(
 ) -> list[Environment]:
     """The environments that these texts name, each once, with the request's date and Python."""
     return distinct(as_requested(one, request) for one in find_environments(texts, matrix))
+
+
+def beside_a_source(matrix: Matrix, request: CellRequest) -> Environment:
+    """The packages, day and Python that the flags ask for beside the package of a --repo."""
+    empty = Environment(name="", argument="")
+    named = find_environment(request.env[0], matrix) if request.env else empty
+    return named.replace(as_of=request.as_of or named.as_of, python=request.python or named.python)
 
 
 def as_requested(environment: Environment, request: CellRequest) -> Environment:
@@ -101,6 +117,7 @@ def _contents(one: Environment) -> object:
         set(one.requirements),
         one.terms.constraints if one.terms else (),
         one.location,
+        one.sources,
     )
     return packages, one.as_of, one.python, one.variables
 

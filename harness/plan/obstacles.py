@@ -1,5 +1,6 @@
 """Reasons that a cell cannot be tried as asked, which are known before anything is built."""
 
+import posixpath
 from collections.abc import Mapping, Sequence
 
 from harness.envs.lock import Lock
@@ -24,6 +25,8 @@ def known_obstacle(cell: Cell, lock: Lock) -> Unavailable | None:
         return Unavailable(f"needs {'a GPU' if gpus == 1 else f'{gpus} GPUs'}: pass --device gpu")
     if conflict := _backend_conflict(cell, lock.versions):
         return Unavailable(conflict)
+    if hidden := _hidden_module(cell.repro, lock):
+        return Unavailable(hides_a_source(hidden))
     needs_pytest = cell.repro.suite and not cell.repro.suite.runs_itself
     if needs_pytest and lock.taken_as_is and "pytest" not in lock.packages:
         return Unavailable(
@@ -35,6 +38,24 @@ def known_obstacle(cell: Cell, lock: Lock) -> Unavailable | None:
     if needs_keras and (reason := why_no_backend(cell.backend, lock.versions)):
         return Unavailable(reason)
     return _lack_of_cuda(cell, lock) if cell.device == "gpu" else None
+
+
+def hides_a_source(module: str) -> str:
+    """The reason of a cell whose script has its own copy of a module that was built from source."""
+    return (
+        f"the script's own files have a module {module}, which hides the one that was built from "
+        "source: move the script to another folder"
+    )
+
+
+def _hidden_module(repro: Repro, lock: Lock) -> str | None:
+    """A source's module that the script would plainly not get. The probe sees the other ways."""
+    roots = {".", *(repro.project.import_roots if repro.project else ())}
+    for module in set(lock.built_modules) - set(repro.installed):
+        stems = [posixpath.normpath(f"{root}/{module}") for root in roots]
+        if any(f"{stem}{end}" in repro.files for stem in stems for end in (".py", "/__init__.py")):
+            return module
+    return None
 
 
 def _lack_of_cuda(cell: Cell, lock: Lock) -> Unavailable | None:

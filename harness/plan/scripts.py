@@ -13,6 +13,7 @@ from harness.spec.overrides import Overrides
 from harness.spec.project import Builder, in_project, load_project
 from harness.spec.repro import Repro
 from harness.spec.script import load_repro, read_source
+from harness.spec.suites.checkout import InstalledCode
 from harness.spec.suites.loading import SuiteLoader, Target, with_shared_dependencies
 from harness.spec.suites.recognising import is_suite, runs_itself
 from harness.spec.suites.settings import settings_for
@@ -37,18 +38,20 @@ def load_scripts(
     *,
     as_scripts: bool = False,
     build: Builder | None = None,
+    installed: InstalledCode | None = None,
 ) -> list[Script]:
     """Each name is a file, a folder, a pytest id or one of the matrix's repros. None is all those.
 
     With no overrides, a repro is just as its header has it. With `as_scripts`, a file that starts
     its own tests is taken for a script. The error for scripts that do not load names each of them,
     so that they can all be mended at once. `build` is for a project that needs its wheel built.
+    `installed` is for scripts that lie in the checkout of a package which their cells install.
     """
     known = matrix.scripts()
     if not (names or known):
         raise InputError(f"name a script to run: there are none in {matrix.repro_folder}")
     targets = targets_named(names, known) or [Target(file) for file in known.values()]
-    loader = _Loader(known, overrides, as_scripts, build)
+    loader = _Loader(known, overrides, as_scripts, build, installed)
     scripts, mistakes = [], []
     for target in targets:
         try:
@@ -61,9 +64,15 @@ def load_scripts(
     return [replace(script, repro=repro) for script, repro in zip(scripts, repros, strict=True)]
 
 
-def load_one_script(name: str, matrix: Matrix, overrides: Overrides | None, purpose: str) -> Script:
+def load_one_script(
+    name: str,
+    matrix: Matrix,
+    overrides: Overrides | None,
+    purpose: str,
+    installed: InstalledCode | None = None,
+) -> Script:
     """For a verb that takes one script, and no tests. `purpose` is as in "a shrink"."""
-    scripts = load_scripts([name], matrix, overrides, as_scripts=True)
+    scripts = load_scripts([name], matrix, overrides, as_scripts=True, installed=installed)
     if len(scripts) > 1:
         raise InputError(f"{name} is a folder of {len(scripts)} scripts, and {purpose} takes one")
     if scripts[0].repro.suite:
@@ -83,11 +92,14 @@ class _Loader:
         overrides: Overrides | None,
         as_scripts: bool,
         build: Builder | None,
+        installed: InstalledCode | None,
     ):
         self._known, self._overrides = known, overrides
         folder = overrides and overrides.project
         self._project = load_project(Path(folder), build) if folder else None
-        self._suites = SuiteLoader(self._project)
+        installed = None if self._project else installed
+        self._installed = installed.modules if installed else ()
+        self._suites = SuiteLoader(self._project, installed)
         self._settings_for = cache(settings_for)
         self._as_scripts = as_scripts or bool(overrides and (overrides.reference or overrides.read))
 
@@ -99,7 +111,7 @@ class _Loader:
         else:
             # A file of the repro's name in the working folder would be taken in its place.
             by_name = in_matrix and not Path(file.stem).is_file()
-            repro = load_repro(file, file.stem if by_name else None)
+            repro = load_repro(file, file.stem if by_name else None, installed=self._installed)
             repro = in_project(repro, self._project) if self._project else repro
         repro = self._overrides.apply(repro) if self._overrides else repro
         if repro.suite and any(one.reference or one.steps for one in repro.variants.values()):

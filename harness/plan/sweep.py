@@ -22,6 +22,7 @@ from harness.spec.inputs import script_word
 from harness.spec.matrix import Matrix
 from harness.spec.repro import Repro
 from harness.spec.requirements import Requirement, parse_range, parse_requirement
+from harness.spec.source_packages import SourcePackage
 from harness.text import listed
 
 
@@ -107,6 +108,11 @@ def _only_pins(base: Environment, span: Requirement) -> bool:
 
 def _own_pins(base: Environment, span: Requirement) -> list[Requirement]:
     """What `base` asks of the swept package, beyond having it."""
+    if any(source.requirement.family == span.family for source in base.sources):
+        raise InputError(
+            f"--env {base.argument} builds {span.name} from source, and {span} is a range of its "
+            "releases. Run the two apart, or search its commits with `bisect --repo`"
+        )
     same = (one for one in base.parsed_requirements if one.family == span.family)
     return [one for one in same if one != replace(span, specifier="", channel="")]
 
@@ -120,7 +126,8 @@ def with_release(base: Environment | None, span: Requirement, version: str) -> E
         raise InputError(f"--env {base.argument} is taken as it is, so no release can be put in it")
     others = [other for other in base.parsed_requirements if other.family != span.family]
     if base.names_releases:
-        environment = from_requirements([pin, *others]).with_variables(base.variables)
+        environment = from_requirements([pin, *others], base.sources)
+        environment = environment.with_variables(base.variables)
     else:
         # A file's jaxlib fits only the file's jax.
         texts = tuple(str(r) for r in (pin, *others) if r.family != FOLLOWERS.get(span.family))
@@ -140,6 +147,25 @@ def with_release(base: Environment | None, span: Requirement, version: str) -> E
     return environment.replace(as_of=base.as_of, python=base.python, backends=base.backends)
 
 
+def with_source(
+    base: Environment, source: SourcePackage, extra: Sequence[Requirement] = ()
+) -> Environment:
+    """A package from source, in place of any release of it, and the other packages of `base`."""
+    if base.taken_as_is:
+        raise InputError(f"--env {base.argument} is taken as it is, so no commit can be put in it")
+    package = source.requirement.family
+    own = [one for one in base.parsed_requirements if one.family == package]
+    source = source.replace(extras=own[0].extras) if own else source
+    others = [one for one in base.parsed_requirements if one.family != package]
+    sources = [source, *(one for one in base.sources if one.requirement in others)]
+    environment = from_requirements([*others, *extra], sources).with_variables(base.variables)
+    if not base.names_releases:
+        # Resolved, not frozen: a commit may need a package that the file lacks.
+        name, terms = f"{source.column}+{base.name}", base.thawed().terms
+        environment = environment.replace(name=name, kind="requirements", terms=terms)
+    return environment.replace(as_of=base.as_of, python=base.python, backends=base.backends)
+
+
 def _name(span: Requirement, version: str, base: Environment) -> str:
     return f"{span.name}-{version}+{base.name}"
 
@@ -150,7 +176,8 @@ def on_one_python(cells: Sequence[Cell], catalog: Catalog) -> list[Cell]:
     order: dict[str, None] = {}
     for cell in cells:
         place = (cell.environment.name, cell.backend)
-        if place not in options and not cell.environment.python:
+        # Which Pythons a source allows is not known before it is built.
+        if place not in options and not (cell.environment.python or cell.environment.sources):
             with suppress(Unavailable):
                 pythons = make_recipe(
                     lock_inputs_of(cell, catalog.platform), catalog.releases

@@ -81,6 +81,8 @@ def read_notes(notes: str, frameworks: tuple[str, ...]) -> Seen:
                     type="ImportError", message="a file beside the script has its name"
                 )
                 failed.append(BrokenImport(module=name, error=error))
+            case ("hidden source", str(name)):
+                seen = seen.replace(hidden_source=name)
             case ("loaded", str(name), str(version)):
                 seen = seen.replace(loaded=seen.loaded | {name: version})
             case ("backend", str(backend)) if backend not in seen.backends:

@@ -125,6 +125,7 @@ def _variables(request: Request, layout: CellLayout) -> dict[str, str]:
         **layout.variables,
         **request.variables,
         "REPRO_MATRIX_FRAMEWORKS": " ".join(FRAMEWORK_MODULES),
+        "REPRO_MATRIX_BUILT": " ".join(request.lock.built_modules),
         "REPRO_MATRIX_WATCHED_CALLS": " ".join(calls_to_watch(request)),
     }
     project = f"{layout.root}/{installation.FOLDER}" if request.project else ""

@@ -98,7 +98,7 @@ class CandidateRunner:
             return judgement.verdict == "failed" and judgement.signature == signature != ""
         # A broad symptom also fits other failures, so the signature must match too, though the
         # sizes in its message may change.
-        alike = _without_numbers(judgement.signature) in ("", _without_numbers(signature))
+        alike = without_numbers(judgement.signature) in ("", without_numbers(signature))
         return judgement.verdict == "reproduced" and alike
 
     def _test_one(self, source: str) -> Reproducer | None:
@@ -135,5 +135,6 @@ def verdict_with_reason(judgement: Judgement) -> str:
     return judgement.verdict + (f" ({judgement.reason})" if judgement.reason else "")
 
 
-def _without_numbers(signature: str) -> str:
+def without_numbers(signature: str) -> str:
+    """A signature without the sizes in its message, which an edit of the script may change."""
     return re.sub(r"\d+", "0", signature)

@@ -10,6 +10,7 @@ from packaging.utils import canonicalize_name
 from harness.files import digest
 from harness.frameworks.packages import KNOWN_PACKAGES, SPELLINGS
 from harness.frameworks.variables import framework_variables
+from harness.spec.source_packages import without_logins
 
 # Stands for a variable's value that may be a secret, wherever a command is stored or shown.
 HIDDEN_VALUE = "..."
@@ -101,7 +102,7 @@ def without_secrets(text: str) -> str:
             return word[0]
         return word[0].replace(f"={word['value']}", f"={shown_value(word['name'], word['value'])}")
 
-    return _ASSIGNMENT.sub(hide, text)
+    return _ASSIGNMENT.sub(hide, without_logins(text))
 
 
 def assignment_words(variables: Mapping[str, str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -29,6 +29,7 @@ from harness.spec.requirements import (
     parse_requirement,
     parse_requirements,
 )
+from harness.spec.source_packages import SourcePackage, split_sources, without_logins
 from harness.value import Value
 
 # Not every .yaml or .toml: ruamel.yaml is a package.
@@ -73,6 +74,11 @@ class Environment(Value):
     sweep: tuple[str, ...] | None = None
     # What its file says besides the requirements. None if there is nothing.
     terms: Terms | None = None
+    # The packages that are built from source. `requirements` has the bare name of each.
+    sources: tuple[SourcePackage, ...] = ()
+    # Whether a stranger may have chosen its packages, as the author of a pull request does. None
+    # of their code may then run outside a cell, so only wheels are installed.
+    untrusted: bool = False
 
     @property
     def parsed_requirements(self) -> list[Requirement]:
@@ -105,7 +111,7 @@ class Environment(Value):
     @property
     def argument_is_requirements(self) -> bool:
         """Whether its argument is its requirements, and not a name or a path."""
-        words = [*self.requirements, *assignment_words(self.variables)]
+        words = [*_as_typed(self.requirements, self.sources), *assignment_words(self.variables)]
         return self.argument == " ".join(words) and self.argument != self.name
 
     @property
@@ -121,6 +127,19 @@ class Environment(Value):
             argument=" ".join([self.argument, *assignment_words(variables)]),
             variables={**self.variables, **variables},
             backends=(backend,) if backend in BACKENDS else self.backends,
+        )
+
+    def with_sources(self, sources: Sequence[SourcePackage]) -> "Environment":
+        """A copy in which these packages come from source. Its name stays."""
+        families = {source.requirement.family for source in sources}
+        others = (str(one) for one in self.parsed_requirements if one.family not in families)
+        requirements = (*(str(source.requirement) for source in sources), *others)
+        words = [*_as_typed(requirements, sources), *assignment_words(self.variables)]
+        return self.replace(
+            argument=" ".join(words),
+            requirements=requirements,
+            sources=tuple(sources),
+            untrusted=True,
         )
 
     def thawed(self) -> "Environment":
@@ -144,28 +163,53 @@ class Environment(Value):
         return self.replace(name=name, as_of=as_of or self.as_of, python=python or self.python)
 
 
-def from_requirements(requirements: list[Requirement]) -> Environment:
-    """An environment of these releases, named after them."""
+def from_requirements(
+    requirements: list[Requirement], sources: Sequence[SourcePackage] = ()
+) -> Environment:
+    """An environment of these releases and sources, named after them. Raises ValueError."""
+    built = {source.requirement: source for source in sources}
+    families = [source.requirement.family for source in sources]
+    for one in (*requirements, *built):
+        if families.count(one.family) > (one in built):
+            raise ValueError(f"{one.family} is named twice, and comes from source: keep one")
+    requirements = [*(one for one in built if one not in requirements), *requirements]
     check_no_overlap(requirements)
     texts = tuple(map(str, requirements))
-    name = "+".join(text.replace("==", "-") for text in texts)
-    return Environment(name=name, argument=" ".join(texts), requirements=texts)
+    parts = (built[r].column if r in built else str(r).replace("==", "-") for r in requirements)
+    return Environment(
+        name="+".join(parts),
+        argument=" ".join(_as_typed(texts, sources)),
+        requirements=texts,
+        sources=tuple(sources),
+        untrusted=bool(sources),
+    )
+
+
+def _as_typed(requirements: Sequence[str], sources: Sequence[SourcePackage]) -> list[str]:
+    """The requirements, with each source's place beside its name."""
+    places = {str(source.requirement): str(source) for source in sources}
+    return [places.get(text, text) for text in requirements]
 
 
 def from_argument(text: str) -> Environment:
-    """`--env` with requirements, the path of a freeze, lock or interpreter, or image:NAME."""
+    """`--env` with requirements and sources, the path of a file or interpreter, or image:NAME."""
     if text.startswith("image:"):
         return from_image(text)
     path = Path(os.path.expanduser(text))
     if os.path.isfile(path) or os.path.isfile(path / "bin" / "python"):
         return from_path(path)
-    if "://" not in text and ("/" in text or _FILE_NAME.fullmatch(text)):
-        raise InputError(f"--env {text}: no such file or environment")
+    is_checkout = any(os.path.isfile(path / name) for name in ("pyproject.toml", "setup.py"))
+    if text.startswith("git+") or (is_checkout and re.search(r"/|^\.", text)):
+        place = without_logins(text)
+        raise InputError(f"--env {place}: name the package too, as in 'NAME @ {place}'")
     try:
-        requirements = parse_requirements(text)
-        if not requirements:
+        rest, sources = split_sources(text)
+        if "://" not in rest and ("/" in rest or _FILE_NAME.fullmatch(rest)):
+            raise InputError(f"--env {rest}: no such file or environment")
+        requirements = parse_requirements(rest)
+        if not (requirements or sources):
             raise ValueError("give requirements, such as keras==3.6.0")
-        return from_requirements(requirements)
+        return from_requirements(requirements, sources)
     except ValueError as error:
         raise InputError(f"--env: {error}") from None
 

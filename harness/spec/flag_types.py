@@ -18,6 +18,7 @@ from harness.spec.assignments import (
 )
 from harness.spec.inputs import Text
 from harness.spec.repro import Word
+from harness.spec.source_packages import without_logins
 from harness.text import percent
 
 # Docker's names for platforms, and ours.
@@ -78,6 +79,16 @@ def _check_run_id(text: str) -> str:
     return text
 
 
+def _parse_repository(text: str) -> str:
+    if not text.strip():
+        raise ValueError("name a clone's folder, or a URL")
+    return text.removeprefix("git+")
+
+
+def _spell_repository(text: str) -> str:
+    return abbreviate_home(without_logins(text))
+
+
 def _parse_variables(value: Any) -> dict[str, object]:
     """From a mapping, or from `NAME=VALUE` texts."""
     if isinstance(value, Mapping):
@@ -119,5 +130,9 @@ Variables = Annotated[
 ]
 # What `--env` takes, which may set variables too.
 EnvironmentText = Annotated[Text, PlainSerializer(without_secrets, str)]
+# What `--repo` takes.
+RepositoryText = Annotated[
+    Text, AfterValidator(_parse_repository), PlainSerializer(_spell_repository, str)
+]
 
 RunId = Annotated[str, AfterValidator(_check_run_id)]

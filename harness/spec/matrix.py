@@ -14,10 +14,17 @@ from harness.spec.environment import (
     Environment,
     Python,
     from_interpreter,
+    from_requirements,
     from_requirements_file,
 )
 from harness.spec.repro import Variables
-from harness.spec.requirements import RequirementTexts, check_no_overlap, parse_requirement
+from harness.spec.requirements import (
+    check_no_overlap,
+    normalised,
+    parse_requirement,
+    parse_requirements,
+)
+from harness.spec.source_packages import split_sources
 from harness.spec.user_files import read_text
 from harness.spec.validation import (
     Backend,
@@ -48,7 +55,7 @@ def matching(patterns: tuple[str, ...], name: str) -> bool:
 class _Entry(UserTable):
     """One item under `environments`."""
 
-    packages: RequirementTexts = ()
+    packages: tuple[str, ...] = ()
     requirements: str = ""
     lock: str = ""
     interpreter: str = ""
@@ -65,11 +72,16 @@ class _Entry(UserTable):
 
     @field_validator("packages", mode="before")
     @classmethod
-    def _no_variables(cls, value: Any) -> Any:
+    def _read_packages(cls, value: Any) -> Any:
         texts = (item for item in one_or_many(value) if isinstance(item, str))
         for name in variable_names(" ".join(texts)):
             raise ValueError(f"{name} is a variable, not a package: put it under the key `env`")
-        return value
+        # One that names a source is read later, when the folder that its path starts at is known.
+        return [
+            text
+            for item in one_or_many(value)
+            for text in ([item] if isinstance(item, str) and "@" in item else normalised([item]))
+        ]
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -77,12 +89,14 @@ class _Entry(UserTable):
             raise ValueError(f"give exactly one of: {', '.join(_SOURCES)}")
         if (self.interpreter or self.image) and (self.python or self.as_of):
             raise ValueError("an interpreter or image is taken as it is: it has no python or as-of")
-        check_no_overlap([parse_requirement(text) for text in self.packages])
+        check_no_overlap([parse_requirement(text) for text in self.packages if "@" not in text])
         return self
 
     def environment(self, name: str, folder: Path) -> Environment:
         found = Environment(name=name, argument=name, requirements=self.packages)
-        if self.image:
+        if any("@" in text for text in self.packages):
+            found = self._with_sources(folder)
+        elif self.image:
             found = found.replace(kind="image", location=self.image)
         elif self.interpreter:
             found = from_interpreter(folder / Path(self.interpreter).expanduser())
@@ -102,6 +116,14 @@ class _Entry(UserTable):
             as_of=self.as_of or found.as_of,
             python=self.python or found.python,
         )
+
+    def _with_sources(self, folder: Path) -> Environment:
+        try:
+            parts = [split_sources(text, folder) for text in self.packages]
+            requirements = [one for rest, _ in parts for one in parse_requirements(rest)]
+            return from_requirements(requirements, [one for _, some in parts for one in some])
+        except ValueError as error:
+            raise InputError(str(error)) from None
 
 
 class Filter(UserTable):

@@ -99,6 +99,11 @@ class Overrides(Inputs):
             compare=compared.compare if compared.compare != declared.compare else (),
         )
 
+    @property
+    def reference_environment(self) -> str | None:
+        """The environment among the words of --reference, if there is one."""
+        return _parse_reference(self.reference).environment if self.reference else None
+
     def apply(self, repro: Repro) -> Repro:
         """The repro with these settings in each of its variants."""
         changes = self._changes()

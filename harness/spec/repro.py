@@ -277,6 +277,8 @@ class Repro(Value):
     left_behind: str = ""
     suite: Suite | None = None
     project: Project | None = None
+    # If it lies in a checkout: the modules there that it gets from its environment instead.
+    installed: tuple[str, ...] = ()
     # From --slower: the share by which it may be slower than on its reference.
     slower: float | None = None
     # The script and its neighbours, by relative path. They may be private, so are never stored.

@@ -87,7 +87,7 @@ def parse_requirement(text: str) -> Requirement:
     if parsed.url:
         raise ValueError(
             f"{parsed.name} comes from a URL or a path, which cannot be locked. "
-            "Name a version, and offer its wheel through find-links"
+            "Name a version, or give --env its folder or its git repository"
         )
     name = canonicalize_name(parsed.name)
     if not re.search("[a-z]", name.removeprefix("v")):
@@ -145,14 +145,15 @@ def parse_range(text: str) -> Requirement:
     return requirements[0]
 
 
-def _normalised(value: Any) -> Any:
+def normalised(value: Any) -> list[str]:
+    """The requirements in a text or a list of them, each in its normal spelling."""
     items = value if isinstance(value, list | tuple) else [value]
     if not all(isinstance(item, str) for item in items):
         raise ValueError("expected requirements, such as keras==3.6.0")
     return [str(requirement) for item in items for requirement in parse_requirements(item)]
 
 
-RequirementTexts = Annotated[tuple[str, ...], BeforeValidator(_normalised)]
+RequirementTexts = Annotated[tuple[str, ...], BeforeValidator(normalised)]
 
 
 def satisfied(texts: Iterable[str], packages: Mapping[str, str]) -> bool:

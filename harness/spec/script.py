@@ -28,11 +28,13 @@ def load_repro(
     *,
     beside: Sequence[str] = (),
     neighbours: Neighbours | None = None,
+    installed: tuple[str, ...] = (),
 ) -> Repro:
     """The repro in a script. Raises InputError if the script or its header cannot be used.
 
     `shown_as` is how commands in a report name the script. `beside` names files to take along if
-    they are there. `neighbours` stands in for those that would be gathered.
+    they are there. `neighbours` stands in for those that would be gathered. The modules in
+    `installed` come from its environment, even if they lie beside it.
     """
     data = read_bytes(path)
     source = _decode(data, path)
@@ -44,10 +46,16 @@ def load_repro(
     tree = parse_what_can_be(source)
     nodes = nodes_of(tree)
     words = [*_header_words(variants.values()), *beside]
-    neighbours = neighbours or gather(path, nodes, words, table.files, MAX_NEIGHBOUR_BYTES)
+    neighbours = neighbours or gather(
+        path, nodes, words, table.files, MAX_NEIGHBOUR_BYTES, installed
+    )
     imports, declared = neighbours.imports, header.dependencies
     # A helper in a folder may be imported through `sys.path`.
-    known = {*PACKAGE_OF_IMPORT, *(Path(n).stem for n in neighbours.files if n.endswith(".py"))}
+    known = {
+        *PACKAGE_OF_IMPORT,
+        *installed,
+        *(Path(n).stem for n in neighbours.files if n.endswith(".py")),
+    }
     repro = Repro(
         name=path.stem,
         filename=path.name,
@@ -68,6 +76,7 @@ def load_repro(
         variants=variants,
         claims=table.claims,
         units=table.units,
+        installed=installed,
         left_behind=in_words(neighbours.left_behind, neighbours.unnamed),
     )
     # Validation would turn an `Executable` into plain bytes.

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from typing import Literal
 
 from harness.value import Value
 
@@ -66,8 +67,44 @@ class OtherFailure(Value):
     tests: tuple[str, ...] = ()
 
 
+class Candidate(Value):
+    """A commit that may have made a change."""
+
+    hash: str
+    title: str
+
+
+class FoundCommit(Value):
+    """The commit that made a change, or else how far a search for it got."""
+
+    # Whole. None if untestable commits leave several candidates, or if nightlies were searched.
+    hash: str | None = None
+    title: str = ""
+    pull_request: int | None = None
+    # To the commit or, if there is no one commit, to a list of them. Empty if no page is known.
+    link: str = ""
+    # Every commit that may be the one, newest first. If there are several, some of their titles.
+    candidates: tuple[str, ...] = ()
+    titles: tuple[Candidate, ...] = ()
+    # Those that differ from its first parent.
+    files: tuple[str, ...] = ()
+    day: str | None = None
+    is_merge: bool = False
+    # The cells that confirmed it, before and after, and the dependencies that both had.
+    cells: tuple[str, ...] = ()
+    attempts: tuple[int, ...] = ()
+    as_of: str | None = None
+    python: str | None = None
+    # The commits that the search tried and could not use, abbreviated, each with the reason.
+    untestable: dict[str, str] = {}
+    # If it is only on a release's branch: the commit that made the same change on the default one.
+    on_default_branch: "FoundCommit | None" = None
+    # For a package that is not built from source: the commits that two nightlies name.
+    between: tuple[str, ...] = ()
+
+
 class Change(Value):
-    """Two neighbouring releases that behave differently."""
+    """Two neighbouring releases, or commits, that behave differently."""
 
     package: str
     before: str
@@ -97,6 +134,9 @@ class Change(Value):
     # change, or else before it.
     tests: tuple[str, ...] = ()
     reason: str = ""
+    commit: FoundCommit | None = None
+    # Whether `before` and `after` name commits, and no releases.
+    of_commits: bool = False
 
     @property
     def blamed(self) -> tuple[str, ...]:
@@ -104,8 +144,33 @@ class Change(Value):
         return tuple(swap.package for swap in self.blame.swaps) if self.blame else ()
 
 
+class VerifiedSide(Value):
+    """The base or the change of a verification."""
+
+    commit: str
+    title: str
+    # What it did about the bug, and in words, such as `clean (5 runs)`.
+    showing: Literal["bug", "right", "other", "untested"]
+    result: str
+    cells: tuple[str, ...]
+
+
+class Verified(Value):
+    """What `verify` found."""
+
+    status: str
+    reason: str
+    # Such as `Keras pull request 23328`.
+    subject: str
+    base: VerifiedSide
+    change: VerifiedSide
+    # The first of the tests that go wrong on a side: an id, and the two verdicts.
+    tests: tuple[tuple[str, str, str], ...] = ()
+    notes: tuple[str, ...] = ()
+
+
 class Answer(Value):
-    """All that one bisect found, and what it could not cover."""
+    """All that one bisect or verification found, and what it could not cover."""
 
     repro: str
     # What was searched, in words: "keras>=3.4 on jax".
@@ -124,6 +189,7 @@ class Answer(Value):
     # under which a report shows the answer.
     suite: str = ""
     files: tuple[str, ...] = ()
+    verified: Verified | None = None
 
     @property
     def search(self) -> frozenset[str]:

@@ -55,7 +55,7 @@ def _compared(before: Result, after: Result, other: Result | None) -> OutputChan
 
 def _sample(result: Result) -> Sample:
     runs = filter(None, map(_printed_in, result.attempts[:MOST_READ]))
-    return Sample(list(runs), result.packages | {"python": result.python or ""})
+    return Sample(list(runs), result.versions | {"python": result.python or ""})
 
 
 # An attempt's folder never changes.

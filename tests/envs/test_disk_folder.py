@@ -96,7 +96,7 @@ def test_a_disk_too_full_for_the_ledger_can_be_pruned(cache, monkeypatch):
     def refuse(*arguments, **options):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(Path, "write_text", refuse)
+    monkeypatch.setattr(Path, "write_bytes", refuse)
     prune(cap_on(cache))
 
     assert not half_built.exists()

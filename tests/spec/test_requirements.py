@@ -27,7 +27,7 @@ def test_requirements_are_read_as_people_type_them(typed, meant):
     [
         ("keras 3.6.0", "keras==3.6.0"),
         ("keras==three", "is not a requirement"),
-        ("keras @ https://me:secret@example.invalid/k.whl", "find-links"),
+        ("keras @ https://me:secret@example.invalid/k.whl", "its git repository"),
         ("https://me:secret@example.invalid/k.whl", "is not a requirement"),
     ],
 )

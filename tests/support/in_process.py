@@ -8,12 +8,17 @@ from harness.engine.options import Options
 from harness.engine.progress import Listener
 
 
-@contextmanager
-def session_of(project, monkeypatch, listener=None, **options):
+def take_variables(project, monkeypatch):
+    """Give this process the variables that the project's commands have."""
     for name in os.environ.keys() - project.environ.keys():
         monkeypatch.delenv(name)
     for name, value in project.environ.items():
         monkeypatch.setenv(name, value)
+
+
+@contextmanager
+def session_of(project, monkeypatch, listener=None, **options):
+    take_variables(project, monkeypatch)
     options = Options(**{"out": project.path / "reports", "jobs": 2} | options)
     with open_session(options, listener or Listener()) as session:
         yield session

@@ -1,7 +1,8 @@
 """Starts the command as a fork of a process that has made its imports already.
 
 Imports take over half of a small run, and the suite makes about a thousand runs. The command is
-still a process of its own, and exits as Python does. `Project.start` gives a new Python instead.
+still a process of its own, which waits for its threads and runs its exit handlers as Python does.
+`Project.start` gives a new Python instead.
 """
 
 import atexit
@@ -14,6 +15,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from functools import cache
 from pathlib import Path
 
@@ -26,6 +28,7 @@ _IMPORTED_AHEAD = (
     "harness.cli.output.run",
     "harness.engine.confirm",
     "harness.envs.index",
+    "harness.envs.locker",
     "harness.envs.pylock",
     "harness.report.formats.junit",
     "harness.report.formats.markdown",
@@ -120,7 +123,21 @@ def _become_the_command(args, cwd, variables, logs, timeout):
     os.environ.update(variables)
     sys.path.insert(0, cwd)
     sys.argv[1:] = args
-    runpy.run_module("harness", run_name="__main__", alter_sys=True)
+    try:
+        runpy.run_module("harness", run_name="__main__", alter_sys=True)
+    except SystemExit as ending:
+        if isinstance(ending.code, int | None):
+            _exit(ending.code or 0)
+        raise
+
+
+def _exit(status):
+    """Exit as Python does, but free no module: a fork would have to copy all their pages."""
+    threading._shutdown()
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
 
 
 if __name__ == "__main__":

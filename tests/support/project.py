@@ -4,7 +4,12 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import textwrap
+from functools import cache
+from pathlib import Path
+
+from uv import find_uv_bin
 
 from support.launcher import can_fork, run_forked, start_server
 
@@ -13,6 +18,17 @@ PATIENCE_SECONDS = 300
 
 _LEFT_OUT = ("UV_", "PIP_", "REPRO_MATRIX_", "GITHUB_", "PYTHONDONTWRITEBYTECODE", "FORCE_COLOR")
 _KEPT = ("UV_PYTHON_INSTALL_DIR",)
+
+
+@cache
+def _uv_notes_on_python():
+    """The files in which uv caches what it has asked our base Python about itself."""
+    python = os.path.realpath(sys._base_executable)
+    with tempfile.TemporaryDirectory() as folder:
+        command = [find_uv_bin(), "python", "find", "--no-config", "--cache-dir", folder, python]
+        subprocess.run(command, env={}, cwd="/", check=True, capture_output=True)
+        notes = (path for path in Path(folder).glob("interpreter-*/**/*") if path.is_file())
+        return {path.relative_to(folder): path.read_bytes() for path in notes}
 
 
 class Project:
@@ -33,6 +49,9 @@ class Project:
             "UV_NO_CONFIG": "1",
             "PIP_CONFIG_FILE": os.devnull,
         }
+        # Asking takes uv longer than resolving does. The cache still starts with no page or wheel.
+        for name, data in _uv_notes_on_python().items():
+            self.write(self.uv_cache / "repro-matrix" / name, data)
         self._started = []
         # Started now, so that a test which counts its child processes does not find a new one.
         start_server()

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from harness.envs.bytecode import drop_unused
-from harness.envs.cache import DOWNLOADS, READY, Cache, parse_ready
+from harness.envs.cache import DOWNLOADS, READY, SOURCES, Cache, parse_ready
 from harness.envs.disk.inventory import Entry, Inventory, Share
 from harness.envs.disk.wheels import drop_unlinked, leftovers, unpacked_wheels
 from harness.envs.lock import Lock
@@ -44,10 +44,10 @@ class FolderStorage:
         for entry, folder in self._environments():
             entries.append(entry)
             tally.add_entry(folder, entry.name)
-        if downloads := self._downloads():
-            entries.append(Entry(name=DOWNLOADS, kind="downloads"))
-            for folder in downloads:
-                tally.add_entry(folder, DOWNLOADS)
+        for name, folders in self._shared_folders().items():
+            entries += [Entry(name=name, kind="downloads")] if folders else []
+            for folder in folders:
+                tally.add_entry(folder, name)
         wheels = list(unpacked_wheels(self._wheel_cache))
         staying = [wheel for wheel in wheels if wheel.stays_for(incoming)]
         unused = fixed = 0
@@ -76,9 +76,10 @@ class FolderStorage:
             # First, so that a kill leaves it half built and not half ready.
             (folder / READY).unlink(missing_ok=True)
             remove_tree(folder)
-        for folder in self._downloads() if DOWNLOADS in names else ():
-            # A script would fail on half a data set, and that would be its verdict.
-            remove_whole(folder, folder.with_name(_TRASH))
+        for name, folders in self._shared_folders().items():
+            for folder in folders if name in names else ():
+                # A script would fail on half a data set, and that would be its verdict.
+                remove_whole(folder, folder.with_name(_TRASH))
         for pool in self._bytecode():
             drop_unused(pool)
         drop_unlinked(self._wheel_cache, incoming, self._stopped)
@@ -93,10 +94,14 @@ class FolderStorage:
             else:
                 yield Entry(name=name, kind="half built"), folder
 
-    def _downloads(self) -> list[Path]:
-        """The folders in which cells have kept data sets or kernels."""
-        folders = (self._cache / DOWNLOADS / name for name in _DOWNLOADED)
-        return [one for one in folders if _is_real_folder(one) and any(walk_files(one))]
+    def _shared_folders(self) -> dict[str, list[Path]]:
+        """By entry: the folders of cells' data sets and kernels, and those of sources."""
+        inner = {DOWNLOADS: _DOWNLOADED, SOURCES: (_TRASH, "git", "wheels")}
+        folders = {name: [self._cache / name / one for one in inner[name]] for name in inner}
+        return {
+            name: [one for one in some if _is_real_folder(one) and any(walk_files(one))]
+            for name, some in folders.items()
+        }
 
     def _bytecode(self) -> list[Path]:
         return list(filter(_is_real_folder, (self._cache / "bytecode").glob("cpython-*")))

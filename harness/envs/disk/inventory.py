@@ -9,7 +9,7 @@ from harness.value import Value
 
 
 class Entry(Value):
-    """Something that is dropped whole: an environment, or the downloads that cells share."""
+    """Something that is dropped whole: an environment, cells' downloads, or the sources."""
 
     # Unique among all storages, since it also names the entry's guards.
     name: str

@@ -93,6 +93,8 @@ def _quotation(before: str, message: str) -> str | None:
         return message.partition(fence[1])[0]
     for mark in (m for m in '`"' if before.count(m) % 2 and m in message):
         # The message may have names in the same marks, and each of those opens after a space.
-        closed = re.match(rf"((?:[^{mark}]|(?<=[\s(=]){mark}[^{mark}]*+{mark})*+){mark}", message)
+        # Not `(...)*+`, which the Python 3.11.2 of Debian 12 matches wrongly.
+        inside = rf"(?>(?:[^{mark}]|(?<=[\s(=]){mark}[^{mark}]*+{mark})*)"
+        closed = re.match(f"({inside}){mark}", message)
         return closed[1] if closed else message.rpartition(mark)[0]
     return None

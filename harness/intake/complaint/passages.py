@@ -42,9 +42,9 @@ _TAGS = re.compile(r"(?i)<summary>[^<]{0,200}</summary>|</?details>")
 _VERDICT = re.compile(r"(?i)(?:\w{1,12} ){0,3}(?:works|worked|ok|fine|passes|fails?)\b[^:]{0,30}")
 _DESCRIBES = re.compile(r"(?i)behaviou?r|descri|summary|what happened")
 _PROMPT = re.compile(r"\s*(?:>>>|\.\.\.(?= \S)|In \[\d*\]:|\$ )")
-_COMMENT = re.compile(r"""(?:[^#'"]|'[^']*+'|"[^"]*+")*+#+ ?(.*)""")
+_COMMENT = re.compile(r"""(?>(?:[^#'"]|'[^']*+'|"[^"]*+")*)#+ ?(.*)""")
 # People paste a script's output below it, as a string.
-_PASTED_AT_THE_END = re.compile(r"""(?m)^('{3}|"{3})((?:(?!\1)[\s\S])++)\1\s*+\Z""")
+_PASTED_AT_THE_END = re.compile(r"""(?m)^('{3}|"{3})((?>(?:(?!\1)[\s\S])+))\1\s*+\Z""")
 _SHOWS = re.compile(r"\s*(?:print\b|assert\b|[\w.]+(?:\(|\[|\s*#))")
 _RIGHT = re.compile(
     r"(?i)(?<!than )(?<!not )(?<!n't )\b(?:expect(?:ed|s|ing)?|should|correct(?:ly)?|desired|ok"

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 _FENCE = re.compile(r"`{3,}|^~{3,5}(?=\w*$)|<pre\b[^<>]*+>(?:<code\b[^<>]*+>)?|(?:</code>)?</pre>")
 _LANGUAGE = re.compile(r" ?([\w+#-]{1,20}+)(?:\s*+$|(?<=python) +)")
 _TAG = r"</?(?:details|p|br|code|div|b|em)(?: open| ?/)?>"
-_TAGS = re.compile(rf"(?i)^(?:\s*+(?:{_TAG}|</?summary>))++|(?:{_TAG}|</summary>){{1,4}}$")
+_TAGS = re.compile(rf"(?i)^(?>(?:\s*+(?:{_TAG}|</?summary>))+)|(?:{_TAG}|</summary>){{1,4}}$")
 _QUOTE = re.compile(r" {0,3}>(?!>>) ?")
 _TICKED = re.compile(r"(\s*+)`{0,2}([^`]*+)`{0,2}")
 _ENTITY = re.compile(r"&(?:lt|gt|amp|quot|apos|nbsp|#39|#x27|#34);")

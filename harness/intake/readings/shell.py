@@ -14,7 +14,7 @@ _COMMAND = re.compile(
     r"(?:uv run |\S{0,80}/)?(?:python[\d.]*+|cat)(?= )"
 )
 _PROGRAM = re.compile(r"(?: -[A-Za-bd-z])*+ -c ++(?=['\"])")
-_QUOTED = re.compile(r"""(?s)(?:'[^']*+'|"(?:[^"\\]|\\.)*+"|\\')++""")
+_QUOTED = re.compile(r"""(?s)(?>(?:'[^']*+'|"(?>(?:[^"\\]|\\.)*)"|\\')+)""")
 _HERE = re.compile(r"<<-? ?['\"]?(\w+)")
 # A command or a setting, which may parse as Python.
 SHELL_LINE = re.compile(

@@ -27,7 +27,7 @@ from harness.intake.statements import (
 Kind = Literal["code", "blank", "typo", "gap", "text", "error", "session", "program"]
 
 _GAP = re.compile(r"\s*+[\[(<]?(?:\.{2,}|…)[\])>]?(?: *+#.*)?")
-_TIMED = re.compile(r"( *+)%timeit(?: -[nr] ?\d+)*+ (.+)")
+_TIMED = re.compile(r"( *+)%timeit(?>(?: -[nr] ?\d+)*) (.+)")
 _LABEL = re.compile(r"\s*+\w+ ?: ")
 _DIFF = re.compile(r"@@ -\d|diff --git |\+\+\+ b/")
 

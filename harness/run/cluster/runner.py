@@ -14,8 +14,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
 
+from harness.envs.cache import Cache
 from harness.envs.lock import Lock
 from harness.envs.platforms import host_platform
+from harness.envs.sources.wheelhouse import Wheelhouse
 from harness.errors import Unavailable
 from harness.run.cluster import worker as remote
 from harness.run.cluster.connection import CONNECT_SECONDS, brief_error, connect
@@ -206,9 +208,10 @@ class ClusterRunner:
 
         The task is tied to the worker, so Dask starts no second copy.
         """
+        wheels = Wheelhouse.of(Cache.of_user()).wheels_of(request.lock)
         try:
             future = self._client.submit(
-                partial(remote.run, self._id, request),
+                partial(remote.run, self._id, request, wheels),
                 key=f"cell-{uuid.uuid4().hex}",
                 pure=False,
                 workers=[worker.address],

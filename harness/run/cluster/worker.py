@@ -12,6 +12,7 @@ from pathlib import Path
 from harness.envs.cache import Cache
 from harness.envs.pythons import Pythons
 from harness.envs.settings import read_settings
+from harness.envs.sources.wheelhouse import Wheelhouse, Wheels
 from harness.envs.uv import Uv
 from harness.errors import InputError, Unavailable
 from harness.files import digest
@@ -108,9 +109,10 @@ async def end(client: str) -> None:
     await asyncio.to_thread(_end, client)
 
 
-def run(client: str, request: Request) -> Observation | Unavailable | None:
+def run(client: str, request: Request, wheels: Wheels) -> Observation | Unavailable | None:
     """Run one cell as a Dask task, and return its observation or the reason that it has none.
 
+    `wheels` are those of its lock that the client built from source.
     Returns None if the worker is closing, as when its batch job ends, which is no result.
     """
     worker = import_module("distributed").get_worker()
@@ -120,15 +122,16 @@ def run(client: str, request: Request) -> Observation | Unavailable | None:
         return worker.status.name in ("closing", "closed", "failed")
 
     # Dask cannot end a thread. It only marks the task, also when its client is killed.
-    answer = _observe(client, request, lambda: closing() or task.state == "cancelled")
+    answer = _observe(client, request, wheels, lambda: closing() or task.state == "cancelled")
     return None if closing() else answer
 
 
 def _observe(
-    client: str, request: Request, unwanted: Callable[[], bool]
+    client: str, request: Request, wheels: Wheels, unwanted: Callable[[], bool]
 ) -> Observation | Unavailable:
     try:
         with _runner_of(client) as own, _overlaps.join() as crowded, ThreadPoolExecutor(1) as pool:
+            Wheelhouse.of(own.cache).receive(wheels)
             cell = pool.submit(own.runner.run, request)
             while wait([cell], timeout=0.1).not_done:
                 if unwanted():

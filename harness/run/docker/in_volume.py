@@ -12,6 +12,7 @@ from harness.envs.disk.folder import FolderStorage
 from harness.envs.lock import Lock
 from harness.envs.pythons import Pythons
 from harness.envs.settings import IndexSettings
+from harness.envs.sources.wheelhouse import Wheelhouse
 from harness.envs.uv import Uv
 from harness.errors import Unavailable
 
@@ -36,7 +37,11 @@ def _build(job: dict[str, Any]) -> str:
     os.environ.update(job["variables"])
     os.environ["UV_PYTHON_INSTALL_DIR"] = f"{VOLUME}/uv-pythons"
     cache, uv = Cache(VOLUME), Uv(IndexSettings(**job["settings"]), _WHEELS)
-    builder = Builder(uv, Pythons(uv, cache / "pythons", lambda _: None), cache, None, shared=True)
+    # Not in the volume: once it is installed, a source's wheel is of no more use here.
+    wheelhouse = Wheelhouse(Path("/tmp/wheels"))
+    wheelhouse.receive(job["wheels"])
+    pythons = Pythons(uv, cache / "pythons", lambda _: None)
+    builder = Builder(uv, pythons, cache, None, shared=True, wheelhouse=wheelhouse)
     with builder.lend(Lock.model_validate_json(job["lock"])) as installed:
         return installed.model_dump_json()
 

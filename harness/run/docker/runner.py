@@ -12,6 +12,7 @@ from harness.envs.disk.folder import FolderStorage
 from harness.envs.disk.inventory import Storage
 from harness.envs.lock import Lock
 from harness.envs.once import Once
+from harness.envs.sources.wheelhouse import Wheelhouse
 from harness.envs.uv import Uv
 from harness.errors import Unavailable
 from harness.run.docker.as_is import describe_image
@@ -71,7 +72,8 @@ class DockerRunner:
 
         def open_volume() -> Volume:
             image = our_image(self._containers.client, name, self.platform)
-            return Volume(self._containers, image, self._uv.settings, self._cap)
+            wheelhouse = Wheelhouse.of(self._cache)
+            return Volume(self._containers, image, self._uv.settings, self._cap, wheelhouse)
 
         return self._volumes.get(name, open_volume)
 

@@ -14,6 +14,7 @@ from harness.envs.disk.folder import entry_name
 from harness.envs.disk.ledger import Build
 from harness.envs.lock import Lock
 from harness.envs.settings import IndexSettings
+from harness.envs.sources.wheelhouse import Wheelhouse
 from harness.files import digest
 from harness.run.docker.containers import OWNER_LABEL, Containers
 from harness.run.docker.engine import Image, engine_errors
@@ -27,8 +28,14 @@ class Volume:
     """The cache of one image: a Docker volume, and the containers that build environments in it."""
 
     def __init__(
-        self, containers: Containers, image: Image, settings: IndexSettings, cap: CacheCap
+        self,
+        containers: Containers,
+        image: Image,
+        settings: IndexSettings,
+        cap: CacheCap,
+        wheelhouse: Wheelhouse,
     ) -> None:
+        self._wheelhouse = wheelhouse
         self.image = image
         self._containers = containers
         self._settings = settings
@@ -68,6 +75,7 @@ class Volume:
         return self._cap.build(build, partial(self._install, lock), within_cap=within_cap)
 
     def _install(self, lock: Lock) -> Installed:
-        job = {"task": "build", "lock": lock.model_dump_json()}
+        wheels = self._wheelhouse.wheels_of(lock)
+        job = {"task": "build", "lock": lock.model_dump_json(), "wheels": wheels}
         answer = run_task(self._containers, self.image, self._name, job, self._settings)
         return Installed.model_validate_json(answer)

@@ -1,13 +1,15 @@
 """Builds the wheel of the project in the working folder, and writes down what is in it.
 
 It runs as a cell's script, since a build runs the project's own code. Its argument is JSON: the
-backend, its path, the requirements that are installed, and the file for the answer.
+backend, its path, the requirements that are installed, the file for the answer, and whether to
+hand back the wheel itself.
 """
 
 import hashlib
 import importlib
 import json
 import os
+import shutil
 import sys
 import tempfile
 import zipfile
@@ -58,14 +60,23 @@ def describe(path: str, before: "set[str]") -> "dict[str, dict[str, str]]":
     return {"texts": texts, "digests": digests, "made": made}
 
 
+def leave_only(wheel: str, folder: str) -> "dict[str, str]":
+    """Put the wheel in a folder in place of all else, since every new file there is sent back."""
+    for name in os.listdir(folder):
+        shutil.rmtree(os.path.join(folder, name), ignore_errors=True)
+    return {"wheel": os.path.basename(shutil.move(wheel, folder))}
+
+
 def main(task: "Any") -> None:
-    answer_file, before = os.path.abspath(task["answer"]), digests_here()
+    answer_file, work = os.path.abspath(task["answer"]), os.getcwd()
+    before = set() if task["whole"] else digests_here()
     backend = load_backend(task["backend"], task["path"])
     wanted = getattr(backend, "get_requires_for_build_wheel", list)()  # type: list[str]
     answer = {"lacks": [text for text in wanted if text not in task["installed"]]}  # type: Any
     if not answer["lacks"]:
         folder = tempfile.mkdtemp()
-        answer = describe(os.path.join(folder, backend.build_wheel(folder)), before)
+        wheel = os.path.join(folder, backend.build_wheel(folder))
+        answer = leave_only(wheel, work) if task["whole"] else describe(wheel, before)
     with open(answer_file, "w") as file:
         json.dump(answer, file)
 

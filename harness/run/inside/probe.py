@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 _FOLDER = os.path.dirname(os.path.abspath(__file__))
 _FRAMEWORKS = os.environ.pop("REPRO_MATRIX_FRAMEWORKS", "").split()
+# The top-level modules of the packages that were built from source.
+_BUILT = os.environ.pop("REPRO_MATRIX_BUILT", "").split()
 _WORK = os.path.join(os.path.dirname(_FOLDER), "work", "")
 _WATCHED_CALLS = os.environ.pop("REPRO_MATRIX_WATCHED_CALLS", "").split()
 # For a GPU cell: an expression that asks its framework, and the GPUs that it was given.
@@ -164,7 +166,10 @@ class _Finder:
 
     def find_spec(self, name, path=None, target=None):
         # type: (str, list[str] | None, object) -> object
-        if (path is not None and name not in _AFTER_IMPORT) or name in self._finding:
+        is_built = _starts_a_source(name)
+        if (
+            path is not None and name not in _AFTER_IMPORT and not is_built
+        ) or name in self._finding:
             return None
         self._finding.add(name)
         try:
@@ -172,6 +177,10 @@ class _Finder:
             spec = next(filter(None, (f.find_spec(name, path) for f in finders)), None)
         finally:
             self._finding.discard(name)
+        if is_built and spec and spec.has_location and _hides(name, spec.origin):
+            _note("hidden source", name)
+        if path is not None and name not in _AFTER_IMPORT:
+            return spec
         if spec is None:
             if name in _FRAMEWORKS and not _importing:
                 _note("missing", name)
@@ -181,9 +190,34 @@ class _Finder:
             is_framework = name in _FRAMEWORKS and _outside(spec.origin)
             if installed or is_framework or name in _AFTER_IMPORT:
                 spec.__class__ = _WatchedSpec
-            elif name in _FRAMEWORKS:
+            elif name in _FRAMEWORKS and not _is_forwarder(spec.origin):
                 _note("hidden", name)
         return spec
+
+
+def _starts_a_source(name):
+    # type: (str) -> bool
+    """Whether a module has a source's name, and lies in no package but a namespace."""
+    parent = sys.modules.get(name.rpartition(".")[0])
+    return name.partition(".")[0] in _BUILT and not getattr(parent, "__file__", None)
+
+
+def _hides(name, origin):
+    # type: (str, str | None) -> bool
+    """Whether one of the script's own files takes the place of an installed module."""
+    if _outside(origin) or _is_forwarder(origin):
+        return False
+    stems = [os.path.join(one, *name.split(".")) for one in sys.path if one.endswith("-packages")]
+    return any(os.path.exists(stem) or os.path.exists(stem + ".py") for stem in stems)
+
+
+def _is_forwarder(origin):
+    # type: (str | None) -> bool
+    """Whether a module's file is `forwarder.py`, which hides nothing."""
+    if not (origin and os.path.isfile(origin)):
+        return False
+    with _open(origin, "rb") as file:
+        return file.readline() == b"# repro-matrix: forwarder\n"
 
 
 def _outside(origin):

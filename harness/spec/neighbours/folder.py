@@ -1,7 +1,7 @@
 """A script's folder: which files a path or a pattern stands for, and which of them may come."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
@@ -30,10 +30,14 @@ def has_wildcard(text: str) -> bool:
 
 
 class Folder:
-    """All names are paths relative to `root`, which is absolute and has no link in it."""
+    """All names are paths relative to `root`, which is absolute and has no link in it.
 
-    def __init__(self, root: Path) -> None:
+    The top-level modules in `installed` stay behind, since a cell has them in its environment.
+    """
+
+    def __init__(self, root: Path, installed: Collection[str] = ()) -> None:
         self.root = root
+        self._installed = {name + suffix for name in installed for suffix in ("", ".py")}
         self._is_output = output_test(root)
         self._listings: dict[str, list[str]] = {}
         self._folder_reasons: dict[str, Reason | None] = {"": None}
@@ -95,6 +99,10 @@ class Folder:
 
     def _reason(self, name: str, *, in_module: bool = False) -> Reason | None:
         parent, _, last = name.rpartition("/")
+        module = name.removeprefix("src/")
+        is_code = module.endswith(".py") or module in self._installed
+        if is_code and module.partition("/")[0] in self._installed:
+            return Reason.TOOLS
         if self.is_folder(name):
             reason = self._folder_reason(name)
         else:

@@ -62,21 +62,22 @@ def gather(
     words: list[str],
     declared: Sequence[str],
     max_bytes: int,
+    installed: Sequence[str] = (),
 ) -> Neighbours:
     """The neighbours of a script. Raises InputError if those that it names pass `max_bytes`.
 
     `nodes` are those of its syntax tree. `words` are the arguments and variables that its header
-    gives it, and `declared` its `files`.
+    gives it, and `declared` its `files`. The modules in `installed` are left to the environment.
     """
-    return _Gathering(script, max_bytes).run(nodes, words, declared)
+    return _Gathering(script, max_bytes, installed).run(nodes, words, declared)
 
 
 class _Gathering:
     """Takes first what is named outright, so that a guess never uses up its room."""
 
-    def __init__(self, script: Path, max_bytes: int) -> None:
+    def __init__(self, script: Path, max_bytes: int, installed: Sequence[str]) -> None:
         self._script = script
-        self._folder = Folder(script.resolve().parent)
+        self._folder = Folder(script.resolve().parent, installed)
         self._bundle = Bundle(script, self._folder, max_bytes)
         self._compiled = [n for n in self._folder.names_in("") if n.endswith((".so", ".pyc"))]
         self._imports: dict[str, None] = {}

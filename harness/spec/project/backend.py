@@ -16,7 +16,7 @@ from packaging.utils import canonicalize_name
 from harness.files import digest
 from harness.spec.project.dependencies import url_sources
 from harness.spec.project.from_setup_cfg import read_sections
-from harness.spec.project.layout import from_package_dir, normal
+from harness.spec.project.layout import Tables, from_package_dir, normal, setting
 from harness.spec.project.metadata import Metadata
 from harness.spec.project.version_file import for_any_python
 from harness.spec.tree import Tree
@@ -25,6 +25,14 @@ from harness.value import Value
 # Where a package goes of which the build makes every file.
 _ALL_GENERATED = ".repro-matrix/generated"
 _EXTRA = re.compile(r'extra == "([^"]*)"')
+_DEFAULT_BACKEND = "setuptools.build_meta:__legacy__"
+_COMPILING_BACKENDS = ("maturin", "mesonpy", "scikit_build_core", "py_build_cmake", "sipbuild")
+_COMPILED_SOURCES = (".c", ".cc", ".cpp", ".cu", ".pyx", ".rs", ".f90")
+# With these, the tools that read a version from git do without it.
+_VERSION_VARIABLES = (
+    *("SETUPTOOLS_SCM_PRETEND_VERSION", "PDM_BUILD_SCM_VERSION", "PBR_VERSION"),
+    *("POETRY_DYNAMIC_VERSIONING_BYPASS", "UV_DYNAMIC_VERSIONING_BYPASS"),
+)
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,32 @@ class BuiltWheel(Value):
 
 # Raises Unavailable, with the backend's own words, if the wheel cannot be built.
 Builder = Callable[[BuildTask], BuiltWheel]
+
+
+def backend_of(tables: Tables) -> str:
+    """The build backend that the tables of a pyproject.toml name, or else the standard's."""
+    return setting(tables, "build-system", "build-backend") or _DEFAULT_BACKEND
+
+
+def compiles(tree: Tree, backend: str) -> bool:
+    """Whether a build is sure to compile extensions."""
+    has_sources = any(name.endswith(_COMPILED_SOURCES) for name in tree.files)
+    script = tree.files.get("setup.py", b"")
+    has_modules = has_sources and re.search(rb"ext_modules|rust_extensions|cffi_modules", script)
+    return bool(has_modules) or backend.startswith(_COMPILING_BACKENDS)
+
+
+def build_task(tree: Tree, tables: Tables, declared: Metadata, tag: str) -> BuildTask:
+    """The build of a tree. It has no .git, so a version that comes from git is taken from `tag`."""
+    version = re.search(r"\d+(\.\d+)*", tag)
+    return BuildTask(
+        tree=tree,
+        requires=tuple(tables.get("build-system", {}).get("requires", ["setuptools"])),
+        backend=backend_of(tables),
+        backend_path=tuple(setting(tables, "build-system", "backend-path") or ()),
+        variables=dict.fromkeys(_VERSION_VARIABLES, version[0] if version else "0"),
+        declared=declared,
+    )
 
 
 def from_core_metadata(text: str, rest: Metadata) -> Metadata:

@@ -67,8 +67,7 @@ def load_project(folder: Path, build: Builder | None = None) -> LoadedProject:
     if own := [m for one in project.distributions for m in one.modules if m in FRAMEWORK_MODULES]:
         raise InputError(
             f"--project: {folder} has a module {own[0]} of its own, which would hide every release "
-            "of it. To test a framework's checkout, install it in a virtual environment and pass "
-            "--env VENV/bin/python"
+            f"of it. To test a framework's checkout, pass --env '{metadata.name} @ {folder}'"
         )
     whole = Tree(
         root=tree.root,

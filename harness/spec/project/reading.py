@@ -9,7 +9,14 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from harness.errors import InputError, Unavailable
-from harness.spec.project.backend import Builder, BuildTask, from_core_metadata, from_wheel
+from harness.spec.project.backend import (
+    Builder,
+    backend_of,
+    build_task,
+    compiles,
+    from_core_metadata,
+    from_wheel,
+)
 from harness.spec.project.from_pyproject import PYPROJECT, from_pyproject, read_tables
 from harness.spec.project.from_requirements import with_listed_places, with_requirements_files
 from harness.spec.project.from_setup_cfg import from_setup_cfg, is_static, read_setup_cfg
@@ -24,20 +31,12 @@ _WAY_ON = (
     "Install the project in a virtual environment and pass --env VENV/bin/python, "
     "or offer its wheels through find-links and name it in --env; then drop --project"
 )
-_DEFAULT_BACKEND = "setuptools.build_meta:__legacy__"
-# The backends whose settings `layout.py` knows, and those that are there to compile.
+# The backends whose settings `layout.py` knows.
 _KNOWN_BACKENDS = ("setuptools", "hatchling", "flit_core", "flit", "poetry", "pdm", "uv_build")
-_COMPILING_BACKENDS = ("maturin", "mesonpy", "scikit_build_core", "py_build_cmake", "sipbuild")
-_COMPILED_SOURCES = (".c", ".cc", ".cpp", ".cu", ".pyx", ".rs", ".f90")
 # Keys at any depth of a backend's settings, with which a build makes or moves files.
 _BUILD_STEPS = {"hooks", "force-include", "cmdclass", "ext-modules", "custom-hook"}
 _READ_FIELDS = {"version", "dependencies", "optional-dependencies", "requires-python"}
 _READ_FIELDS |= {"entry-points", "scripts", "gui-scripts"}
-# With these, the tools that read a version from git do without it.
-_VERSION_VARIABLES = (
-    *("SETUPTOOLS_SCM_PRETEND_VERSION", "PDM_BUILD_SCM_VERSION", "PBR_VERSION"),
-    *("POETRY_DYNAMIC_VERSIONING_BYPASS", "UV_DYNAMIC_VERSIONING_BYPASS"),
-)
 
 
 def read_metadata(tree: Tree, build: Builder | None) -> Metadata:
@@ -61,11 +60,8 @@ def read_metadata(tree: Tree, build: Builder | None) -> Metadata:
 def _packaging(tree: Tree, build: Builder | None) -> Metadata:
     tables = read_tables(tree.root)
     declared, sections = from_pyproject(tables, tree), read_setup_cfg(tree)
-    backend = setting(tables, "build-system", "build-backend") or _DEFAULT_BACKEND
-    script = tree.files.get("setup.py", b"")
-    has_sources = any(name.endswith(_COMPILED_SOURCES) for name in tree.files)
-    compiles = has_sources and re.search(rb"ext_modules|rust_extensions|cffi_modules", script)
-    if compiles or backend.startswith(_COMPILING_BACKENDS):
+    backend, script = backend_of(tables), tree.files.get("setup.py", b"")
+    if compiles(tree, backend):
         raise _compiled(tree)
     # A `setup.py` that sets up no package may well be a script that prepares data.
     sets_up = bool(re.search(rb"setuptools|distutils|skbuild", script))
@@ -81,22 +77,13 @@ def _packaging(tree: Tree, build: Builder | None) -> Metadata:
             # An sdist has its version written down, and any file that was made from it.
             if unknown <= {"version"} and (sdist := _from_sdist(tree, declared)):
                 return replace(declared, version=sdist.version)
-    return _built(tree, tables, backend, declared, build)
+    return _built(tree, tables, declared, build)
 
 
-def _built(
-    tree: Tree, tables: Tables, backend: str, declared: Metadata, build: Builder | None
-) -> Metadata:
+def _built(tree: Tree, tables: Tables, declared: Metadata, build: Builder | None) -> Metadata:
     sdist = _from_sdist(tree, declared)
-    tagged = re.search(r"\d+(\.\d+)*", sdist.version if sdist else last_tag(tree.root))
-    task = BuildTask(
-        tree=tree,
-        requires=tuple(tables.get("build-system", {}).get("requires", ["setuptools"])),
-        backend=backend,
-        backend_path=tuple(setting(tables, "build-system", "backend-path") or ()),
-        variables=dict.fromkeys(_VERSION_VARIABLES, tagged[0] if tagged else "0"),
-        declared=with_listed_places(declared, tree),
-    )
+    tag = sdist.version if sdist else last_tag(tree.root)
+    task = build_task(tree, tables, with_listed_places(declared, tree), tag)
     try:
         if build is None:
             raise Unavailable("nothing is built for this command")

@@ -14,6 +14,7 @@ from harness.spec.project import LoadedProject, in_project
 from harness.spec.repro import Repro, Suite
 from harness.spec.requirements import parse_requirement
 from harness.spec.script import load_repro
+from harness.spec.suites.checkout import InstalledCode, needs_of_tests, without_installed
 from harness.spec.suites.finding import CONFTEST, root_of, tests_in
 from harness.spec.suites.imports import ImportFollower
 from harness.spec.suites.recognising import runs_itself
@@ -44,22 +45,31 @@ class Target(NamedTuple):
 class SuiteLoader:
     """Loads the files of tests of one command. Those in one project share its tree."""
 
-    def __init__(self, project: LoadedProject | None) -> None:
+    def __init__(
+        self, project: LoadedProject | None, installed: InstalledCode | None = None
+    ) -> None:
         self._project = project
-        self._read_tree = cache(read_tree)
+        self._installed = installed
+        self._read_tree = cache(self._tree_at)
+        # For each tree that is the checkout of an installed package, what it lists for its tests.
+        self._checkouts: dict[Tree, list[str]] = {}
         self._count_tests = cache(_count_files_of_tests)
         self._followers: dict[Tree, ImportFollower] = {}
 
     def load(self, target: Target, settings: PytestSettings) -> Repro:
         """Raises InputError if the file or the files that it needs cannot be used."""
         tree = self._tree_of(target.place, settings)
+        installed = self._installed.modules if self._installed else ()
         if tree:
             name = target.place.relative_to(tree.root).as_posix()
-            repro = load_repro(target.file, neighbours=self._imports(name, tree, settings))
+            neighbours = self._imports(name, tree, settings)
+            repro = load_repro(target.file, neighbours=neighbours, installed=installed)
             repro = repro.replace(file_path=str(target.place))
+            if tree in self._checkouts and not repro.has_header:
+                repro = _with_dependencies(repro, self._checkouts[tree])
         else:
             name = target.file.name
-            repro = load_repro(target.file, beside=(CONFTEST, "pytest.ini"))
+            repro = load_repro(target.file, beside=(CONFTEST, "pytest.ini"), installed=installed)
         _check_test_exists(target, repro.source)
         label = _label(name, tree)
         suite = Suite(
@@ -81,6 +91,14 @@ class SuiteLoader:
             filename=name, files=tree.files, digest=digest([repro.digest, name, tree.digest])
         )
 
+    def _tree_at(self, root: Path) -> Tree:
+        tree = whole = read_tree(root)
+        if self._installed:
+            tree = without_installed(whole, self._installed, settings_for(root))
+        if tree is not whole:
+            self._checkouts[tree] = needs_of_tests(tree)
+        return tree
+
     def _tree_of(self, file: Path, settings: PytestSettings) -> Tree | None:
         if self._project:
             whole = self._project.tree
@@ -96,9 +114,13 @@ class SuiteLoader:
         if tree not in self._followers:
             own = self._project.project.import_roots if self._project else ("src",)
             # A project says what its tests need, and may well do without a framework that one uses.
-            roots, eager = (*own, *settings.pythonpath), not self._project
+            roots, eager = (
+                (*own, *settings.pythonpath),
+                not (self._project or tree in self._checkouts),
+            )
             self._followers[tree] = ImportFollower(tree.files, roots, eager=eager)
         outside, own_backend = self._followers[tree].of(name)
+        outside += self._installed.modules if self._installed and tree in self._checkouts else ()
         return Neighbours({}, [], outside, own_backend, tree.left_behind, [])
 
 
@@ -143,6 +165,14 @@ def _with_pytest(repro: Repro) -> Repro:
     if any(parse_requirement(text).name == "pytest" for text in repro.dependencies):
         return repro
     return repro.replace(dependencies=(*repro.dependencies, "pytest"))
+
+
+def _with_dependencies(repro: Repro, declared: Sequence[str]) -> Repro:
+    """The repro with what its project declares, before what was guessed from its imports."""
+    families = {parse_requirement(text).family for text in declared}
+    guessed = (t for t in repro.dependencies if parse_requirement(t).family not in families)
+    unknown = () if declared else repro.unknown_imports
+    return repro.replace(dependencies=(*declared, *guessed), unknown_imports=unknown)
 
 
 def _safe_in_an_id(text: str) -> str:

@@ -141,7 +141,8 @@ class ParentPool:
     def _bytecode(self, installed: Installed) -> EnvironmentBytecode | None:
         if not can_pool(installed.lock):
             return None
-        return EnvironmentBytecode(Path(installed.python).parents[1], self._cache / "bytecode")
+        environment, pool = Path(installed.python).parents[1], self._cache / "bytecode"
+        return EnvironmentBytecode(environment, pool, untrusted=installed.lock.untrusted)
 
     def _compile(self, modules: list[str], request: Request, installed: Installed) -> None:
         """Compile the modules that lack bytecode, in parents that do nothing but import them."""
