@@ -32,11 +32,14 @@
 # [tool.repro.variants.fresh_models]
 # about = "A new model for each of eight calls, all of one length."
 # args = ["--fresh-models", "--fixed-length", "--calls", "8"]
+# # Lengths play no part in this warning, nor predict in the next, so each is a symptom of its own.
+# symptom = { output = '(distributed_function|predict_function|on_data\w*) at \w+> triggered' }
 # applies = { releases = ["tensorflow>=2.1"] }
 #
 # [tool.repro.variants.plain_function]
 # about = "A plain tf.function around the model, which every release traces for each length."
 # args = ["--call", "function"]
+# symptom = { output = 'forward at \w+> triggered' }
 # applies = { releases = ["tensorflow>=2"] }
 #
 # [tool.repro.variants.direct_call]

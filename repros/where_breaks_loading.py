@@ -41,13 +41,13 @@
 # applies = { releases = ["keras>=3"] }
 #
 # [tool.repro.variants.functional_registered]
-# about = "The functional model, with its layer registered."
+# about = "A functional model whose layer is registered."
 # args = ["--model", "functional", "--register"]
 # role = "workaround"
 # applies = { releases = ["keras>=3"] }
 #
 # [tool.repro.variants.functional_eager]
-# about = "The registered functional model with run_eagerly=True."
+# about = "A functional model whose layer is registered, with run_eagerly=True."
 # args = ["--model", "functional", "--register", "--eager"]
 # role = "workaround"
 # applies = { releases = ["keras==3.6.0"] }

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from harness.errors import Cancelled, InputError, ReproMatrixError, Unavailable
 
 if TYPE_CHECKING:
-    from harness.api.functions import bisect, diff, draft, new, run, shrink, triage
+    from harness.api.functions import bisect, diff, draft, new, run, shrink, triage, verify
     from harness.api.progress import Progress
     from harness.api.results import (
         BisectResult,
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         ReleaseChange,
         ShrinkResult,
         TriageResult,
+        VerifyResult,
     )
     from harness.report.frames import Frames
 
@@ -45,6 +46,7 @@ __all__ = [
     "ShrinkResult",
     "TriageResult",
     "Unavailable",
+    "VerifyResult",
     "bisect",
     "diff",
     "draft",
@@ -52,6 +54,7 @@ __all__ = [
     "run",
     "shrink",
     "triage",
+    "verify",
 ]
 
 if not TYPE_CHECKING:

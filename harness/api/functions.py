@@ -16,6 +16,7 @@ from harness.api.keywords import (
     ShrinkKeywords,
     StrPath,
     TriageKeywords,
+    VerifyKeywords,
 )
 from harness.api.operations.bisect import BisectRequest, bisect_script
 from harness.api.operations.diff import DiffRequest, diff_runs
@@ -24,6 +25,7 @@ from harness.api.operations.new import NewRequest, write_repro
 from harness.api.operations.run import RunRequest, run_cells
 from harness.api.operations.shrink import ShrinkRequest, shrink_script
 from harness.api.operations.triage import TriageRequest, triage_reports
+from harness.api.operations.verify import VerifyRequest, verify_change
 from harness.api.progress import CallbackListener, Progress
 from harness.api.results import (
     BisectResult,
@@ -32,10 +34,12 @@ from harness.api.results import (
     NewResult,
     ShrinkResult,
     TriageResult,
+    VerifyResult,
     bisect_result,
     diff_result,
     issue_result,
     shrink_result,
+    verify_result,
 )
 from harness.errors import Cancelled, InputError, Unavailable
 from harness.report.formats.answers import answer_json
@@ -43,6 +47,7 @@ from harness.report.formats.changes import diff_json
 from harness.report.frames import Frames
 from harness.spec.validation import one_or_many
 from harness.triage.batch.sources import PASTED
+from harness.verify.output import verification_json
 
 OnProgress = Callable[[Progress], object] | None
 
@@ -88,9 +93,9 @@ def bisect(
 ) -> BisectResult:
     """Find the release that broke or fixed a script or tests, and the package to blame.
 
-    Give a range such as "keras>=3.4", or else `good` and `bad`. The keywords are the flags of
-    `repro-matrix bisect`. Raises Unavailable if nothing could be tried or the index went down,
-    since an answer would then have gaps.
+    Give a range such as "keras>=3.4", or else `good` and `bad`. With `repo`, it goes on to the
+    commit. The keywords are the flags of `repro-matrix bisect`. Raises Unavailable if nothing
+    could be tried or the index went down, since an answer would then have gaps.
     """
     request = BisectRequest.parse(**flags, script=script, range=range)
     with _listening(progress, cancel) as listener:
@@ -100,6 +105,25 @@ def bisect(
     if outcome.gap:
         raise Unavailable(outcome.gap)
     return bisect_result(answer_json(outcome.answer, outcome.results))
+
+
+def verify(
+    script: StrPath,
+    *,
+    progress: OnProgress = None,
+    cancel: threading.Event | None = None,
+    **flags: Unpack[VerifyKeywords],
+) -> VerifyResult:
+    """Say whether a commit, a branch or a pull request fixes the bug of a script or a test.
+
+    Give `repo`, and either `ref` or `pr`. The keywords are the flags of `repro-matrix verify`.
+    """
+    request = VerifyRequest.parse(**flags, script=script)
+    with _listening(progress, cancel) as listener:
+        outcome = verify_change(request, listener)
+        if outcome.interruption:
+            raise outcome.interruption
+    return verify_result(verification_json(outcome.verification, outcome.command))
 
 
 def shrink(
@@ -181,7 +205,7 @@ def draft(
     cancel: threading.Event | None = None,
     **flags: Unpack[DraftKeywords],
 ) -> DraftResult:
-    """Return a bug report for the maintainers, made from the script's stored results.
+    """Return a bug report or a comment for the maintainers, with a script that has been run.
 
     The keywords are the flags of `repro-matrix draft`. Raises InputError if no result has the bug.
     """

@@ -6,7 +6,7 @@ Each is the flag of that name (docs/reference.md). The operations' requests chec
 from collections.abc import Mapping, Sequence
 from datetime import date
 from os import PathLike
-from typing import Literal, TypedDict
+from typing import Literal, Required, TypedDict
 
 StrPath = str | PathLike[str]
 # A flag that may be repeated takes one value or several.
@@ -71,12 +71,24 @@ class BisectKeywords(CellKeywords, total=False):
     """The keywords of `api.bisect`."""
 
     all: bool
+    repo: StrPath
     good: StrPath
     bad: StrPath
     blame: bool
     nightlies: bool
     metric: str
     factor: float
+    repeat: int
+
+
+class VerifyKeywords(CellKeywords, total=False):
+    """The keywords of `api.verify`."""
+
+    repo: Required[StrPath]
+    ref: str
+    pr: int
+    base: str
+    sandbox: bool
     repeat: int
 
 

@@ -81,6 +81,8 @@ class ReleaseChange:
     # For a suite: the ids of the tests that change so, and how they fail.
     tests: tuple[str, ...] = ()
     reason: str = ""
+    # With `repo`: the commit's `hash`, `title`, `pull_request`, `link`, `candidates` and more.
+    commit: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +101,24 @@ class BisectResult:
     trials: tuple[CellResult, ...] = field(repr=False)
     # Where the script fails in a way that the search did not follow.
     other_failures: tuple[dict[str, Any], ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class VerifyResult:
+    """Whether a change fixes a bug."""
+
+    # `fixes`, `does-not-fix`, `breaks` or `no-evidence`.
+    status: str
+    reason: str
+    # Each commit's `hash` and `title`.
+    base: dict[str, str]
+    change: dict[str, str]
+    # For each test: its `id`, its own `status`, and its verdicts on the `base` and the `change`.
+    tests: tuple[dict[str, str], ...]
+    notes: tuple[str, ...]
+    command: str
+    # The base's come first.
+    cells: tuple[CellResult, ...] = field(repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -231,6 +251,11 @@ def bisect_result(data: Json) -> BisectResult:
     cells = {name: list(map(cell_result, data[name])) for name in ("cells", "trials")}
     changes = list(map(_release_change, data["changes"]))
     return _mirror(BisectResult, {**data, **cells, "changes": changes})
+
+
+def verify_result(data: Json) -> VerifyResult:
+    """The public value for a verification's JSON."""
+    return _mirror(VerifyResult, {**data, "cells": list(map(cell_result, data["cells"]))})
 
 
 def shrink_result(data: Json) -> ShrinkResult:

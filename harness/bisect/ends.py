@@ -30,7 +30,7 @@ def on_shared_python(trials: Trials, ends: list[Environment]) -> list[Environmen
 def _possible_pythons(trials: Trials, end: Environment) -> tuple[set[str], date]:
     """The Pythons that an environment can run on, and the day as of which it is resolved."""
     session, cell = trials.session, trials.cell_in(end)
-    if end.taken_as_is:
+    if end.taken_as_is or end.sources:
         locks = (job.lock for job in session.resolve([cell]) if job.lock)
         return {minor(lock.python) for lock in locks} & PYTHONS.keys(), date.today()
     if end.python:

@@ -7,6 +7,7 @@ from packaging.version import Version
 from harness.bisect.axis import nightly_axis
 from harness.bisect.bisection import Bisection
 from harness.bisect.boundary import Boundary
+from harness.bisect.commits.nightlies import commits_of_nightlies
 from harness.bisect.trials import CLEAN, Trials
 from harness.envs.release import IndexDown, Release, ReleaseLookup
 from harness.frameworks.packages import NEVER_STEPPED_BACK, nightly_of
@@ -45,7 +46,8 @@ def narrow_to_nightlies(trials: Trials, boundary: Boundary) -> tuple[Change | No
         return None, [*notes, f"On a second run, the nightlies do not show {span}."]
     if len(found) > 1:
         notes.append(f"The nightlies change {len(found)} times; the last is shown.")
-    return found[-1].change, notes
+    commit = commits_of_nightlies(trials.session, found[-1])
+    return found[-1].change.replace(commit=commit), notes
 
 
 def nightlies_around(change: Change, releases: ReleaseLookup) -> list[Release]:

@@ -6,25 +6,41 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from harness.bisect.commits.finder import End
+from harness.bisect.commits.refs import Refs, search_refs
 from harness.bisect.releases import SearchOptions, search_range
-from harness.bisect.suites.answers import explain_suite_upgrade, search_suite
+from harness.bisect.suites.answers import explain_suite_upgrade, search_suite, search_suite_between
 from harness.bisect.suites.runs import SuiteRuns
 from harness.bisect.trials import Trials
 from harness.bisect.upgrade import explain_upgrade
 from harness.engine.session import Session
 from harness.envs.candidates import with_yanked
+from harness.envs.sources.identifying import Subject, check_is_built
 from harness.errors import InputError
+from harness.frameworks.building import PRINTS_ITS_COMMIT, why_not_built
 from harness.frameworks.packages import NO_BACKEND
-from harness.plan.environments import find_environment, named_environments, own_environment
+from harness.plan.environments import (
+    beside_a_source,
+    find_environment,
+    named_environments,
+    own_environment,
+)
 from harness.plan.planner import plan_one_cell
 from harness.plan.request import CellRequest, PlanRequest, Range
 from harness.plan.scripts import Script
-from harness.plan.sweep import on_one_python, releases_in, replaced_pins, sweep_environments
+from harness.plan.sweep import (
+    on_one_python,
+    releases_in,
+    replaced_pins,
+    sweep_environments,
+    with_source,
+)
 from harness.spec.environment import Environment, parse_as_of
-from harness.spec.flag_types import EnvironmentText
+from harness.spec.flag_types import EnvironmentText, RepositoryText
 from harness.spec.inputs import Inputs, Repeat
 from harness.spec.matrix import Matrix
 from harness.spec.requirements import parse_range
+from harness.spec.source_packages import SourcePackage
 from harness.store.answer import Answer
 from harness.text import listed
 
@@ -32,13 +48,15 @@ Search = Callable[[Session], Answer]
 
 
 class Question(Inputs):
-    """A range of releases to search, or else a good and a bad environment to compare."""
+    """A range of releases to search, or else a good and a bad environment or ref to compare."""
 
     positional = ("range",)
 
     range: Range = None
     every: bool = Field(default=False, alias="all")
-    # Environments, or two dates for one --env.
+    # Where the package's commits are.
+    repo: RepositoryText | None = None
+    # Environments, two dates for one --env, or two refs of the repository.
     good: EnvironmentText | None = None
     bad: EnvironmentText | None = None
     blame: bool = True
@@ -57,7 +75,18 @@ class Question(Inputs):
             raise InputError('give a RANGE, such as "keras>=3.4", or else both --good and --bad')
         if not self.range and (self.metric or self.nightlies or self.every):
             raise InputError("--metric, --nightlies and --all need a RANGE")
+        if self.repo and not self.range:
+            check_is_built(self.repo)
+        if self.repo and self.range:
+            package = parse_range(self.range).family
+            if package not in PRINTS_ITS_COMMIT and (reason := why_not_built(package)):
+                raise InputError(reason)
         return self
+
+    @property
+    def nightlies_stand_in(self) -> bool:
+        """Whether it asks for the commit of a package that is not built, but has nightlies."""
+        return bool(self.repo and self.range and why_not_built(parse_range(self.range).family))
 
 
 def needs_a_script(question: Question, matrix: Matrix) -> bool:
@@ -65,7 +94,8 @@ def needs_a_script(question: Question, matrix: Matrix) -> bool:
 
     A metric belongs to no one test, and an interpreter or an image may have no pytest.
     """
-    ends = [text for text in (question.good, question.bad) if text and not _as_day(text)]
+    texts = () if question.repo else (question.good, question.bad)
+    ends = [text for text in texts if text and not _as_day(text)]
     return bool(question.metric) or any(find_environment(end, matrix).taken_as_is for end in ends)
 
 
@@ -76,16 +106,20 @@ def _as_day(text: str) -> str | None:
         return None
 
 
-def search_for(question: Question, scripts: Sequence[Script], matrix: Matrix) -> Search:
+def search_for(
+    question: Question, scripts: Sequence[Script], matrix: Matrix, subject: Subject | None = None
+) -> Search:
     """The search that answers the question, to be called with an open session.
 
-    `scripts` is one script, or the files of a suite.
+    `scripts` is one script, or the files of a suite. `subject` is what its --repo was found to be.
     """
     request, script = question.cell_request.for_one_cell("a bisect"), scripts[0]
     if script.repro.suite and question.metric:
         raise InputError("--metric follows a script, and these are tests: name a script instead")
     if question.range:
         return partial(_along_releases, question, scripts, matrix, request)
+    if subject:
+        return _between_refs(question, scripts, matrix, request, subject)
     good, bad = (
         _side(text or "", script, matrix, request) for text in (question.good, question.bad)
     )
@@ -101,12 +135,42 @@ def search_for(question: Question, scripts: Sequence[Script], matrix: Matrix) ->
     return search
 
 
+def _between_refs(
+    question: Question,
+    scripts: Sequence[Script],
+    matrix: Matrix,
+    request: CellRequest,
+    subject: Subject,
+) -> Search:
+    base = beside_a_source(matrix, request)
+    good, bad = map(End, subject.commits, (question.good or "", question.bad or ""))
+    source = SourcePackage(name=subject.package, location=subject.location, ref=bad.hash)
+    first = with_source(base, source)
+    # The search puts each commit in by itself, and takes only the variables from here.
+    cells = [plan_one_cell(script.repro, [first], matrix, request) for script in scripts]
+
+    def search(session: Session) -> Answer:
+        repository = session.sources.repository(subject.location)
+        refs = Refs(repository, subject.package, base, good, bad)
+        if scripts[0].repro.suite:
+            return search_suite_between(SuiteRuns(session, cells, question.repeat), refs)
+        return search_refs(Trials(session, cells[0], question.repeat), refs)
+
+    return search
+
+
 def _side(text: str, script: Script, matrix: Matrix, request: CellRequest) -> Environment:
     """The environment that --good or --bad names, by itself or by a date."""
     if not (day := _as_day(text)):
         if request.env:
             raise InputError("--env goes with dates in --good and --bad")
-        return named_environments([text], matrix, request)[0]
+        [environment] = named_environments([text], matrix, request)
+        if environment.sources:
+            raise InputError(
+                f"{environment.argument} is built from source, so has no releases to swap. "
+                "To search commits, pass --repo, with refs in --good and --bad"
+            )
+        return environment
     base = (
         find_environment(request.env[0], matrix) if request.env else own_environment(script.repro)
     )
@@ -146,7 +210,10 @@ def _along_releases(
     options = SearchOptions(
         every=question.every,
         blame=question.blame,
-        nightlies=question.nightlies,
+        nightlies=question.nightlies or question.nightlies_stand_in,
+        repository=session.sources.repository(question.repo)
+        if question.repo and not question.nightlies_stand_in
+        else None,
         metric=question.metric,
         factor=question.factor,
     )

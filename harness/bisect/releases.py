@@ -7,10 +7,12 @@ from harness.bisect.axis import release_axis
 from harness.bisect.bisection import Bisection
 from harness.bisect.blame.explain import find_blame
 from harness.bisect.boundary import Boundary
+from harness.bisect.commits.releases import narrow_to_commit
 from harness.bisect.metric import calibrate
 from harness.bisect.nightlies import narrow_to_nightlies
 from harness.bisect.trials import Trials
 from harness.envs.release import Release
+from harness.envs.sources.repository import Repository
 from harness.spec.environment import Environment
 from harness.store.answer import Answer, Change
 
@@ -25,6 +27,8 @@ class SearchOptions:
     blame: bool = True
     # Narrow each change to two nightly builds.
     nightlies: bool = False
+    # Narrow each change to its commit in this.
+    repository: Repository | None = None
     # A metric to follow in place of a symptom, and by how many times it must grow.
     metric: str | None = None
     factor: float | None = None
@@ -64,14 +68,21 @@ def search_range(
 
 
 def explain(trials: Trials, boundary: Boundary, options: SearchOptions) -> tuple[Change, list[str]]:
-    """The change with its blame and its nightlies, as far as they are asked for, and any notes."""
+    """The change with its blame, nightlies and commit, as far as they are asked for, and notes."""
     change = boundary.change
     if options.blame:
         blame = find_blame(trials, boundary.before, boundary.after, change.package)
         change = change.replace(blame=blame)
-    if not options.nightlies:
+    if not (options.nightlies or options.repository):
         return change, []
     if change.blamed and change.package not in change.blamed:
-        return change, [f"Nightlies were not run: {change.package} is not the cause."]
-    nightlies, notes = narrow_to_nightlies(trials, boundary)
-    return change.replace(nightlies=nightlies), notes
+        which = "Commits" if options.repository else "Nightlies"
+        return change, [f"{which} were not run: {change.package} is not the cause."]
+    notes: list[str] = []
+    if options.nightlies:
+        nightlies, notes = narrow_to_nightlies(trials, boundary)
+        change = change.replace(nightlies=nightlies, commit=nightlies and nightlies.commit)
+    if options.repository:
+        commit, more = narrow_to_commit(trials, boundary, options.repository)
+        change, notes = change.replace(commit=commit), [*notes, *more]
+    return change, notes

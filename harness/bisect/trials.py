@@ -45,7 +45,12 @@ class Trials:
     patience: float | None = None
 
     def cell_in(self, environment: Environment) -> Cell:
-        """The cell, moved to this environment. A made-up one gets the search's variables."""
+        """The cell, moved to this environment.
+
+        A made-up one gets the search's variables, and any package that it holds at a source.
+        """
+        if environment.trial and self.cell.environment.sources and not environment.sources:
+            environment = environment.with_sources(self.cell.environment.sources)
         if environment.trial and not environment.variables:
             environment = environment.with_variables(self.cell.environment.variables)
         return replace(self.cell, environment=environment)

@@ -81,7 +81,8 @@ cell_flags = together(
         "--env",
         multiple=True,
         metavar="ENV",
-        help="Requirements, a name from the matrix, a freeze, lock or interpreter, or image:NAME. "
+        help="Requirements, 'NAME @ FOLDER', 'NAME @ git+URL@REF', a name from the matrix, a "
+        "freeze, lock or interpreter, or image:NAME. "
         "Add NAME=VALUE to set a variable in it. Repeatable.",
     ),
     click.option(

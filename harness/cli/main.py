@@ -23,6 +23,7 @@ from harness.cli.verbs.report import report
 from harness.cli.verbs.run import run
 from harness.cli.verbs.shrink import shrink
 from harness.cli.verbs.triage import triage
+from harness.cli.verbs.verify import verify
 from harness.errors import InputError, Unavailable
 
 
@@ -40,6 +41,7 @@ for verb in (
     nightly,
     diff,
     bisect,
+    verify,
     shrink,
     draft,
     report,

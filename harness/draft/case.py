@@ -1,15 +1,18 @@
 """The stored results of one script, narrowed to the bug that they show."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, pairwise, tee
 
 from harness.bisect.metric import higher_is_worse
+from harness.draft.flatten.passes import FlatScript
 from harness.errors import InputError, nearest
 from harness.frameworks.packages import DEFAULT_BACKEND
 from harness.judge.outcome import SHOWS_SYMPTOM, Outcome
 from harness.judge.result import Result
 from harness.report.model.command import command_line, search_threshold
 from harness.report.model.grid import grid_of
+from harness.report.model.status import conclusion_of
 from harness.report.model.versions import version_order
 from harness.spec.repro import Repro, Variant
 from harness.store.answer import Change
@@ -36,6 +39,15 @@ class Case:
     subjects: list[str]
     # The environment variables that the matrix sets. The store does not keep them.
     matrix_variables: dict[str, str] = field(default_factory=dict)
+    # The form of the script that the draft offers. None for the script as it was written.
+    flat: FlatScript | None = None
+    # The run of the very text that the draft offers. None if there was none that showed the bug.
+    proof: Result | None = None
+
+    @property
+    def quoted(self) -> Result:
+        """The run whose log and values the draft quotes."""
+        return self.proof or self.example
 
     @property
     def row(self) -> list[Result]:
@@ -47,12 +59,25 @@ class Case:
         """The cells that differ from the example in their environment alone."""
         return [r for r in self.row if _conditions(r) == _conditions(self.example)]
 
+    @cached_property
+    def is_fixed(self) -> bool:
+        """Whether the status is `fixed`, both of the whole script and of the example's variant."""
+        grids = (grid_of(self.repro, cells) for cells in (self.cells, self.row))
+        return all(conclusion_of(grid).status == "fixed" for grid in grids)
+
     @property
     def witnesses(self) -> list[Result]:
         """The example, and the cells on both sides of each place where the bug comes or goes."""
         decisive = [r for r in self.comparable if self.shows(r) or r.verdict == "clean"]
         sides = (pair for pair in pairwise(decisive) if self.shows(pair[0]) != self.shows(pair[1]))
         return [self.example, *chain.from_iterable(sides)]
+
+    @property
+    def controls(self) -> list[Result]:
+        """The clean cells that a flat script must be clean in too: the last before, the newest."""
+        place = self.comparable.index(self.example)
+        sides = self.comparable[:place], self.comparable[place:]
+        return [r for side in sides for r in [r for r in side if r.verdict == "clean"][-1:]]
 
     def shows(self, result: Result) -> bool:
         """Whether a cell shows the bug: the symptom, or else the same failure as the example."""
@@ -90,7 +115,9 @@ def case_of(repro: Repro, results: Results, variant: str | None = None) -> Case:
     if variant and variant not in repro.variants:
         raise InputError(f"--variant: there is no {variant!r}.{nearest(variant, repro.variants)}")
     grid = grid_of(repro, results.cells)
-    ran = [result for result in grid.results if result.verdict != "unavailable"]
+    # A maintainer could not install a build from source by the number that it has.
+    released = [result for result in grid.results if not result.cell.environment.sources]
+    ran = [result for result in released if result.verdict != "unavailable"]
     names = [variant] if variant else [n for n, v in repro.variants.items() if v.role == "repro"]
     for name in names:
         row = [result for result in ran if result.cell.variant == name]
@@ -99,7 +126,13 @@ def case_of(repro: Repro, results: Results, variant: str | None = None) -> Case:
             example = max(reversed(sightings), key=lambda r: _merit(r, grid.subjects))
             _refuse_a_bare_threshold(example)
             return Case(repro, example, ran, _changes(results, example), grid.subjects)
-    raise NotReproduced(_refusal(repro, [r for r in grid.results if r.cell.variant in names]))
+    if _sightings([r for r in grid.results if r.cell.variant in names]):
+        run = command_line("run", repro.typed_path)
+        raise NotReproduced(
+            f"{repro.typed_path}: only builds from source show this bug or its absence, and a "
+            f"draft needs releases or nightlies. Run `{run} --env ENV` on one that has it"
+        )
+    raise NotReproduced(_refusal(repro, [r for r in released if r.cell.variant in names]))
 
 
 def _refuse_a_bare_threshold(example: Result) -> None:
@@ -176,9 +209,17 @@ def _changes(results: Results, example: Result) -> list[Change]:
         sides = [Outcome.parse(change.outcome_before), Outcome.parse(change.outcome_after)]
         if set(sides) == clean_and_bug and list(map(outcomes_now.get, change.cells)) == sides:
             key = (change.package, change.before, change.after)
-            if key not in found or (change.blame and not found[key].blame):
-                found[key] = change
-    return sorted(found.values(), key=lambda c: (c.package, version_order(c.after)))
+            # Of two searches that found one change, each may have gone further in one way.
+            newest = found.setdefault(key, change)
+            blame, commit = newest.blame or change.blame, newest.commit or change.commit
+            found[key] = newest.replace(blame=blame, commit=commit)
+    known = {one.commit.candidates for one in found.values() if one.commit and not one.of_commits}
+    news = (
+        c
+        for c in found.values()
+        if not (c.of_commits and c.commit and c.commit.candidates in known)
+    )
+    return sorted(news, key=lambda c: (c.package, version_order(c.after)))
 
 
 def _refusal(repro: Repro, cells: list[Result]) -> str:

@@ -1,35 +1,44 @@
-"""What a draft says of the example cell: its title, behaviour, log, workarounds and system."""
+"""What a draft says of the example cell: its title, behaviour, log and system."""
 
 import re
-import shlex
 
 from harness.draft.case import Case
 from harness.draft.standalone import line_shift
-from harness.draft.timeline import versions_of
 from harness.frameworks.legacy import unused_packages
 from harness.frameworks.names import proper_name
 from harness.frameworks.packages import DEFAULT_BACKEND, HEADLINE, NO_BACKEND
 from harness.judge.result import Result
 from harness.report.formats.markup import code_span, escaped
-from harness.report.model.places import column_of
 from harness.report.privacy import scrub
 from harness.spec.comparison import metric_names
-from harness.spec.repro import Variant
+from harness.spec.repro import Symptom
 from harness.text import counted, decode, listed, one_line, plain, printable, shortened
 
 MAX_TITLE, MAX_LINE, MAX_MATCHED, MAX_TAIL, MAX_ITEMS = 150, 500, 4, 14, 10
 
 _OUR_FOLDERS = re.compile(r"<env>/lib/python[\d.]+/site-packages/|<work>/")
 _SOURCE_LOCATION = re.compile(r"^.*?(?:\.py:\d+: |\.cc:\d+\] )")
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+")
+_WARNING = re.compile(r"Warning: |\bWARNING\b|(?:^| )W\d{0,4} .{0,200}\.cc:\d+\]")
 
 
 def title(case: Case) -> str:
-    """The header's title, or else the first line that matched or the reason for the failure."""
-    text, judgement = case.repro.title, case.example.judgement
-    if text == case.repro.name:
-        seen = next(iter(judgement.matched), judgement.reason)
-        text = _SOURCE_LOCATION.sub("", seen) or text
-    return shortened(one_line(scrub(text)), MAX_TITLE)
+    """The header's title, or else what went wrong and with which release."""
+    if has_own_title(case):
+        return shortened(one_line(scrub(case.repro.title)), MAX_TITLE)
+    judgement, symptom = case.quoted.judgement, case.example.cell.settings.symptom
+    said = _logged_matches(case)
+    if symptom is None or (said and (symptom.exception or symptom.patterns)):
+        text = _ADDRESS.sub("", _SOURCE_LOCATION.sub("", next(iter(said), judgement.reason)))
+    else:
+        text = f"A script {' and '.join(_what_it_does(case, symptom))}".replace("`", "")
+    release = next((n for n in case.subjects if n in case.example.packages), "")
+    where = f" ({proper_name(release)} {case.example.packages[release]})" if release else ""
+    return shortened(one_line(scrub(text)).rstrip("."), MAX_TITLE - len(where)) + where
+
+
+def has_own_title(case: Case) -> bool:
+    return case.repro.title != case.repro.name
 
 
 def _main_packages(result: Result) -> str:
@@ -41,41 +50,66 @@ def _main_packages(result: Result) -> str:
 
 
 def actual_behavior(case: Case) -> str:
-    """What the script does in the example cell, in Markdown sentences."""
+    """What the script does in the quoted run, in Markdown sentences."""
     example = case.example
-    cell, judgement = example.cell, example.judgement
-    symptom = cell.settings.symptom
+    cell, symptom = example.cell, example.cell.settings.symptom
     where = f"With {_main_packages(example) or f'Python {example.python}'}"
     if cell.backend not in (NO_BACKEND, DEFAULT_BACKEND):
         where += f" ({cell.backend} backend)"
     where += f" on a {cell.device.upper()}"
     if symptom is None:
-        return (
-            f"{escaped(where)}, the script fails: {_quoted(judgement.reason)}. No symptom was "
-            "declared: this is reported as a failure, since the same script exits 0 elsewhere."
-        )
-    seen = example.observation.seen if example.observation else None
-    does = []
-    if symptom.exception and seen and seen.exception:
-        does.append(f"raises {code_span(seen.exception.type)}")
-    elif symptom.exception:
-        does.append("reports the error below")
-    elif symptom.patterns and example.observation and example.observation.ending.status != 0:
-        does.append("fails with the log below")
-    elif symptom.patterns:
-        does.append("prints the message in the log below")
-    does += [f"is killed by {symptom.signal}"] * bool(symptom.signal)
-    does += ["runs out of memory"] * symptom.memory
-    if symptom.timeout and example.observation:
-        does.append(f"does not finish in {example.observation.timeout_seconds:g} seconds")
-    does += ["gives results that differ from the reference's"] * symptom.differs
-    names = dict.fromkeys(name for text in symptom.metric for name in metric_names(text))
-    values = [code_span(f"{n}={judgement.metrics[n]:.6g}") for n in names if n in judgement.metrics]
-    does += [f"reports {listed(values)}"] * bool(values)
-    text = f"{escaped(where)}, the script {', and '.join(does)}."
+        return f"{escaped(where)}, the script fails: {_quoted(case.quoted.judgement.reason)}."
+    text = f"{escaped(where)}, the script {', and '.join(_what_it_does(case, symptom))}."
+    judgement = case.quoted.judgement
     if judgement.attempts > 1:
         text += f" It did so in {judgement.reproduced} of {judgement.attempts} runs."
     return text
+
+
+def _what_it_does(case: Case, symptom: Symptom) -> list[str]:
+    """A clause for each part of the symptom, such as `is killed by SIGSEGV`."""
+    observation = case.quoted.observation
+    raised = observation.seen.exception if observation else None
+    does = []
+    if symptom.exception and raised:
+        does.append(f"raises {code_span(raised.type)}")
+    elif symptom.exception:
+        does.append("reports the error below")
+    elif symptom.patterns and observation and observation.ending.status != 0:
+        does.append("fails with the log below")
+    elif symptom.nan_loss:
+        does.append("gets a loss of NaN")
+    elif symptom.patterns:
+        does.append(f"prints the {message_noun(case)} below")
+    does += [f"is killed by {symptom.signal}"] * bool(symptom.signal)
+    does += ["runs out of memory"] * symptom.memory
+    if symptom.timeout and observation:
+        does.append(f"does not finish in {observation.timeout_seconds:g} seconds")
+    if symptom.differs:
+        gap = case.quoted.judgement.metrics.get("largest_difference")
+        by = f" by up to {gap:.3g}" if gap else ""
+        does.append(f"gives results that differ from the reference's{by}")
+    values = metric_values(symptom, case.quoted)
+    return does + [f"reports {values}"] * bool(values)
+
+
+def metric_values(symptom: Symptom, result: Result) -> str:
+    """The values in a result of the metrics that a symptom reads, as Markdown."""
+    metrics = result.judgement.metrics
+    names = dict.fromkeys(name for text in symptom.metric for name in metric_names(text))
+    return listed([code_span(f"{n}={metrics[n]:.6g}") for n in names if n in metrics])
+
+
+def message_noun(case: Case) -> str:
+    """What to call the line that shows the bug: `warning` or `message`."""
+    return "warning" if any(map(_WARNING.search, _logged_matches(case))) else "message"
+
+
+def _logged_matches(case: Case) -> list[str]:
+    """The lines that matched, less the comparisons of metrics, which no log holds."""
+    symptom = case.example.cell.settings.symptom
+    comparisons = tuple(f"{text} (" for text in (symptom.metric if symptom else ()))
+    return [line for line in case.quoted.judgement.matched if not line.startswith(comparisons)]
 
 
 def _quoted(text: str) -> str:
@@ -84,16 +118,12 @@ def _quoted(text: str) -> str:
 
 def log_excerpt(case: Case) -> str:
     """The lines that matched, and the end of stderr if the script did not exit 0."""
-    example = case.example
-    symptom = example.cell.settings.symptom
-    # Comparisons of metrics are among the matched lines, but no log holds them.
-    comparisons = tuple(f"{text} (" for text in (symptom.metric if symptom else ()))
-    lines = [line for line in example.judgement.matched if not line.startswith(comparisons)]
+    run, lines = case.quoted, _logged_matches(case)
     # Of lines that differ only in their numbers, such as a repeated warning, one is kept.
     lines = list({re.sub(r"\d+", "", line): line for line in lines[::-1]}.values())[::-1]
     lines = lines[:MAX_MATCHED]
-    if example.observation and example.observation.ending.status != 0 and example.stderr:
-        log = plain(decode(example.stderr.read_bytes()))
+    if run.observation and run.observation.ending.status != 0 and run.stderr:
+        log = plain(decode(run.stderr.read_bytes()))
         stderr = [line for line in log.split("\n") if line.strip()]
         tail = _last_failure(stderr)
         lines = [line for line in lines if line.split(": ", 1)[-1][:60] not in "\n".join(tail)]
@@ -118,45 +148,6 @@ def _last_failure(lines: list[str]) -> list[str]:
     lines = [line for line in lines[starts[-1] :] if line.strip(" ^~")]
     half = MAX_TAIL // 2
     return lines if len(lines) <= MAX_TAIL else [*lines[:half], "[...]", *lines[-half:]]
-
-
-def workarounds(case: Case, package: str) -> list[str]:
-    """A line for each workaround that was clean wherever it ran beside a sure reproduction."""
-    bad = {column_of(r) for r in case.row if case.shows(r) and r.verdict != "flaky"}
-    items = []
-    for name, variant in case.repro.variants.items():
-        tried = [r for r in case.cells if r.cell.variant == name and column_of(r) in bad]
-        if variant.role != "workaround" or {r.verdict for r in tried} != {"clean"}:
-            continue
-        about = escaped(shortened(variant.about or name, 300).rstrip("."))
-        how = f" ({_how_to_run(variant)})" if variant.env or variant.args else ""
-        items.append(f"{about}{how}. Holds on {_releases_of(tried, package)}.")
-    return items[:MAX_ITEMS]
-
-
-def related_variants(case: Case, package: str) -> list[str]:
-    """A line for each other variant that shows the same symptom on further releases."""
-    known = {result.packages.get(package) for result in case.row if case.shows(result)}
-    symptom = case.example.cell.settings.symptom
-    items = []
-    for name, variant in case.repro.variants.items():
-        seen = [r for r in case.cells if r.cell.variant == name and r.verdict == "reproduced"]
-        more = [result for result in seen if result.packages.get(package) not in known]
-        if more and variant.role == "repro" and variant.symptom == symptom:
-            how, where = _how_to_run(variant), _releases_of(more, package)
-            about = escaped(shortened(variant.about, 300))
-            items.append(f"With {how} the bug also shows on {where}. {about}".strip())
-    return items[:MAX_ITEMS]
-
-
-def _how_to_run(variant: Variant) -> str:
-    """A variant's variables and arguments, as they would be typed."""
-    variables = (f"{name}={value}" for name, value in variant.env.items())
-    return _quoted(shlex.join([*variables, *variant.args]))
-
-
-def _releases_of(results: list[Result], package: str) -> str:
-    return escaped(f"{proper_name(package)} {versions_of(results, package)}")
 
 
 def system(result: Result) -> dict[str, str]:

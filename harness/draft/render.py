@@ -7,7 +7,7 @@ from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from harness.draft import paragraphs, standalone
+from harness.draft import advice, paragraphs, standalone, variants
 from harness.draft.case import Case
 from harness.draft.destination import Destination, destination_of
 from harness.draft.expectation import expected_behavior
@@ -15,53 +15,71 @@ from harness.draft.notebook import notebook_of
 from harness.draft.timeline import Timeline
 from harness.frameworks import trackers
 from harness.report.formats.markup import code_block, code_span, escaped
-from harness.report.privacy import scrub, scrub_code
-from harness.spec.repro import DEFAULT_VARIANT
+from harness.report.privacy import scrub
 
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__), undefined=StrictUndefined, trim_blocks=True
 )
 _TEMPLATES.filters.update(code_block=code_block, code_span=code_span, escaped=escaped)
+# The template of each tracker that has a form of its own. `form` is TensorFlow's, field by field.
+_FORMS = {"tensorflow": "form", "tf-keras": "tf-keras"}
 
 
 @dataclass(frozen=True)
 class Draft:
-    """The text to send, and notes for its sender, such as which repository suits it."""
+    """The text to send, and what its sender should know or do, none of which is in that text."""
 
     text: str
-    notes: list[str]
+    # Such as which repository suits it, and what has not been tried.
+    advice: list[str]
+    # How to use the text: the link to a new issue, or the command that runs the script.
+    last_step: str = ""
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.advice, *filter(None, [self.last_step])]
 
 
-def draft_of(case: Case, to: str | None = None, kind: str = "issue") -> Draft:
+def draft_of(case: Case, to: str | None = None, kind: str | None = None) -> Draft:
     """Render a case. `kind` is `issue`, `comment`, `notebook` or `script`.
 
-    `to` is a key of `trackers.REPOSITORIES`. Without it, the evidence picks the repository.
+    `to` is a key of `trackers.REPOSITORIES`. The evidence picks whichever of the two is not given.
     """
     destination = Destination(to, "--to names it") if to else destination_of(case)
     timeline = Timeline(case, _main_package(case, destination.name))
     facts = _facts(case, timeline)
-    notes = _cautions(case, timeline)
+    notes = advice.cautions(case, timeline)
+    why_not_new = advice.against_a_new_report(case, timeline)
+    if why_not_new and not kind:
+        notes.insert(
+            0, f"{why_not_new} So this is a comment. `--format issue` writes a new report."
+        )
+    elif why_not_new and kind == "issue":
+        notes.insert(0, f"{why_not_new} `--format comment` writes a comment in place of a report.")
+    kind = kind or ("comment" if why_not_new else "issue")
     if kind == "script":
-        return Draft(facts["script"], [*notes, f"Run it with:\n{facts['commands']}"])
+        return Draft(facts["script"], notes, f"Run it with:\n{facts['commands']}")
     if kind == "notebook":
         return Draft(notebook_of(case, _render("notebook", facts)), notes)
-    template = "form" if kind == "issue" and destination.name == "tensorflow" else kind
+    template = _FORMS.get(destination.name or "", kind) if kind == "issue" else kind
     if len(_body(template, facts, case)) > trackers.MAX_BODY - paragraphs.MAX_TITLE * 3:
         facts["script"] = ""
         notes.append(
-            "The script is too long for GitHub, so it is left out. Cut it down with "
-            "`repro-matrix shrink`, or attach what `--format script` prints."
+            "The script is too long for GitHub, so it is left out. Attach what `--format script` "
+            "prints."
         )
     body = _body(template, facts, case)
     if kind == "comment":
-        return Draft(body, notes)
-    if destination.name:
-        notes.insert(0, f"For {trackers.REPOSITORIES[destination.name]}: {destination.why}.")
-        fields = _form(facts, case) if template == "form" else {"body": body}
-        notes.append(_link_note(destination.name, facts["title"], fields))
-    else:
-        notes.insert(0, f"Not for Keras or TensorFlow: {destination.why}. --to overrides that.")
-    return Draft(f"# {escaped(facts['title'])}\n\n{body}", notes)
+        return Draft(body, [*notes, advice.where_to_comment(case, destination.name)])
+    if not paragraphs.has_own_title(case):
+        notes.append("The title is made from the log. To choose one, set `title` in the header.")
+    text = f"# {escaped(facts['title'])}\n\n{body}"
+    if not destination.name:
+        elsewhere = f"Not for Keras or TensorFlow: {destination.why}. --to overrides that."
+        return Draft(text, [elsewhere, *notes])
+    notes.insert(0, f"For {trackers.REPOSITORIES[destination.name]}: {destination.why}.")
+    fields = _form(facts, case) if template == "form" else {"body": body}
+    return Draft(text, notes, _link_note(destination.name, facts["title"], fields))
 
 
 def _main_package(case: Case, destination: str | None) -> str:
@@ -75,10 +93,13 @@ def _facts(case: Case, timeline: Timeline) -> dict[str, Any]:
     example, package = case.example, timeline.package
     upstream = scrub(case.repro.upstream)
     setup = standalone.setup_command(example)
-    status = [timeline.newest_sentence(), timeline.nightly_sentence()] if package else []
+    newest, nightly = timeline.newest_sentence(), timeline.nightly_sentence()
+    course = [timeline.affected(), *timeline.origin()]
+    # A bisect's findings are long, and get an item each.
+    course = course if case.changes else [" ".join(course).strip()]
+    related = variants.related_variants(case, package)
     return {
         "title": paragraphs.title(case),
-        "about": example.cell.settings.about[:500],
         "actual": paragraphs.actual_behavior(case),
         "expected": expected_behavior(case, package),
         "filename": case.repro.filename,
@@ -87,35 +108,15 @@ def _facts(case: Case, timeline: Timeline) -> dict[str, Any]:
         "commands": "\n".join(filter(None, [setup, *standalone.run_commands(case)])),
         "other_files": paragraphs.other_files(case),
         "log": paragraphs.log_excerpt(case),
-        "timeline": [*timeline.origin(), *status, *paragraphs.related_variants(case, package)],
+        "timeline": list(filter(None, [*course, newest, nightly, *related])),
         # Readers of a thread want to know first whether the newest release still has the bug.
-        "news": [*status[:1], *timeline.origin(), *status[1:]],
+        "news": list(filter(None, [newest, *course, nightly, *related])),
         "table": timeline.table() if package else "",
-        "workarounds": paragraphs.workarounds(case, package),
+        "workarounds": variants.workarounds(case, package),
+        "tensorflow": example.packages.get("tensorflow", "not installed"),
         "system": paragraphs.system(example),
         "upstream": upstream if re.fullmatch(r"https?://[\w./#%-]{1,300}", upstream) else "",
     }
-
-
-def _cautions(case: Case, timeline: Timeline) -> list[str]:
-    """What the sender should know or check before sending the draft."""
-    cell, code = case.example.cell, standalone.code_of(case)
-    notes = []
-    if cell.variant != DEFAULT_VARIANT:
-        notes.append(f"This is about the variant {cell.variant}, not the default one.")
-    if fixed := timeline.seems_fixed_in():
-        notes.append(f"The bug is not seen on {timeline.name} {fixed}, so it may be fixed already.")
-    if case.repro.upstream:
-        notes.append(
-            f"This bug has a thread, and `--format comment` drafts a reply: {case.repro.upstream}"
-        )
-    if scrub_code(code) != code:
-        notes.append(
-            "A path, name or secret was removed from the script. Check that it still runs."
-        )
-    if names := paragraphs.other_files(case):
-        notes.append(f"The script needs {names}. The draft holds only the script.")
-    return notes
 
 
 def _render(name: str, facts: dict[str, Any]) -> str:
@@ -141,7 +142,7 @@ def _form(facts: dict[str, Any], case: Case) -> dict[str, str]:
         "issue-type": "Bug",
         "tf-nightly": "Yes" if Timeline(case, "tensorflow").nightly_has_bug() else "No",
         "source": "binary",
-        "tfversion": case.example.packages.get("tensorflow", "not installed"),
+        "tfversion": facts["tensorflow"],
         "Code": "Yes",
         "OS": system.get("Platform", ""),
         "Python": system.get("Python", ""),

@@ -27,9 +27,14 @@ OLDEST_PYTHON_FROM_UV = Version("3.8")
 CONDA_PREFIX = "./old-python"
 
 
-def code_of(case: Case) -> str:
+def written_code(case: Case) -> str:
     """The script's source without its header."""
     return split_header(case.repro.source, Path(case.repro.filename))[1].strip("\n") + "\n"
+
+
+def code_of(case: Case) -> str:
+    """The code that the draft offers, before it is scrubbed."""
+    return case.flat.code if case.flat else written_code(case)
 
 
 def script_of(case: Case) -> str:
@@ -37,9 +42,15 @@ def script_of(case: Case) -> str:
     return f"{_header(case.example)}\n{scrub_code(code_of(case))}"
 
 
+def takes_arguments(case: Case) -> bool:
+    """Whether the script that is offered still reads its variant from the command line."""
+    return case.flat is None or case.flat.takes_arguments
+
+
 def line_shift(case: Case) -> int:
-    """By how many lines the new header moves the code, and so the line numbers in a traceback."""
-    return script_of(case).rstrip().count("\n") - case.repro.source.rstrip().count("\n")
+    """By how many lines the quoted run's line numbers differ from those of the offered script."""
+    ran = case.quoted.cell.repro.source
+    return script_of(case).rstrip().count("\n") - ran.rstrip().count("\n")
 
 
 def _header(result: Result) -> str:
@@ -149,7 +160,8 @@ def _command(case: Case, cell: Cell, role: Role | None = None) -> str:
         words += [*_environment_options(case, cell), "python"]
     elif conda_packages(case.example):
         words += ["--python", f"{CONDA_PREFIX}/bin/python"]
-    words += map(scrub, [case.repro.filename, *cell.arguments(role)])
+    arguments = cell.arguments(role) if takes_arguments(case) else ()
+    words += map(scrub, [case.repro.filename, *arguments])
     assignments = (scrub(f"{name}={value}").partition("=") for name, value in variables.items())
     return " ".join([*(f"{n}={shlex.quote(v)}" for n, _, v in assignments), shlex.join(words)])
 

@@ -5,7 +5,7 @@ Each sentence rests on a cell that ran.
 
 import re
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from packaging.version import Version
 
@@ -13,17 +13,18 @@ from harness.draft.case import Case, is_fix
 from harness.frameworks.names import proper_name
 from harness.frameworks.packages import NO_BACKEND, family
 from harness.judge.result import Result
+from harness.report.formats.commits import commit_in_words
 from harness.report.formats.markup import code_span, escaped, table
 from harness.report.model.command import command_line, experiment_flags
 from harness.report.model.places import with_writer
 from harness.report.model.versions import cell_on_newest_release, version_order
-from harness.report.privacy import scrub, without_folders
+from harness.report.privacy import scrub, scrubbed_start
 from harness.spec.assignments import assignment_words
 from harness.spec.environment import from_argument
 from harness.spec.repro import DEFAULT_VARIANT
 from harness.spec.requirements import parse_requirement
-from harness.store.answer import Change
-from harness.text import listed, shortened
+from harness.store.answer import Change, FoundCommit
+from harness.text import listed, some_of
 
 MAX_ROWS, MAX_LISTED = 20, 6
 
@@ -38,6 +39,9 @@ class Timeline:
         cells = sorted((r for r in case.comparable if package in r.packages), key=self._order)
         self._finals = [r for r in cells if not self._order(r)[1].is_prerelease]
         self._nightlies = [r for r in cells if self._order(r)[1].is_devrelease]
+        # The table has every backend and device, and these sentences only the example's.
+        others = {self.version(r) for r in case.row} - {"", *map(self.version, cells)}
+        self._tried = "tried with these settings" if others else "tried"
 
     def _order(self, result: Result) -> tuple[bool, Version]:
         return version_order(result.packages.get(self.package))
@@ -45,35 +49,58 @@ class Timeline:
     def version(self, result: Result) -> str:
         return result.packages.get(self.package, "")
 
+    def affected(self) -> str:
+        """The sentence that gives the range of releases with the bug. Empty if none is known."""
+        runs = (list(run) for is_bad, run in groupby(self._finals, self.case.shows) if is_bad)
+        ends = ([self.version(run[0]), self.version(run[-1])] for run in runs)
+        spans = list(dict.fromkeys(" to ".join(dict.fromkeys(pair)) for pair in ends))
+        releases = f"{self.name} {some_of(spans, MAX_LISTED)}"
+        return f"Of the releases {self._tried}, the bug shows on {releases}." if spans else ""
+
     def origin(self) -> list[str]:
         """Sentences on the releases in which the bug starts and ends."""
         changes = self.case.changes
         sentences = [self._change(change) for change in changes]
         bad = [result for result in self._finals if self.case.shows(result)]
-        later = [r for r in self._finals if bad and self._order(r) > self._order(bad[-1])]
+        if not bad:
+            return sentences
+        later = [r for r in self._finals if self._order(r) > self._order(bad[-1])]
         good = next((r for r in later if r.verdict == "clean"), None)
         if good and not any(map(is_fix, changes)):
-            last, gone = self.version(bad[-1]), self.version(good)
-            sentences.append(f"The bug was last seen on {self.name} {last}; {gone} is good.")
-        if not bad or not all(map(is_fix, changes)):
-            return sentences
-        first = f"The earliest release seen to have the bug is {self.name} {self.version(bad[0])}"
+            # The bug may only be hidden there, or may still show on another backend.
+            is_gone = self._is_gone_in(self.package, self.version(good))
+            start = "It is gone by" if is_gone else "This command does not show it on"
+            sentences.append(f"{start} {self.name} {self.version(good)}.")
         earlier = [r for r in self._finals if self._order(r) < self._order(bad[0])]
+        if not all(map(is_fix, changes)):
+            return sentences
         if not earlier:
-            oldest = f"{self.name} {self.version(bad[0])}"
-            return [f"The bug goes back at least to {oldest}; nothing older was run.", *sentences]
-        before = self.version(earlier[-1])
+            return [f"No older one was {self._tried}.", *sentences]
+        before = f"{self.name} {self.version(earlier[-1])}"
         if earlier[-1].verdict == "clean":
-            return [f"{first}; it is not seen on {before}. This was not bisected.", *sentences]
-        return [f"{first}; {before} fails in another way, so the bug may be older.", *sentences]
+            return [f"The earlier {before} does not have it.", *sentences]
+        return [f"{before} fails in another way, so the bug may be older.", *sentences]
 
-    @staticmethod
-    def _change(change: Change) -> str:
+    def _is_gone_in(self, package: str, version: str) -> bool:
+        """Whether the bug is fixed, and no variant with its symptom shows it there or later."""
+        symptom = self.case.example.cell.settings.symptom
+        return self.case.is_fixed and not any(
+            version_order(result.packages.get(package)) >= version_order(version)
+            for result in self.case.cells
+            if result.cell.settings.role == "repro" and result.cell.settings.symptom == symptom
+            if self.case.shows(result)
+        )
+
+    def _change(self, change: Change) -> str:
         name, fixed = proper_name(change.package), is_fix(change)
-        if fixed:
+        if fixed and self._is_gone_in(change.package, change.after):
             text = f"The bug is gone in {name} {change.after}; {change.before} has it."
+        elif fixed:
+            text = f"This command shows it on {name} {change.before}, and not on {change.after}."
         else:
             text = f"The first bad release is {name} {change.after}; {change.before} is good."
+        if change.of_commits:
+            return _commit_sentence(change)
         if change.untestable:
             text = f"The bug {'ends' if fixed else 'starts'} after {name} {change.before}, by "
             text += f"{change.after}; {listed(change.untestable)} could not be tested."
@@ -84,7 +111,8 @@ class Timeline:
             text += f" Found by swapping packages: {change.blame.summary}."
         if nightlies := change.nightlies:
             text += f" The change is between nightlies {nightlies.before} and {nightlies.after}."
-        return escaped(text) + (f" ([changes]({change.link}))" if change.link else "")
+        text = escaped(text) + (f" ([changes]({change.link}))" if change.link else "")
+        return f"{text} {_commit_sentence(change)}" if change.commit else text
 
     def seems_fixed_in(self) -> str:
         """The highest release that was run, if it is clean and follows the example. Or empty."""
@@ -95,45 +123,71 @@ class Timeline:
         return self.version(last) if last and fixed else ""
 
     def newest_sentence(self) -> str:
-        """Whether the newest release has the bug, or else the command that would find out."""
+        """Whether the newest release, or a later one than the example, has the bug. Or empty."""
         if newest := cell_on_newest_release(self._finals, self.package):
             day = f" on {newest.lock.as_of}" if newest.lock and newest.lock.as_of else ""
             release = f"{self.name} {self.version(newest)}, the newest release{day}"
-            if not (pins := newest.cell.held_pins):
-                return f"{release}, {self._verdict_clause(newest)}."
-            old = code_span(" ".join(pins))
-            beside = f"{release}, run with {old}, {self._verdict_clause(newest)}."
-            if self.case.shows(newest):
-                return beside
-            return f"{beside} To try the newest of each: {self._command('latest')}"
-        command = self._command("latest")
-        if not self._finals:
-            return f"The newest release was not run. To try it: {command}"
+            if pins := newest.cell.held_pins:
+                release += f", run with {code_span(' '.join(pins))}"
+            return f"{release}, {self._verdict_clause(newest)}."
+        if not self._finals or self.version(self._finals[-1]) == self.version(self.case.example):
+            return ""
         last = self._finals[-1]
-        if self.version(last) == self.version(self.case.example):
-            release = f"{self.name} {self.version(last)}"
-            return f"No release after {release} was run. To try the newest: {command}"
-        return (
-            f"{self.name} {self.version(last)}, the highest release that was run, "
-            f"{self._verdict_clause(last)}. To try the newest: {command}"
-        )
+        release = f"{self.name} {self.version(last)}, the newest release that was {self._tried}"
+        return f"{release}, {self._verdict_clause(last)}."
 
     def nightly_has_bug(self) -> bool:
         return bool(self._nightlies) and self.case.shows(self._nightlies[-1])
 
     def nightly_sentence(self) -> str:
-        """Whether the nightly has the bug, or else the command that would find out."""
+        """Whether the nightly has the bug. Empty if none was run."""
         if not self._nightlies:
-            return f"The nightly was not run. To try it: {self._command('nightly')}"
-        nightly = self._nightlies[-1]
-        named = f"The nightly {self.version(nightly)}"
-        bad = [result for result in self._finals if self.case.shows(result)]
-        if nightly.verdict == "clean" and bad and self._predates(nightly, bad[-1]):
+            return ""
+        named = f"The nightly {self.version(self._nightlies[-1])}"
+        if later := self._release_after_clean_nightly():
             return (
-                f"{named} does not show the bug, but is older than {self.version(bad[-1])}, "
-                f"so that is no evidence of a fix. To try a newer one: {self._command('nightly')}"
+                f"{named} does not show the bug, but is older than {later}, "
+                "so that is no evidence of a fix."
             )
-        return f"{named} {self._verdict_clause(nightly)}."
+        return f"{named} {self._verdict_clause(self._nightlies[-1])}."
+
+    def next_steps(self) -> list[str]:
+        """What the sender could still run to fill the gaps. These are not for the maintainers."""
+        steps = []
+        newest = cell_on_newest_release(self._finals, self.package)
+        if not newest:
+            steps.append(f"The newest release was not run. To try it: {self._command('latest')}")
+        elif newest.cell.held_pins and not self.case.shows(newest):
+            steps.append(f"To try the newest of each package: {self._command('latest')}")
+        if not self._nightlies and not (newest and newest.verdict == "clean"):
+            steps.append(f"The nightly was not run. To try it: {self._command('nightly')}")
+        elif self._nightlies and self._release_after_clean_nightly():
+            steps.append(f"To try a newer nightly: {self._command('nightly')}")
+        return steps + self._bisect_step()
+
+    def _bisect_step(self) -> list[str]:
+        """The command that would find where the bug starts or ends, if it is known to do so."""
+        decisive = [r for r in self._finals if self.case.shows(r) or r.verdict == "clean"]
+        known = {is_fix(change) for change in self.case.changes}
+        gaps = [
+            (self.version(before), self.version(after))
+            for before, after in pairwise(decisive)
+            if self.case.shows(before) != self.case.shows(after)
+            if self.case.shows(before) not in known and self.version(before) != self.version(after)
+        ]
+        if not gaps:
+            return []
+        releases = f"{self.package}>={gaps[0][0]},<={gaps[-1][1]}"
+        own = self._variables_and_packages()
+        words = [releases, *(["--env", " ".join([self.package, *own])] if own else [])]
+        return [f"This was not bisected. To find the release: {self._on_example('bisect', words)}"]
+
+    def _release_after_clean_nightly(self) -> str:
+        """The last release with the bug, if the nightly is clean but older than that. Or empty."""
+        nightly = self._nightlies[-1]
+        bad = [result for result in self._finals if self.case.shows(result)]
+        is_stale = nightly.verdict == "clean" and bad and self._predates(nightly, bad[-1])
+        return self.version(bad[-1]) if is_stale else ""
 
     def _predates(self, nightly: Result, release: Result) -> bool:
         """Whether a nightly is older than a release, by its version or by its day."""
@@ -147,7 +201,8 @@ class Timeline:
         if self.case.shows(result):
             return "still has the bug"
         if result.verdict == "clean":
-            return "does not show the bug"
+            is_a_fix = self.case.is_fixed or result in self._nightlies
+            return "does not show the bug" + ("" if is_a_fix else " with this command")
         return "fails in another way, which says nothing about this bug"
 
     def _command(self, channel: str) -> str:
@@ -158,10 +213,14 @@ class Timeline:
         held = replace(cell, environment=newest).held_pins
         others = (f"{parse_requirement(pin).family}==latest" for pin in held)
         words = ["--env", " ".join([newest.argument, *others, *self._variables_and_packages()])]
+        return self._on_example("run", words)
+
+    def _on_example(self, verb: str, words: list[str]) -> str:
+        """A command for the example's script, variant and backend, for the user's own terminal."""
+        cell = self.case.example.cell
         words += ["--backend", cell.backend] if cell.backend != NO_BACKEND else []
         words += ["--variant", cell.variant] if cell.variant != DEFAULT_VARIANT else []
-        command = command_line("run", cell.repro.path, words + experiment_flags(cell))
-        return code_span(scrub(without_folders(command)))
+        return command_line(verb, self.case.repro.typed_path, words + experiment_flags(cell))
 
     def _variables_and_packages(self) -> list[str]:
         """The example's own variables, after the other packages that they may switch to."""
@@ -190,7 +249,26 @@ class Timeline:
             return "reproduces" if declared else "fails as above"
         if result.verdict == "clean":
             return "not seen" if declared else "exits 0"
-        return f"another failure: {shortened(scrub(result.outcome.problem), 90)}"
+        return f"another failure: {scrubbed_start(result.outcome.problem, 90)}"
+
+
+def _commit_sentence(change: Change) -> str:
+    """The commit at which a bisect saw the bug start or end, with a link."""
+    assert change.commit
+    verb, original = "ends" if is_fix(change) else "starts", change.commit.on_default_branch
+    text = f"It {verb} {_linked(change.commit)}."
+    return f"{text} On the default branch it {verb} {_linked(original)}." if original else text
+
+
+def _linked(commit: FoundCommit) -> str:
+    words = escaped(commit_in_words(commit) + (f", {commit.title}" if commit.title else ""))
+    if commit.pull_request and f"#{commit.pull_request}" not in commit.title:
+        words += f", from pull request {commit.pull_request}"
+    if len(commit.candidates) > 1:
+        words += f", {some_of([hash[:10] for hash in commit.candidates], MAX_LISTED)}"
+    return words + (
+        f" ([{'commit' if commit.hash else 'commits'}]({commit.link}))" * bool(commit.link)
+    )
 
 
 def _place(result: Result) -> str:

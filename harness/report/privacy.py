@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.frameworks.packages import HEADLINE
-from harness.text import printable
+from harness.text import printable, shortened
 
 HIDDEN = "<hidden>"
 USER = "<user>"
@@ -39,16 +39,24 @@ _TOKEN = re.compile(
 _AUTHORIZATION = re.compile(
     r"(\bBearer (?=[\w.~+/=-]{16})|(?i:authorization)['\"]?: ['\"]?(?:Basic|[Tt]oken) )[\w.~+/=-]+"
 )
-# A short value, as in `pad_token=0`, is a model's setting and no secret.
+# A short value, as in `pad_token=0`, is a model's setting and no secret. After a mere `key`, only
+# a long run of letters and digits is one.
 _NAMED_SECRET = re.compile(
     r"""((?:token|secret|(?:api|access|secret|private)[_-]?key|[?&]sig|-signature)"""
     r"""(?:=|['"] ?[:=] ?| = (?=['"])|: (?=[\w-]{0,40}\d))['"]?(?=[\w.~+/=%-]{8})"""
+    r"""|key(?:=|['"] ?[:=] ?| = )['"]?(?=[a-z0-9]{24})(?=[a-z]{0,23}\d)"""
     r"""|passw(?:or)?d(?:=|['"] ?[:=] ?| = (?=['"]))['"]?)[^\s'"&<]+""",
     re.IGNORECASE,
 )
 _FOLDERS = re.compile(r"^((?:[\w-]+=)*)/.*/(?=[^/])")
+# Those of a source in an --env, as in `keras @ git+/path/keras@REF`.
+_SOURCE_FOLDERS = re.compile(
+    r"""(@ ?"?(?:git\+)?|^)(?:file://)?(?<=[@ "+/])/[^@#"]*/(?=[^/@#\s])"""
+)
 _TEXT_TOKENS = ("STRING", "COMMENT", "FSTRING_MIDDLE")
 _ASSIGNED_TO = re.compile(r"""\w{1,60}['"]?\]? ?[=:] ?$""")
+# An option's default goes by the option's name, as in `add_argument("--api-key", default=`.
+_OPTION_DEFAULT = re.compile(r"""['"]--([\w-]{1,60})['"].{0,200}\bdefault ?= ?$""")
 
 
 def scrub(text: str) -> str:
@@ -67,6 +75,11 @@ def scrub(text: str) -> str:
     if any(word in lower for word in ("users", "documents", "/home", "/root")):
         text = _HOME.sub("~", text)
     return name.sub(rf"\g<before>{USER}", text) if name else text
+
+
+def scrubbed_start(text: str, limit: int) -> str:
+    """Text that is scrubbed before it is cut, since half a secret would not be recognised."""
+    return shortened(scrub(text), limit)
 
 
 def shareable(text: str) -> str:
@@ -91,6 +104,8 @@ def scrub_code(code: str) -> str:
         before = lines[first - 1][:start]
         assigned = _ASSIGNED_TO.search(before)
         name = assigned[0].replace("]", "") if assigned else ""
+        if option := _OPTION_DEFAULT.search(before):
+            name = f"{option[1]}="
         safe = scrub(name + token.string)
         if safe != name + token.string and safe.startswith(name):
             lines[first - 1 : last] = [before + safe[len(name) :] + lines[last - 1][end:]]
@@ -112,7 +127,7 @@ def without_folders(command: str) -> str:
         return command
     # The pattern after --symptom may look like a path, and must stay whole.
     return shlex.join(
-        word if before == "--symptom" else _FOLDERS.sub(r"\1", word)
+        word if before == "--symptom" else _FOLDERS.sub(r"\1", _SOURCE_FOLDERS.sub(r"\1", word))
         for before, word in zip(["", *words], words, strict=False)
     )
 

@@ -1,18 +1,8 @@
 """An assessment: what triage concluded about one report, and the runs that it rests on."""
 
-from typing import Literal
-
 from harness.intake.asks import Ask
+from harness.report.model.marks import Showing, Status
 from harness.value import Value
-
-# docs/triage.md says what each means. `untested` is no answer, as when the index is down.
-Status = Literal[
-    "open", "fixed", "changed", "not-reproduced", "needs-gpu", "needs-info", "untested"
-]
-
-# What a run did about the bug. `right` is a clean run that prints what the report expects, if it
-# expects anything. `other` fails in another way, or prints what nobody said is right.
-Showing = Literal["bug", "right", "other", "untested"]
 
 
 class Trial(Value):

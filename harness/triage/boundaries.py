@@ -8,8 +8,8 @@ from packaging.version import Version
 from harness.bisect.search import bisect_from
 from harness.frameworks.names import proper_name
 from harness.judge.outcome import Outcome
+from harness.report.model.marks import Showing
 from harness.text import some_of
-from harness.triage.assessment import Showing
 from harness.triage.places import Releases
 from harness.triage.runs import Run, Runs, patience_after
 

@@ -6,9 +6,10 @@ It claims nothing that the assessment does not hold, and never calls what it saw
 from collections.abc import Callable, Iterator, Sequence
 
 from harness.report.formats.markup import code_span, escaped
+from harness.report.model.marks import Status
 from harness.report.model.versions import version_order
 from harness.text import listed, some_of
-from harness.triage.assessment import Assessment, Status, Trial
+from harness.triage.assessment import Assessment, Trial
 from harness.triage.quoting import markdown_output, markdown_sentence, tidied
 from harness.triage.statuses import named_release
 from harness.triage.tried import (

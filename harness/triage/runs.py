@@ -12,10 +12,11 @@ from harness.frameworks.usage import KERAS, Usage
 from harness.judge.result import Result
 from harness.judge.signature import failure_with_limit
 from harness.plan.cell import Cell
+from harness.report.model.marks import Showing
 from harness.run.observation import Observation
 from harness.spec.repro import DEFAULT_VARIANT
 from harness.store.attempts import read_attempt
-from harness.triage.assessment import Showing, Trial
+from harness.triage.assessment import Trial
 from harness.triage.limits import CutShort
 from harness.triage.places import Place
 from harness.triage.scripts import Script

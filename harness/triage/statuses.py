@@ -1,9 +1,10 @@
-"""How each status is shown, and what a triager can do about it."""
+"""What a triager can do about each status, and the release that matters to it."""
 
 from dataclasses import dataclass
 
 from harness.frameworks.names import proper_name
-from harness.triage.assessment import Assessment, Status
+from harness.report.model.marks import Status
+from harness.triage.assessment import Assessment
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,8 @@ ACTIONS = (
     ),
     Action(
         "confirm",
-        "to confirm",
-        "Confirm it",
+        "to keep open",
+        "Keep it open",
         "The newest release still does what was reported.",
         ("open",),
     ),
@@ -66,16 +67,6 @@ ACTIONS = (
 
 ACTION_OF = {status: action for action in ACTIONS for status in action.statuses}
 
-SYMBOLS: dict[Status, str] = {
-    "fixed": "✓",
-    "changed": "◆",
-    "open": "●",
-    "needs-gpu": "▣",
-    "not-reproduced": "○",
-    "needs-info": "?",
-    "untested": "–",
-}
-
 
 def named_release(assessment: Assessment, version: str | None) -> str:
     """A release of the report's package, as in `Keras 3.6.0`. Empty if there is no version."""
@@ -85,11 +76,11 @@ def named_release(assessment: Assessment, version: str | None) -> str:
 def key_release(assessment: Assessment) -> tuple[str, str]:
     """The release that matters most, after the words that say why. Both are empty if none does."""
     choices: dict[Status, list[tuple[str, str | None]]] = {
-        "fixed": [("Fixed in", assessment.fixed_in), ("Gone on", assessment.newest)],
-        "changed": [("Last seen on", assessment.last_bad)],
+        "fixed": [("Fixed in", assessment.fixed_in), ("Gone by", assessment.newest)],
+        "changed": [("Last seen in", assessment.last_bad)],
         "open": [
             ("Since", assessment.first_bad if assessment.last_good else None),
-            ("Still on", assessment.newest),
+            ("Still in", assessment.newest),
         ],
     }
     for why, version in [*choices.get(assessment.status, []), ("Reported on", assessment.reported)]:

@@ -62,20 +62,47 @@ def with_python_of(draft):
     return {**os.environ, "PATH": os.pathsep.join(folders)}
 
 
-def test_a_pasted_issue_becomes_a_report_whose_command_shows_the_bug(tmp_path):
-    def verb(*arguments):
-        command = [sys.executable, "-m", "harness", *arguments]
-        return subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True, check=True)
+def verb(folder, *arguments):
+    command = [sys.executable, "-m", "harness", *arguments]
+    return subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, check=True)
 
+
+@pytest.mark.parametrize(
+    ("name", "variant", "bad", "other", "symptom"),
+    [
+        ("retracing_mirrored", "default", "tf-2.1", "tf-2.3", "triggered tf.function retracing"),
+        ("retracing_predict", "default", "tf-2.1", "tf-2.3", "triggered tf.function retracing"),
+        ("rnn_skipped_optimization", "default", "tf-2.0", "tf-2.1", "signatures do not match"),
+        ("where_breaks_loading", "default", "keras-3.6", "keras-2.15", SYMPTOM),
+        ("xla_determinism", "forced_xla", "keras-3.6", "keras-3.7", "have a deterministic XLA"),
+    ],
+)
+def test_a_threads_draft_is_short_and_shows_the_bug_under_uv(
+    tmp_path, name, variant, bad, other, symptom
+):
+    verb(tmp_path, "run", name, "--variant", variant, "--env", bad, "--env", other)
+    draft = verb(tmp_path, "draft", name).stdout
+    script = blocks(draft)["python"]
+    # An old Python comes from pyenv here, in place of the draft's conda.
+    without_conda = re.sub(r"conda create .*\n|--python \./old-python\S+ ", "", draft)
+    done = follow(without_conda, f"{name}.py", tmp_path / "theirs", with_python_of(draft))
+
+    assert script.count("\n") < 60
+    assert not re.search("argparse|METRIC|repro-matrix|tool.repro", draft)
+    assert symptom in blocks(draft)["text"]
+    assert symptom in done.stdout + done.stderr
+
+
+def test_a_pasted_issue_becomes_a_report_whose_command_shows_the_bug(tmp_path):
     thread = tmp_path / "thread.txt"
     if given := os.environ.get("REPRO_MATRIX_THREAD"):
         shutil.copy(given, thread)
     else:
         thread.write_text(THREAD)
-    verb("new", thread.name, "-o", "pasted.py")
-    verb("run", "pasted.py")
-    verb("shrink", "pasted.py", "-o", "small.py", "--budget", "45")
-    draft = verb("draft", "small.py").stdout
+    verb(tmp_path, "new", thread.name, "-o", "pasted.py")
+    verb(tmp_path, "run", "pasted.py")
+    verb(tmp_path, "shrink", "pasted.py", "-o", "small.py", "--budget", "45")
+    draft = verb(tmp_path, "draft", "small.py").stdout
     print(draft)
     done = follow(draft, "small.py", tmp_path / "theirs", with_python_of(draft))
 

@@ -15,12 +15,14 @@ from harness.api.keywords import (
     RunKeywords,
     ShrinkKeywords,
     TriageKeywords,
+    VerifyKeywords,
 )
 from harness.api.operations.bisect import BisectRequest
 from harness.api.operations.draft import DraftRequest
 from harness.api.operations.run import RunRequest
 from harness.api.operations.shrink import ShrinkRequest
 from harness.api.operations.triage import TriageRequest
+from harness.api.operations.verify import VerifyRequest
 from harness.cli.main import verbs
 
 # They say what to print, or where, and not what to do.
@@ -32,6 +34,7 @@ ONLY_FOR_THE_TERMINAL = {"json", "list", "output"}
     [
         ("run", RunKeywords, RunRequest),
         ("bisect", BisectKeywords, BisectRequest),
+        ("verify", VerifyKeywords, VerifyRequest),
         ("shrink", ShrinkKeywords, ShrinkRequest),
         ("triage", TriageKeywords, TriageRequest),
         ("draft", DraftKeywords, DraftRequest),

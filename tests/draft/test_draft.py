@@ -1,6 +1,7 @@
 import json
 import re
 import tomllib
+from dataclasses import replace
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -8,8 +9,10 @@ from support.drafts import blocks
 from support.stored import BUG, CLEAN, CRASH, HEADER, NO_GPU, StoredRun, ran
 
 from harness.draft.case import case_of, results_of
+from harness.draft.flatten.passes import FlatScript
+from harness.draft.proving import Prover
 from harness.draft.render import draft_of
-from harness.errors import InputError
+from harness.errors import InputError, Unavailable
 from harness.frameworks.trackers import TENSORFLOW_FORM
 from harness.spec.environment import from_argument
 from harness.spec.script import load_repro
@@ -111,12 +114,84 @@ def test_another_variant_stands_in_for_one_that_needs_a_gpu(tmp_path):
     assert blocks(drafted(run).text)["shell"].endswith(" XLA_FLAGS='-x -y' uv run bug.py 'a b'\n")
 
 
-def test_it_says_only_what_was_run(tmp_path):
-    text = drafted(StoredRun(tmp_path).add("3.5.0", CRASH).add("3.6.0", BUG)).text
+@pytest.mark.parametrize("kind", ["issue", "comment", "notebook"])
+def test_what_to_do_next_goes_to_the_notes_and_not_into_the_text(tmp_path, kind):
+    draft = drafted(StoredRun(tmp_path).add("3.4.0", CLEAN).add("3.6.0", BUG), kind=kind)
+    notes = "\n".join(draft.notes)
 
-    assert "3.5.0 fails in another way, so the bug may be older" in text
-    assert "3.6.0 was run. To try the newest: `repro-matrix run bug.py --env keras==latest" in text
-    assert "nightly was not run. To try it: `repro-matrix run bug.py --env keras==nightly" in text
+    assert (
+        "newest release was not run. To try it: repro-matrix run bug.py --env keras==lat" in notes
+    )
+    assert "nightly was not run. To try it: repro-matrix run bug.py --env keras==nightly" in notes
+    assert "repro-matrix bisect bug.py 'keras>=3.4.0,<=3.6.0' --backend tensorflow" in notes
+    assert not re.search("repro-matrix|not run|bisect|symptom|variant", draft.text)
+
+
+def test_it_gives_the_range_of_releases_and_says_only_what_was_run(tmp_path):
+    run = StoredRun(tmp_path).add("3.3.0", CRASH).add("3.4.0", BUG).add("3.5.0", BUG)
+    text = drafted(run.add("3.6.0", BUG).add("3.7.0", CLEAN).add("3.8.0", BUG)).text
+
+    assert "the bug shows on Keras 3.4.0 to 3.6.0 and 3.8.0." in text
+    assert "3.3.0 fails in another way, so the bug may be older" in text
+
+
+THREAD = "https://github.com/keras-team/keras/issues/1"
+
+
+@pytest.mark.parametrize(
+    ("upstream", "newest", "where"),
+    [
+        pytest.param(THREAD, BUG, f"Post it at {THREAD}", id="a thread"),
+        pytest.param("", CLEAN, "keras-team/keras/issues?q=State+is+lost", id="a fix"),
+        pytest.param("", BUG, "", id="a new bug"),
+        pytest.param("", CRASH, "", id="another failure is no fix"),
+    ],
+)
+def test_a_bug_that_is_fixed_or_has_a_thread_gets_a_comment(tmp_path, upstream, newest, where):
+    header = HEADER.replace("title =", f'upstream = "{upstream}"\ntitle =') if upstream else HEADER
+    own = case(StoredRun(tmp_path, header).add("3.6.0", BUG).add("3.7.0", newest))
+    chosen, issue = draft_of(own), draft_of(own, kind="issue")
+
+    assert chosen.text == (draft_of(own, kind="comment") if where else issue).text
+    assert issue.text.startswith("# State is lost\n")
+    assert ("So this is a comment" in chosen.notes[0]) == bool(where)
+    assert where in chosen.notes[-1]
+
+
+def test_with_no_symptom_a_failure_that_a_later_release_lacks_gets_a_comment(tmp_path):
+    run = StoredRun(tmp_path, header="").add("3.6.0", CRASH).add("3.7.0", CLEAN)
+
+    assert draft_of(case(run)).notes[0].startswith("The script works on Keras 3.7.0. So this is a")
+
+
+@pytest.mark.parametrize(
+    ("symptom", "attempt", "title"),
+    [
+        ('"BUG"', ran(stderr="a.py:3: BUG in <f at 0x7f12>"), "BUG in <f> (Keras 3.6.0)"),
+        ('{ exception = "BUG" }', ran(raises="a BUG"), "ValueError: a BUG (Keras 3.6.0)"),
+        ('{ metric = "gap > 1" }', ran("METRIC gap=3"), "A script reports gap=3 (Keras 3.6.0)"),
+    ],
+)
+def test_with_no_title_in_the_header_it_says_what_went_wrong(tmp_path, symptom, attempt, title):
+    run = StoredRun(tmp_path, f"[tool.repro]\nsymptom = {symptom}").add("3.6.0", attempt)
+    link = drafted(run).notes[-1].split("\n")[-1]
+
+    assert parse_qs(urlsplit(link).query)["title"] == [title]
+
+
+def test_keras_2_gets_the_headings_of_its_template(tmp_path):
+    attempt = seeing(BUG, keras="2.15.0", tensorflow="2.15.0")
+    text = drafted(StoredRun(tmp_path).add("2.15.0", attempt)).text
+
+    assert "- TensorFlow version (use command below): 2.15.0\n" in text
+    assert re.findall(r"(?m)^\*\*(.*)\*\*\.$", text) == [
+        "System information",
+        "Describe the problem",
+        "Describe the current behavior",
+        "Describe the expected behavior",
+        "Standalone code to reproduce the issue",
+        "Source code / logs",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -141,7 +216,7 @@ def test_what_a_nightly_shows(tmp_path, nightly, attempt, said):
     ("metric", "expected"),
     [
         ('"loaded < saved"', "`loaded` should not be less than `saved` (8)"),
-        ('"saved - loaded >= 1"', "`saved - loaded` should be less than `1`"),
+        ('"saved - loaded >= 1"', "`saved - loaded` should be less than 1"),
         ('"loaded < 1 or saved < 1"', "`loaded < 1 or saved < 1` should be false"),
         ('["loaded < 1", "saved > 1"]', "`loaded < 1` and `saved > 1` should not hold together"),
     ],
@@ -153,7 +228,7 @@ def test_the_expected_behavior_is_the_opposite_of_the_symptom(tmp_path, metric, 
 
     assert (
         f"The script should finish without this message, and {expected}. "
-        "The bug is not seen on Keras 3.5.0."
+        "That is what it does on Keras 3.5.0, with `"
     ) in drafted(run).text
 
 
@@ -162,7 +237,19 @@ def test_only_workarounds_that_hold_where_the_bug_shows_are_listed(tmp_path):
     run.add("3.6.0", CLEAN, variant="cast").add("3.6.0", BUG, variant="ops")
     text = drafted(run.add("3.5.0", CLEAN, variant="eager")).text
 
-    assert re.findall(r".*Holds on.*", text) == ["- cast (`cast`). Holds on Keras 3.6.0."]
+    assert re.findall(r".*Checked on.*", text) == ["- Run it with `cast`. Checked on Keras 3.6.0."]
+
+
+def test_a_workaround_names_no_flag_that_the_flat_script_has_lost(tmp_path):
+    header = HEADER.replace('["cast"],', '["--cast"], about = "Casts the mask.",')
+    header = header.replace('args = ["ops"]', 'env = { XLA_FLAGS = "-x" }, about = "Skips a pass"')
+    run = StoredRun(tmp_path, header).add("3.6.0", BUG).add("3.6.0", CLEAN, variant="cast")
+    own = case(run.add("3.6.0", CLEAN, variant="ops"))
+    flat = replace(own, flat=FlatScript("import keras\n", takes_arguments=False))
+
+    assert "- Casts the mask (`--cast`). Checked" in draft_of(own).text
+    assert "- Casts the mask. Checked" in draft_of(flat).text
+    assert "- Skips a pass (`XLA_FLAGS=-x`). Checked" in draft_of(flat).text
 
 
 @pytest.mark.parametrize(
@@ -205,7 +292,7 @@ def drafted_after_a_bisect(run, before, after):
         blame=Blame(swaps=(swap,), summary="TensorFlow 2.16.2 → 2.17.0"),
     )
     results.answers.append(Answer(repro="bug", question="", command="", changes=(change,)))
-    return draft_of(case_of(run.repro, results))
+    return draft_of(case_of(run.repro, results), kind="issue")
 
 
 @pytest.mark.parametrize(
@@ -339,3 +426,74 @@ def test_an_old_python_comes_with_the_step_that_gets_it(tmp_path):
 
     assert setup == "conda create -y -p ./old-python -c conda-forge python=3.7"
     assert command.endswith(" uv run --python ./old-python/bin/python bug.py")
+
+
+@pytest.mark.parametrize(
+    ("release", "where"),
+    [
+        pytest.param("3.7.0", {"variant": "forced"}, id="another variant"),
+        pytest.param("3.6.0", {"backend": "jax"}, id="another backend"),
+    ],
+)
+def test_a_bug_that_may_still_show_elsewhere_is_not_called_gone(tmp_path, release, where):
+    run = StoredRun(tmp_path).add("3.6.0", BUG).add("3.7.0", CLEAN)
+    assert "It is gone by Keras 3.7.0." in drafted(run).text
+
+    text = drafted(StoredRun(tmp_path).add(release, BUG, **where), kind=None).text
+
+    assert text.startswith("# State is lost\n")
+    assert "gone" not in text
+    assert "This command does not show it on Keras 3.7.0." in text
+    assert "does not show the bug with this command." in text
+
+
+def test_a_release_that_only_hid_a_bug_is_not_where_it_is_gone(tmp_path):
+    run = StoredRun(tmp_path).add("3.6.0", BUG).add("3.7.0", CLEAN).add("3.8.0", CLEAN)
+    run.add("3.7.0", BUG, variant="forced").add("3.8.0", CLEAN, variant="forced")
+
+    text = drafted(run).text
+
+    assert "This command does not show it on Keras 3.7.0." in text and "gone by" not in text
+
+
+def test_a_release_that_ran_on_another_backend_is_not_called_untried(tmp_path):
+    text = drafted(StoredRun(tmp_path).add("3.4.0", BUG, backend="jax").add("3.6.0", BUG)).text
+
+    assert "No older one was tried with these settings." in text
+
+
+def test_a_variable_that_only_a_comment_still_names_is_not_offered_as_a_workaround(tmp_path):
+    header = HEADER.replace('args = ["ops"]', 'env = { SAFE = "1" }, about = "Casts"')
+    run = with_code(tmp_path, '# SAFE=1 casts.\nf(os.getenv("SAFE"))\n', header)
+    own = case(run.add("3.6.0", BUG).add("3.6.0", CLEAN, variant="ops"))
+    flat = replace(own, flat=FlatScript("# SAFE=1 casts.\nf(None)\n", takes_arguments=False))
+
+    assert "- Casts. Checked" in draft_of(flat).text
+
+
+def flat_forms(own):
+    return [form.code for form in Prover(own, None, None)._flat_scripts()]
+
+
+def test_a_secret_is_removed_before_a_rule_parts_it_from_its_name(tmp_path):
+    code = 'import sys\napi_key = "s3cr3tvalue" if len(sys.argv) < 2 else None\nlogin(api_key)\n'
+
+    assert flat_forms(case(with_code(tmp_path, code).add("3.6.0", BUG))) == ['login("<hidden>")\n']
+
+
+def test_with_no_clean_release_a_script_that_judges_itself_keeps_its_calls(tmp_path):
+    code = 'loss = fit()\nprint("METRIC loss=%f" % loss)\nprint("METRIC moved=%f" % moved())\n'
+    run = with_code(tmp_path, code, '[tool.repro]\nsymptom = { metric = "moved == 0" }')
+
+    assert all(
+        "fit()" in form for form in flat_forms(case(run.add("3.6.0", ran("METRIC moved=0"))))
+    )
+
+
+def test_a_script_that_cannot_be_formatted_has_no_flat_form(tmp_path, monkeypatch):
+    def refuse(header, code):
+        raise Unavailable("ruff could not format a candidate")
+
+    monkeypatch.setattr("harness.draft.proving.format_script", refuse)
+
+    assert flat_forms(case(with_code(tmp_path, 'print("METRIC a=1")\n').add("3.6.0", BUG))) == []

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from support.standins import module
 
 BUG = "import gadget\ngadget.work()\n"
@@ -112,6 +113,7 @@ def test_a_yanked_release_between_good_and_bad_is_named(project, index):
     assert change["repair"] == ["gadget<1.1.0"]
 
 
+@pytest.mark.acceptance
 def test_k19803_a_hang_between_quick_ends_costs_a_scaled_time_out_and_is_told(project, index):
     publish(index, [BROKEN, HANGS, WORKS])
     project.write("bug.py", BUG)

@@ -18,6 +18,7 @@ from distributed import Client
 from support import shop
 from support.index import Index
 from support.project import PATIENCE_SECONDS, Project
+from support.repositories import BROKEN, BUG, Repo
 from support.standins import TORCH, module, publish_standins
 from support.waiting import processes_with, wait_until
 
@@ -130,6 +131,19 @@ def children_waiting_at(gate):
 
 def outcomes(cells):
     return [(c["id"], c["verdict"], c["signature"], Path(c["stderr"]).read_text()) for c in cells]
+
+
+def test_a_worker_is_sent_the_wheel_of_a_source_that_it_cannot_reach(project, cluster):
+    cluster.have("plain")
+    head = Repo(project.path / "checkout").commit("Start", BROKEN)
+    project.write("bug.py", BUG)
+    where = ("--env", "gadget @ checkout", "--cluster", cluster.address)
+
+    [cell] = project.run("bug.py", *where, "--symptom", "the bug")
+
+    assert (cell["verdict"], cell["packages"]["gadget"]) == ("reproduced", f"git-{head[:10]}")
+    assert list(cluster.machine("plain").cache.glob("sources/wheels/*/gadget-*.whl"))
+    assert not list(project.cache.glob("envs/*/venv/lib/*/site-packages/gadget"))
 
 
 def test_a_gpu_cell_is_proved_on_the_worker_with_a_gpu_which_then_keeps_its_environment(

@@ -2,7 +2,7 @@
 
 import fcntl
 import json
-import os
+import subprocess
 import sys
 import textwrap
 import uuid
@@ -15,7 +15,7 @@ import pytest
 from support import engine, shop
 from support.index import Index
 from support.needs import needs
-from support.project import Project
+from support.project import PATIENCE_SECONDS, Project
 from support.real_pytest import publish_pytest
 from support.standins import module, publish_standins
 
@@ -388,19 +388,32 @@ for number in range(int(os.environ["MEGABYTES"])):
     if number == int(os.environ["MEGABYTES"]) // 2:
         sys.stdout.buffer.write(b"the bug\\nanother sign\\n")
 """
+# A process's peak memory starts from its parent's, so the command gets a small parent.
+MEASURED = f"""
+import resource, subprocess, sys
+subprocess.run([sys.executable, "-m", "harness", *sys.argv[1:]], timeout={PATIENCE_SECONDS})
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+"""
 
 
+@pytest.mark.acceptance
 def test_a_gigabyte_of_output_costs_bounded_memory_and_disk(project):
     project.write("flood.py", script(FLOOD, BUG))
-    with (project.path / "answer.json").open("w+") as answer:
-        flags = ("--json", "--env", "widget", "--set", "MEGABYTES=1000")
-        process = project.start("run", "flood.py", *flags, stdout=answer)
-        usage = os.wait4(process.pid, 0)[2]
-        answer.seek(0)
-        [cell] = json.load(answer)["cells"]
+    flags = ("--json", "--env", "widget", "--set", "MEGABYTES=1000")
+    done = subprocess.run(
+        [sys.executable, "-c", MEASURED, "run", "flood.py", *flags],
+        cwd=project.path,
+        env=project.environ,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    [cell] = json.loads(done.stdout)["cells"]
+    peak = int(done.stderr.splitlines()[-1]) * (1024 if sys.platform == "linux" else 1)
     assert (cell["verdict"], cell["matched"]) == ("reproduced", ["the bug"])
     assert b"bytes are cut here" in log(cell)
-    assert usage.ru_maxrss * (1024 if sys.platform == "linux" else 1) < 500e6
+    assert peak < 500e6
     assert sum(path.stat().st_size for path in project.path.rglob("*")) < 30e6
 
 

@@ -8,7 +8,7 @@ from nbclient import NotebookClient
 
 import harness
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.acceptance]
 
 NOTEBOOK = Path(__file__).parents[2] / "docs/examples/compare_releases.ipynb"
 # Far above a first download. It only keeps a hang from stalling the whole suite.

@@ -94,9 +94,9 @@ def test_a_headers_old_pin_is_named_beside_the_newest_release_and_in_the_draft(p
     assert both in done.stderr
     finding = json.loads(done.stdout)["findings"]["bug"]
     assert "The header's pin kept TensorFlow 2.17.0 beside Keras 3.8.0." in finding
-    draft = project.cli("draft", "bug.py").stdout
-    assert "run with `tensorflow==2.17.0`, fails in another way" in draft
-    assert both in draft
+    draft = project.cli("draft", "bug.py")
+    assert "run with `tensorflow==2.17.0`, fails in another way" in draft.stdout
+    assert both in draft.stderr
 
 
 def test_an_editable_install_that_works_through_an_import_hook_is_seen(project):

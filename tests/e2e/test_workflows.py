@@ -12,6 +12,8 @@ import platformdirs
 import pytest
 import yaml
 from support.needs import needs
+from support.real_pytest import publish_pytest
+from support.repositories import BROKEN, WORKS, Repo
 
 from harness.cli.main import verbs
 from harness.envs import conda
@@ -22,7 +24,8 @@ ROOT = Path(__file__).resolve().parents[2]
 NIGHTLY = ROOT / ".github/workflows/nightly.yml"
 TESTS = ROOT / ".github/workflows/tests.yml"
 STARTER = ROOT / "harness/cli/verbs/starter/nightly.yml.in"
-WORKFLOWS = [*sorted(ROOT.glob(".github/workflows/*")), STARTER]
+VERIFY = ROOT / "docs/examples/verify.yml"
+WORKFLOWS = [*sorted(ROOT.glob(".github/workflows/*")), STARTER, VERIFY]
 
 USER_NAMESPACES = "apparmor_restrict_unprivileged_userns"
 
@@ -136,3 +139,22 @@ def test_a_night_is_kept_when_it_fails_or_runs_out_of_time_and_only_if_it_ran(na
     ran = f"!cancelled() && steps.{night['id']}.outcome != 'skipped'"
     assert ran in save["if"] and ran in upload["if"]
     assert "REPRO_MATRIX_CACHE_CAP" in job["env"]
+
+
+def test_a_pull_request_passes_only_with_a_test_that_it_mends(project, index, tmp_path):
+    """The step's own script, in the shell that GitHub gives it."""
+    assert "secrets" not in str(jobs(VERIFY))
+    publish_pytest(index)
+    repo = Repo(project.path / "checkout")
+    base = repo.commit("Start", BROKEN)
+    untested = repo.commit("Fix", WORKS)
+    test = {"tests/test_work.py": "import gadget\ndef test_work(): gadget.work()\n"}
+    steps, summary = jobs(VERIFY)["verify"]["steps"], tmp_path / "summary.md"
+    for head, status in ((untested, 1), (repo.commit("Test it", files=test), 0)):
+        variables = project.environ | {"BASE": base, "HEAD": head}
+        variables["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        variables["GITHUB_STEP_SUMMARY"] = str(summary)
+        command = ["bash", "-ec", steps[place(steps, "repro-matrix verify")]["run"]]
+        done = subprocess.run(command, env=variables, cwd=project.path, capture_output=True)
+        assert done.returncode == status, done.stdout + done.stderr
+    assert "| test_work.py::test_work | failed | clean |" in summary.read_text()

@@ -54,6 +54,8 @@ def test_the_terminal_shows_grid_reasons_finding_and_claims(run):
         "  – 2 cells on keras-3.6.0, keras-3.10.0: there is no GPU",
         "Reproduces on Keras 3.6.0; not seen on 3.7.0; 3.10.0 fails differently. One",
         "workaround is untested. Not tried: GPU; Keras 3.8 to 3.9.",
+        "changed: It shows on Keras 3.6.0, and is gone in 3.7.0, but 3.10.0 fails in",
+        "another way.",
         "Claims: 1 confirmed",
         "",
         "● 1 reproduced  ✓ 1 clean  ! 1 failed  – 2 unavailable",
@@ -167,7 +169,7 @@ def test_the_page_holds_the_evidence_and_every_link_has_a_target(run):
         *("a BUG appears", "2024-10-07", "a pin won", NO_GPU, "3.7 fixes it", "<dd>12.5 ms"),
     ):
         assert text in unescape(html)
-    links = set(re.findall(r'href="#(.*?)"', html)) - {"top"}
+    links = set(re.findall(r' href="#(.*?)"', html)) - {"top"}
     assert links == set(re.findall(r' id="(\w+/.*?)"', html))
     files = re.findall(r'href="(runs/.*?)"', html)
     assert [(run.out / name).name for name in files if (run.out / name).exists()] == [

@@ -11,7 +11,7 @@ from harness.report.formats.markdown import report_markdown
 from harness.report.formats.markup import code_block, escaped
 from harness.report.formats.terminal import print_results
 from harness.report.frames import Frames
-from harness.report.privacy import scrub
+from harness.report.privacy import scrub, scrub_code
 from harness.store.answer import Answer
 
 HOSTILE = "a | b ``` <img src=x> [click](http://example.invalid) @someone #12 **bold** [red]x[/red]"
@@ -29,6 +29,8 @@ MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
         ("https://ann:p@ss@example.invalid/a", "https://<hidden>@example.invalid/a"),
         ("got ghp_" + "a1" * 18, "got <hidden>"),
         ("HF_TOKEN=abcdef123456 next", "HF_TOKEN=<hidden> next"),
+        ('KAGGLE_KEY = "' + "0a" * 16 + '"', 'KAGGLE_KEY = "<hidden>"'),
+        ('login(key="' + "0a" * 20 + '")', 'login(key="<hidden>")'),
         ("{'password': 'pw'}", "{'password': '<hidden>'}"),
         ("Authorization: Bearer " + "x" * 20, "Authorization: Bearer <hidden>"),
     ],
@@ -38,10 +40,22 @@ def test_private_text_is_replaced_once_and_for_all(text, expected):
 
 
 @pytest.mark.parametrize(
-    "text", ["https://example.invalid/home/page", "pad_token=0", "/rootfs/a", "bad token: 'x'"]
+    "text",
+    [
+        "https://example.invalid/home/page",
+        "pad_token=0",
+        "/rootfs/a",
+        "bad token: 'x'",
+        'key="conv2d_1/kernel"',
+    ],
 )
 def test_ordinary_text_is_kept(text):
     assert scrub(text) == text
+
+
+def test_an_options_default_is_hidden_by_the_options_name():
+    code = 'add("--api-key", type=str, default="{}")\nadd("--model", default="functional")\n'
+    assert scrub_code(code.format("s3cr3tvalue")) == code.format("<hidden>")
 
 
 def test_the_users_name_goes_only_where_it_is_a_name(monkeypatch):

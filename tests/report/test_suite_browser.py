@@ -1,8 +1,8 @@
 """A project's tests on the page, in real Chromium."""
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
+from support.browser import LOOKS, assert_accessible, unfold
 from support.suite_results import PASS, fails, suite_cell, upgrade_story
 
 from harness.report.write import write_report
@@ -73,11 +73,10 @@ def test_every_test_and_its_failure_can_be_read_without_javascript(visit, large)
     expect(page.locator(".panel:visible pre")).to_have_text("E   KeyError: k19")
 
 
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
-def test_axe_finds_nothing_serious_and_the_page_fits(visit, story, scheme, width):
+@LOOKS
+def test_the_page_is_accessible_and_fits(visit, story, scheme, width):
     page = visit(story, color_scheme=scheme, viewport={"width": width, "height": 800})
-    page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
-    found = Axe().run(page).response["violations"]
-    serious = [v for v in found if v["impact"] in ("serious", "critical")]
-    assert [(v["id"], v["nodes"][0]["html"]) for v in serious] == []
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    unfold(page)
+    assert_accessible(page)
+    page.get_by_role("link", name="logs_twice").press("Enter")
+    assert_accessible(page)

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import sync_playwright
 
 from support.needs import needs
@@ -42,3 +43,19 @@ def visit(browser):
     for page in pages:
         page.close()
     assert problems == []
+
+
+# Each theme, and the narrowest screen that WCAG asks for.
+LOOKS = pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 320)])
+
+
+def unfold(page):
+    page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+
+
+def assert_accessible(page):
+    """axe-core finds nothing, even by its rule for WCAG 2.2, and the page fits."""
+    options = {"rules": {"target-size": {"enabled": True}}, "resultTypes": ["violations"]}
+    found = Axe().run(page, options=options).response["violations"]
+    assert [(one["id"], node["html"]) for one in found for node in one["nodes"][:3]] == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]

@@ -49,9 +49,9 @@ NO_GPU = "there is no GPU"
 
 
 class StoredRun:
-    def __init__(self, folder, header=HEADER, script=None):
+    def __init__(self, folder, header=HEADER, script=None, name="bug.py"):
         if script is None:
-            script = folder / "bug.py"
+            script = folder / name
             lines = ["/// script", *header.strip().split("\n"), "///"] if header else []
             script.write_text("".join(f"# {line}\n" for line in lines) + "import keras\n")
         self.repro = load_repro(script, shown_as=script.name)
@@ -69,7 +69,7 @@ class StoredRun:
         environment = more.pop("environment", None) or Environment(
             name=f"keras-{keras}", argument=pin, requirements=(pin,)
         )
-        cell = Cell(self.repro, variant, environment, backend, device)
+        cell = Cell(self.repro, variant, environment, backend, device, more.pop("writer", None))
         packages = {"keras": Package(version=keras)}
         lock = Lock(python="3.11", platform="linux-x86_64", packages=packages, **more)
         if isinstance(attempts[0], str):

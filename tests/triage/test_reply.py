@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from support.assessments import ERROR, assessed, trial
 
 from harness.intake.asks import Ask
-from harness.triage.assessment import Status
+from harness.report.model.marks import Status
 from harness.triage.quoting import tidied
 from harness.triage.reply import reply_to
 

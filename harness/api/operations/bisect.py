@@ -6,6 +6,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from harness.api.operations.checkouts import installed_code, modules_of_sources
 from harness.api.operations.recording import (
     Interruption,
     Report,
@@ -14,9 +15,12 @@ from harness.api.operations.recording import (
     recording,
 )
 from harness.bisect.question import Question, needs_a_script, search_for
+from harness.engine.open import open_session
 from harness.engine.options import ONLY_FOR_A_RUN, Options
 from harness.engine.progress import Listener
-from harness.errors import InputError
+from harness.envs.sources.identifying import Subject, identify
+from harness.errors import InputError, Unavailable
+from harness.frameworks.names import proper_name
 from harness.judge.result import Result
 from harness.plan.obstacles import check_range
 from harness.plan.scripts import load_scripts
@@ -24,7 +28,9 @@ from harness.report.formats.answers import outage_note
 from harness.report.model.command import command_line
 from harness.spec.inputs import Inputs, Text
 from harness.spec.overrides import Overrides
+from harness.spec.requirements import parse_range
 from harness.spec.script import shareable_path
+from harness.spec.source_packages import usual_module, without_logins
 from harness.store.answer import Answer
 
 
@@ -77,9 +83,17 @@ def bisect_script(request: BisectRequest, listener: Listener) -> BisectOutcome:
     """Run the search that the request asks for."""
     matrix, options = read_matrix(request.options)
     as_scripts = needs_a_script(request.question, matrix)
-    build = project_builder(options, listener)
+    subject = _subject(request.question, options, listener)
+    cells = request.question.cell_request
+    modules = modules_of_sources(cells, request.overrides, matrix, options, listener)
+    modules += subject.modules if subject else ()
     scripts = load_scripts(
-        [request.script], matrix, request.overrides, as_scripts=as_scripts, build=build
+        [request.script],
+        matrix,
+        request.overrides,
+        as_scripts=as_scripts,
+        build=project_builder(options, listener),
+        installed=installed_code(modules),
     )
     check_range(request.question.range, scripts[0].repro)
     repros = [script.repro for script in scripts]
@@ -87,7 +101,7 @@ def bisect_script(request: BisectRequest, listener: Listener) -> BisectOutcome:
         raise InputError(
             f"{request.script} is a folder of {len(repros)} scripts, and a bisect takes one"
         )
-    search = search_for(request.question, scripts, matrix)
+    search = search_for(request.question, scripts, matrix, subject)
     shown, typed = repros[0].path, repros[0].typed_path
     if repros[0].suite and Path(request.script).is_dir():
         shown, typed = shareable_path(Path(request.script)), request.script
@@ -105,3 +119,34 @@ def bisect_script(request: BisectRequest, listener: Listener) -> BisectOutcome:
         answer = found.replace(command=request.command(typed))
     results = list(current.session.results.values())
     return BisectOutcome(answer, results, current.update_report(), current.interruption)
+
+
+def _subject(question: Question, options: Options, listener: Listener) -> Subject | None:
+    """What --repo holds. Its mistakes are found here, before any release is run."""
+    if not question.repo:
+        return None
+    package = parse_range(question.range).family if question.range else None
+    if package and question.nightlies_stand_in:
+        listener.say(
+            f"{proper_name(package)} is not built from source, so --repo is not read. Each change "
+            "is narrowed by nightlies instead, to the two commits that they name."
+        )
+        return None
+    with open_session(options.for_a_build(), listener) as session:
+        with session.activity(f"reading {without_logins(question.repo)}"):
+            repository = session.sources.repository(question.repo)
+            refs = ["HEAD"] if package else [question.good or "", question.bad or ""]
+            commits = [repository.resolve(ref) for ref in refs]
+            repository.check_history("a bisect")
+        if len(set(commits)) < len(commits):
+            raise InputError(f"--good {refs[0]} and --bad {refs[1]} are the same commit")
+        try:
+            subject = identify(session.sources, repository, commits)
+        except Unavailable:
+            # A range says which package is meant, and its commits may build where HEAD does not.
+            if package:
+                return Subject(question.repo, (), package, (usual_module(package),))
+            raise
+    if package and subject.package != package:
+        raise InputError(f"--repo holds {subject.package}, and {question.range} is another package")
+    return subject

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.api.operations.checkouts import installed_code
 from harness.api.operations.recording import project_builder, read_matrix, report_on
 from harness.engine.confirm import confirm_stored, job_as_stored
 from harness.engine.open import open_session
@@ -72,6 +73,7 @@ class _ScriptsOnDisk:
         stored = (repro.project.path for repro in run.repros.values() if repro.project)
         self._overrides = Overrides(project=request.project or next(stored, None))
         self._matrix, self._moved_to, self._build = matrix, request.project, build
+        self._installed = installed_code(m for one in run.repros.values() for m in one.installed)
         has_suite = any(repro.suite for repro in run.repros.values())
         named = self._load(request.scripts, has_suite) if request.scripts else []
         self._found = {repro.name: repro for repro in named}
@@ -87,7 +89,12 @@ class _ScriptsOnDisk:
 
     def _load(self, names: Sequence[str], as_tests: bool) -> list[Repro]:
         scripts = load_scripts(
-            names, self._matrix, self._overrides, as_scripts=not as_tests, build=self._build
+            names,
+            self._matrix,
+            self._overrides,
+            as_scripts=not as_tests,
+            build=self._build,
+            installed=self._installed,
         )
         return [script.repro for script in scripts]
 

@@ -1,14 +1,19 @@
 """`draft`: write a bug report for the maintainers, from stored results."""
 
-from contextlib import suppress
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator
 
+from harness.api.operations.checkouts import installed_code
 from harness.api.operations.recording import read_matrix, report_on
 from harness.draft.case import Case, NotReproduced, case_of, results_of
+from harness.draft.proving import Prover
 from harness.draft.render import Draft, draft_of
 from harness.engine.confirm import job_as_stored
 from harness.engine.open import open_session
@@ -25,6 +30,8 @@ from harness.spec.matrix import Matrix, find_matrix, load_matrix
 from harness.spec.repro import Repro
 from harness.store.store import Store
 
+# In the output folder. It is a store of its own, so that no report takes these runs for results.
+DRAFT_RUNS = ".draft-runs"
 _SUFFIXES = {"issue": ".md", "comment": ".comment.md", "notebook": ".ipynb", "script": ".py"}
 
 
@@ -42,7 +49,8 @@ class DraftRequest(Inputs):
     # None for all of the matrix's repros.
     script: Text | None = None
     to: Annotated[str, AfterValidator(_check_repository)] | None = None
-    format: Literal["issue", "comment", "notebook", "script"] = "issue"
+    # None for a comment if the bug is fixed or has a thread, and otherwise an issue.
+    format: Literal["issue", "comment", "notebook", "script"] | None = None
     variant: str | None = None
     matrix: UserPath | None = None
     out: UserPath = DEFAULT_OUT
@@ -61,10 +69,13 @@ def draft_all(request: DraftRequest, listener: Listener) -> list[Path]:
     matrix, store = load_matrix(find_matrix(request.matrix)), Store(request.out, listener.say)
     written = []
     for name, file in matrix.scripts().items():
-        target = request.out / "drafts" / (name + _SUFFIXES[request.format])
+        target = request.out / "drafts" / (name + _SUFFIXES[request.format or "issue"])
         try:
-            write_atomically(target, _draft(str(file), request, matrix, store, listener).text)
+            draft = _draft(str(file), request, matrix, store, listener)
+            write_atomically(target, draft.text)
             written.append(target)
+            for note in draft.advice:
+                listener.say(f"{name}: {note}")
         except NotReproduced as refusal:
             target.unlink(missing_ok=True)
             listener.say(f"Skipped {refusal}")
@@ -78,10 +89,42 @@ def draft_all(request: DraftRequest, listener: Listener) -> list[Path]:
 def _draft(
     name: str, request: DraftRequest, matrix: Matrix, store: Store, listener: Listener
 ) -> Draft:
-    repro = load_one_script(name, matrix, None, "a draft").repro
+    # If it lies in a checkout, it is read as it was when it last ran.
+    stored = (run.repros.get(Path(name).stem) for run in store.manifests())
+    installed = installed_code(next((one.installed for one in stored if one), ()))
+    repro = load_one_script(name, matrix, None, "a draft", installed).repro
     case = _confirmed_case(repro, request.variant, store, listener)
     case = replace(case, matrix_variables=dict(matrix.variables))
-    return draft_of(case, request.to, request.format)
+    case, how_it_was_checked = _proved(case, store, listener)
+    draft = draft_of(case, request.to, request.format)
+    return replace(draft, advice=[*draft.advice, how_it_was_checked])
+
+
+def _proved(case: Case, results: Store, listener: Listener) -> tuple[Case, str]:
+    """The case with a script that was run as it stands, if that can be done here, and a note."""
+    try:
+        with _store_for_scripts(results, listener) as store:
+            _, options = read_matrix(Options.from_words(case.example.cell.flags, out=store.out))
+            with (
+                open_session(options, listener, store) as session,
+                session.activity("the draft's script"),
+            ):
+                return Prover(case, session, store).prove()
+    except (InputError, Unavailable, OSError) as error:
+        return case, (
+            f"The script could not be run here: {str(error).rstrip('.')}. So it is offered as it "
+            "was written, with the log of the stored run."
+        )
+
+
+@contextmanager
+def _store_for_scripts(results: Store, listener: Listener) -> Iterator[Store]:
+    """Where the runs of drafted scripts are kept. Beside read-only results, they are not kept."""
+    if os.access(results.out, os.W_OK):
+        yield Store(results.out / DRAFT_RUNS, listener.say)
+    else:
+        with TemporaryDirectory() as folder:
+            yield Store(Path(folder), listener.say)
 
 
 def _confirmed_case(repro: Repro, variant: str | None, store: Store, listener: Listener) -> Case:

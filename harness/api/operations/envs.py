@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from harness.engine.progress import Listener
-from harness.envs.cache import DOWNLOADS, Cache, user_wheel_cache
+from harness.envs.cache import DOWNLOADS, SOURCES, Cache, user_wheel_cache
 from harness.envs.disk.cap import CacheCap
 from harness.envs.disk.eviction import by_last_use
 from harness.envs.disk.folder import LOCAL
@@ -65,5 +65,5 @@ def list_cache(listener: Listener) -> CacheListing:
         for one in reversed(by_last_use(cache, inventories))
         if one.entry.kind != "downloads"
     ]
-    local = inventories[LOCAL].without([DOWNLOADS]).entries_size
+    local = inventories[LOCAL].without([DOWNLOADS, SOURCES]).entries_size
     return CacheListing(cache.root, environments, local, total_size(inventories), cap)

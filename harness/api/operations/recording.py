@@ -120,7 +120,8 @@ def _lacks(repro: Repro) -> Iterator[str]:
     if repro.left_behind:
         way_on = f" To bring one, write !PATH in {IGNORE_FILE}." if repro.project else ""
         yield f"{subject} runs without {repro.left_behind}.{way_on}"
-    if repro.suite and not repro.project and repro.files.keys() & {"pyproject.toml", "setup.py"}:
+    is_installed = repro.project or repro.installed
+    if repro.suite and not is_installed and repro.files.keys() & {"pyproject.toml", "setup.py"}:
         yield "These tests are in a project, whose dependencies are installed only with --project."
     elif repro.unknown_imports:
         yield (

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
+from harness.api.operations.checkouts import installed_code, modules_of_sources
 from harness.api.operations.noise import tell_changes_from_noise
 from harness.api.operations.recording import (
     Interruption,
@@ -136,7 +137,10 @@ def list_jobs(request: RunRequest, listener: Listener) -> list[Job]:
 def _load(request: RunRequest, listener: Listener) -> tuple[Matrix, Options, list[Script]]:
     matrix, options = read_matrix(request.options)
     build = project_builder(options, listener)
-    scripts = load_scripts(request.scripts, matrix, request.overrides, build=build)
+    modules = modules_of_sources(request.plan, request.overrides, matrix, options, listener)
+    scripts = load_scripts(
+        request.scripts, matrix, request.overrides, build=build, installed=installed_code(modules)
+    )
     check_range(request.plan.sweep, scripts[0].repro)
     if request.slower is None:
         return matrix, options, scripts

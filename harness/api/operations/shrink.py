@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
+from harness.api.operations.checkouts import installed_code, modules_of_sources
 from harness.api.operations.recording import Interruption, Report, read_matrix, recording
 from harness.engine.options import ONLY_FOR_A_RUN, Options
 from harness.engine.progress import Listener
@@ -78,9 +79,10 @@ def shrink_script(request: ShrinkRequest, listener: Listener) -> ShrinkOutcome:
     if request.overrides.project:
         raise InputError("a shrink works on one script, and takes no --project")
     matrix, options = read_matrix(request.options)
+    modules = modules_of_sources(request.cell_request, request.overrides, matrix, options, listener)
 
     def load(name: str) -> Script:
-        return load_one_script(name, matrix, request.overrides, "a shrink")
+        return load_one_script(name, matrix, request.overrides, "a shrink", installed_code(modules))
 
     script, output = load(request.script), request.output
     if Path(request.script).is_dir() and request.script not in matrix.scripts():

@@ -38,6 +38,9 @@ class PinSet:
         assert result.lock, "a cell with an outcome has a lock"
         pins: dict[str, tuple[Pin, ...]] = {PYTHON: (Pin(PYTHON, minor(result.lock.python)),)}
         for name, package in sorted(result.lock.packages.items()):
+            # A source is the same on both sides of a search, and `Trials.cell_in` puts it back.
+            if name in result.lock.sources:
+                continue
             pins[family(name)] = (*pins.get(family(name), ()), Pin(name, package.version))
         return cls(pins)
 

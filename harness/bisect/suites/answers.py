@@ -1,10 +1,13 @@
 """Answers `bisect` for a suite, along a range of releases or from a good to a bad environment."""
 
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 from harness.bisect.axis import Axis, release_axis
 from harness.bisect.bisection import Bisection
+from harness.bisect.commits.refs import Refs, search_refs
+from harness.bisect.commits.runs import OWN_DAY
 from harness.bisect.ends import on_shared_python
 from harness.bisect.releases import SearchOptions, explain
 from harness.bisect.suites.changing import Overview
@@ -21,6 +24,11 @@ from harness.text import some_of
 Found = list[tuple[list[Member], Answer]]
 T = TypeVar("T", Change, OtherFailure)
 
+_OF_A_COMMIT = dict.fromkeys(("cells", "attempts", "untestable"), True)
+# The fields in which two findings of one change may differ.
+_EVIDENCE: Any = dict.fromkeys(("cells", "attempts", "reason"), True) | {
+    "commit": _OF_A_COMMIT | {"on_default_branch": _OF_A_COMMIT}
+}
 _NO_ANSWER = Answer(repro="", question="", command="")
 
 
@@ -72,6 +80,22 @@ def explain_suite_upgrade(runs: SuiteRuns, good: Environment, bad: Environment) 
     skipped = [one.not_run for _, one in found if one.changes and one_package] or [()]
     not_run = tuple(label for label in skipped[0] if all(label in other for other in skipped))
     return answer.replace(not_run=not_run)
+
+
+def search_suite_between(runs: SuiteRuns, refs: Refs) -> Answer:
+    """Find the commit that changes each test between two refs. The caller fills in `command`."""
+    any_file = Trials(runs.session, next(iter(runs.cells.values())))
+    commits, ends = refs.runs(any_file), refs.in_order
+    # The two must not differ in their dependencies, unless the older cannot run otherwise.
+    for hold in (commits.own_hold(ends[1].hash), OWN_DAY):
+        row = [any_file.cell_in(commits.environment(end.hash, hold)).environment for end in ends]
+        runs.run(runs.cells, row)
+        if any(run.is_testable for file in runs.cells if (run := runs.get(file, row[0]))):
+            break
+    overview = Overview(runs, row)
+    search = partial(search_refs, refs=refs, is_strict=False)
+    found = list(search_each(runs, overview.changing(), search))
+    return _joined(runs, overview, found, [end.name for end in ends], refs.question)
 
 
 def _search_group(
@@ -129,6 +153,6 @@ def _merged(findings: Iterable[tuple[list[Member], T]]) -> tuple[T, ...]:
     """The findings with their tests. Those that differ only in their evidence become one."""
     merged: dict[str, tuple[T, list[str]]] = {}
     for members, finding in findings:
-        key = finding.model_dump_json(exclude={"cells", "attempts", "reason"})
+        key = finding.model_dump_json(exclude=_EVIDENCE)
         merged.setdefault(key, (finding, []))[1].extend(member.id for member in members)
     return tuple(finding.replace(tests=tuple(tests)) for finding, tests in merged.values())

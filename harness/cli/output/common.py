@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 
 import click
 
@@ -19,13 +20,23 @@ def print_report(report: Report | None, *, to_stderr: bool, diff: Diff | None = 
     if report is None:
         return
     click.echo(f"Report: {report.page}", err=to_stderr)
-    if target := os.environ.get("GITHUB_STEP_SUMMARY"):
+
+    def summary(room: int) -> bytes:
         from harness.report.formats.changes import diff_markdown
-        from harness.report.formats.summary import LIMIT_BYTES, step_summary
+        from harness.report.formats.summary import step_summary
+
+        return step_summary(report.results, diff_markdown(diff) if diff else "", room)
+
+    add_to_step_summary(summary)
+
+
+def add_to_step_summary(summary: Callable[[int], bytes]) -> None:
+    """In GitHub Actions, append what `summary` gives when it is told how many bytes are left."""
+    if target := os.environ.get("GITHUB_STEP_SUMMARY"):
+        from harness.report.formats.summary import LIMIT_BYTES
 
         try:
             with open(target, "ab") as file:
-                room = LIMIT_BYTES - os.fstat(file.fileno()).st_size
-                file.write(step_summary(report.results, diff_markdown(diff) if diff else "", room))
+                file.write(summary(LIMIT_BYTES - os.fstat(file.fileno()).st_size))
         except OSError as error:
             click.echo(f"GITHUB_STEP_SUMMARY could not be written: {error.strerror}", err=True)

@@ -9,8 +9,13 @@ from harness.cli import exits, flags
 @click.argument("script")
 @click.argument("range", metavar="[RANGE]", required=False)
 @click.option("--all", is_flag=True, help="Run every release, to find every change.")
-@click.option("--good", metavar="ENV|DATE", help="Where it worked. In place of RANGE.")
-@click.option("--bad", metavar="ENV|DATE", help="Where it does not. Dates are for one --env.")
+@click.option("--repo", metavar="PATH|URL", help="The package's git repository: find the commit.")
+@click.option("--good", metavar="ENV|DATE|REF", help="Where it worked. In place of RANGE.")
+@click.option(
+    "--bad",
+    metavar="ENV|DATE|REF",
+    help="Where it does not. Dates are for one --env, and refs for --repo.",
+)
 @click.option("--blame/--no-blame", default=True, help="Swap packages to find the cause.")
 @click.option("--nightlies", is_flag=True, help="Narrow each change to two nightlies.")
 @click.option("--metric", metavar="NAME", help="Find where this metric jumps.")
@@ -23,7 +28,7 @@ from harness.cli import exits, flags
 @flags.repeat
 @flags.run_options
 def bisect(as_json: bool, **keywords: object) -> int:
-    """Find the release that broke or fixed a script or tests, and the package to blame.
+    """Find the release or commit that broke or fixed a script or tests.
 
     SCRIPT may be a file of tests, a folder of them, or a pytest id.
     RANGE is a requirement, such as "keras>=3.4,<3.8". --env holds other packages still.

@@ -19,9 +19,8 @@ from harness.frameworks.trackers import REPOSITORIES
 @click.option(
     "--format",
     type=click.Choice(["issue", "comment", "notebook", "script"]),
-    default="issue",
-    show_default=True,
-    help="A new issue, a comment on a thread, a notebook for Colab, or the script alone.",
+    help="A new issue, a comment on a thread, a notebook for Colab, or the script alone. By "
+    "default an issue, or a comment if the bug is fixed or the header names its thread.",
 )
 @click.option("--variant", metavar="NAME", help="By default, the first one that reproduced.")
 @click.option(

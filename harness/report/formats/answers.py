@@ -7,6 +7,7 @@ from typing import Any
 from harness.frameworks.names import proper_name
 from harness.judge.outcome import Outcome
 from harness.judge.result import Result
+from harness.report.formats.commits import commit_in_words, commit_lines
 from harness.report.formats.json import FORMAT, cell_json
 from harness.report.model.versions import version_order
 from harness.report.privacy import without_folders
@@ -27,6 +28,8 @@ def change_headline(change: Change) -> str:
             return f"Changes {between}, but not because of it"
         blamed = listed([proper_name(package) for package in change.blamed])
         return f"{_verb(before, after)} {between}, blamed on {blamed}"
+    if change.of_commits and change.commit:
+        return f"{_verb(before, after)} {commit_in_words(change.commit, name)}"
     release = _marked(change.after, change.yanked)
     if before == after == "failed" and not change.untestable:
         return f"From {release} it fails in another way"
@@ -87,7 +90,8 @@ def by_boundary(changes: Sequence[Change]) -> list[list[Change]]:
     together: dict[object, list[Change]] = {}
     for change in sorted(changes, key=lambda one: (version_order(one.after), -len(one.tests))):
         nightlies = change.nightlies and (change.nightlies.before, change.nightlies.after)
-        place = change.package, change.before, change.after, nightlies
+        commits = change.commit and change.commit.candidates
+        place = change.package, change.before, change.after, nightlies, commits
         together.setdefault((place, side_outcomes(change), change.blame), []).append(change)
     return list(together.values())
 
@@ -146,10 +150,11 @@ def _side_lines(change: Change, indent: str) -> Iterator[str]:
     width = max(len(change.before), len(change.after))
     for version, day, outcome, attempts, lines in sides:
         runs = f"  ({attempts} runs)" if attempts else ""
-        yield f"{indent}{version:<{width}}  {day or ''}  {outcome}{runs}"
+        dated = "" if change.of_commits else f"{day or ''}  "
+        yield f"{indent}{version:<{width}}  {dated}{outcome}{runs}"
         if lines is not None:
             yield from printed_lines(lines, indent + "  ")
-    if change.untestable:
+    if change.untestable and not change.of_commits:
         yield f"{indent}Untestable, so the change may lie in: {', '.join(change.untestable)}"
     if change.yanked:
         yield f"{indent}Yanked, so installed only if pinned: {', '.join(change.yanked)}"
@@ -181,6 +186,8 @@ def _change_lines(changes: Sequence[Change]) -> Iterator[str]:
     if change.nightlies:
         yield "  Between these nightlies:"
         yield from _side_lines(change.nightlies, "    ")
+    if change.commit:
+        yield from (f"  {line}" for line in commit_lines(change.commit))
     if change.tests:
         yield from _test_lines(changes)
 

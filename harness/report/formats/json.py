@@ -10,6 +10,7 @@ from harness.report.model.comparisons import comparison_of
 from harness.report.model.findings import finding_of
 from harness.report.model.grid import script_grids_of
 from harness.report.model.outputs import changed_outputs
+from harness.report.model.status import conclusion_of
 from harness.report.model.suites.summary import summaries_of
 from harness.spec.assignments import recorded_values
 from harness.store.results import Results
@@ -18,7 +19,7 @@ FORMAT = 1
 
 
 def run_json(results: Results) -> dict[str, Any]:
-    """What `run --json` prints: the cells, the claims, the findings and the suites."""
+    """What `run --json` prints: the cells, the claims, the findings, statuses and suites."""
     grids = script_grids_of(results.cells)
     return {
         "format": FORMAT,
@@ -34,6 +35,7 @@ def run_json(results: Results) -> dict[str, Any]:
             for c in results.claims
         ],
         "findings": {grid.repro.name: finding_of(grid) for grid in grids},
+        "status": {grid.repro.name: conclusion_of(grid).status for grid in grids},
         "suites": list(map(suite_json, summaries_of(results.cells))),
         "output_changes": [
             {
@@ -68,6 +70,12 @@ def cell_json(result: Result, *, with_tests: bool = True) -> dict[str, Any]:
         "metrics": {n: v if math.isfinite(v) else None for n, v in judgement.metrics.items()},
         "stdout": str(result.stdout.absolute()) if result.stdout else None,
         "stderr": str(result.stderr.absolute()) if result.stderr else None,
+        "sources": {
+            name: {"commit": one.commit, "edited": one.edited, "version": lock.versions[name]}
+            for name, one in lock.sources.items()
+        }
+        if lock
+        else {},
         "role": cell.settings.role,
         "attempts": judgement.attempts,
         "reproduced": judgement.reproduced,

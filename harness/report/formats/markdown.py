@@ -15,10 +15,11 @@ from harness.report.model.grid import Grid, script_grids_of
 from harness.report.model.marks import MARKS
 from harness.report.model.outputs import changed_outputs
 from harness.report.model.problems import problems_of
+from harness.report.model.status import conclusion_of
 from harness.report.model.suites.summary import summaries_of
-from harness.report.privacy import scrub, shareable, without_folders
+from harness.report.privacy import scrub, scrubbed_start, shareable, without_folders
 from harness.store.results import Results
-from harness.text import counted, shortened
+from harness.text import counted
 
 MAX_REASONS, MAX_LINE = 8, 400
 
@@ -46,6 +47,11 @@ def report_markdown(results: Results) -> str:
 def _section(grid: Grid, results: Results) -> Iterator[str]:
     repro = grid.repro
     yield f"## {escaped(repro.title)}"
+    verified = [a.verified for a in results.answers if a.verified and a.repro == repro.name]
+    yield from (f"**{one.status}**: {escaped(f'{one.subject}. {one.reason}')}" for one in verified)
+    found = conclusion_of(grid)
+    if not (verified and found.status == "untested"):
+        yield f"**{found.status}**: {escaped(found.sentence)}"
     yield escaped(finding_of(grid))
     linkable = re.fullmatch(r"https?://[\w./#%-]+", repro.upstream)
     upstream = f"<{scrub(repro.upstream)}>" if linkable else escaped(repro.upstream)
@@ -95,7 +101,7 @@ def _example(results: list[Result]) -> Iterator[str]:
     seen = [result for result in results if result.verdict in SHOWS_SYMPTOM]
     if seen:
         example = [r for r in seen if r.cell.variant == seen[0].cell.variant][-1]
-        lines = [shortened(scrub(line), MAX_LINE) for line in example.judgement.matched[:5]]
+        lines = [scrubbed_start(line, MAX_LINE) for line in example.judgement.matched[:5]]
         yield f"What matched in {escaped(example.cell.id)}, and the command that runs it again:"
         yield _text_block("\n".join([*lines, "", without_folders(rerun_command(example.cell))]))
 
@@ -106,7 +112,7 @@ def _problems(results: list[Result]) -> Iterator[str]:
     groups = [problems[outcome] for outcome in sorted(problems)]
     items = [
         f"- {counted(len(group), 'cell')} {group[0].verdict}: "
-        + escaped(shortened(scrub(group[0].judgement.reason), MAX_LINE))
+        + escaped(scrubbed_start(group[0].judgement.reason, MAX_LINE))
         for group in groups[:MAX_REASONS]
     ]
     if rest := groups[MAX_REASONS:]:

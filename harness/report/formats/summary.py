@@ -9,6 +9,7 @@ from harness.report.formats.suites.markdown import suite_blocks
 from harness.report.model.findings import finding_of
 from harness.report.model.grid import script_grids_of
 from harness.report.model.marks import MARKS
+from harness.report.model.status import conclusion_of
 from harness.report.model.suites.summary import summaries_of
 from harness.store.results import Results
 
@@ -40,6 +41,7 @@ def _sections(results: Results, changes: str) -> Iterator[str]:
     totals = [f"{mark.symbol} {counts[v]} {v}" for v, mark in MARKS.items() if counts[v]]
     yield f"\n## Findings\n\n{', '.join(totals)}\n\n"
     for grid in grids:
-        yield f"- **{escaped(grid.repro.title)}**: {escaped(finding_of(grid))}\n"
+        yield f"- **{escaped(grid.repro.title)}**, {escaped(conclusion_of(grid).line)}\n"
     for grid in grids:
-        yield f"\n## {escaped(grid.repro.title)}\n\n{grid_table(grid)}\n"
+        title, finding = escaped(grid.repro.title), escaped(finding_of(grid))
+        yield f"\n## {title}\n\n{finding}\n\n{grid_table(grid)}\n"

@@ -23,6 +23,7 @@ from harness.report.model.marks import CLAIM_STATUSES, MARKS
 from harness.report.model.outputs import changed_outputs
 from harness.report.model.places import Column
 from harness.report.model.problems import problems_of
+from harness.report.model.status import conclusion_of
 from harness.report.model.suites.summary import summaries_of
 from harness.report.model.writers import without_writers, writer_grids_of
 from harness.spec.verdicts import Verdict
@@ -76,7 +77,7 @@ def _lines(results: Results, width: int, ascii_only: bool) -> Iterator[Text]:
 
 
 def _grid_lines(grid: Grid, width: int, marks: dict[Verdict, Text]) -> Iterator[Text]:
-    """A script's grid, what its marks leave unsaid, and its finding."""
+    """A script's grid, what its marks leave unsaid, its finding and its status."""
     if (plain := without_writers(grid)).rows:
         rows = {one_line(grid.row_label(variant)): row for variant, row in plain.rows.items()}
         yield from _table(rows, plain.columns, width, marks)
@@ -91,7 +92,12 @@ def _grid_lines(grid: Grid, width: int, marks: dict[Verdict, Text]) -> Iterator[
         yield Text(f"{GAP}and {counted(len(rest), 'more comparison')} in the report")
     yield from _reasons(grid.results, marks)
     yield from _changed_outputs(grid)
-    yield Text(finding_of(grid), "bold")
+    found = conclusion_of(grid)
+    # The finding says why a bug is untested, and what to do about it.
+    if found.status == "untested":
+        yield Text(f"{found.status}: {finding_of(grid)}", "bold")
+    else:
+        yield from (Text(finding_of(grid)), Text(found.line, "bold"))
 
 
 def _timed_lines(grid: Grid, width: int, marks: dict[Verdict, Text]) -> Iterator[Text]:

@@ -5,12 +5,14 @@ from functools import cache
 from hashlib import sha256
 from importlib.resources import files
 from typing import ClassVar
+from urllib.parse import quote
 
 import jinja2
 from jinja2.bccache import Bucket
 from markupsafe import Markup
 
-from harness.report.privacy import shareable
+from harness.report.model.marks import ANSWER_SYMBOLS, SHOWINGS
+from harness.report.privacy import scrub, shareable
 from harness.text import counted
 
 
@@ -46,11 +48,18 @@ def safe_templates(*packages: str) -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.filters.update(counted=counted)
+    templates.globals.update(symbols=ANSWER_SYMBOLS, showings=SHOWINGS)
     return templates
 
 
-def inline_script(package: str, *names: str) -> dict[str, Markup]:
+def inline_script(*names: str) -> dict[str, Markup]:
     """A template's `script`, and the `script_hash` by which the page's policy lets it run."""
-    script = "".join((files(package) / "templates" / name).read_text("utf-8") for name in names)
+    folder = files("harness.report.html") / "templates"
+    script = "".join((folder / name).read_text("utf-8") for name in ("copy.js", *names))
     digest = b64encode(sha256(script.encode()).digest()).decode()
     return {"script": Markup(script), "script_hash": Markup(digest)}
+
+
+def anchor(name: str) -> Markup:
+    """A name as part of an element's id, and so of an address."""
+    return Markup(quote(scrub(name), safe="/+@", errors="replace"))

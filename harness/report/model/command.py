@@ -72,7 +72,7 @@ def _date_and_python(own: Environment, others: list[Environment]) -> tuple[str |
         return own.as_of, own.python
     every = [own, *others]
     as_of = next((e.as_of for e in every if e.name.endswith(f"@{e.as_of}")), None)
-    renamed = (e for e in every if e.name.partition("@")[0].endswith(f"+py{e.python}"))
+    renamed = (e for e in every if e.name.removesuffix(f"@{e.as_of}").endswith(f"+py{e.python}"))
     return as_of, next((e.python for e in renamed), None)
 
 

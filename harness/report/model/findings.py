@@ -19,7 +19,7 @@ from harness.report.model.marks import EVIDENCE, VERDICT_ORDER
 from harness.report.model.outputs import changed_outputs
 from harness.report.model.places import column_of, lane_in_a_list
 from harness.report.model.ranges import lane_sentence, outcome_in_finding
-from harness.report.model.versions import name_order, version_order
+from harness.report.model.versions import minors_between, name_order, version_order
 from harness.report.model.workarounds import workaround_sentences
 from harness.spec.repro import DEFAULT_VARIANT
 from harness.text import counted, listed, one_line
@@ -46,7 +46,7 @@ def finding_of(grid: Grid) -> str:
         sentences.insert(0, "no symptom is declared")
     elif default and (threshold := search_threshold(next(iter(default.values())).cell)):
         sentences.insert(0, f"here the symptom is just a bisect's threshold, {threshold}")
-    sentences += _output_sentences(grid)
+    sentences += output_sentences(grid)
     sentences += workaround_sentences(grid, default) + _not_tried(grid, described)
     return paragraph(sentences + caveat_sentences(grid))
 
@@ -56,7 +56,7 @@ def paragraph(sentences: list[str]) -> str:
     return one_line(" ".join(f"{s[0].upper()}{s[1:].rstrip('.')}." for s in sentences))
 
 
-def _output_sentences(grid: Grid) -> list[str]:
+def output_sentences(grid: Grid) -> list[str]:
     """A sentence on where the output changes, if it does."""
     places = [change.place for change in changed_outputs(grid)]
     if rest := places[MAX_OUTPUT_CHANGES:]:
@@ -117,15 +117,11 @@ def _not_tried(grid: Grid, rows: list[Row]) -> list[str]:
 
 
 def _gaps(results: list[Result], package: str) -> list[str]:
-    """The minor versions that were skipped. Only the index knows which patch releases exist."""
+    """The minor versions that were skipped."""
     known = (version_order(result.packages.get(package)) for result in results)
-    minors = sorted({(version.major, version.minor) for unknown, version in known if not unknown})
-    gaps = []
-    for (major, minor), (next_major, next_minor) in pairwise(minors):
-        first, last = minor + 1 if major == next_major else 0, next_minor - 1
-        if first <= last:
-            gaps.append(f"{next_major}.{first}" + f" to {next_major}.{last}" * (first < last))
-    return gaps
+    versions = (version for unknown, version in known if not unknown)
+    ordered = sorted(versions, key=lambda version: (version.major, version.minor))
+    return [gap for old, new in pairwise(ordered) if (gap := minors_between(old, new, " to "))]
 
 
 def _row_sentences(grid: Grid, row: Row, brief: bool = False) -> list[str]:

@@ -1,6 +1,7 @@
-"""How each verdict is shown, wherever it is shown."""
+"""How each verdict and each status is shown, wherever it is shown."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from harness.judge.outcome import SHOWS_SYMPTOM
 from harness.spec.verdicts import Verdict
@@ -31,3 +32,40 @@ CLAIM_STATUSES = ("confirmed", "refuted", "untested")
 EVIDENCE: tuple[Verdict, ...] = (*SHOWS_SYMPTOM, "clean")
 # The order in which verdicts are listed.
 VERDICT_ORDER = tuple(MARKS)
+
+# What became of a bug. docs/report.md says what each means. Only triage gives `needs-info`, and
+# `untested` is no answer, as when the index is down.
+Status = Literal[
+    "open", "fixed", "changed", "not-reproduced", "needs-gpu", "needs-info", "untested"
+]
+
+SYMBOLS: dict[Status, str] = {
+    "fixed": "✓",
+    "changed": "◆",
+    "open": "●",
+    "needs-gpu": "▣",
+    "not-reproduced": "○",
+    "needs-info": "?",
+    "untested": "–",
+}
+# The same, with those of a verification's words and of a bisect's.
+ANSWER_SYMBOLS = {
+    **{str(status): symbol for status, symbol in SYMBOLS.items()},
+    "fixes": "✓",
+    "does-not-fix": "●",
+    "breaks": "✕",
+    "no-evidence": "–",
+    "bisected": "◆",
+}
+
+# What a run did about the bug. `right` is a clean run that prints what a report expects, if it
+# expects anything. `other` fails in another way, or prints what nobody said is right.
+Showing = Literal["bug", "right", "other", "untested"]
+
+# The symbol and the words for each.
+SHOWINGS: dict[Showing, tuple[str, str]] = {
+    "bug": ("●", "has the bug"),
+    "right": ("✓", "clean"),
+    "other": ("!", "other result"),
+    "untested": ("–", "not tested"),
+}

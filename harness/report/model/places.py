@@ -1,7 +1,9 @@
 """Where a cell ran, as a grid's column and in words."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from harness.frameworks.names import proper_name
 from harness.frameworks.packages import DEFAULT_BACKEND, NO_BACKEND
 from harness.judge.result import Result
 from harness.plan.cell import CellId, Lane
@@ -40,6 +42,16 @@ def lane_in_a_list(lane: Lane) -> str:
     """A lane's name with no comma in it, to stand in a list: `jax`, `jax GPU` or `CPU`."""
     backend = [] if lane.backend == NO_BACKEND else [lane.backend]
     return " ".join([*backend, "GPU"] if lane.device == "gpu" else backend) or "CPU"
+
+
+def lane_among(lane: Lane, lanes: Sequence[Lane]) -> list[str]:
+    """What tells a lane from some others, such as `with the JAX backend` and `on a GPU`."""
+    words = []
+    if len({other.backend for other in lanes}) > 1 and lane.backend != NO_BACKEND:
+        words.append(f"with the {proper_name(lane.backend)} backend")
+    if len({other.device for other in lanes}) > 1:
+        words.append("on a GPU" if lane.device == "gpu" else "on the CPU")
+    return words
 
 
 def lane_order(lane: Lane) -> tuple[bool, Lane]:

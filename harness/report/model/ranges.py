@@ -54,7 +54,12 @@ def _clauses(grid: Grid, results: list[Result], brief: bool) -> list[str]:
         outcome = outcome_in_finding(result)
         return general[outcome] if outcome.problem else outcome
 
-    for outcome, streak in groupby(results, outcome_of):
+    def place_of(result: Result) -> tuple[Outcome, str]:
+        # A commit has no place among the releases, so it is never the end of a range.
+        is_source = result.lock and package in result.lock.source_labels
+        return outcome_of(result), result.cell.id if is_source else ""
+
+    for (outcome, _), streak in groupby(results, place_of):
         streaks.setdefault(outcome, []).append(list(streak))
     outcomes = sorted(streaks, key=lambda outcome: VERDICT_ORDER.index(outcome.verdict))
     left_out = [outcome for outcome in outcomes if outcome.problem][MAX_FAILURES:]

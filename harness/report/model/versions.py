@@ -27,6 +27,17 @@ def name_order(name: str) -> list[str]:
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
 
+def minors_between(old: Version, new: Version, joiner: str) -> str:
+    """The minor versions that lie between two, as a range with `joiner`. Empty if none does.
+
+    Only the index knows which patch releases exist.
+    """
+    first, last = old.minor + 1 if old.major == new.major else 0, new.minor - 1
+    if first > last:
+        return ""
+    return f"{new.major}.{first}" + f"{joiner}{new.major}.{last}" * (first < last)
+
+
 def cell_on_newest_release(results: Iterable[Result], package: str) -> Result | None:
     """The last cell that is known to have the package's newest release, if there is one.
 

@@ -1,11 +1,13 @@
-"""The part of a finding that says which workarounds hold."""
+"""Which workarounds hold, as a list and as a sentence of the finding."""
 
 from collections import Counter
 from enum import Enum
+from typing import NamedTuple
 
 from harness.judge.outcome import SHOWS_SYMPTOM
 from harness.judge.result import Result
 from harness.report.model.grid import Grid, Row
+from harness.spec.repro import DEFAULT_VARIANT
 
 MAX_NAMED = 4
 
@@ -22,18 +24,37 @@ class _Status(Enum):
     UNTESTED = ("is untested", "are untested")
 
 
+class Workaround(NamedTuple):
+    """One workaround, named by what it does."""
+
+    variant: str
+    does: str
+    # Such as `holds only in part`, and whether it holds wherever it was tried.
+    outcome: str
+    holds: bool
+
+
+def workarounds_of(grid: Grid) -> list[Workaround]:
+    """Every workaround that has a cell, those that hold first."""
+    default = grid.rows.get(DEFAULT_VARIANT, {})
+    rows = grid.rows_with_role("workaround")
+    statuses = {name: _status(row, default) for name, row in rows.items()}
+    workarounds = []
+    for name in sorted(rows, key=lambda name: list(_Status).index(statuses[name])):
+        holds = statuses[name] is _Status.HOLDS
+        limit = " where tried" * (holds and not _covers(rows[name], default))
+        does = grid.repro.variants[name].about or name
+        workarounds.append(Workaround(name, does, statuses[name].value[0] + limit, holds))
+    return workarounds
+
+
 def workaround_sentences(grid: Grid, default: Row) -> list[str]:
     """One sentence, such as `two workarounds hold (ops, eager), one fails`, or none if none ran."""
     rows = grid.rows_with_role("workaround")
     statuses = {name: _status(row, default) for name, row in rows.items()}
     counts = Counter(statuses.values())
     holding = [name for name, status in statuses.items() if status is _Status.HOLDS]
-    affected = [column for column, result in default.items() if _shows_bug(result)]
-    everywhere = all(
-        column in rows[name] and rows[name][column].verdict == "clean"
-        for name in holding
-        for column in affected
-    )
+    everywhere = all(_covers(rows[name], default) for name in holding)
     detail = " where tried" * (not everywhere)
     detail += f" ({', '.join(holding)})" * (len(holding) <= MAX_NAMED)
     clauses: list[str] = []
@@ -44,6 +65,12 @@ def workaround_sentences(grid: Grid, default: Row) -> list[str]:
             verb = status.value[count > 1]
             clauses.append(f"{number}{noun} {verb}{detail * (status is _Status.HOLDS)}")
     return [", ".join(clauses)] if clauses else []
+
+
+def _covers(row: Row, default: Row) -> bool:
+    """Whether a workaround is clean in every column in which the default shows the bug."""
+    affected = (column for column, result in default.items() if _shows_bug(result))
+    return all(column in row and row[column].verdict == "clean" for column in affected)
 
 
 def _shows_bug(usual: Result) -> bool:

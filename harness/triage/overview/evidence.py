@@ -4,32 +4,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from markupsafe import Markup, escape
+from markupsafe import escape
 
 from harness.files import write_atomically
 from harness.frameworks.names import proper_name
 from harness.judge.result import Result
 from harness.report.html.evidence import Log, log_limit, read_log
 from harness.report.html.rendering import inline_script
+from harness.report.html.scripts import Script, shown_script
 from harness.report.model.command import rerun_command
-from harness.report.privacy import scrub_code, shareable, without_folders
+from harness.report.privacy import shareable, without_folders
 from harness.report.write import PAGE
-from harness.text import decode, printable
-from harness.triage.assessment import Assessment, Showing, Trial
+from harness.text import decode
+from harness.triage.assessment import Assessment, Trial
 from harness.triage.overview.pages import relative_link, triage_template
 from harness.triage.reply import reply_to, stand_ins_sentence
 from harness.triage.tried import Track, backend_words, release_of, tracks_of
 
-# In characters. They are small, since a tracker gives a thousand such pages.
-LOG_ROOM, SCRIPT_ROOM = 200_000, 50_000
-
-# The symbol and the words for what a run showed.
-SHOWINGS: dict[Showing, tuple[str, str]] = {
-    "bug": ("●", "shows it"),
-    "right": ("✓", "clean"),
-    "other": ("!", "other result"),
-    "untested": ("–", "not tested"),
-}
+# In characters. It is small, since a tracker gives a thousand such pages.
+LOG_ROOM = 200_000
 
 
 @dataclass(frozen=True)
@@ -44,16 +37,6 @@ class Run:
     # These two are empty if its result is not at hand.
     command: str
     logs: list[Log]
-
-
-@dataclass(frozen=True)
-class Script:
-    """One of a report's scripts, scrubbed."""
-
-    filename: str
-    code: Markup
-    is_cut: bool
-    link: str
 
 
 def write_evidence(assessment: Assessment, results: Sequence[Result], folder: Path) -> Path:
@@ -73,9 +56,8 @@ def write_evidence(assessment: Assessment, results: Sequence[Result], folder: Pa
         ],
         scripts=_scripts(assessment, results, folder),
         stand_ins=stand_ins_sentence(assessment),
-        showings=SHOWINGS,
         overview=f"../{PAGE}",
-        **inline_script("harness.triage.overview", "evidence.js"),
+        **inline_script(),
     )
     write_atomically(folder / PAGE, page)
     return folder / PAGE
@@ -130,7 +112,5 @@ def _scripts(assessment: Assessment, results: Sequence[Result], folder: Path) ->
 
 
 def _script(path: Path, source: str) -> Script:
-    # Whole lines only, since half a secret would not be recognised.
-    shown = source if len(source) <= SCRIPT_ROOM else source[:SCRIPT_ROOM].rpartition("\n")[0]
     link = relative_link(path, path.parent) if path.is_file() else ""
-    return Script(path.name, escape(scrub_code(printable(shown))), shown != source, link)
+    return shown_script(path.name, source, link)

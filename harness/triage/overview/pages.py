@@ -10,13 +10,13 @@ from markupsafe import Markup
 from harness.report.html.rendering import safe_templates
 from harness.triage.naming import label_of, title_of, tracker_link
 from harness.triage.quoting import prose_and_code, tidied
-from harness.triage.statuses import ACTION_OF, SYMBOLS, key_release
+from harness.triage.statuses import ACTION_OF, key_release
 
 
 def triage_template(name: str) -> jinja2.Template:
     """One of triage's templates, which can use those of the report."""
     templates = safe_templates("harness.triage.overview")
-    templates.globals.update(symbols=SYMBOLS, action_of=ACTION_OF)
+    templates.globals.update(action_of=ACTION_OF)
     templates.filters.update(title_of=title_of, label_of=label_of, tracker_link=tracker_link)
     templates.filters.update(key_release=key_release, tidied=tidied, prose=_prose)
     return templates.get_template(name)

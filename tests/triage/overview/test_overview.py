@@ -89,9 +89,9 @@ def test_a_report_is_named_by_its_number_or_its_file():
 
 def test_the_release_that_matters_claims_no_boundary_that_was_not_found():
     assert key_release(assessed("fixed", fixed_in="3.10.0")) == ("Fixed in", "Keras 3.10.0")
-    assert key_release(assessed("fixed")) == ("Gone on", "Keras 3.16.0")
+    assert key_release(assessed("fixed")) == ("Gone by", "Keras 3.16.0")
     assert key_release(assessed("open", last_good="3.5.0")) == ("Since", "Keras 3.6.0")
-    assert key_release(assessed("open")) == ("Still on", "Keras 3.16.0")
+    assert key_release(assessed("open")) == ("Still in", "Keras 3.16.0")
     assert key_release(assessed("needs-info")) == ("", "")
 
 

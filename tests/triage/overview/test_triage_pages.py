@@ -4,15 +4,15 @@ import re
 from urllib.parse import unquote
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 from support.assessments import assessed, trial
+from support.browser import LOOKS, assert_accessible
 from support.stored import CLEAN, CRASH, StoredRun, ran
 
+from harness.report.model.marks import SYMBOLS
 from harness.triage.overview.evidence import write_evidence
 from harness.triage.overview.write import write_overview
 from harness.triage.reply import reply_to
-from harness.triage.statuses import SYMBOLS
 
 MARKUP = "<img src=x onerror=alert(1)>" + "w" * 150
 FIXED = assessed(
@@ -77,7 +77,7 @@ def test_the_keyboard_leads_from_a_count_to_a_log_without_javascript(visit, page
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text(MARKUP)
-    expect(page.locator("#copy")).to_be_hidden()
+    expect(page.locator(".copy:visible")).to_have_count(0)
     releases = [f"Keras {version}" for version in ("3.9.0", "3.10.0", "3.11.0", "3.16.0")]
     expect(page.locator(".strip b")).to_have_text(releases)
     page.locator(".strip a").first.press("Enter")
@@ -88,15 +88,14 @@ def test_the_keyboard_leads_from_a_count_to_a_log_without_javascript(visit, page
 @pytest.mark.e2e
 def test_the_button_copies_the_reply_as_it_is(visit, pages):
     page = visit(pages[1].as_uri(), permissions=["clipboard-read", "clipboard-write"])
-    page.get_by_role("button", name="Copy the reply").click()
-    expect(page.get_by_role("status")).to_have_text("Copied")
+    page.get_by_role("button", name="Copy the reply").press("Enter")
+    expect(page.locator("#reply button")).to_contain_text("Copied")
     assert page.evaluate("navigator.clipboard.readText()") == reply_to(FIXED)
 
 
 @pytest.mark.e2e
-@pytest.mark.parametrize(("which", "scheme"), [(0, "light"), (1, "dark")])
-def test_a_page_is_accessible_and_fits_a_phone(visit, pages, which, scheme):
-    phone = {"width": 320, "height": 2400}
-    page = visit(pages[which].as_uri(), color_scheme=scheme, viewport=phone)
-    assert page.evaluate("document.documentElement.scrollWidth") <= phone["width"]
-    assert [violation["id"] for violation in Axe().run(page).response["violations"]] == []
+@LOOKS
+def test_the_pages_are_accessible_and_fit(visit, pages, scheme, width):
+    for path in pages:
+        page = visit(path.as_uri(), color_scheme=scheme, viewport={"width": width, "height": 800})
+        assert_accessible(page)

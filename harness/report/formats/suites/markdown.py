@@ -9,8 +9,7 @@ from harness.report.model.suites.sections import Section, folded_sections, open_
 from harness.report.model.suites.states import STATE_MARKS
 from harness.report.model.suites.summary import SuiteSummary
 from harness.report.model.suites.table import count_of, many
-from harness.report.privacy import scrub, shareable
-from harness.text import shortened
+from harness.report.privacy import scrubbed_start, shareable
 
 # For each section, and for each reason, so that the text fits in a comment.
 MAX_REASONS, MAX_ROWS = 12, 8
@@ -56,7 +55,7 @@ def _section(section: Section, headings: list[str]) -> Iterator[str]:
     yield f"### {escaped(section.title)}"
     for reason, where, rows in section.blocks[:MAX_REASONS]:
         place = f" at {escaped(where)}" if where else ""
-        yield code_span(shortened(scrub(reason), MAX_REASON)) + place
+        yield code_span(scrubbed_start(reason, MAX_REASON)) + place
         yield table(
             headings,
             (

@@ -72,8 +72,10 @@ def pins_of(standing: Standing) -> Pins:
     names += [LEGACY_KERAS, *(one.family for one in declared), *TIED]
     typed = {one.name for one in (*environment.parsed_requirements, *declared)}
     extras = {one.family: f"[{','.join(one.extras)}]" for one in named if one.extras}
+    built = {one.requirement.family: str(one) for one in environment.sources}
     pins = [
-        f"{_distribution(name, versions, typed)}{extras.get(name, '')}=={versions[name]}"
+        built.get(name)
+        or f"{_distribution(name, versions, typed)}{extras.get(name, '')}=={versions[name]}"
         for name in dict.fromkeys(names)
         if name and name in versions and (name in column.asked or not name.startswith(_TEST_RUNNER))
     ]
@@ -84,8 +86,8 @@ def pins_of(standing: Standing) -> Pins:
         pins,
         column.python,
         _variables(column),
-        [pin for pin in pins if parse_requirement(pin).family in overrides],
-        _conflicts(column, versions),
+        [pin for pin in pins if parse_requirement(pin.partition(" @ ")[0]).family in overrides],
+        _conflicts(column, {name: one for name, one in versions.items() if name not in built}),
         standing.failing,
     )
 
