@@ -170,6 +170,13 @@ def acceptance(session: nox.Session) -> None:
     session.run("pytest", "-m", "acceptance", *session.posargs)
 
 
+@nox.session(default=False, reuse_venv=True)
+def example(session: nox.Session) -> None:
+    """Run the default profile, and remake reports/example and the README's picture from it."""
+    install_pinned(session)
+    session.run("python", "reports/example/remake.py", *session.posargs)
+
+
 @nox.session(python=False, default=False)
 def bench(session: nox.Session) -> None:
     """Time us against a hand-written noxfile, and our own costs: `nox -s bench -- variants`."""
