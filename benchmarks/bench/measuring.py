@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.files import remove_tree
+from harness.files import inode_of, remove_tree, walk_files
 
 ROOT = Path(__file__).parents[2]
 WORK = Path(__file__).parent / "work"
@@ -25,6 +25,8 @@ class Bench:
     folder: Path
     rounds: int
     jobs: int
+    # Whether whole jobs are also timed from warm caches.
+    warm: bool = True
 
     def clear(self, *names: str) -> None:
         for name in names:
@@ -34,6 +36,16 @@ class Bench:
 
     def clear_environments(self) -> None:
         self.clear("cache/envs", "cache/bytecode", "reports")
+
+    def clear_caches(self) -> None:
+        """Leave no wheel, lock, environment or result. Pythons stay, as a user's own would."""
+        cached = (f"cache/{path.name}" for path in self.folder.glob("cache/*"))
+        self.clear(*(name for name in cached if name != "cache/pythons"), "reports", "peer/.nox")
+
+    def disk(self) -> int:
+        """The bytes that caches, environments and results take. A linked file counts once."""
+        files = (stat for _, stat in walk_files(self.folder, skip="pythons"))
+        return sum({inode_of(stat): stat.st_blocks * 512 for stat in files}.values())
 
     @property
     def flags(self) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 import json
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from harness.envs.cache import Cache
 from harness.envs.install import install_arguments
 from harness.envs.pythons import Pythons
 from harness.envs.settings import read_settings
+from harness.envs.sources.wheelhouse import Wheelhouse
 from harness.envs.uv import Uv
 from harness.envs.uv_config import uv_config
 from harness.errors import Unavailable
@@ -47,18 +48,41 @@ def prepare(arguments: Sequence[str]) -> dict[str, tuple[str, Request]]:
     return cells
 
 
-def lay_out(folder: Path, cells: dict[str, tuple[str, Request]], uv: Uv) -> None:
-    pythons = Pythons(uv, Cache.of_user() / "pythons", print)
-    plan: dict[str, Any] = {}
-    for key, (_, request) in cells.items():
+def uv_variables(bench: Bench) -> dict[str, str]:
+    """The variables that give a plain uv our index settings and the benchmark's wheel cache."""
+    uv = Uv(read_settings())
+    variables = uv.variables | {"UV": find_uv_bin(), "HOME": str(Path.home())}
+    variables["PATH"] = f"{Path(find_uv_bin()).parent}:{variables['PATH']}"
+    variables["UV_CONFIG_FILE"] = str(config := bench.folder / "peer-uv.toml")
+    config.write_text(uv_config(uv.settings))
+    return variables
+
+
+def python_for(version: str) -> str:
+    return str(Pythons(Uv(read_settings()), Cache.of_user() / "pythons", print).get(version))
+
+
+def lay_out(bench: Bench, requests: Mapping[str, Request]) -> None:
+    """Write a noxfile that runs these requests, whose keys name their logs."""
+    bench.clear("peer")
+    folder, plan = bench.folder / "peer", dict[str, Any]()
+    for key, request in requests.items():
         lock, name = request.lock, f"env-{request.lock.digest}"
         (folder / name).mkdir(parents=True, exist_ok=True)
-        (folder / name / "lock.txt").write_text(lock.text())
+        wheels = {
+            package: Path(
+                shutil.copy(Wheelhouse.of(Cache.of_user()).path(one.wheel), folder / name)
+            )
+            for package, one in lock.sources.items()
+        }
+        (folder / name / "lock.txt").write_text(lock.text(wheels))
         (folder / name / request.script).write_bytes(request.files[request.script])
         install = install_arguments(lock)
-        plan.setdefault(name, {"python": str(pythons.get(lock.python)), "install": install})
+        plan.setdefault(name, {"python": python_for(lock.python), "install": install})
         variables = backend_variables(request.backend, request.device) | request.variables
-        cell = {"key": key, "args": [request.script, *request.args], "variables": variables}
+        arguments = [*["-m", "pytest"] * bool(request.tests), request.script, *request.args]
+        command = ["timeout", str(request.timeout_seconds), "python", *arguments]
+        cell = {"key": key, "command": command, "variables": variables}
         plan[name].setdefault("cells", []).append(cell)
     # The longest sessions first, so that no core stands idle at the end.
     ordered = sorted(plan.items(), key=lambda item: -len(item[1]["cells"]))
@@ -66,21 +90,25 @@ def lay_out(folder: Path, cells: dict[str, tuple[str, Request]], uv: Uv) -> None
     shutil.copy(Path(__file__).with_name("peer_noxfile.py"), folder / "noxfile.py")
 
 
+def time_nox(bench: Bench, *arguments: str) -> float:
+    """The seconds that the noxfile of `lay_out` takes."""
+    nox = (sys.executable, "-m", "nox", "-j", str(bench.jobs), *arguments)
+    return timed(*nox, cwd=bench.folder / "peer", env=uv_variables(bench))[0]
+
+
+def failed_in_nox(bench: Bench) -> set[str]:
+    """The keys of the requests that did not exit with 0."""
+    return {path.stem for path in bench.folder.glob("peer/*/*.failed")}
+
+
 def race(bench: Bench, *arguments: str, pooled: bool = False) -> Iterator[str]:
     """`pooled` also times us with the bytecode that the round before has left."""
-    cells, uv = prepare(arguments), Uv(read_settings())
-    folder = bench.folder / "peer"
-    variables = uv.variables | {"UV": find_uv_bin(), "HOME": str(Path.home())}
-    variables["PATH"] = f"{Path(find_uv_bin()).parent}:{variables['PATH']}"
-    variables["UV_CONFIG_FILE"] = str(config := bench.folder / "peer-uv.toml")
-    config.write_text(uv_config(uv.settings))
+    cells = prepare(arguments)
     theirs, ours, again = [], [], []
     for _ in range(bench.rounds):
-        bench.clear("peer")
-        lay_out(folder, cells, uv)
-        nox = (sys.executable, "-m", "nox", "-j", str(bench.jobs))
-        theirs.append(timed(*nox, cwd=folder, env=variables)[0])
-        failed = {cells[path.stem][0] for path in folder.glob("*/*.failed")}
+        lay_out(bench, {key: request for key, (_, request) in cells.items()})
+        theirs.append(time_nox(bench))
+        failed = {cells[key][0] for key in failed_in_nox(bench)}
         bench.clear("peer")
         bench.clear_environments()
         seconds, answer = bench.ours("run", *arguments)

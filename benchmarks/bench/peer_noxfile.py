@@ -22,7 +22,7 @@ def add_session(name: str, environment: dict[str, Any]) -> None:
         for cell in environment["cells"]:
             with Path(f"{cell['key']}.log").open("w") as log:
                 try:
-                    session.run("python", *cell["args"], env=cell["variables"], stdout=log)
+                    session.run(*cell["command"], env=cell["variables"], stdout=log, external=True)
                 except CommandFailed:
                     Path(f"{cell['key']}.failed").touch()
 

@@ -8,11 +8,16 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
+import commit_job
 import psutil
+import release_job
+import suite_job
 import suite_page
 import suites
+import triage_job
 from measuring import OURS, ROOT, WORK, Bench, ratios, spread, timed
 from peer import race
+from whole_jobs import compare
 
 from harness.api.operations.envs import list_cache
 from harness.engine.progress import Listener
@@ -26,6 +31,26 @@ SHORT_ROUNDS = 9
 
 def _beside_one_tensorflow(releases: list[str]) -> list[str]:
     return [f"--env=keras=={release} tensorflow==2.17.0" for release in releases]
+
+
+def bisect(bench: Bench) -> Iterator[str]:
+    """Which of 41 Keras releases fixed a bug, against a binary search over `uv run`"""
+    return compare(bench, release_job.ReleaseBisect(bench))
+
+
+def commits(bench: Bench) -> Iterator[str]:
+    """Which of 256 commits brought a bug, against `git bisect run`"""
+    return compare(bench, commit_job.CommitBisect(bench))
+
+
+def triage(bench: Bench) -> Iterator[str]:
+    """Twenty reports, against running each right script on the same releases"""
+    return compare(bench, triage_job.Triage(bench))
+
+
+def upgrade(bench: Bench) -> Iterator[str]:
+    """1,000 tests on five Keras releases, against `nox -j`"""
+    return compare(bench, suite_job.SuiteOnReleases(bench))
 
 
 def variants(bench: Bench) -> Iterator[str]:
@@ -158,6 +183,10 @@ def page(bench: Bench) -> Iterator[str]:
 WORKS: dict[str, Callable[[Bench], Iterator[str]]] = {
     work.__name__: work
     for work in (
+        bisect,
+        commits,
+        triage,
+        upgrade,
         variants,
         default,
         idle,

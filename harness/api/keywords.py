@@ -75,6 +75,7 @@ class BisectKeywords(CellKeywords, total=False):
     good: StrPath
     bad: StrPath
     blame: bool
+    guess: bool
     nightlies: bool
     metric: str
     factor: float
@@ -112,6 +113,7 @@ class TriageKeywords(TypedDict, total=False):
     backend: Names
     device: str
     bisect: bool
+    guess: bool
     runner: Literal["local", "docker"]
     sandbox: bool
     memory: str | int

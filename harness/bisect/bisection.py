@@ -5,6 +5,7 @@ from functools import partial
 
 from harness.bisect.axis import Axis
 from harness.bisect.boundary import AxisSearch, Boundary
+from harness.bisect.head_start import HeadStart, head_start, will_guess
 from harness.bisect.kinds import Kinds
 from harness.bisect.search import next_to_try
 from harness.bisect.stretches import Stretch, stretches_to_tell
@@ -45,7 +46,9 @@ class Bisection(AxisSearch[Environment]):
         # Points that were not run because they lie between two that hang.
         self._skipped: set[int] = set()
         self._stretches: list[Stretch] = []
-        # Sentences for the answer, about flakiness.
+        # None until it is known, while guesses may yet spare the points that would come next.
+        self._head: HeadStart | None = None if will_guess(trials, axis) else HeadStart()
+        # Sentences for the answer, about flakiness and wrong guesses.
         self.notes: list[str] = []
 
     def search(self) -> list[Boundary]:
@@ -55,25 +58,34 @@ class Bisection(AxisSearch[Environment]):
         Each round reuses the stored results of the one before.
         """
         trials, rate_is_known = self._trials, False
+        self._head = head = self._head_start()
         while True:
             self._unavailable = {
                 i: result for i, result in self._results.items() if result.verdict == "unavailable"
             }
             self._kinds = Kinds(trials)
-            pairs = self._bisect(self._width, every=self._every, start=self._start)
+            pairs = self._bisect(
+                self._width,
+                every=self._every,
+                start=self._start,
+                first=head.points,
+                since=head.since,
+            )
             stretches = stretches_to_tell(self._results, self._outcomes, pairs, trials.gave_up_on)
             self._stretches = list(stretches)
             confirmed = self._confirm(pairs)
             flaky = next(filter(trials.is_flaky, self._results.values()), None)
             if flaky and not rate_is_known:
                 self.notes.append(trials.adapt_to_flakiness(flaky))
-                rate_is_known = True
+                # Each point now costs many attempts, also those that were here already.
+                rate_is_known, head = True, HeadStart()
             elif confirmed:
                 return [
                     self._boundary(low, high, [self._results[low], self._results[high]])
                     for low, high in pairs
                     if not trials.alike(self._results[low], self._results[high])
                 ]
+            self._head = head = HeadStart(head.points)
 
     @property
     def other_failures(self) -> tuple[OtherFailure, ...]:
@@ -102,6 +114,21 @@ class Bisection(AxisSearch[Environment]):
             return f"No change: {outcome} on {releases}."
         same = "" if self._trials.cell.settings.symptom else ", with the same output but for noise"
         return f"No change: clean on {releases}{same}. If the bug is rare, try --repeat."
+
+    def _head_start(self) -> HeadStart:
+        """The points to try first. One run of a point says too little if it must be repeated."""
+        if self._every or self._start or self._trials.attempts > 1:
+            return HeadStart()
+
+        def run(indexes: Sequence[int]) -> dict[int, Result]:
+            self._test(indexes)
+            return {index: self._results[index] for index in indexes}
+
+        head = head_start(self._trials, self._axis, run, self._width)
+        for note in head.notes:
+            self._trials.session.say(note)
+        self.notes += head.notes
+        return head
 
     def _other_failure(self, stretch: Stretch) -> OtherFailure:
         points, first = self._axis.points, self._results[stretch.points[0]]
@@ -203,6 +230,8 @@ class Bisection(AxisSearch[Environment]):
         Only a search that runs one cell at a time looks ahead, and never one that times its cells.
         """
         if self._width > 1 or self._trials.session.options.alone or self._every:
+            return []
+        if self._head is None or set(indexes) <= set(self._head.points):
             return []
         seen = {index: self._outcome(result) for index, result in self._results.items()}
         guesses = set(filter(None, seen.values())) or {CLEAN}

@@ -61,14 +61,20 @@ class AxisSearch(ABC, Generic[E]):
         """What a result counts as in this search. None makes its point untestable."""
 
     def _bisect(
-        self, width: int = 1, *, every: bool = False, start: Sequence[int] = ()
+        self,
+        width: int = 1,
+        *,
+        every: bool = False,
+        start: Sequence[int] = (),
+        first: Sequence[int] = (),
+        since: int = 0,
     ) -> list[tuple[int, int]]:
         """Search afresh, and return the indexes on the two sides of each boundary."""
         self._results, count = {}, len(self._axis.points)
         if start and not every:
             self._outcomes = bisect_from(count, self._test, start, width)
         else:
-            self._outcomes = bisect(count, self._test, width, every=every)
+            self._outcomes = bisect(count, self._test, width, every=every, first=first, since=since)
         return boundaries(self._outcomes)
 
     def _boundary(self, low: int, high: int, sides: Sequence[Result]) -> Boundary:

@@ -60,6 +60,7 @@ class Question(Inputs):
     good: EnvironmentText | None = None
     bad: EnvironmentText | None = None
     blame: bool = True
+    guess: bool = True
     nightlies: bool = False
     # A metric to follow in place of a symptom, and by how many times it must grow.
     metric: str | None = None
@@ -154,7 +155,7 @@ def _between_refs(
         refs = Refs(repository, subject.package, base, good, bad)
         if scripts[0].repro.suite:
             return search_suite_between(SuiteRuns(session, cells, question.repeat), refs)
-        return search_refs(Trials(session, cells[0], question.repeat), refs)
+        return search_refs(Trials(session, cells[0], question.repeat, guesses=question.guess), refs)
 
     return search
 
@@ -205,7 +206,7 @@ def _along_releases(
     cells = [plan_one_cell(repro, environments, matrix, request) for repro in repros]
     for sentence in replaced_pins(question.range, request.env, matrix):
         session.say(sentence)
-    trials = Trials(session, cells[0], question.repeat)
+    trials = Trials(session, cells[0], question.repeat, guesses=question.guess)
     row = on_one_python([trials.cell_in(environment) for environment in environments], session)
     options = SearchOptions(
         every=question.every,

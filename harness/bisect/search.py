@@ -16,13 +16,23 @@ Test = Callable[[Sequence[int]], Sequence[Outcome | None]]
 _ANOTHER_FAILURE = Outcome("failed", "in another way")
 
 
-def bisect(count: int, test: Test, width: int = 1, *, every: bool = False) -> Outcomes:
+def bisect(
+    count: int,
+    test: Test,
+    width: int = 1,
+    *,
+    every: bool = False,
+    first: Sequence[int] = (),
+    since: int = 0,
+) -> Outcomes:
     """Search a row of `count` points, `width` at a time, and return the outcomes of those tried.
 
-    With `every`, all points are tried, and every kind of failure counts as an outcome.
+    With `every`, all points are tried, and every kind of failure counts as an outcome. The `first`
+    points are tried before any other, and none before the point `since` is.
     """
-    seen: dict[int, Outcome | None] = {}
-    while batch := next_to_try(count, seen, width, every=every):
+    seen = dict(zip(first, test(first), strict=True)) if first else {}
+    left_out: Outcomes = dict.fromkeys(range(since))
+    while batch := next_to_try(count, {**left_out, **seen}, width, every=every):
         seen.update(zip(batch, test(batch), strict=True))
     return seen if every else _without_other_failures(seen)
 

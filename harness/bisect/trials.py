@@ -43,6 +43,14 @@ class Trials:
     metric: str | None = None
     # The time-out that was scaled from the ends, once there is one.
     patience: float | None = None
+    # Whether the user allows a cheap search.
+    guesses: bool = False
+
+    @property
+    def may_guess(self) -> bool:
+        """Whether one run of the script under a layer could tell its outcome."""
+        is_one_step = not (self.cell.earlier or self.cell.repro.suite)
+        return self.guesses and is_one_step and self.attempts == 1 and not self.metric
 
     def cell_in(self, environment: Environment) -> Cell:
         """The cell, moved to this environment.
@@ -61,11 +69,14 @@ class Trials:
         other.cell = replace(self.cell, environment=environment)
         return other
 
-    def run(self, environments: Sequence[Environment], attempts: int = 1) -> list[Result]:
+    def run(
+        self, environments: Sequence[Environment], attempts: int = 1, *, fresh: bool = False
+    ) -> list[Result]:
         """The result in each environment, whose names must differ. Stored attempts are reused."""
         cells = [self.cell_in(environment) for environment in environments]
         jobs = self.session.resolve(cells)
-        results = self.session.run(jobs, max(attempts, self.attempts), patience=self.patience)
+        attempts = max(attempts, self.attempts)
+        results = self.session.run(jobs, attempts, fresh=fresh, patience=self.patience)
         ran = {result.cell.id: result for result in results}
         does_not_apply = unavailable("the repro does not apply to it")
         return [ran.get(cell.id) or Result(cell, does_not_apply) for cell in cells]

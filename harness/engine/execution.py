@@ -50,7 +50,7 @@ class Executor:
         # By key, the image that a cell runs in.
         self._images: dict[str, str] = {}
         self._overlaps = OverlapTracker()
-        self._steps = StepRunner(self._observe)
+        self._steps = StepRunner(self.observe)
 
     def run(
         self, jobs: Sequence[Job], attempts: int, run_id: str, fresh: bool, patience: float | None
@@ -74,6 +74,12 @@ class Executor:
         key = key_of(job.cell, request, machine, steps)
         self._images[key] = self._runner.image_id(job.lock, job.cell.device)
         return request, key
+
+    def is_stored(self, job: Job) -> bool:
+        """Whether the job has an attempt that still holds. Raises Unavailable if it cannot run."""
+        request, key = self.request_and_key(job, self._options)
+        stored = self._stored(job, key)
+        return bool(stored and can_reuse(stored, request, self._options))
 
     def build(self, name: str, lock: Lock, devices: Sequence[str], within_cap: bool) -> None:
         with activity(self._listener, f"building {name}"), self._overlaps.join():
@@ -203,7 +209,8 @@ class Executor:
         for job in cells.jobs:
             self._finish(_unavailable(job, error))
 
-    def _observe(self, request: Request) -> Observation:
+    def observe(self, request: Request) -> Observation:
+        """Run one step, and note whether other work ran beside it."""
         # Cells on different machines do not crowd each other, so there the worker reports it.
         if self._options.cluster:
             return self._runner.run(request)

@@ -1,10 +1,12 @@
 """Which cells may be forked, and when the answer of a fork is not taken. Pure."""
 
 from harness.envs.platforms import minor
+from harness.frameworks.packages import BACKEND_PACKAGES, FRAMEWORK_BACKENDS
 from harness.judge.costs import kinds_mentioned
 from harness.judge.metrics import metrics_in
+from harness.judge.timings import is_timed
 from harness.plan.cell import Cell
-from harness.run.local.forks.imports import imports_to_share
+from harness.run.local.forks.imports import imports_to_share, suits_a_fork
 from harness.run.observation import Observation
 from harness.run.protocol import calls_to_watch
 from harness.run.request import Request
@@ -25,25 +27,52 @@ _EARLY_ERRORS = (
 
 def forkable_imports(cell: Cell, request: Request) -> str:
     """The imports that a parent process may run for this cell. Empty if it must run fresh."""
+    if not _may_fork(cell, request):
+        return ""
+    return imports_to_share(request, by_metric=bool(_metrics_of(cell)))
+
+
+def imports_under_a_layer(cell: Cell, request: Request) -> str:
+    """What a parent may import for every guess, which is the backend. Empty if it must run fresh.
+
+    A script that names no backend gets any that is installed, since its package may load one.
+    """
+    replaced, by_metric = request.hidden_modules, bool(_metrics_of(cell))
+    if not (replaced and _may_fork(cell, request) and suits_a_fork(request, by_metric)):
+        return ""
+    wanted = BACKEND_PACKAGES.get(cell.backend, FRAMEWORK_BACKENDS)
+    installed = (name for name in FRAMEWORK_BACKENDS if name in request.lock.versions)
+    return "\n".join(f"import {n}" for n in installed if n in wanted and n not in replaced)
+
+
+def timing_matters(cell: Cell, request: Request) -> bool:
+    """Whether a slower import could show in a cell's result. What may be forked cannot tell."""
+    return is_timed(cell) or not (_may_fork(cell, request) and suits_a_fork(request, True))
+
+
+def _may_fork(cell: Cell, request: Request) -> bool:
+    """Whether the way in which a cell is run and judged allows a fork, whatever its code."""
     repro, symptom = cell.repro, cell.settings.symptom
     # A project is made importable as Python starts, which is before a parent has its files.
     if request.project:
-        return ""
+        return False
     # Python 3.6 sets sys.argv only after the point at which a cell is forked.
     if request.device != "cpu" or minor(request.lock.python) == "3.6":
-        return ""
+        return False
     # The imports could leave a connection open. Python's own variables change how it starts.
     if request.network or any(name.startswith("PYTHON") for name in request.variables):
-        return ""
+        return False
     # A parent's probe has started before it is known which calls to watch.
     if calls_to_watch(request):
-        return ""
+        return False
     if symptom and (symptom.timeout or symptom.memory or symptom.signal or symptom.during_import):
-        return ""
-    metrics = tuple(n for text in (symptom.metric if symptom else ()) for n in metric_names(text))
-    if any(kinds_mentioned(name, repro.units) for name in metrics):
-        return ""
-    return imports_to_share(request, by_metric=bool(metrics))
+        return False
+    return not any(kinds_mentioned(name, repro.units) for name in _metrics_of(cell))
+
+
+def _metrics_of(cell: Cell) -> list[str]:
+    symptom = cell.settings.symptom
+    return [name for text in (symptom.metric if symptom else ()) for name in metric_names(text)]
 
 
 def in_doubt(cell: Cell, step: Observation) -> bool:

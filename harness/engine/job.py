@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import NamedTuple
 
-from harness.engine.fork_rules import forkable_imports
+from harness.engine.fork_rules import forkable_imports, timing_matters
 from harness.engine.options import DEFAULT_TIMEOUT_SECONDS, Options
 from harness.engine.steps import Step
+from harness.envs.layers import Layer
 from harness.envs.lock import Lock
 from harness.errors import Unavailable
 from harness.files import digest
@@ -33,6 +35,15 @@ class Job:
     earlier_locks: tuple[Lock, ...] = ()
 
 
+class Swap(NamedTuple):
+    """Other code for one package."""
+
+    # Such as `keras 3.6.0`. Two swaps of one name must give the same files.
+    name: str
+    # Gets its files for the lock that they are to lie over. Raises Unavailable.
+    layer: Callable[[Lock], Layer]
+
+
 def request_for(cell: Cell, lock: Lock, options: Options) -> Request:
     """What a runner is asked to do for the cell's own step."""
     settings, suite = cell.settings, cell.repro.suite
@@ -56,9 +67,10 @@ def request_for(cell: Cell, lock: Lock, options: Options) -> Request:
         project=cell.repro.project,
         tests=SuiteRequest(suite.only, suite.found_in, suite.runs_itself) if suite else None,
     )
-    if options.fresh or options.alone or suite:
+    if options.alone or suite:
         return request
-    return replace(request, imports=forkable_imports(cell, request))
+    imports = "" if options.fresh else forkable_imports(cell, request)
+    return replace(request, imports=imports, timing_matters=timing_matters(cell, request))
 
 
 def steps_for(

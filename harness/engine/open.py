@@ -38,13 +38,14 @@ def open_session(
     listener: Listener,
     store: Store | None = None,
     listings: Once[list[Release]] | None = None,
+    cache: Cache | None = None,
 ) -> Iterator[Session]:
     """A session with the runner that the options name. It stops when the listener wants it to.
 
     Sessions that are given the same `listings` ask the index about each package once among them.
     """
     options.check_runner()
-    cache, uv = Cache.of_user(), Uv(read_settings())
+    cache, uv = cache or Cache.of_user(), Uv(read_settings())
     pythons = Pythons(uv, cache / "pythons", listener.say)
     if options.cluster is not None:
         from harness.run.cluster.runner import ClusterRunner
@@ -76,7 +77,7 @@ def open_session(
             return stack.enter_context(closing(Sources(cache, uv.programs, builder)))
 
         sources = partial(opened.get, "sources", open_sources)
-        yield Session(options, resolver, runner, store, cache, listener, sources)
+        yield Session(options, uv, resolver, runner, store, cache, listener, sources)
 
 
 def _build_source(

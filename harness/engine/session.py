@@ -10,17 +10,20 @@ from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from harness.engine.execution import Executor
-from harness.engine.job import Job, request_for, steps_for
+from harness.engine.guesses import Guesses
+from harness.engine.job import Job, Swap, request_for, steps_for
 from harness.engine.locks import Locks
 from harness.engine.options import Options
 from harness.engine.progress import Listener, activity
 from harness.engine.steps import StepRunner
 from harness.engine.variables import check_own_variables
 from harness.envs.cache import Cache
+from harness.envs.layers import layer_of_release
 from harness.envs.lock import Lock
 from harness.envs.release import Release
 from harness.envs.resolve import Resolver
 from harness.envs.sources.wheelhouse import Wheelhouse
+from harness.envs.uv import Uv
 from harness.errors import Cancelled, Unavailable
 from harness.judge.result import Result
 from harness.plan.cell import Cell
@@ -50,6 +53,7 @@ class Session:
     def __init__(
         self,
         options: Options,
+        uv: Uv,
         resolver: Resolver,
         runner: Runner,
         store: Store,
@@ -58,6 +62,7 @@ class Session:
         sources: Callable[[], "Sources"],
     ) -> None:
         self.options = options
+        self._uv = uv
         self._sources = sources
         self._cache = cache
         self._resolver = resolver
@@ -181,6 +186,30 @@ class Session:
             runner = StepRunner(lambda step: self._runner.run(replace(step, skip_teardown=True)))
             steps = steps_for(job, options, self._runner.identity)
             return runner.attempt(steps, request_for(job.cell, request.lock, options), 0)
+
+    def has_result(self, cell: Cell) -> bool:
+        """Whether `run` would reuse a stored result. No new lock is made to find out."""
+        if cell.earlier or cell.environment.sources:
+            return False
+        if not self._resolver.has_lock(lock_inputs_of(cell, self.platform)):
+            return False
+        with suppress(Unavailable):
+            return any(map(self._executor.is_stored, self.resolve([cell])))
+        return False
+
+    def swap_for_release(self, name: str, version: str) -> Swap:
+        """The swap that puts in a release of a pure-Python package, as `releases` lists it."""
+        [release] = [one for one in self.releases(name) if str(one.version) == version]
+        return Swap(f"{name} {version}", partial(layer_of_release, self._uv, release))
+
+    def guess(self, held: Job, swap: Swap, patience: float | None = None) -> Result:
+        """What a job's script does with one package swapped. Raises Unavailable.
+
+        It is no evidence, and is not among `results`.
+        """
+        with self._unless_stopped(), self.activity(f"guessing at {swap.name}"):
+            guesses = Guesses(self.options, self._executor, self._store, self._manifest.run)
+            return guesses.make(held, swap, patience)
 
     def run_for_files(self, job: Job) -> Observation:
         """Run a script that is a tool and no repro, for what it writes. Raises Unavailable."""

@@ -70,8 +70,8 @@ class Builder:
         distinct = {lock.digest: lock for lock in locks}.values()
         if not (unbuilt := [lock for lock in distinct if not read_ready(self._folder(lock, 0))]):
             return 0
-        wheels = {(one.package, one.version) for one in unpacked_wheels(self._uv.wheel_cache)}
-        stock = stock_of([installed.lock for _, installed in self._cache.built()], wheels)
+        built = [installed.lock for _, installed in self._cache.built()]
+        stock = stock_of(built, self._wheels_here())
         return download_size(unbuilt, Stock(wheels=stock.wheels))
 
     @contextmanager
@@ -140,13 +140,7 @@ class Builder:
         # uv inherits the file lock, so that if we are killed no other run builds here beside it.
         keep_open = [build_lock]
         base = self._pythons.get(lock.python)
-        with ExitStack() as wheel_locks:
-            # Two installs at once would each download and keep a copy of a wheel that they share.
-            for name, package in sorted(lock.packages.items()):
-                if package.size >= BIG_WHEEL_BYTES:
-                    wheel_locks.enter_context(
-                        self._locked(self._cache / "guards" / f"{name}-{package.version}")
-                    )
+        with self._turn_to_download(lock, lambda part: self._fill(venv, base, part, keep_open)):
             fill = partial(self._fill, venv, base, lock, keep_open)
             installed = _fill_from_first_source(fill, lock)
         if lock.libraries:
@@ -155,6 +149,42 @@ class Builder:
             write_in_place(venv, self._uv.programs, keep_open)
         installed = installed.replace(sizes=installed_sizes(venv))
         return installed if self._shared else installed.replace(fingerprint=fingerprint(venv))
+
+    @contextmanager
+    def _turn_to_download(self, lock: Lock, install: Callable[[Lock], object]) -> Iterator[None]:
+        """A block in which no other install downloads a big wheel that this one lacks too.
+
+        Each would keep a copy of it. Before waiting for another, this gets the rest of its big
+        wheels, through `install`.
+        """
+        with ExitStack() as guards:
+            lacking, free = self._guards_of_downloads(lock), {}
+            for name, guard in lacking.items():
+                with suppress(BlockingIOError):
+                    guards.enter_context(locked(guard, wait=False))
+                    free[name] = lock.packages[name]
+            if len(free) < len(lacking):
+                # The whole install will meet any failure again, and report it.
+                if free:
+                    with suppress(Unavailable):
+                        install(lock.replace(packages=free, sources={}))
+                # Guards are waited for in one order, so that no two installs wait for each other.
+                guards.close()
+                for guard in self._guards_of_downloads(lock).values():
+                    guards.enter_context(self._locked(guard))
+            yield
+
+    def _guards_of_downloads(self, lock: Lock) -> dict[str, Path]:
+        """The lock file of each big wheel that is still to be downloaded, in order of name."""
+        here = self._wheels_here()
+        return {
+            name: self._cache / "guards" / f"{name}-{package.version}"
+            for name, package in sorted(lock.packages.items())
+            if package.size >= BIG_WHEEL_BYTES and (name, package.version) not in here
+        }
+
+    def _wheels_here(self) -> set[tuple[str, str]]:
+        return {(one.package, one.version) for one in unpacked_wheels(self._uv.wheel_cache)}
 
     def _fill(
         self, venv: Path, base: Path, lock: Lock, keep_open: list[int], *flags: str

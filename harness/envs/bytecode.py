@@ -1,28 +1,26 @@
-"""Bytecode, written once for each source text and linked into every environment that has it.
+"""The bytecode of an environment, which is linked in from a pool that all environments share.
 
 A cell cannot write to its environment, and without bytecode an import of TensorFlow takes three
-times as long. The pool's files are named by the hash of their source, as a wheel's RECORD gives
-it, so two releases also share the bytecode of every file that did not change between them.
+times as long.
 """
 
-import hashlib
 import os
 import tempfile
-from base64 import urlsafe_b64encode
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
 from packaging.version import Version
 
+from harness.envs.bytecode_pool import COMPILING_SECONDS, BytecodePool, name_for
+from harness.envs.cache import Cache, Installed
+from harness.envs.layers import Layer
 from harness.envs.lock import Lock
 from harness.envs.programs import Programs
-from harness.files import walk_files
 from harness.frameworks.backends import backend_among
-from harness.frameworks.packages import FRAMEWORK_MODULES
+from harness.frameworks.forking import IMPORTED_WHOLE
+from harness.frameworks.packages import BACKEND_PACKAGES, FRAMEWORK_MODULES
 from harness.frameworks.variables import backend_variables
-
-COMPILING_SECONDS = 300
 
 
 def can_pool(lock: Lock) -> bool:
@@ -53,14 +51,15 @@ def write_in_place(environment: Path, programs: Programs, keep_open: Sequence[in
 class EnvironmentBytecode:
     """The compiled files of one environment, linked from the shared pool.
 
-    Errors are ignored throughout, since missing bytecode costs only time. What an `untrusted`
-    environment compiles goes into a pool apart, from which no other takes.
+    Errors are ignored throughout, since missing bytecode costs only time.
     """
 
-    def __init__(self, environment: Path, pool: Path, *, untrusted: bool = False) -> None:
+    def __init__(self, installed: Installed, cache: Cache, programs: Programs) -> None:
+        environment, self._lock = Path(installed.python).parents[1], installed.lock
         self._site = _site(environment)
-        self._tag = "cpython-" + self._site.parent.name.removeprefix("python").replace(".", "")
-        self._pools = [pool / self._tag, *[pool / f"{self._tag}-untrusted"] * untrusted]
+        tag = "cpython-" + self._site.parent.name.removeprefix("python").replace(".", "")
+        untrusted = self._lock.untrusted
+        self._pool = BytecodePool(cache, programs, installed.python, tag, untrusted=untrusted)
         self._marks = environment.parent / "compiled"
 
     def uncompiled(self, modules: Iterable[str]) -> list[str]:
@@ -78,27 +77,37 @@ class EnvironmentBytecode:
         return any(os.path.exists(s) and not os.path.exists(self._cached(s)) for s in sources)
 
     def take_from_pool(self) -> None:
-        """Link in the bytecode of every source that the pool already has."""
-        pooled: dict[str, Path] = {}
-        for pool in reversed(self._pools):
-            with suppress(OSError):
-                pooled |= dict.fromkeys(os.listdir(pool), pool)
+        """Link in all that the pool has, once it has compiled the frameworks that load whole."""
         with suppress(OSError):
-            for source, name in self._sources() if pooled else ():
+            sources, pooled = dict(self._sources()), self._pool.listing()
+            folders = tuple(f"{self._site}/{module}/" for module in IMPORTED_WHOLE)
+            whole = (path for path in sources if path.startswith(folders))
+            if lacking := [path for path in whole if sources[path] not in pooled]:
+                self._pool.compile(Path(path).read_bytes() for path in lacking)
+                pooled = self._pool.listing()
+            for source, name in sources.items():
                 if name in pooled:
                     self._link(f"{pooled[name]}/{name}", source)
 
+    def for_layer(self, layer: Layer) -> Layer:
+        """The bytecode of a layer that is to lie over this environment, as more of its files."""
+        sources = {path: data for path, data in layer.items() if path.endswith(".py")}
+        with suppress(OSError):
+            self._pool.compile(sources.values())
+            names, pooled = {p: name_for(data) for p, data in sources.items()}, self._pool.listing()
+            return {
+                self._cached(path): (pooled[name] / name).read_bytes()
+                for path, name in names.items()
+                if name in pooled
+            }
+        return {}
+
     def add(self, compiled: Iterable[tuple[str, Path]]) -> None:
         """Put new bytecode in the pool and link it here. Each pair is a source and its bytecode."""
-        pool = self._pools[-1]
         with suppress(OSError):
-            pool.mkdir(parents=True, exist_ok=True)
             for source, bytecode in compiled:
                 if os.path.normpath(source).startswith(f"{self._site}/"):
-                    name = _hash(Path(source).read_bytes())
-                    with suppress(FileExistsError):
-                        os.link(bytecode, pool / name)
-                    self._link(f"{pool}/{name}", source)
+                    self._link(str(self._pool.add(Path(source).read_bytes(), bytecode)), source)
 
     def mark_compiled(self, imported: Iterable[str]) -> None:
         """Record that these modules have been imported once, so that none is tried again."""
@@ -106,6 +115,31 @@ class EnvironmentBytecode:
             self._marks.mkdir(exist_ok=True)
             for name in imported:
                 (self._marks / name).touch()
+                if wheel := self._wheel_to_import(name):
+                    self._pool.mark_imported(wheel)
+
+    def awaits_an_import(self, backend: str) -> bool:
+        """Whether only an import can put this backend's bytecode in the pool, and none has yet."""
+        wheel = self._wheel_to_import(backend)
+        return bool(wheel) and not self._pool.has_imported(wheel)
+
+    def turn_to_import(self, backend: str) -> AbstractContextManager[None]:
+        """A block for an import, in which no other compiles the same release of the backend."""
+        wheel = self._wheel_to_import(backend)
+        return self._pool.turn_to_import(wheel) if wheel else nullcontext()
+
+    def count_run_without_import(self) -> int:
+        """Note a cell that ran before the frameworks were imported here. Returns how many have."""
+        with suppress(OSError), (self._marks.parent / "runs-without-import").open("ab") as tally:
+            tally.write(b".")
+            return tally.tell()
+        return 0
+
+    def _wheel_to_import(self, backend: str) -> str:
+        """The name and version of a backend that is compiled by importing it. Otherwise empty."""
+        name = BACKEND_PACKAGES.get(backend, ("",))[0]
+        version = self._lock.versions.get(name)
+        return f"{name}-{version}" if version and name not in IMPORTED_WHOLE else ""
 
     def _sources(self) -> Iterator[tuple[str, str]]:
         """Each installed source file, with the hash that its wheel's RECORD gives."""
@@ -117,7 +151,8 @@ class EnvironmentBytecode:
 
     def _cached(self, source: str) -> str:
         folder, filename = os.path.split(source)
-        return f"{folder}/__pycache__/{filename.removesuffix('.py')}.{self._tag}.pyc"
+        compiled = f"{filename.removesuffix('.py')}.{self._pool.tag}.pyc"
+        return os.path.join(folder, "__pycache__", compiled)
 
     def _link(self, pooled: str, source: str) -> None:
         target = self._cached(source)
@@ -127,14 +162,3 @@ class EnvironmentBytecode:
             except FileNotFoundError:
                 os.mkdir(os.path.dirname(target))
                 os.link(pooled, target)
-
-
-def _hash(source: bytes) -> str:
-    return urlsafe_b64encode(hashlib.sha256(source).digest()).rstrip(b"=").decode()
-
-
-def drop_unused(pool: Path) -> None:
-    """Remove the pool's files that no environment links to."""
-    for path, stat in walk_files(pool):
-        if stat.st_nlink == 1:
-            Path(path).unlink(missing_ok=True)

@@ -144,6 +144,10 @@ class Resolver:
         """The lock for these inputs, from the cache if it still holds. Raises Unavailable."""
         return self._resolve(inputs, lambda: self._locker)
 
+    def has_lock(self, inputs: LockInputs) -> bool:
+        """Whether these inputs have been resolved before."""
+        return (self._folder / f"{self._key(self._as_served(inputs))}.json").exists()
+
     def resolve_with_sources(
         self, inputs: LockInputs, built: Sequence["BuiltSource"], wheelhouse: "Wheelhouse"
     ) -> Lock:
@@ -161,8 +165,7 @@ class Resolver:
     def _resolve(
         self, inputs: LockInputs, locker: Callable[[], "Locker"], facts: Sequence[object] = ()
     ) -> Lock:
-        if inputs.needs:
-            inputs = replace(inputs, needs=inputs.needs.served_by(self._uv.settings))
+        inputs = self._as_served(inputs)
         try:
             record = self._cached_or_new(inputs, locker, self._key(inputs, facts))
         except Unavailable:
@@ -172,6 +175,9 @@ class Resolver:
             raise
         self._say_notes(inputs, record.file_notes)
         return record.lock
+
+    def _as_served(self, inputs: LockInputs) -> LockInputs:
+        return replace(inputs, needs=inputs.needs and inputs.needs.served_by(self._uv.settings))
 
     def _say_notes(self, inputs: LockInputs, notes: tuple[str, ...]) -> None:
         # A sweep's columns all come from one file, and are named for it after the release.

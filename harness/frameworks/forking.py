@@ -1,9 +1,13 @@
-"""Which imports a parent process may run for the cells that are forked from it."""
+"""Which imports a parent process may run for its forks, and how they are compiled."""
 
 from harness.frameworks.packages import FRAMEWORK_MODULES
 
 # A parent that forks imports no other package. Keras loads each of these by itself.
 FORKABLE_PACKAGES = frozenset({*FRAMEWORK_MODULES, "numpy", "scipy", "h5py", "pandas"})
+
+# An import loads four fifths or more of the code of these, so they are compiled whole, on several
+# cores. Of jax and torch it loads far less, so an import shows what to compile.
+IMPORTED_WHOLE = ("keras", "tf_keras", "tensorflow")
 
 # It makes no difference whether one of these is imported before a framework or after it, so
 # scripts that differ only in them can have one parent.

@@ -47,6 +47,7 @@ SUPERVISOR_ARGUMENTS = (
 )
 
 _TEST_RUNNER = "_run_tests.py"
+_LAYER = "layer/site-packages"
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 _NETWORK_VARIABLES = re.compile(r"(?i)(https?|all|no)_proxy|SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE")
 _STATUS_CALL = re.compile(rb"(?:\bos\.|(?<![\w.]))(system|wait|waitpid)\(")
@@ -131,7 +132,8 @@ def _variables(request: Request, layout: CellLayout) -> dict[str, str]:
     project = f"{layout.root}/{installation.FOLDER}" if request.project else ""
     if project:
         variables["PATH"] = f"{project}/bin:{variables['PATH']}"
-    path = filter(None, [f"{layout.root}/probe", project, variables.get("PYTHONPATH")])
+    layer = f"{layout.root}/{_LAYER}" if request.layer else ""
+    path = filter(None, [f"{layout.root}/probe", project, variables.get("PYTHONPATH"), layer])
     return variables | {"PYTHONPATH": ":".join(path)}
 
 
@@ -193,6 +195,7 @@ def encode_job(
     then becomes that parent, and does not watch it.
     """
     files = {f"work/{name}": data for name, data in request.files.items()}
+    files |= {f"{_LAYER}/{name}": data for name, data in request.layer.items()}
     probe = parent or probe_files() | _suite_files(request)
     program = f"{layout.root}/probe/{_TEST_RUNNER}" if request.tests else request.script_path
     files |= {f"probe/{name}": text.encode() for name, text in probe.items()}
@@ -320,6 +323,7 @@ def _ending(facts: dict[str, Any], seen: Seen, request: Request) -> Ending:
 def _hide_paths(data: bytes, layout: CellLayout) -> bytes:
     """Output with this machine's folders replaced by placeholders, such as `<env>`."""
     folders = {f"{layout.root}/{name}": f"<{name}>" for name in ("work", "home", "tmp", "probe")}
+    folders[f"{layout.root}/layer"] = "<env>"
     folders |= {layout.root: "<cell>", layout.downloads: "<downloads>", **layout.folders}
     for folder in sorted(folders, key=len, reverse=True):
         # A system Python's prefix is no secret, and is the start of many other paths.

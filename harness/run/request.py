@@ -1,7 +1,7 @@
 """What a runner is asked to do."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from harness.envs.lock import Lock
 from harness.spec.repro import Project
@@ -44,10 +44,14 @@ class Request:
     imports: str = ""
     # For a fork whose result is only a guess: the imports' objects are not torn down at its exit.
     skip_teardown: bool = False
+    # Whether its verdict could turn on time or memory, so that its imports must compile nothing.
+    timing_matters: bool = True
     # The package among its files that is to look installed.
     project: Project | None = None
     # For a file of tests, which pytest runs in place of Python.
     tests: SuiteRequest | None = None
+    # For a guess: the files of a package, by their paths in site-packages, which hide the lock's.
+    layer: dict[str, bytes] = field(default_factory=dict)
 
     @property
     def is_fresh(self) -> bool:
@@ -61,7 +65,13 @@ class Request:
             return None
         files = frozenset((name, hash(data)) for name, data in self.data_files.items())
         place = self.lock.digest, self.backend, self.device, self.memory_bytes
-        return self.imports, files, frozenset(self.variables.items()), place
+        return self.imports, files, frozenset(self.variables.items()), place, self.hidden_modules
+
+    @property
+    def hidden_modules(self) -> frozenset[str]:
+        """The top-level modules of its lock that its layer takes the place of."""
+        entries = (path.removesuffix("/__init__.py").removesuffix(".py") for path in self.layer)
+        return frozenset(entries).intersection([*self.lock.versions, *self.lock.built_modules])
 
     @property
     def script_path(self) -> str:

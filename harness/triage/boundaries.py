@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from packaging.version import Version
 
+from harness.bisect.guesses import Guesser, guess_sides, wrong_guess
 from harness.bisect.search import bisect_from
 from harness.frameworks.names import proper_name
 from harness.judge.outcome import Outcome
 from harness.report.model.marks import Showing
 from harness.text import some_of
 from harness.triage.places import Releases
-from harness.triage.runs import Run, Runs, patience_after
+from harness.triage.runs import Run, Runs, cell_of, patience_after, showing_of
 
 # More at a time would build more environments than the time saved is worth.
 MOST_AT_ONCE = 2
@@ -71,6 +73,25 @@ def search(low: Run, high: Run, package: str, runs: Runs, releases: Releases) ->
     tried = {run.place for run in runs.of(script)}
     start = [index for index, place in enumerate(places) if place in tried]
     width = min(runs.session.cells_at_once, MOST_AT_ONCE)
+    if runs.guesses and runs.attempts == 1:
+        test(start)
+        guessed = guess_sides(
+            Guesser(runs.session, patience),
+            package,
+            list(map(str, versions)),
+            {index: run.result for index, run in known.items()},
+            lambda result: _OUTCOMES[showing_of(script, result)[0]],
+            partial(bisect_from, len(places), start=start, width=width),
+            lambda index: cell_of(script, places[index]),
+        )
+        start += guessed
+        for index, real in zip(guessed, test(list(guessed)), strict=True):
+            if (guess := guessed[index]) and guess != real:
+                point = f"{proper_name(package)} {versions[index]}"
+                verdict = real.verdict if real else "untestable"
+                runs.session.say(
+                    f"{script.repro.name}: {wrong_guess(point, guess.verdict, verdict)}"
+                )
     while True:
         bisect_from(len(places), test, start, width)
         # The answer rests on these, so they are run again, and with the whole time-out.

@@ -55,7 +55,7 @@ def examine(
         needed = listed([proper_name(backend) for backend in wanted], "or")
         return blank.replace(reason=f"It needs the {needed} backend, which --backend leaves out.")
 
-    runs = Runs(session, limits.budget_seconds)
+    runs = Runs(session, limits.budget_seconds, guesses=limits.guess)
     complaint = complaint_of(thread)
     if complaint.says("flaky"):
         runs.attempts = ATTEMPTS_IF_FLAKY

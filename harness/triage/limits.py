@@ -5,6 +5,9 @@ from dataclasses import dataclass
 DEFAULT_BUDGET_SECONDS = 1800.0
 # For one run of a script, unless --timeout is given. A report's script is meant to be small.
 CELL_SECONDS = 120
+# What one triage may add to the cache, unless the user has set its cap. Reports reach back to many
+# old frameworks that nothing will ask for again.
+MOST_NEW_CACHE_BYTES = 15_000_000_000
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,8 @@ class Limits:
     gpu: bool = False
     # Whether to find the releases at which the bug came and went, or only the status.
     bisect: bool = True
+    # Whether those searches may start with guesses.
+    guess: bool = True
 
 
 class CutShort(Exception):

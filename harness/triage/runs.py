@@ -73,8 +73,10 @@ class Run:
 class Runs:
     """All the runs made for one report. Each is fresh, and stored ones are reused."""
 
-    def __init__(self, session: Session, budget_seconds: float) -> None:
+    def __init__(self, session: Session, budget_seconds: float, *, guesses: bool = False) -> None:
         self.session = session
+        # Whether a search between releases may start with guesses.
+        self.guesses = guesses
         # The fewest attempts in each place. A bug that comes and goes needs more than one.
         self.attempts = 1
         self._budget = budget_seconds
@@ -104,10 +106,7 @@ class Runs:
         """The script's run in each place. Raises CutShort if time is up, or the index is down."""
         if time.monotonic() > self._deadline:
             raise CutShort(f"its budget of {self._budget:g} s is spent")
-        cells = [
-            Cell(script.repro, DEFAULT_VARIANT, place.environment, place.backend, place.device)
-            for place in places
-        ]
+        cells = [cell_of(script, place) for place in places]
         results = self.session.run(
             self.session.resolve(cells),
             max(attempts, self.attempts),
@@ -117,7 +116,7 @@ class Runs:
         if lost := next((result for result in results if result.lost_to_index), None):
             raise CutShort(lost.judgement.reason)
         runs = [
-            Run(script, place, result, *_showing(script, result))
+            Run(script, place, result, *showing_of(script, result))
             for place, result in zip(places, results, strict=True)
         ]
         self._by_cell.update((run.result.cell.id, run) for run in runs)
@@ -131,6 +130,10 @@ class Runs:
                 self.one(script, run.place, patience=ran.timeout_seconds)
 
 
+def cell_of(script: Script, place: Place) -> Cell:
+    return Cell(script.repro, DEFAULT_VARIANT, place.environment, place.backend, place.device)
+
+
 def patience_after(runs: Sequence[Run]) -> float | None:
     """A time-out in proportion to what these runs took. None if any of them did not finish."""
     if not runs or any(run.timed_out for run in runs):
@@ -140,7 +143,7 @@ def patience_after(runs: Sequence[Run]) -> float | None:
     return float(LEAST_PATIENCE_SECONDS * 2 ** math.ceil(math.log2(max(1, wanted))))
 
 
-def _showing(script: Script, result: Result) -> tuple[Showing, str]:
+def showing_of(script: Script, result: Result) -> tuple[Showing, str]:
     """What a result says of the bug, and the line that says it."""
     judgement, sighting = result.judgement, script.sighting
     if result.outcome.shows_symptom:

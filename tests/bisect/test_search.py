@@ -64,3 +64,16 @@ def test_without_a_symptom_another_failure_is_stepped_around():
     row = [CLEAN, CLEAN, Outcome("failed", "other"), *[Outcome("failed", "the bug")] * 2]
     assert boundaries(search(row)) == [(1, 3)]
     assert boundaries(search(row, every=True)) == [(1, 2), (2, 3)]
+
+
+@settings(max_examples=300)
+@given(ROWS, WIDTHS, st.data())
+def test_no_choice_of_first_points_gives_a_false_boundary_or_hides_all(row, width, data):
+    """Guesses only choose the first points, so this holds however wrong they are."""
+    first = data.draw(st.lists(st.sampled_from(range(len(row))), unique=True))
+
+    known = bisect(len(row), lambda indexes: [row[i] for i in indexes], width, first=first)
+
+    assert {0, len(row) - 1, *first} <= known.keys()
+    assert set(boundaries(known)) <= set(scan(row))
+    assert bool(boundaries(known)) == bool(scan(row))

@@ -12,6 +12,8 @@ from harness.engine.open import open_session
 from harness.engine.options import ONLY_FOR_A_RUN, Options
 from harness.engine.progress import Listener
 from harness.engine.session import Session
+from harness.envs.cache import Cache
+from harness.envs.disk.cap import growing_by_at_most
 from harness.envs.once import Once
 from harness.envs.release import Release
 from harness.errors import Cancelled, InputError
@@ -27,7 +29,7 @@ from harness.triage.batch.assess import Assessor
 from harness.triage.batch.new_releases import NewReleases
 from harness.triage.batch.run import Batch, OnTally
 from harness.triage.batch.sources import PASTED, Sources
-from harness.triage.limits import DEFAULT_BUDGET_SECONDS, Limits
+from harness.triage.limits import DEFAULT_BUDGET_SECONDS, MOST_NEW_CACHE_BYTES, Limits
 
 
 class TriageRequest(Inputs):
@@ -50,6 +52,7 @@ class TriageRequest(Inputs):
     backend: Many[Backend] = ()
     device: Many[Device] = ()
     bisect: bool = True
+    guess: bool = True
     # Whether to refuse where scripts would run with neither the sandbox nor a container.
     sandbox: bool = True
     options: Options = Field(default_factory=Options)
@@ -71,7 +74,7 @@ class TriageRequest(Inputs):
 
     @property
     def limits(self) -> Limits:
-        return Limits(self.budget, self.backend, "gpu" in self.device, self.bisect)
+        return Limits(self.budget, self.backend, "gpu" in self.device, self.bisect, self.guess)
 
 
 @dataclass(frozen=True)
@@ -102,9 +105,10 @@ def triage_reports(request: TriageRequest, listener: Listener, on_tally: OnTally
         groups = sources.named(request.sources, request.text or b"")
     store = Store(options.out, listener.say)
     listings: Once[list[Release]] = Once()
+    cache = growing_by_at_most(Cache.of_user(), MOST_NEW_CACHE_BYTES)
 
     def session_with(jobs: int) -> AbstractContextManager[Session]:
-        return open_session(options.replace(jobs=jobs), batch.sessions, store, listings)
+        return open_session(options.replace(jobs=jobs), batch.sessions, store, listings, cache)
 
     interruption = None
     # This one runs nothing. It shows at once whether scripts can be isolated, and asks the index.

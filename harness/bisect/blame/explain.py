@@ -25,6 +25,7 @@ MOST_NAMED = 3
 def find_blame(trials: Trials, before: Result, after: Result, suspect: str) -> Blame:
     """The blame for the different outcomes of two results. The suspect package is tried first."""
     swaps = Swaps(trials, before, after)
+    swaps.run_ahead(suspect)
     culprits = swaps.culprits([suspect, *LIKELY_CULPRITS])
     if reason := why_no_blame(swaps, culprits):
         return Blame(summary=reason)

@@ -57,6 +57,14 @@ class Swaps:
         """The changes that flip the outcome. The `likely` packages are tried first."""
         return find_culprits(self.changes, self.flips, likely, TIED)
 
+    def run_ahead(self, suspect: str) -> None:
+        """Run at once the two swaps that blaming the suspect takes: it alone, and all the rest."""
+        rest = [name for name in self.changes if name != suspect]
+        if self.trials.session.cells_at_once == 1 or suspect not in self.changes or not rest:
+            return
+        mixtures = filter(self._can_be_installed, map(self.with_changes, ([suspect], rest)))
+        self.trials.run([pins.environment(self._label(pins)) for pins in mixtures], self._attempts)
+
     def backwards(self) -> "Swaps":
         """The swaps from `end` to `start`, which share the list of what has been tried."""
         return Swaps(self.trials, self.end, self.start, self.tried)
@@ -79,6 +87,11 @@ class Swaps:
     def _by_detail(self) -> bool:
         """Whether the two sides differ only in what they print, or in how they fail."""
         return self.start.verdict == self.end.verdict
+
+    @property
+    def _attempts(self) -> int:
+        # The sides ran fresh, and a fork may print another process id.
+        return 2 if self._by_detail else 1
 
     def run(self, pins: PinSet) -> Result:
         """The result with these pins, and with any dependencies that they turn out to lack."""
@@ -135,14 +148,13 @@ class Swaps:
             if known == pins:
                 return result
         environment = pins.environment(self._label(pins))
-        if not all(self._has_wheel(pin, pins.python) for pin in pins.packages):
+        if not self._can_be_installed(pins):
             reason = f"it cannot be tried on Python {pins.python}"
         elif len(self.tried) >= MOST_SWAPS:
             self.gave_up = True
             reason = f"it was not tried, since a search stops at {MOST_SWAPS} swaps"
         else:
-            # The sides ran fresh, and a fork may print another process id.
-            result = self.trials.run_one(environment, 2 if self._by_detail else 1)
+            result = self.trials.run_one(environment, self._attempts)
             self.tried.append((pins, result))
             return result
         return Result(self.trials.cell_in(environment), unavailable(reason))
@@ -152,6 +164,9 @@ class Swaps:
         names = min(pins.differences(self.before), pins.differences(self.after), key=len)
         first = f"{names[0]}-{pins.version(names[0]) or ABSENT}"
         return f"swap-{first}" + (f"+{len(names) - 1}" if names[1:] else "")
+
+    def _can_be_installed(self, pins: PinSet) -> bool:
+        return all(self._has_wheel(pin, pins.python) for pin in pins.packages)
 
     def _has_wheel(self, pin: Pin, python: str) -> bool:
         """Whether a pin installs on this Python, as far as is known.

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import NamedTuple, NoReturn
 
 from harness.bisect.commits.describing import described
 from harness.bisect.commits.graph import Found, Side, find_change
 from harness.bisect.commits.runs import OWN_DAY, CommitRuns, Hold
+from harness.bisect.guesses import Guesser, hold_of, wrong_guess
+from harness.bisect.trials import MOST_CONFIRMING_ATTEMPTS
 from harness.envs.sources import history
 from harness.judge.result import Result
 from harness.store.answer import FoundCommit
@@ -69,6 +72,8 @@ class CommitFinder:
         # By commit, the packages that it had to be given besides its own.
         self._extra: dict[str, list[str]] = {}
         self._rate_is_known = False
+        # A sentence, if the commit that was found last was reverted to no effect.
+        self._on_reverts: list[str] = []
         # Sentences for the answer.
         self.notes: list[str] = []
 
@@ -100,8 +105,11 @@ class CommitFinder:
     def search(self) -> CommitBoundary:
         """The commit, once `check_ends` has passed. Raises NoCommit."""
         self._trials.scale_timeout(self._ends)
+        likely = self._likely()
         for _ in range(MOST_ROUNDS):
-            if boundary := self._confirmed(self._find()):
+            found, likely = likely or self._find(self._test) or self._on_another_branch(), None
+            if boundary := self._confirmed(found):
+                self.notes += self._on_reverts
                 return boundary
         raise NoCommit("the commits do not behave alike from one run to the next. Try --repeat")
 
@@ -119,20 +127,30 @@ class CommitFinder:
         return self._old, self._new
 
     def _run(
-        self, commits: Sequence[str], hold: Hold, is_usable: Callable[[Result], object]
+        self,
+        commits: Sequence[str],
+        hold: Hold,
+        is_usable: Callable[[Result], object],
+        *,
+        fresh: bool = False,
     ) -> list[Result]:
-        """The result of each commit. One that is of no use as it is may get what it lacks."""
-        results, ends = self._runs.run(commits, hold), [end.hash for end in self._pair]
+        """The result of each commit. One that is of no use as it is may get what it lacks.
+
+        `fresh` spares a fork for commits that are about to be confirmed.
+        """
+        results, ends = self._runs.run(commits, hold, fresh=fresh), [end.hash for end in self._pair]
         for index, commit in enumerate(commits):
             if not is_usable(results[index]) and (
                 extra := self._runs.lacking(results[index], ends)
             ):
                 self._extra[commit] = extra
-                [results[index]] = self._runs.run([commit], hold, extra)
+                [results[index]] = self._runs.run([commit], hold, extra, fresh=fresh)
         return results
 
     def _run_ends(self, hold: Hold) -> list[Result]:
-        ends = self._run([end.hash for end in self._pair], hold, self._trials.outcome)
+        hashes, trials = [end.hash for end in self._pair], self._trials
+        # A guess at each end will take the place of its fork.
+        ends = self._run(hashes, hold, trials.outcome, fresh=trials.may_guess)
         if not all(map(self._trials.outcome, ends)):
             return ends
         # One run of each says nothing of what is noise, or of a bug that shows now and then.
@@ -163,33 +181,75 @@ class CommitFinder:
         [self._results[commit]] = self._run([commit], self._hold, self._side_of)
         return self._side_of(self._results[commit])
 
-    def _find(self) -> Found:
-        old, new = self._old.hash, self._new.hash
-        fork = history.merge_base(self._repository, old, new)
-        if fork is None:
-            raise NoCommit(f"{self._old.name} and {self._new.name} have no history in common")
+    def _likely(self) -> Found | None:
+        """What guesses find, if one real run of each side bears it out."""
+        trials, guesser = self._trials, Guesser(self._trials.session, self._trials.patience)
+
+        def guess(commit: str) -> Side:
+            swap = self._runs.swap(commit, like=self._new.hash)
+            return guesser.guess([hold_of(self._ends[1])], swap, self._side_of)
+
+        if not self._guesses_fit_the_ends(guess):
+            return None
+        # Only a real run can show a commit to be untestable.
+        if not (found := self._find(lambda commit: guess(commit) or self._test(commit))):
+            return None
+        sides = found.sides
+        results = self._run(list(sides), self._hold, self._side_of, fresh=True)
+        for (commit, side), result in zip(sides.items(), results, strict=True):
+            self._results[commit] = result
+            if self._side_of(result) != side:
+                guessed = self._ends[side == "new"].verdict
+                self.notes.append(wrong_guess(f"commit {commit[:10]}", guessed, result.verdict))
+                trials.session.say(self.notes[-1])
+                return None
+        return found
+
+    def _guesses_fit_the_ends(self, guess: Callable[[str], Side]) -> bool:
+        """Whether guesses at the two ends come out as their real runs did."""
+        trials = self._trials
+        # A guess tells how a script ends, and not how its output differs from another's.
+        if not trials.may_guess or self._ends[0].verdict == self._ends[1].verdict:
+            return False
+        calls = [partial(guess, end.hash) for end in self._pair]
+        old, new = trials.session.in_parallel(calls, trials.session.cells_at_once)
+        if old == "new" or new == "old":
+            # As when a fork disagrees with a fresh process, the bug may come and go.
+            environments = [end.cell.environment for end in self._ends]
+            self._adapt_to_flakiness(trials.run(environments, MOST_CONFIRMING_ATTEMPTS))
+        return (old, new) == ("old", "new")
+
+    @cached_property
+    def _fork(self) -> str:
+        """The last commit that the two ends have in common."""
+        if fork := history.merge_base(self._repository, self._old.hash, self._new.hash):
+            return fork
+        raise NoCommit(f"{self._old.name} and {self._new.name} have no history in common")
+
+    def _find(self, test: Callable[[str], Side]) -> Found | None:
+        """Where the history of the new end changes. None if it was never like the old end."""
+        old, new, fork = self._old.hash, self._new.hash, self._fork
+        self._on_reverts = []
         # A tag may be off the main branch, so what the two have in common is run first.
-        side = "old" if fork == old else self._test(fork)
+        side = "old" if fork == old else test(fork)
         graph = history.parents_of_all(self._repository, new, old)
         start = fork if side == "old" else old
-        found = None if side == "new" else find_change(graph, start, new, self._test)
-        if found is None:
-            raise self._on_another_branch(fork, side)
+        found = None if side == "new" else find_change(graph, start, new, test)
         # A change that was taken back is not the one that the new end has.
-        while reverts := history.reverts_of(self._repository, found.candidates[0], new):
+        while found and (reverts := history.reverts_of(self._repository, found.candidates[0], new)):
             undone = next((one for one in reverts if self._test(one) == "old"), None)
-            if not (undone and (later := find_change(graph, undone, new, self._test))):
+            if not (undone and (later := find_change(graph, undone, new, test))):
                 note = f"{reverts[0][:10]} reverts that commit, so another may matter too."
-                self.notes += [note] * (note not in self.notes)
+                self._on_reverts = [note]
                 break
             found = later
         return found
 
-    def _on_another_branch(self, fork: str, side: Side) -> NoCommit:
-        """Why nothing in the new end's history made the change, and what did on the old one's."""
-        old, new = self._pair
-        if side != "new":
-            return NoCommit(f"no testable commit before {new.name} behaves as {old.name} does")
+    def _on_another_branch(self) -> NoReturn:
+        """Raise why nothing in the new end's history made the change, and what did on the old's."""
+        (old, new), fork = self._pair, self._fork
+        if fork == old.hash or self._side_of(self._results[fork]) != "new":
+            raise NoCommit(f"no testable commit before {new.name} behaves as {old.name} does")
         words = (
             f"{old.name} and {new.name} are on two branches, which part at {fork[:10]}, and that "
             f"already behaves as {new.name} does. So the change is on the branch of {old.name}"
@@ -199,14 +259,13 @@ class CommitFinder:
         try:
             boundary = reverse.search()
         except NoCommit:
-            return NoCommit(words)
+            raise NoCommit(words) from None
         hash, title = boundary.commit.hash, boundary.commit.title
-        return OnOtherBranch(words + (f", at {hash[:10]} ({title})" if hash else ""), boundary)
+        raise OnOtherBranch(words + (f", at {hash[:10]} ({title})" if hash else ""), boundary)
 
     def _confirmed(self, found: Found) -> CommitBoundary | None:
         """The answer after fresh runs of all that it rests on. None if they do not bear it out."""
-        commits = [found.candidates[0], *found.before]
-        wanted = ["new", *["old"] * len(found.before)]
+        commits, wanted = list(found.sides), list(found.sides.values())
         first = self._run(commits, self._hold, self._side_of)
         extra = sorted({name for commit in commits for name in self._extra.get(commit, ())})
         if first[0].lock and (extra or self._hold == OWN_DAY):

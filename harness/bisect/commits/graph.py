@@ -25,6 +25,11 @@ class Found(NamedTuple):
     # The commits just before the candidates. Each was seen to be old.
     before: list[str]
 
+    @property
+    def sides(self) -> dict[str, Side]:
+        """The commits that it rests on, the new one first, and how each behaves."""
+        return {self.candidates[0]: "new", **dict.fromkeys(self.before, "old")}
+
 
 def find_change(graph: Graph, old: str, new: str, test: Callable[[str], Side]) -> Found | None:
     """Where the history of `new` stops behaving as `old` does. None if it never did.

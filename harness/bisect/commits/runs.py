@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 from packaging.requirements import Requirement as Pep508
 
 from harness.bisect.trials import Trials
+from harness.engine.job import Swap
 from harness.envs.lock import Lock
 from harness.envs.sources.repository import Repository
 from harness.errors import Unavailable
@@ -64,9 +65,17 @@ class CommitRuns:
         locks = (job.lock for job in self.trials.session.resolve([cell]) if job.lock)
         return next(map(Hold.of, locks), OWN_DAY)
 
-    def run(self, commits: Sequence[str], hold: Hold, extra: Sequence[str] = ()) -> list[Result]:
+    def run(
+        self, commits: Sequence[str], hold: Hold, extra: Sequence[str] = (), *, fresh: bool = False
+    ) -> list[Result]:
         """The result of each commit."""
-        return self.trials.run([self.environment(commit, hold, extra) for commit in commits])
+        environments = [self.environment(commit, hold, extra) for commit in commits]
+        return self.trials.run(environments, fresh=fresh)
+
+    def swap(self, commit: str, like: str) -> Swap:
+        """The swap that puts in a commit's files, unbuilt, and laid out as another's wheel is."""
+        sources, location = self.trials.session.sources, self.repository.location
+        return Swap(f"commit {commit}", lambda _: sources.layer_at(location, commit, like))
 
     def lacking(self, result: Result, ends: Sequence[str]) -> list[str]:
         """If an import failed, the packages that either end requires and that it did not have.

@@ -31,7 +31,10 @@ class GroupTrials(Trials):
         self.split_off: list[Member] = []
         self._runs = runs
 
-    def run(self, environments: Sequence[Environment], attempts: int = 1) -> list[Result]:
+    def run(
+        self, environments: Sequence[Environment], attempts: int = 1, *, fresh: bool = True
+    ) -> list[Result]:
+        """The first member's result in each environment. A file of tests always runs fresh."""
         environments = [self.cell_in(environment).environment for environment in environments]
         files = dict.fromkeys(member.file for member in self.members)
         self._runs.run(files, environments, max(attempts, self.attempts))

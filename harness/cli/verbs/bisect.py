@@ -17,6 +17,7 @@ from harness.cli import exits, flags
     help="Where it does not. Dates are for one --env, and refs for --repo.",
 )
 @click.option("--blame/--no-blame", default=True, help="Swap packages to find the cause.")
+@click.option("--guess/--no-guess", default=True, help="Search cheaply, then confirm.")
 @click.option("--nightlies", is_flag=True, help="Narrow each change to two nightlies.")
 @click.option("--metric", metavar="NAME", help="Find where this metric jumps.")
 @click.option(

@@ -18,6 +18,7 @@ from harness.cli import exits, flags
 @click.option("--backend", multiple=True, metavar="NAME", help="Try only these. Repeatable.")
 @click.option("--device", metavar="CPU|GPU", help="With gpu, try a GPU where a report needs one.")
 @click.option("--bisect/--no-bisect", default=True, help="Find where each bug came and went.")
+@click.option("--guess/--no-guess", default=True, help="Search cheaply, then confirm.")
 @flags.runner
 @click.option(
     "--sandbox/--no-sandbox",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 from functools import lru_cache, partial
 
 from harness.envs.cache import Cache, Installed
@@ -34,6 +35,18 @@ def cap_for(setting: int | None, used: int, free: int) -> int:
 def recorded_cap(cache: Cache) -> int:
     """The cap, by the size that the ledger has for the cache. Nothing is measured."""
     return cap_for(cache.cap, read_ledger(cache / LEDGER).size, free_space(cache.root))
+
+
+def growing_by_at_most(cache: Cache, size: int) -> Cache:
+    """The cache with a cap so many bytes above what it holds, if that is below its usual one.
+
+    A cap that the user has set stays, and so does that of a cache whose size is not on record.
+    """
+    ledger = read_ledger(cache / LEDGER)
+    if cache.cap is not None or (not ledger.accounts and any(cache.built())):
+        return cache
+    cap = ledger.size + size
+    return replace(cache, cap=cap) if cap < recorded_cap(cache) else cache
 
 
 class CacheCap:

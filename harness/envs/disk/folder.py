@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from harness.envs.bytecode import drop_unused
+from harness.envs.bytecode_pool import drop_unused
 from harness.envs.cache import DOWNLOADS, READY, SOURCES, Cache, parse_ready
 from harness.envs.disk.inventory import Entry, Inventory, Share
 from harness.envs.disk.wheels import drop_unlinked, leftovers, unpacked_wheels

@@ -9,12 +9,14 @@ from functools import partial
 from pathlib import Path
 
 from harness.envs.cache import SOURCES, Cache
+from harness.envs.layers import Layer
 from harness.envs.lock import source_label
 from harness.envs.once import Once
 from harness.envs.programs import Programs
 from harness.envs.sources import snapshot as snapshots
 from harness.envs.sources.repository import Repository, open_repository
 from harness.envs.sources.snapshot import Snapshot
+from harness.envs.sources.unbuilt import made_by_the_build, unbuilt_layer
 from harness.envs.sources.wheelhouse import Wheel, Wheelhouse
 from harness.errors import InputError, Unavailable
 from harness.files import digest, locked
@@ -61,6 +63,7 @@ class Sources:
         self._in_use: Once[None] = Once()
         self._repositories: Once[Repository] = Once()
         self._built: Once[BuiltSource] = Once(remember=Unavailable)
+        self._made_by_builds: Once[Layer] = Once()
 
     def repository(self, location: str) -> Repository:
         """The repository at a path or a URL. Raises InputError if there is none at that path."""
@@ -86,6 +89,20 @@ class Sources:
         """As `built`, for whichever package is there. With no ref, it is of the work tree."""
         place = location, ref, subdirectory
         return self._built.get(place, partial(self._wheel_of, *place))
+
+    def layer_at(self, location: str, commit: str, like: str) -> Layer:
+        """A commit's files, unbuilt, laid out as the wheel of the commit `like` is.
+
+        Raises Unavailable.
+        """
+        repository, wheel = self.repository(location), self.built_at(location, like).wheel
+
+        def extras() -> Layer:
+            source = snapshots.of_commit(repository, like).files
+            return made_by_the_build(self._wheelhouse.files_of(wheel), source, wheel.modules)
+
+        own = unbuilt_layer(snapshots.of_commit(repository, commit).files, wheel.modules)
+        return self._made_by_builds.get(wheel.path, extras) | own
 
     def close(self) -> None:
         self._held.close()

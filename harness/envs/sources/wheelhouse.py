@@ -76,6 +76,13 @@ class Wheelhouse:
             raise Unavailable(f"{path.name} was built from source, and is no longer in the cache")
         return path
 
+    def files_of(self, wheel: Wheel) -> dict[str, bytes]:
+        """The files in a wheel, by their paths. Raises Unavailable if it has been dropped."""
+        with zipfile.ZipFile(self.path(wheel.path)) as archive:
+            # Its build was a stranger's, and a cell writes these where their paths say.
+            names = (n for n in archive.namelist() if {"", ".."}.isdisjoint(n.split("/")))
+            return {name: archive.read(name) for name in names}
+
     def wheels_of(self, lock: Lock) -> Wheels:
         """What another machine, or a container, must `receive` in order to install a lock."""
         return {one.wheel: self.path(one.wheel).read_bytes() for one in lock.sources.values()}

@@ -26,7 +26,7 @@ def serve(channel: int, imports: str, end_of_output: bytes) -> None:
         os.close(channel)
     root, started_with = os.path.dirname(os.getcwd()), sys.argv[0]
     watch = inheritance.ImportWatch()
-    atexit.register(gc.unfreeze)
+    atexit.register(_thaw_for_teardown)
     with compiling.Recording(os.path.join(root, "bytecode")) as compiled, watch.generators:
         _import_as(started_with, imports)
     gc.collect()
@@ -53,8 +53,24 @@ def serve(channel: int, imports: str, end_of_output: bytes) -> None:
         # With no answer, the cell is run another way.
         os.abort()
     if job["skip_teardown"]:
-        atexit.unregister(gc.unfreeze)
+        atexit.unregister(_thaw_for_teardown)
     placeholder.drop_before_the_first_line(started_with, arguments[0])
+
+
+def _thaw_for_teardown() -> None:
+    """Let Python tear the imports' objects down too, since they may print or crash as they go.
+
+    Its first collection at exit comes while all modules are still loaded, so it is spared them.
+    """
+
+    def after_a_collection(phase: str, facts: "dict[str, int]") -> None:
+        if phase == "stop" and facts["generation"] == 2:
+            gc.unfreeze()
+
+    if gc.isenabled():
+        gc.callbacks.append(after_a_collection)
+    else:
+        gc.unfreeze()
 
 
 def _import_as(script: str, imports: str) -> None:

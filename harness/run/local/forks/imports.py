@@ -32,13 +32,20 @@ def imports_to_share(request: Request, by_metric: bool = False) -> str:
 
     `by_metric` says that its symptom reads a metric, which any timing may have gone into.
     """
-    # A parent loads some of the standard library before it sees the script's folder.
-    if request.own_modules & (sys.stdlib_module_names | FORKABLE_PACKAGES):
-        return ""
-    sources = request.sources
-    if len(sources) > MAX_PARSED or any(_could_notice_a_fork(one, by_metric) for one in sources):
+    if not suits_a_fork(request, by_metric):
         return ""
     return _leading_imports(request.files[request.script], request.backend)
+
+
+def suits_a_fork(request: Request, by_metric: bool) -> bool:
+    """Whether nothing in the code could tell a fork from a fresh process, or a slow import."""
+    # A parent loads some of the standard library before it sees the script's folder.
+    if request.own_modules & (sys.stdlib_module_names | FORKABLE_PACKAGES):
+        return False
+    sources = request.sources
+    return len(sources) <= MAX_PARSED and not any(
+        _could_notice_a_fork(source, by_metric) for source in sources
+    )
 
 
 def modules_named(request: Request) -> list[str]:

@@ -41,6 +41,9 @@ STOPPING_SECONDS = 5
 # What a parent is started with in place of a script.
 PLACEHOLDER = "repro-matrix-placeholder"
 
+# In a parent, this stands where each cell's layer will. A backend that looks for that package
+# learns its place, and does without it.
+_NOT_YET = b"raise ImportError('each cell brings its own')"
 _END_OF_OUTPUT = b"\0the imports are done\0"
 _MODULES = (
     "__init__ parent compiling inheritance namespaces placeholder randomness serving supervisor"
@@ -95,7 +98,8 @@ class Parent:
             started = starter.submit(start_supervisor, prefix, self._layout, [channel])
             self._process = process = started.result()
         assert process.stdin
-        job = replace(request, script=PLACEHOLDER, files=request.data_files, args=())
+        layer = {f"{name}/__init__.py": _NOT_YET for name in request.hidden_modules}
+        job = replace(request, script=PLACEHOLDER, files=request.data_files, args=(), layer=layer)
         with suppress(BrokenPipeError), process.stdin:
             process.stdin.write(encode_job(job, self._layout, probe))
         if not (logs := self._wait_for_imports(process, request)):

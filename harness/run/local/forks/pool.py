@@ -4,18 +4,15 @@ import os
 import threading
 from collections.abc import Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from harness.envs.bytecode import (
-    COMPILING_SECONDS,
-    EnvironmentBytecode,
-    can_pool,
-    import_statements,
-)
+from harness.envs.bytecode import EnvironmentBytecode, can_pool, import_statements
+from harness.envs.bytecode_pool import COMPILING_SECONDS
 from harness.envs.cache import Cache, Installed
 from harness.envs.lock import Lock
+from harness.envs.programs import Programs
 from harness.files import locked
 from harness.frameworks.packages import FRAMEWORK_MODULES, NO_BACKEND
 from harness.run.local.forks.imports import modules_named
@@ -29,6 +26,11 @@ from harness.run.request import Request
 # than this, one is kept for each job.
 KEPT_AT_LEAST = 4
 COMPILING_MEMORY_BYTES = 8_000_000_000
+# To import a compiled framework only so as to compile the small packages that it loads costs as
+# much as this many cells lose by compiling those for themselves.
+RUNS_WITHOUT_IMPORT = 6
+
+_NO_IMPORTS = "pass"
 
 
 @dataclass
@@ -53,14 +55,11 @@ class ParentPool:
         sandbox: Sandbox,
         cache: Cache,
         scratch: Scratch,
+        programs: Programs,
         stopping: threading.Event,
     ) -> None:
-        self._sandbox, self._cache, self._scratch, self._stopping = (
-            sandbox,
-            cache,
-            scratch,
-            stopping,
-        )
+        self._sandbox, self._cache, self._scratch = sandbox, cache, scratch
+        self._programs, self._stopping = programs, stopping
         self._guard = threading.Lock()
         # Least recently used first.
         self._slots: dict[Hashable, _Slot] = {}
@@ -77,12 +76,17 @@ class ParentPool:
 
         Returns None if it needs a bubblewrap of its own. Its bytecode is in place even then.
         """
+        if request.layer and (bytecode := self._bytecode(installed)):
+            request = replace(request, layer=request.layer | bytecode.for_layer(request.layer))
         if not request.is_fresh and (forked := self._run_in(request, request, installed)):
             return forked
-        self._compile([*FRAMEWORK_MODULES, *modules_named(request)], request, installed)
+        modules = [*FRAMEWORK_MODULES, *modules_named(request)]
+        if self._spares_an_import(request, installed):
+            modules = _without_frameworks(modules)
+        self._compile(modules, request, installed)
         if request.network or request.device != "cpu" or self._stopping.is_set():
             return None
-        launcher = _imports_only("pass", request.lock, NO_BACKEND, request.memory_bytes)
+        launcher = _imports_only(_NO_IMPORTS, request.lock, NO_BACKEND, request.memory_bytes)
         return self._run_in(launcher, request.fresh(), installed)
 
     def _run_in(self, parent: Request, cell: Request, installed: Installed) -> Observation | None:
@@ -98,7 +102,8 @@ class ParentPool:
                 if not slot.parent.can_serve(cell):
                     return None
                 # After the parent's start, since its imports have compiled most of these.
-                self._compile(modules_named(cell), cell, installed)
+                named = modules_named(cell)
+                self._compile(_without_frameworks(named) if cell.layer else named, cell, installed)
             if slot.parent.fork and (observation := slot.parent.run(cell)):
                 return observation
             self._cannot_fork.add(key)
@@ -128,21 +133,32 @@ class ParentPool:
     ) -> Parent:
         folder = resources.enter_context(self._scratch.folder())
         parent = resources.enter_context(closing(Parent(installed, folder, self._stopping)))
-        bytecode = self._bytecode(installed)
-        if forks and bytecode and bytecode.uncompiled(FRAMEWORK_MODULES):
-            bytecode.take_from_pool()
         prefix = self._sandbox.command_for_parent(folder, installed.folders, forks=forks)
-        parent.start(request, prefix, self._starter)
-        if bytecode:
-            bytecode.add(parent.compiled)
-            bytecode.mark_compiled(parent.loaded)
+        bytecode = self._bytecode(installed)
+        with bytecode.turn_to_import(request.backend) if bytecode else nullcontext():
+            is_launcher = request.imports == _NO_IMPORTS
+            if bytecode and not is_launcher and bytecode.uncompiled(FRAMEWORK_MODULES):
+                bytecode.take_from_pool()
+            parent.start(request, prefix, self._starter)
+            if bytecode:
+                bytecode.add(parent.compiled)
+                bytecode.mark_compiled(parent.loaded)
         return parent
 
     def _bytecode(self, installed: Installed) -> EnvironmentBytecode | None:
         if not can_pool(installed.lock):
             return None
-        environment, pool = Path(installed.python).parents[1], self._cache / "bytecode"
-        return EnvironmentBytecode(environment, pool, untrusted=installed.lock.untrusted)
+        return EnvironmentBytecode(installed, self._cache, self._programs)
+
+    def _spares_an_import(self, request: Request, installed: Installed) -> bool:
+        """Whether a fresh cell can do with what the pool has, which is then linked in."""
+        bytecode = None if request.timing_matters else self._bytecode(installed)
+        if not (bytecode and bytecode.uncompiled(FRAMEWORK_MODULES)):
+            return False
+        if bytecode.awaits_an_import(request.backend):
+            return False
+        bytecode.take_from_pool()
+        return bytecode.count_run_without_import() <= RUNS_WITHOUT_IMPORT
 
     def _compile(self, modules: list[str], request: Request, installed: Installed) -> None:
         """Compile the modules that lack bytecode, in parents that do nothing but import them."""
@@ -178,6 +194,10 @@ class ParentPool:
             with self._guard:
                 for slot in self._slots.values():
                     closing_all.push(slot.resources)
+
+
+def _without_frameworks(modules: list[str]) -> list[str]:
+    return [name for name in modules if name.partition(".")[0] not in FRAMEWORK_MODULES]
 
 
 def _imports_only(imports: str, lock: Lock, backend: str, memory_bytes: int) -> Request:

@@ -1,0 +1,128 @@
+"""The cheap search: guesses at what a script does, which say where real runs should go.
+
+A guess lays one package's files over an environment that is built already. It needs no download of
+a backend, no lock and no build, and no answer rests on it.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+from harness.bisect.search import Outcomes, Test, boundaries
+from harness.engine.job import Job, Swap
+from harness.engine.session import Session
+from harness.errors import Unavailable
+from harness.frameworks.usage import KERAS, can_swap_keras
+from harness.judge.outcome import Outcome
+from harness.judge.result import Result
+from harness.plan.cell import Cell
+
+# After so many guesses that show nothing, real runs are the quicker way.
+MOST_MISSES = 6
+
+T = TypeVar("T")
+
+
+class Guesser:
+    """Makes the guesses of one search, until they have proved to be of no use."""
+
+    def __init__(self, session: Session, patience: float | None) -> None:
+        self.session = session
+        self._patience = patience
+        self._misses = 0
+
+    def guess(
+        self, holds: Sequence[Job], swap: Swap, reading: Callable[[Result], T | None]
+    ) -> T | None:
+        """The first `reading` that is not None, of the swap in each of these jobs in turn."""
+        for held in holds:
+            if self._misses >= MOST_MISSES:
+                break
+            try:
+                result = self.session.guess(held, swap, self._patience)
+            except Unavailable:
+                continue
+            if (read := reading(result)) is not None:
+                return read
+            if result.observation and result.observation.ending.how == "timeout":
+                # The real run would have to sit through it again.
+                self._misses = MOST_MISSES
+        self._misses += 1
+        return None
+
+
+def hold_of(result: Result) -> Job:
+    """The job that holds the packages of a real result still."""
+    return Job(result.cell, result.lock)
+
+
+def can_guess_at(package: str, version: str) -> bool:
+    """Whether a release is of Keras 3, which is small and works on many releases of a backend."""
+    return package == KERAS and can_swap_keras(version)
+
+
+def guess_sides(
+    guesser: Guesser,
+    package: str,
+    versions: Sequence[str],
+    results: Mapping[int, Result],
+    outcome_of: Callable[[Result], Outcome | None],
+    search: Callable[[Test], Outcomes],
+    cell_at: Callable[[int], Cell],
+) -> Outcomes:
+    """The releases beside each boundary that have yet to run, with the outcome guessed for each.
+
+    `results` are the real ones so far, by the index of their version. `search` is the search that
+    is to be spared, and must start from those. `cell_at` gives the real cell of a release.
+    """
+    session = guesser.session
+    known = {index: outcome_of(result) for index, result in results.items()}
+    if not (holds := sorted(i for i in known if known[i] and can_guess_at(package, versions[i]))):
+        return {}
+
+    def reading(result: Result) -> Outcome | None:
+        return _among_known(outcome_of(result), known)
+
+    def guess(index: int) -> Outcome | None:
+        if index in known or not can_guess_at(package, versions[index]):
+            return known.get(index)
+        # The newest serves most: an old Keras works on a new backend more often than the reverse.
+        order = dict.fromkeys([holds[-1], min(holds, key=lambda held: abs(held - index)), holds[0]])
+        swap = session.swap_for_release(package, versions[index])
+        return guesser.guess([hold_of(results[held]) for held in order][:2], swap, reading)
+
+    tried = set(known)
+
+    def test(indexes: Sequence[int]) -> list[Outcome | None]:
+        guesses = [partial(guess, index) for index in indexes]
+        around = {index + step for index in set(indexes) - tried for step in (-1, 0, 1)}
+        tried.update(indexes)
+        # The last round leaves only these as sides, so their locks are made in the meantime.
+        sides = sorted(around - known.keys()) if around <= tried else []
+        calls: list[Callable[[], list[Any]]] = [
+            partial(session.in_parallel, guesses, session.cells_at_once),
+            partial(session.resolve, list(map(cell_at, sides))),
+        ]
+        return session.in_parallel(calls, len(calls))[0]
+
+    outcomes = search(test)
+    sides = sorted({index for pair in boundaries(outcomes) for index in pair} - known.keys())
+    return {index: outcomes[index] for index in sides}
+
+
+def _among_known(outcome: Outcome | None, known: Outcomes) -> Outcome | None:
+    """A guess's outcome as the real one that it is like. A new failure is likely of our making."""
+    real = set(filter(None, known.values()))
+    if outcome is None:
+        return None
+    if like := next((one for one in real if one.is_like(outcome)), None):
+        return like
+    return None if outcome.verdict == "failed" and len(real) > 1 else outcome
+
+
+def wrong_guess(point: str, guessed: str, real: str) -> str:
+    """The sentence for a guess that a real run did not bear out."""
+    return (
+        f"The cheap search took {point} for {guessed}, but in an environment of its own it is "
+        f"{real}. So the search went on without guesses."
+    )
