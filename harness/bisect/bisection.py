@@ -148,9 +148,8 @@ class Bisection(AxisSearch[Environment]):
         trials, first = self._trials, dict(self._results)
         pairs = list(pairs)
         for stretch in self._stretches:
-            ran = first[stretch.points[0]].observation
             # A time-out is too costly to sit through again.
-            if stretch.before is not None and not (ran and ran.ending.how == "timeout"):
+            if stretch.before is not None and not first[stretch.points[0]].timed_out:
                 pairs.append((stretch.before, stretch.points[0]))
         indexes = {index for pair in pairs for index in pair}
         if not indexes:

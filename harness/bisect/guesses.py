@@ -44,7 +44,7 @@ class Guesser:
                 continue
             if (read := reading(result)) is not None:
                 return read
-            if result.observation and result.observation.ending.how == "timeout":
+            if result.timed_out:
                 # The real run would have to sit through it again.
                 self._misses = MOST_MISSES
         self._misses += 1

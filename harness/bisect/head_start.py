@@ -50,8 +50,8 @@ def head_start(
     results = run([last] if oldest else [0, last])
     results |= run([index for index in stored if index])
     guessed = _guess_sides(trials, axis, results, width)
-    # These must be confirmed in fresh processes anyway, so a fork would be one run too many.
-    trials.run([points[index].environment for index in guessed], fresh=True)
+    # These need two fresh attempts to be confirmed, so a fork first would be one run too many.
+    trials.run([points[index].environment for index in guessed], 2)
     results |= run(list(guessed))
     for index, guess in guessed.items():
         if guess and guess.verdict != results[index].outcome.without_flakiness.verdict:
@@ -83,9 +83,9 @@ def _guess_at_oldest(trials: Trials, axis: Axis[Environment]) -> Result | None:
     real, guess = session.in_parallel(calls, session.cells_at_once)
     if not (real and guess and trials.outcome(real) and trials.outcome(guess)):
         return None
-    hung = guess.observation and guess.observation.ending.how == "timeout"
     # With no symptom, what a clean release prints may be a change of its own.
-    if hung or trials.ends_alike(real, guess) or (is_compared(guess) and guess.verdict == "clean"):
+    may_print_otherwise = is_compared(guess) and guess.verdict == "clean"
+    if guess.timed_out or may_print_otherwise or trials.ends_alike(real, guess):
         return None
     trials.scale_timeout([real, guess])
     return guess

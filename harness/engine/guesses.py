@@ -50,6 +50,6 @@ class Guesses:
         stored = judge_stored(self._store, held.cell, None, key, folders)
         if not (stored and (ran := stored.observation)):
             return None
-        was_hurried = ran.ending.how == "timeout" and ran.timeout_seconds < request.timeout_seconds
+        was_hurried = stored.timed_out and ran.timeout_seconds < request.timeout_seconds
         holds = can_reuse(replace(stored, forked=False), request, self._options)
         return stored if holds and not was_hurried else None

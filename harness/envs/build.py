@@ -25,7 +25,7 @@ from harness.envs.uv import Uv
 from harness.errors import Unavailable
 from harness.files import free_space, locked, remove_tree, write_atomically
 
-BIG_WHEEL_BYTES = 5_000_000
+BIG_WHEEL_BYTES = 10_000_000
 CHEAP_COPY_BYTES = 50_000_000
 MAX_COPIES = 16
 

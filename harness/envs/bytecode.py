@@ -77,10 +77,15 @@ class EnvironmentBytecode:
         return any(os.path.exists(s) and not os.path.exists(self._cached(s)) for s in sources)
 
     def take_from_pool(self) -> None:
-        """Link in all that the pool has, once it has compiled the frameworks that load whole."""
+        """Link in all that the pool has, once it has compiled the frameworks that load whole.
+
+        A source is compiled whole too, since the next commit will share nearly all of its files.
+        """
         with suppress(OSError):
             sources, pooled = dict(self._sources()), self._pool.listing()
-            folders = tuple(f"{self._site}/{module}/" for module in IMPORTED_WHOLE)
+            folders = tuple(
+                f"{self._site}/{module}/" for module in (*IMPORTED_WHOLE, *self._lock.built_modules)
+            )
             whole = (path for path in sources if path.startswith(folders))
             if lacking := [path for path in whole if sources[path] not in pooled]:
                 self._pool.compile(Path(path).read_bytes() for path in lacking)

@@ -117,6 +117,10 @@ class Result:
         return Outcome.of(self.verdict, self.judgement.signature, self.judgement.reason)
 
     @property
+    def timed_out(self) -> bool:
+        return bool(self.observation and self.observation.ending.how == "timeout")
+
+    @property
     def lost_to_index(self) -> bool:
         """Whether it is unavailable only because the package index did not answer."""
         return self.cause == "index-down"

@@ -43,7 +43,7 @@ class Run:
 
     @property
     def timed_out(self) -> bool:
-        return bool(self.result.observation and self.result.observation.ending.how == "timeout")
+        return self.result.timed_out
 
     def observation(self) -> Observation | None:
         """The attempt that best shows the verdict, with its logs."""

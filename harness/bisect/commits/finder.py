@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import NamedTuple, NoReturn
+from functools import partial
+from typing import NamedTuple
 
 from harness.bisect.commits.describing import described
 from harness.bisect.commits.graph import Found, Side, find_change
 from harness.bisect.commits.runs import OWN_DAY, CommitRuns, Hold
-from harness.bisect.guesses import Guesser, hold_of, wrong_guess
+from harness.bisect.commits.scout import Scout, ShowsChange
+from harness.bisect.guesses import wrong_guess
 from harness.bisect.trials import MOST_CONFIRMING_ATTEMPTS
 from harness.envs.sources import history
 from harness.judge.result import Result
@@ -72,18 +73,54 @@ class CommitFinder:
         # By commit, the packages that it had to be given besides its own.
         self._extra: dict[str, list[str]] = {}
         self._rate_is_known = False
-        # A sentence, if the commit that was found last was reverted to no effect.
-        self._on_reverts: list[str] = []
         # Sentences for the answer.
         self.notes: list[str] = []
 
-    def check_ends(
-        self, shows_change: Callable[[Result, Result], bool], holds: Sequence[Hold] = ()
-    ) -> None:
-        """Find dependencies with which both ends behave as they should. Raises EndsDisagree.
+    def find(self, shows_change: ShowsChange, holds: Sequence[Hold] = ()) -> CommitBoundary:
+        """The commit. Raises NoCommit, which is EndsDisagree if the ends do not show the change.
 
         `holds` are those of the new end and of the old, if they are not to be the commits' own.
-        Only if neither serves both ends does each commit get the dependencies of its own day.
+        """
+        hold = holds[0] if holds else self._runs.own_hold(self._new.hash)
+        if self._trials.may_guess and (boundary := self._by_guesses(shows_change, hold)):
+            return boundary
+        self._check_ends(shows_change, holds)
+        return self._search()
+
+    def _by_guesses(self, shows_change: ShowsChange, hold: Hold) -> CommitBoundary | None:
+        """The commit that guesses find, if real runs of the ends and of its sides bear them out."""
+        trials, scout = self._trials, Scout(self._runs, self._old.hash, self._new.hash, hold)
+
+        def run_ends() -> None:
+            # One at a time, since the guesses take a job too.
+            for end in self._pair:
+                self._ends += self._run([end.hash], hold, trials.outcome, fresh=True)
+
+        calls: list[Callable[[], Found | None]] = [run_ends, partial(scout.find, shows_change)]
+        found = trials.session.in_parallel(calls, trials.session.cells_at_once)[1]
+        for end, guesses in zip(self._ends, scout.at_ends, strict=True):
+            if trials.outcome(end) and any(guess.verdict != end.verdict for guess in guesses):
+                # As when a fork disagrees with a fresh process, the bug may come and go.
+                again = trials.run_one(end.cell.environment, MOST_CONFIRMING_ATTEMPTS)
+                self._adapt_to_flakiness([again])
+                return None
+        if not (found and shows_change(*self._ends)):
+            return None
+        self._hold = hold
+        trials.scale_timeout(self._ends)
+        results = self._run(list(found.sides), hold, self._side_of, fresh=True)
+        for (commit, side), result in zip(found.sides.items(), results, strict=True):
+            if self._side_of(result) != side:
+                guessed = self._ends[side == "new"].verdict
+                self.notes.append(wrong_guess(f"commit {commit[:10]}", guessed, result.verdict))
+                trials.session.say(self.notes[-1])
+                return None
+        return self._confirmed(found)
+
+    def _check_ends(self, shows_change: ShowsChange, holds: Sequence[Hold]) -> None:
+        """Find dependencies with which both ends behave as they should. Raises EndsDisagree.
+
+        Only if no hold serves both ends does each commit get the dependencies of its own day.
         """
 
         def serves(hold: Hold) -> bool:
@@ -102,14 +139,11 @@ class CommitFinder:
         if not (holds or serves(self._runs.own_hold(self._old.hash))):
             serves(OWN_DAY)
 
-    def search(self) -> CommitBoundary:
-        """The commit, once `check_ends` has passed. Raises NoCommit."""
+    def _search(self) -> CommitBoundary:
+        """The commit, once `_check_ends` has passed. Raises NoCommit."""
         self._trials.scale_timeout(self._ends)
-        likely = self._likely()
         for _ in range(MOST_ROUNDS):
-            found, likely = likely or self._find(self._test) or self._on_another_branch(), None
-            if boundary := self._confirmed(found):
-                self.notes += self._on_reverts
+            if boundary := self._confirmed(self._find()):
                 return boundary
         raise NoCommit("the commits do not behave alike from one run to the next. Try --repeat")
 
@@ -134,10 +168,7 @@ class CommitFinder:
         *,
         fresh: bool = False,
     ) -> list[Result]:
-        """The result of each commit. One that is of no use as it is may get what it lacks.
-
-        `fresh` spares a fork for commits that are about to be confirmed.
-        """
+        """The result of each commit. One that is of no use as it is may get what it lacks."""
         results, ends = self._runs.run(commits, hold, fresh=fresh), [end.hash for end in self._pair]
         for index, commit in enumerate(commits):
             if not is_usable(results[index]) and (
@@ -148,9 +179,7 @@ class CommitFinder:
         return results
 
     def _run_ends(self, hold: Hold) -> list[Result]:
-        hashes, trials = [end.hash for end in self._pair], self._trials
-        # A guess at each end will take the place of its fork.
-        ends = self._run(hashes, hold, trials.outcome, fresh=trials.may_guess)
+        ends = self._run([end.hash for end in self._pair], hold, self._trials.outcome)
         if not all(map(self._trials.outcome, ends)):
             return ends
         # One run of each says nothing of what is noise, or of a bug that shows now and then.
@@ -181,75 +210,33 @@ class CommitFinder:
         [self._results[commit]] = self._run([commit], self._hold, self._side_of)
         return self._side_of(self._results[commit])
 
-    def _likely(self) -> Found | None:
-        """What guesses find, if one real run of each side bears it out."""
-        trials, guesser = self._trials, Guesser(self._trials.session, self._trials.patience)
-
-        def guess(commit: str) -> Side:
-            swap = self._runs.swap(commit, like=self._new.hash)
-            return guesser.guess([hold_of(self._ends[1])], swap, self._side_of)
-
-        if not self._guesses_fit_the_ends(guess):
-            return None
-        # Only a real run can show a commit to be untestable.
-        if not (found := self._find(lambda commit: guess(commit) or self._test(commit))):
-            return None
-        sides = found.sides
-        results = self._run(list(sides), self._hold, self._side_of, fresh=True)
-        for (commit, side), result in zip(sides.items(), results, strict=True):
-            self._results[commit] = result
-            if self._side_of(result) != side:
-                guessed = self._ends[side == "new"].verdict
-                self.notes.append(wrong_guess(f"commit {commit[:10]}", guessed, result.verdict))
-                trials.session.say(self.notes[-1])
-                return None
-        return found
-
-    def _guesses_fit_the_ends(self, guess: Callable[[str], Side]) -> bool:
-        """Whether guesses at the two ends come out as their real runs did."""
-        trials = self._trials
-        # A guess tells how a script ends, and not how its output differs from another's.
-        if not trials.may_guess or self._ends[0].verdict == self._ends[1].verdict:
-            return False
-        calls = [partial(guess, end.hash) for end in self._pair]
-        old, new = trials.session.in_parallel(calls, trials.session.cells_at_once)
-        if old == "new" or new == "old":
-            # As when a fork disagrees with a fresh process, the bug may come and go.
-            environments = [end.cell.environment for end in self._ends]
-            self._adapt_to_flakiness(trials.run(environments, MOST_CONFIRMING_ATTEMPTS))
-        return (old, new) == ("old", "new")
-
-    @cached_property
-    def _fork(self) -> str:
-        """The last commit that the two ends have in common."""
-        if fork := history.merge_base(self._repository, self._old.hash, self._new.hash):
-            return fork
-        raise NoCommit(f"{self._old.name} and {self._new.name} have no history in common")
-
-    def _find(self, test: Callable[[str], Side]) -> Found | None:
-        """Where the history of the new end changes. None if it was never like the old end."""
-        old, new, fork = self._old.hash, self._new.hash, self._fork
-        self._on_reverts = []
+    def _find(self) -> Found:
+        old, new = self._old.hash, self._new.hash
+        fork = history.merge_base(self._repository, old, new)
+        if fork is None:
+            raise NoCommit(f"{self._old.name} and {self._new.name} have no history in common")
         # A tag may be off the main branch, so what the two have in common is run first.
-        side = "old" if fork == old else test(fork)
+        side = "old" if fork == old else self._test(fork)
         graph = history.parents_of_all(self._repository, new, old)
         start = fork if side == "old" else old
-        found = None if side == "new" else find_change(graph, start, new, test)
+        found = None if side == "new" else find_change(graph, start, new, self._test)
+        if found is None:
+            raise self._on_another_branch(fork, side)
         # A change that was taken back is not the one that the new end has.
-        while found and (reverts := history.reverts_of(self._repository, found.candidates[0], new)):
+        while reverts := history.reverts_of(self._repository, found.candidates[0], new):
             undone = next((one for one in reverts if self._test(one) == "old"), None)
-            if not (undone and (later := find_change(graph, undone, new, test))):
+            if not (undone and (later := find_change(graph, undone, new, self._test))):
                 note = f"{reverts[0][:10]} reverts that commit, so another may matter too."
-                self._on_reverts = [note]
+                self.notes += [note] * (note not in self.notes)
                 break
             found = later
         return found
 
-    def _on_another_branch(self) -> NoReturn:
-        """Raise why nothing in the new end's history made the change, and what did on the old's."""
-        (old, new), fork = self._pair, self._fork
-        if fork == old.hash or self._side_of(self._results[fork]) != "new":
-            raise NoCommit(f"no testable commit before {new.name} behaves as {old.name} does")
+    def _on_another_branch(self, fork: str, side: Side) -> NoCommit:
+        """Why nothing in the new end's history made the change, and what did on the old one's."""
+        old, new = self._pair
+        if side != "new":
+            return NoCommit(f"no testable commit before {new.name} behaves as {old.name} does")
         words = (
             f"{old.name} and {new.name} are on two branches, which part at {fork[:10]}, and that "
             f"already behaves as {new.name} does. So the change is on the branch of {old.name}"
@@ -257,11 +244,11 @@ class CommitFinder:
         reverse = CommitFinder(self._runs, End(fork, fork[:10]), old)
         reverse._hold, reverse._ends = self._hold, [self._results[fork], self._ends[0]]
         try:
-            boundary = reverse.search()
+            boundary = reverse._search()
         except NoCommit:
-            raise NoCommit(words) from None
+            return NoCommit(words)
         hash, title = boundary.commit.hash, boundary.commit.title
-        raise OnOtherBranch(words + (f", at {hash[:10]} ({title})" if hash else ""), boundary)
+        return OnOtherBranch(words + (f", at {hash[:10]} ({title})" if hash else ""), boundary)
 
     def _confirmed(self, found: Found) -> CommitBoundary | None:
         """The answer after fresh runs of all that it rests on. None if they do not bear it out."""

@@ -68,8 +68,7 @@ def search_refs(trials: Trials, refs: Refs, *, is_strict: bool = True) -> Answer
         return bool(is_good and trials.outcome(bad)) and not trials.alike(good, bad)
 
     try:
-        finder.check_ends(shows_change)
-        boundary = finder.search()
+        boundary = finder.find(shows_change)
     except OnOtherBranch as found:
         boundary = found.boundary
     except NoCommit as reason:

@@ -50,8 +50,7 @@ def narrow_to_commit(
     def search(old: End, new: End) -> FoundCommit:
         finder = CommitFinder(runs, old, new)
         try:
-            finder.check_ends(shows_change, holds)
-            return finder.search().commit
+            return finder.find(shows_change, holds).commit
         finally:
             notes.extend(finder.notes)
 

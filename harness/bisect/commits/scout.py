@@ -1,0 +1,76 @@
+"""The cheap search for a commit: each is guessed at, unbuilt, in the environment of the new end."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from harness.bisect.commits.graph import Found, Side, find_change
+from harness.bisect.commits.runs import CommitRuns, Hold
+from harness.bisect.guesses import Guesser
+from harness.envs.sources import history
+from harness.judge.result import Result
+
+# How often an end that has the bug is guessed at. A search of a flaky bug would go astray.
+GUESSES_AT_THE_BUG = 3
+
+# Whether the results of the old end and the new differ in the way that is searched for.
+ShowsChange = Callable[[Result, Result], bool]
+
+
+class Scout:
+    """Finds the likely commit between two others. It builds no commit but the new end."""
+
+    def __init__(self, runs: CommitRuns, old: str, new: str, hold: Hold) -> None:
+        # A copy, since its time-out is scaled from guesses.
+        self._runs, self._trials = runs, replace(runs.trials)
+        self._old, self._new = old, new
+        cell = self._trials.cell_in(runs.environment(new, hold))
+        self._holds = self._trials.session.resolve([cell])
+        # The testable guesses at the old end, and those at the new.
+        self.at_ends: tuple[list[Result], list[Result]] = [], []
+
+    def find(self, shows_change: ShowsChange) -> Found | None:
+        """The one commit that guesses point to. None if they do not, or leave anything in doubt."""
+        if not self._ends_show(shows_change):
+            return None
+        trials, repository = self._trials, self._runs.repository
+        trials.scale_timeout([guesses[0] for guesses in self.at_ends])
+        guesser = Guesser(trials.session, trials.patience)
+
+        def test(commit: str) -> Side:
+            return guesser.guess(self._holds, self._runs.swap(commit, self._new), self._side_of)
+
+        fork = history.merge_base(repository, self._old, self._new)
+        if fork is None or (fork != self._old and test(fork) != "old"):
+            return None
+        graph = history.parents_of_all(repository, self._new, self._old)
+        found = find_change(graph, fork, self._new, test)
+        # Only real runs may say that a commit is untestable, or that a revert had no effect.
+        if not found or found.candidates[1:]:
+            return None
+        return None if history.reverts_of(repository, found.candidates[0], self._new) else found
+
+    def _ends_show(self, shows_change: ShowsChange) -> bool:
+        """Whether guesses at the two ends show the change, and do so each time."""
+        trials, guesser = self._trials, Guesser(self._trials.session, None)
+
+        def if_testable(result: Result) -> Result | None:
+            return result if trials.outcome(result) else None
+
+        for commit, guesses in zip((self._old, self._new), self.at_ends, strict=True):
+            swap = self._runs.swap(commit, self._new)
+            for number in range(GUESSES_AT_THE_BUG):
+                numbered = swap._replace(name=f"{swap.name}{' again' * number}")
+                if not (guess := guesser.guess(self._holds, numbered, if_testable)):
+                    return False
+                guesses.append(guess)
+                if not trials.ends_alike(guesses[0], guess):
+                    return False
+                if guess.verdict == "clean" or guess.timed_out:
+                    break
+        old, new = (guesses[0] for guesses in self.at_ends)
+        # A guess tells how a script ends, and not how its output differs from another's.
+        return old.verdict != new.verdict and shows_change(old, new)
+
+    def _side_of(self, result: Result) -> Side:
+        old, new = (self._trials.ends_alike(guesses[0], result) for guesses in self.at_ends)
+        return "old" if old else "new" if new else None
