@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from functools import partial
@@ -12,6 +13,7 @@ from packaging.version import Version
 
 from harness.envs.additions import missing_from, recipes_to_add
 from harness.envs.compiler import Compiler
+from harness.envs.cpu_builds import with_cpu_builds
 from harness.envs.file_locks import lock_of_file
 from harness.envs.giving_way import Solution, solve_for_project, what_gave_way
 from harness.envs.lock import Lock, LockRecord
@@ -122,9 +124,18 @@ class Locker:
             return Solution(recipe, self._compiler.compile(recipe, overrides, frozen), overrides)
 
         if inputs.needs and not frozen:
-            return solve_for_project(inputs, inputs.needs, self._releases, solve)
-        solution = solve(make_recipe(inputs, self._releases))
-        return self._with_additions(solution, inputs) if frozen else solution
+            solution = solve_for_project(inputs, inputs.needs, self._releases, solve)
+        else:
+            solution = solve(make_recipe(inputs, self._releases))
+        if frozen:
+            return self._with_additions(solution, inputs)
+        on_cpu = inputs.device == "cpu"
+        if on_cpu and (
+            lighter := with_cpu_builds(solution.recipe, solution.packages, self._releases)
+        ):
+            with suppress(NoSolution):
+                return solve(lighter, solution.overrides)
+        return solution
 
     def _with_additions(self, frozen: Solution, inputs: LockInputs) -> Solution:
         """A freeze's packages, and those that it lacks to run a project or its tests."""

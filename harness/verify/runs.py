@@ -86,7 +86,7 @@ class Verifier:
         if differing := self._differing(base, change):
             # A time-out is too costly to sit through again.
             both = (side for pair in differing for side in (pair.base, pair.change))
-            self._run([one.cell for one in both if not _timed_out(one)], FEWEST_ATTEMPTS)
+            self._run([one.cell for one in both if not one.timed_out], FEWEST_ATTEMPTS)
         if flaky := [
             pair for pair in self._differing(base, change) if _bad_side(pair).judgement.clean
         ]:
@@ -154,7 +154,3 @@ def _untried(base: Sequence[Result], change: Sequence[Result]) -> list[str]:
 
 def _bad_side(pair: Pair) -> Result:
     return pair.base if pair.status == "fixes" else pair.change
-
-
-def _timed_out(result: Result) -> bool:
-    return bool(result.observation and result.observation.ending.how == "timeout")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.envs.cache import Cache, Installed, user_wheel_cache, usual_uv_cache
-from harness.envs.disk.cap import CacheCap
+from harness.envs.disk.cap import CacheCap, growing_by_at_most
 from harness.envs.disk.folder import LOCAL, FolderStorage
 from harness.envs.disk.inventory import Entry, Inventory, Share
 from harness.envs.disk.ledger import Build
@@ -124,3 +124,14 @@ def test_a_volume_that_cannot_be_dropped_stops_neither_the_eviction_nor_the_buil
 
     assert not half_built.exists()
     assert "may go over its cap: volume is in use" in capsys.readouterr().out
+
+
+def test_a_bound_on_growth_starts_from_what_is_there_and_yields_to_the_users_cap(cache):
+    write(cache / "downloads/cuda/kernel", 1_000_000)
+    assert growing_by_at_most(cache, 5_000).cap == 5_000
+
+    cap_on(cache).prune(lambda candidate, left: False)
+
+    assert 1_005_000 <= growing_by_at_most(cache, 5_000).cap < 1_100_000
+    assert growing_by_at_most(cache, 10**15).cap is None
+    assert growing_by_at_most(Cache(cache.root, 10**12), 5_000).cap == 10**12

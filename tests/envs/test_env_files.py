@@ -218,3 +218,21 @@ def test_a_locks_fork_goes_by_the_python_and_another_python_is_refused(desk):
 def test_a_compiled_line_with_a_marker_may_be_newer_than_the_rest(desk):
     text = "base==3.0 ; sys_platform != 'win32'\nsetuptools==70.0\n"
     assert pins(desk.lock(text, "requirements.lock")) == "base3.0"
+
+
+def test_a_framework_that_only_another_package_asks_for_is_its_cpu_build(desk):
+    for name in ("tensorflow", "tensorflow-cpu"):
+        desk.index.publish(name, "2.17.0")
+    desk.index.publish("tensorflow", "2.10.0")
+    desk.index.publish("hub", "1.0", requires=["tensorflow", "text"])
+    desk.index.publish("old-hub", "1.0", requires=["tensorflow<2.17"])
+    desk.index.publish("text", "2.17", requires=["tensorflow==2.17.*"])
+    # It fits no TensorFlow, which nothing would say once the GPU build is excluded.
+    desk.index.publish("text", "2.18", requires=["tensorflow==2.18.*"])
+
+    def lock(text, **inputs):
+        return pins(desk.resolve(from_argument(text).replace(python=PYTHON), **inputs))
+
+    assert lock("hub==1.0") == "hub1.0 tensorflow-cpu2.17.0 text2.17"
+    assert lock("hub==1.0", device="gpu") == "hub1.0 tensorflow2.17.0 text2.17"
+    assert lock("old-hub==1.0") == "old-hub1.0 tensorflow2.10.0"
