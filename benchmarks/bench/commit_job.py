@@ -6,14 +6,14 @@ import time
 from made_repository import AS_OF, FIRST, LAST, PACKAGE, SCRIPT, SYMPTOM, make_repository
 from measuring import Bench, timed
 from peer import python_for, uv_variables
-from whole_jobs import Job
+from whole_jobs import WholeJob
 
 from harness.run.request import Request
 
 _STEP = f"uv pip install -q --exclude-newer {AS_OF} --reinstall-package {PACKAGE} . || exit 125"
 
 
-class CommitBisect(Job):
+class CommitBisect(WholeJob):
     """The peer installs each commit into one environment, and takes the two ends on trust."""
 
     peer_name = "git bisect run"
@@ -39,8 +39,9 @@ class CommitBisect(Job):
         variables = uv_variables(self.bench) | {"VIRTUAL_ENV": str(venv)}
         options = {"cwd": self._repository, "env": variables}
         step = f"{_STEP}; {venv}/bin/python {self._script}"
+        python = python_for("3.11")
         began = time.perf_counter()
-        timed("uv", "venv", "--allow-existing", "--python", python_for("3.11"), venv, **options)
+        timed("uv", "venv", "--allow-existing", "--python", python, venv, **options)
         timed("git", "bisect", "start", LAST, FIRST, **options)
         printed = timed("git", "bisect", "run", "sh", "-c", step, **options)[1]
         seconds = time.perf_counter() - began

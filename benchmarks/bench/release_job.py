@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from measuring import ROOT
 from peer import python_for, uv_variables
-from whole_jobs import Job
+from whole_jobs import WholeJob
 
 from harness.engine.open import open_session
 from harness.engine.options import Options
@@ -30,8 +30,8 @@ _HEADER = """\
 """
 
 
-class ReleaseBisect(Job):
-    """Both sides check the two ends. Neither looks for the package to blame."""
+class ReleaseBisect(WholeJob):
+    """The peer runs both ends, where we guess at the oldest. Neither looks for what to blame."""
 
     peer_name = "by hand"
 
@@ -49,6 +49,7 @@ class ReleaseBisect(Job):
         with open_session(Options(out=self.bench.folder / "reports"), Listener()) as session:
             finals = (one for one in session.releases("keras") if not one.version.is_prerelease)
             self._releases = [one for one in finals if span.allows(one.version)]
+        self._python, self._variables = python_for("3.11"), uv_variables(self.bench)
 
     def peer(self) -> tuple[float, object]:
         began, releases = time.perf_counter(), self._releases
@@ -66,8 +67,8 @@ class ReleaseBisect(Job):
         script = self.bench.folder / "peer" / f"on-{release.version}.py"
         header = _HEADER.format(version=release.version, cutoff=cutoff)
         script.write_text(header + SCRIPT.read_text())
-        command = ["uv", "run", "--python", python_for("3.11"), script.name]
-        options = {"cwd": script.parent, "env": uv_variables(self.bench), "text": True}
+        command = ["uv", "run", "--python", self._python, script.name]
+        options = {"cwd": script.parent, "env": self._variables, "text": True}
         done = subprocess.run(command, capture_output=True, **options)
         if done.returncode and SYMPTOM not in done.stderr:
             raise RuntimeError(f"{release} fails in another way:\n{done.stderr[-2000:]}")

@@ -16,7 +16,7 @@ _NAMED = ("first_bad", "last_bad", "last_good", "fixed_in", "newest")
 class Triage(AgainstNox):
     """The peer is told the script, the releases and their locks, and runs each once.
 
-    It reads no report and judges no log, so it has no answer of its own to compare.
+    It reads no report and judges no log. So its exit statuses are checked, in place of an answer.
     """
 
     peer_name = "by hand"

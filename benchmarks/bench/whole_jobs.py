@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from measuring import Bench, ratios, spread
-from peer import lay_out, time_nox
+from peer import failed_in_nox, lay_out, time_nox
 
 from harness.engine.job import request_for
 from harness.engine.options import Options
@@ -17,13 +17,15 @@ from harness.store.results import current_results
 from harness.store.store import Store
 
 
-class Job(ABC):
+class WholeJob(ABC):
     """One question, and two ways to its answer. Ours runs first, so a peer may use its results."""
 
     peer_name: str
 
     def __init__(self, bench: Bench) -> None:
         self.bench = bench
+        # By key, whether each cell that was handed to a noxfile exited with 0 when we ran it.
+        self._succeeded: dict[str, bool] = {}
 
     @abstractmethod
     def ours(self) -> tuple[float, object]:
@@ -52,10 +54,17 @@ class Job(ABC):
                 options = Options(timeout=result.observation.timeout_seconds)
                 cell = replace(result.cell, repro=repro)
                 requests[result.key] = request_for(cell, result.lock, options)
+                self._succeeded[result.key] = result.observation.ending.status == 0
         return requests
 
+    def check_noxfile(self, keys: Iterable[str]) -> None:
+        """Stop unless the noxfile's last run of these cells ended as ours did."""
+        failed = failed_in_nox(self.bench)
+        if differ := [key for key in keys if self._succeeded[key] == (key in failed)]:
+            sys.exit(f"the noxfile did other work: these ended differently: {differ}")
 
-def compare(bench: Bench, job: Job) -> Iterator[str]:
+
+def compare(bench: Bench, job: WholeJob) -> Iterator[str]:
     """The lines of a job's result. Warm caches have wheels and environments, and no results."""
     figures: dict[str, list[float]] = defaultdict(list)
     for _ in range(bench.rounds):
@@ -76,7 +85,7 @@ def compare(bench: Bench, job: Job) -> Iterator[str]:
     )
 
 
-def _round(bench: Bench, job: Job) -> Iterator[tuple[str, float]]:
+def _round(bench: Bench, job: WholeJob) -> Iterator[tuple[str, float]]:
     bench.clear("peer")
     bench.clear_caches()
     seconds, answer = job.ours()
@@ -86,12 +95,13 @@ def _round(bench: Bench, job: Job) -> Iterator[tuple[str, float]]:
         bench.clear("reports")
         yield "ours warm", _checked(job.ours(), answer)
     job.prepare_peer()
-    lay_out(bench, job.evidence())
+    lay_out(bench, evidence := job.evidence())
     bench.clear_caches()
     yield "downloads", time_nox(bench, "--install-only")
     # Once to write the bytecode, which is no part of the floor.
     time_nox(bench, "-R")
     yield "scripts", time_nox(bench, "-R")
+    job.check_noxfile(evidence)
     bench.clear_caches()
     yield "peer empty", _checked(job.peer(), answer)
     yield "peer disk", bench.disk() / 1e9
@@ -105,7 +115,7 @@ def _checked(timing: tuple[float, object], answer: object) -> float:
     return timing[0]
 
 
-class AgainstNox(Job):
+class AgainstNox(WholeJob):
     """A job whose peer is a noxfile that is handed the locks of the cells to run."""
 
     _requests: dict[str, Request]
@@ -120,8 +130,9 @@ class AgainstNox(Job):
 
     def time_peer(self) -> float:
         """The seconds of the noxfile. A second run keeps the environments of the first."""
-        if self._is_laid_out:
-            return time_nox(self.bench, "-R")
-        lay_out(self.bench, self._requests)
+        if not self._is_laid_out:
+            lay_out(self.bench, self._requests)
+        seconds = time_nox(self.bench, *["-R"] * self._is_laid_out)
         self._is_laid_out = True
-        return time_nox(self.bench)
+        self.check_noxfile(self._requests)
+        return seconds

@@ -5,7 +5,7 @@ from functools import partial
 
 from harness.bisect.axis import Axis
 from harness.bisect.boundary import AxisSearch, Boundary
-from harness.bisect.head_start import HeadStart, head_start, will_guess
+from harness.bisect.head_start import HeadStart, head_start, on_spared_oldest, will_guess
 from harness.bisect.kinds import Kinds
 from harness.bisect.search import next_to_try
 from harness.bisect.stretches import Stretch, stretches_to_tell
@@ -48,7 +48,7 @@ class Bisection(AxisSearch[Environment]):
         self._stretches: list[Stretch] = []
         # None until it is known, while guesses may yet spare the points that would come next.
         self._head: HeadStart | None = None if will_guess(trials, axis) else HeadStart()
-        # Sentences for the answer, about flakiness and wrong guesses.
+        # Sentences for the answer, about flakiness and guesses.
         self.notes: list[str] = []
 
     def search(self) -> list[Boundary]:
@@ -80,6 +80,7 @@ class Bisection(AxisSearch[Environment]):
                 # Each point now costs many attempts, also those that were here already.
                 rate_is_known, head = True, HeadStart()
             elif confirmed:
+                self.notes += [on_spared_oldest(self._axis)] if head.since else []
                 return [
                     self._boundary(low, high, [self._results[low], self._results[high]])
                     for low, high in pairs
@@ -189,7 +190,9 @@ class Bisection(AxisSearch[Environment]):
             ),
         ]
         results = trials.session.in_parallel(calls, 2)[0] or []
-        trials.scale_timeout(results)
+        # The newest point alone, beside a guess at the oldest, is too little to go by.
+        if self._head is not None or 0 in indexes:
+            trials.scale_timeout(results)
         by_index |= zip(asked, self._with_noise_shown(results), strict=True)
         return [by_index[index] for index in indexes]
 

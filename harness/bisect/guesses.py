@@ -8,8 +8,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
+from packaging.version import Version
+
 from harness.bisect.search import Outcomes, Test, boundaries
-from harness.engine.job import Job, Swap
+from harness.engine.job import Job, Overlay
 from harness.engine.session import Session
 from harness.errors import Unavailable
 from harness.frameworks.usage import KERAS, can_swap_keras
@@ -32,14 +34,18 @@ class Guesser:
         self._misses = 0
 
     def guess(
-        self, holds: Sequence[Job], swap: Swap, reading: Callable[[Result], T | None]
+        self,
+        bases: Sequence[Job],
+        overlay: Overlay,
+        reading: Callable[[Result], T | None],
+        number: int = 0,
     ) -> T | None:
-        """The first `reading` that is not None, of the swap in each of these jobs in turn."""
-        for held in holds:
+        """The first `reading` that is not None, of the overlay in each of these jobs in turn."""
+        for base in bases:
             if self._misses >= MOST_MISSES:
                 break
             try:
-                result = self.session.guess(held, swap, self._patience)
+                result = self.session.guess(base, overlay, self._patience, number)
             except Unavailable:
                 continue
             if (read := reading(result)) is not None:
@@ -51,14 +57,14 @@ class Guesser:
         return None
 
 
-def hold_of(result: Result) -> Job:
-    """The job that holds the packages of a real result still."""
+def base_job(result: Result) -> Job:
+    """The job that has the packages of a real result."""
     return Job(result.cell, result.lock)
 
 
 def can_guess_at(package: str, version: str) -> bool:
-    """Whether a release is of Keras 3, which is small and works on many releases of a backend."""
-    return package == KERAS and can_swap_keras(version)
+    """Whether this is a release of Keras 3, which is small and works on many backends."""
+    return package == KERAS and can_swap_keras(version) and not Version(version).is_devrelease
 
 
 def guess_sides(
@@ -77,7 +83,7 @@ def guess_sides(
     """
     session = guesser.session
     known = {index: outcome_of(result) for index, result in results.items()}
-    if not (holds := sorted(i for i in known if known[i] and can_guess_at(package, versions[i]))):
+    if not (bases := sorted(i for i in known if known[i] and can_guess_at(package, versions[i]))):
         return {}
 
     def reading(result: Result) -> Outcome | None:
@@ -87,9 +93,9 @@ def guess_sides(
         if index in known or not can_guess_at(package, versions[index]):
             return known.get(index)
         # The newest serves most: an old Keras works on a new backend more often than the reverse.
-        order = dict.fromkeys([holds[-1], min(holds, key=lambda held: abs(held - index)), holds[0]])
-        swap = session.swap_for_release(package, versions[index])
-        return guesser.guess([hold_of(results[held]) for held in order][:2], swap, reading)
+        order = dict.fromkeys([bases[-1], min(bases, key=lambda base: abs(base - index)), bases[0]])
+        overlay = session.overlay_of_release(package, versions[index])
+        return guesser.guess([base_job(results[base]) for base in order][:2], overlay, reading)
 
     tried = set(known)
 

@@ -1,5 +1,7 @@
 """Which cells may be forked, and when the answer of a fork is not taken. Pure."""
 
+import re
+
 from harness.envs.platforms import minor
 from harness.frameworks.packages import BACKEND_PACKAGES, FRAMEWORK_BACKENDS
 from harness.judge.costs import kinds_mentioned
@@ -15,6 +17,8 @@ from harness.text import decode
 
 # A fork is run again fresh if it and its imports took this much, since a fresh one may be slower.
 SHARE_OF_THE_TIMEOUT = 0.75
+# Code that may turn on the compiler's warning of an invalid escape, which is off by default.
+_SHOWS_WARNINGS = re.compile(rb"warnings|unittest|pytest")
 # A fresh process may have raised these before it imported the framework.
 _EARLY_ERRORS = (
     "SyntaxError",
@@ -45,9 +49,11 @@ def imports_under_a_layer(cell: Cell, request: Request) -> str:
     return "\n".join(f"import {n}" for n in installed if n in wanted and n not in replaced)
 
 
-def timing_matters(cell: Cell, request: Request) -> bool:
-    """Whether a slower import could show in a cell's result. What may be forked cannot tell."""
-    return is_timed(cell) or not (_may_fork(cell, request) and suits_a_fork(request, True))
+def could_notice_compiling(cell: Cell, request: Request) -> bool:
+    """Whether an import that compiles could show: by its time, its memory or a hidden warning."""
+    if is_timed(cell) or not (_may_fork(cell, request) and suits_a_fork(request, True)):
+        return True
+    return any(_SHOWS_WARNINGS.search(source) for source in request.sources)
 
 
 def _may_fork(cell: Cell, request: Request) -> bool:

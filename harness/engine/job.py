@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from harness.engine.fork_rules import forkable_imports, timing_matters
+from harness.engine.fork_rules import could_notice_compiling, forkable_imports
 from harness.engine.options import DEFAULT_TIMEOUT_SECONDS, Options
 from harness.engine.steps import Step
 from harness.envs.layers import Layer
@@ -35,10 +35,10 @@ class Job:
     earlier_locks: tuple[Lock, ...] = ()
 
 
-class Swap(NamedTuple):
+class Overlay(NamedTuple):
     """Other code for one package."""
 
-    # Such as `keras 3.6.0`. Two swaps of one name must give the same files.
+    # Such as `keras 3.6.0`. Two overlays of one name must give the same files.
     name: str
     # Gets its files for the lock that they are to lie over. Raises Unavailable.
     layer: Callable[[Lock], Layer]
@@ -70,7 +70,9 @@ def request_for(cell: Cell, lock: Lock, options: Options) -> Request:
     if options.alone or suite:
         return request
     imports = "" if options.fresh else forkable_imports(cell, request)
-    return replace(request, imports=imports, timing_matters=timing_matters(cell, request))
+    return replace(
+        request, imports=imports, needs_all_bytecode=could_notice_compiling(cell, request)
+    )
 
 
 def steps_for(

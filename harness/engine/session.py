@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING, TypeVar
 
 from harness.engine.execution import Executor
 from harness.engine.guesses import Guesses
-from harness.engine.job import Job, Swap, request_for, steps_for
+from harness.engine.job import Job, Overlay, request_for, steps_for
 from harness.engine.locks import Locks
 from harness.engine.options import Options
 from harness.engine.progress import Listener, activity
 from harness.engine.steps import StepRunner
 from harness.engine.variables import check_own_variables
 from harness.envs.cache import Cache
-from harness.envs.layers import layer_of_release
+from harness.envs.candidates import candidates
+from harness.envs.layers import Layer, layer_of_release
 from harness.envs.lock import Lock
 from harness.envs.release import Release
 from harness.envs.resolve import Resolver
@@ -31,6 +32,7 @@ from harness.plan.shards import shared_run_id, split
 from harness.plan.sweep import lock_inputs_of
 from harness.run.observation import Attempt, Observation
 from harness.run.runner import Runner
+from harness.spec.requirements import Requirement
 from harness.store.answer import Answer
 from harness.store.manifest import Manifest
 from harness.store.store import Store, new_run_id
@@ -197,19 +199,25 @@ class Session:
             return any(map(self._executor.is_stored, self.resolve([cell])))
         return False
 
-    def swap_for_release(self, name: str, version: str) -> Swap:
-        """The swap that puts in a release of a pure-Python package, as `releases` lists it."""
-        [release] = [one for one in self.releases(name) if str(one.version) == version]
-        return Swap(f"{name} {version}", partial(layer_of_release, self._uv, release))
+    def overlay_of_release(self, name: str, version: str) -> Overlay:
+        """The overlay of a release of a pure-Python package. Nothing is fetched yet."""
 
-    def guess(self, held: Job, swap: Swap, patience: float | None = None) -> Result:
-        """What a job's script does with one package swapped. Raises Unavailable.
+        def layer(under: Lock) -> Layer:
+            release = candidates(Requirement(name, f"=={version}"), self.releases)[-1]
+            return layer_of_release(self._uv, release, under)
 
-        It is no evidence, and is not among `results`.
+        return Overlay(f"{name} {version}", layer)
+
+    def guess(
+        self, base: Job, overlay: Overlay, patience: float | None = None, number: int = 0
+    ) -> Result:
+        """What a job's script does with other code for one package. Raises Unavailable.
+
+        It is no evidence, and is not among `results`. Another `number` gives another attempt.
         """
-        with self._unless_stopped(), self.activity(f"guessing at {swap.name}"):
+        with self._unless_stopped(), self.activity(f"guessing at {overlay.name}"):
             guesses = Guesses(self.options, self._executor, self._store, self._manifest.run)
-            return guesses.make(held, swap, patience)
+            return guesses.make(base, overlay, patience, number)
 
     def run_for_files(self, job: Job) -> Observation:
         """Run a script that is a tool and no repro, for what it writes. Raises Unavailable."""

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
@@ -25,7 +25,7 @@ from harness.envs.uv import Uv
 from harness.errors import Unavailable
 from harness.files import free_space, locked, remove_tree, write_atomically
 
-BIG_WHEEL_BYTES = 10_000_000
+BIG_WHEEL_BYTES = 5_000_000
 CHEAP_COPY_BYTES = 50_000_000
 MAX_COPIES = 16
 
@@ -140,9 +140,7 @@ class Builder:
         # uv inherits the file lock, so that if we are killed no other run builds here beside it.
         keep_open = [build_lock]
         base = self._pythons.get(lock.python)
-        with self._turn_to_download(lock, lambda part: self._fill(venv, base, part, keep_open)):
-            fill = partial(self._fill, venv, base, lock, keep_open)
-            installed = _fill_from_first_source(fill, lock)
+        installed = _fill_from_first_source(partial(self._fill, venv, base, lock, keep_open), lock)
         if lock.libraries:
             conda.install(lock.libraries, venv / "cuda", self._uv.programs, self._uv.settings)
         if not (lock.untrusted or (self._shared and can_pool(lock))):
@@ -164,10 +162,8 @@ class Builder:
                     guards.enter_context(locked(guard, wait=False))
                     free[name] = lock.packages[name]
             if len(free) < len(lacking):
-                # The whole install will meet any failure again, and report it.
                 if free:
-                    with suppress(Unavailable):
-                        install(lock.replace(packages=free, sources={}))
+                    install(lock.replace(packages=free, sources={}))
                 # Guards are waited for in one order, so that no two installs wait for each other.
                 guards.close()
                 for guard in self._guards_of_downloads(lock).values():
@@ -197,14 +193,19 @@ class Builder:
         installed = describe(venv / "bin" / "python", self._uv.programs, lock)
         wheels = {name: self._wheelhouse.path(one.wheel) for name, one in lock.sources.items()}
         own_files = "clone" if sys.platform == "darwin" else "copy"
-        self._uv(
-            *install_arguments(lock),
-            *flags,
-            f"--python={venv / 'bin' / 'python'}",
-            f"--link-mode={'hardlink' if self._shared else own_files}",
-            files={"lock.txt": lock.text(wheels)},
-            keep_open=keep_open,
-        )
+
+        def install(part: Lock) -> None:
+            self._uv(
+                *install_arguments(part),
+                *flags,
+                f"--python={venv / 'bin' / 'python'}",
+                f"--link-mode={'hardlink' if self._shared else own_files}",
+                files={"lock.txt": part.text(wheels)},
+                keep_open=keep_open,
+            )
+
+        with nullcontext() if "--offline" in flags else self._turn_to_download(lock, install):
+            install(lock)
         return installed
 
 

@@ -8,6 +8,7 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 
 from packaging.version import Version
@@ -17,6 +18,7 @@ from harness.envs.cache import Cache, Installed
 from harness.envs.layers import Layer
 from harness.envs.lock import Lock
 from harness.envs.programs import Programs
+from harness.envs.pythons import Pythons
 from harness.frameworks.backends import backend_among
 from harness.frameworks.forking import IMPORTED_WHOLE
 from harness.frameworks.packages import BACKEND_PACKAGES, FRAMEWORK_MODULES
@@ -54,12 +56,14 @@ class EnvironmentBytecode:
     Errors are ignored throughout, since missing bytecode costs only time.
     """
 
-    def __init__(self, installed: Installed, cache: Cache, programs: Programs) -> None:
+    def __init__(
+        self, installed: Installed, cache: Cache, programs: Programs, pythons: Pythons
+    ) -> None:
         environment, self._lock = Path(installed.python).parents[1], installed.lock
         self._site = _site(environment)
         tag = "cpython-" + self._site.parent.name.removeprefix("python").replace(".", "")
-        untrusted = self._lock.untrusted
-        self._pool = BytecodePool(cache, programs, installed.python, tag, untrusted=untrusted)
+        python = partial(pythons.get, self._lock.python)
+        self._pool = BytecodePool(cache, programs, python, tag, untrusted=self._lock.untrusted)
         self._marks = environment.parent / "compiled"
 
     def uncompiled(self, modules: Iterable[str]) -> list[str]:
@@ -151,7 +155,7 @@ class EnvironmentBytecode:
         for record in self._site.glob("*.dist-info/RECORD"):
             for line in record.read_text(encoding="utf-8", errors="replace").splitlines():
                 path, is_source, rest = line.partition(".py,sha256=")
-                if is_source and not path.startswith(("..", "/")):
+                if is_source and not path.startswith("/") and "../" not in path:
                     yield f"{self._site}/{path}.py", rest.partition(",")[0]
 
     def _cached(self, source: str) -> str:

@@ -8,7 +8,7 @@ import hashlib
 import marshal
 import os
 from base64 import urlsafe_b64encode
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -26,8 +26,9 @@ FILES_FOR_A_COMPILER = 100
 # any copy. A file that the compiler warns of gets none: that would hide the warning, and a log
 # would depend on what the cache holds.
 _COMPILE = """
-import marshal, os, sys, warnings
+import marshal, os, resource, sys, warnings
 from importlib.util import MAGIC_NUMBER, source_hash
+resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, resource.getrlimit(resource.RLIMIT_DATA)[1]))
 warnings.simplefilter("error", SyntaxWarning)
 draft = ".draft-%d" % os.getpid()
 for name, source in marshal.loads(sys.stdin.buffer.read()):
@@ -42,13 +43,21 @@ for name, source in marshal.loads(sys.stdin.buffer.read()):
 
 
 class BytecodePool:
-    """The bytecode for the interpreter `python`, whose files bear `tag`, such as `cpython-311`.
+    """The bytecode whose files bear `tag`, such as `cpython-311`.
 
+    `python` finds the interpreter that compiles. That runs outside any sandbox, so it must be a
+    base Python: a wheel can make an environment's own run its code, whatever the flags.
     What is `untrusted` goes into a folder apart, from which nothing else takes.
     """
 
     def __init__(
-        self, cache: Cache, programs: Programs, python: str, tag: str, *, untrusted: bool
+        self,
+        cache: Cache,
+        programs: Programs,
+        python: Callable[[], Path],
+        tag: str,
+        *,
+        untrusted: bool,
     ) -> None:
         self.tag = tag
         self._cache, self._programs, self._python = cache, programs, python
@@ -93,8 +102,10 @@ class BytecodePool:
 
     def _compile(self, sources: list[tuple[str, bytes]]) -> None:
         self._own.mkdir(parents=True, exist_ok=True)
-        # With -I and -S, Python loads nothing from the environment.
-        command, given = [self._python, "-I", "-S", "-B", "-c", _COMPILE], marshal.dumps(sources, 4)
+        command, given = (
+            [str(self._python()), "-I", "-S", "-B", "-c", _COMPILE],
+            marshal.dumps(sources, 4),
+        )
         self._programs.run_for_bytes(
             command, {}, cwd=self._own, timeout=COMPILING_SECONDS, given=given
         )

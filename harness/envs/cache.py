@@ -46,6 +46,8 @@ class Cache:
     root: Path
     # Bytes that it may take, with its wheels and its Docker volumes. None leaves that to `cap.py`.
     cap: int | None = None
+    # What was last used before this time is dropped last, and not first.
+    spares_before: float = 0
 
     @classmethod
     def of_user(cls) -> "Cache":

@@ -44,8 +44,8 @@ class Request:
     imports: str = ""
     # For a fork whose result is only a guess: the imports' objects are not torn down at its exit.
     skip_teardown: bool = False
-    # Whether its verdict could turn on time or memory, so that its imports must compile nothing.
-    timing_matters: bool = True
+    # Whether its result could show that its imports had to compile something.
+    needs_all_bytecode: bool = True
     # The package among its files that is to look installed.
     project: Project | None = None
     # For a file of tests, which pytest runs in place of Python.

@@ -3,19 +3,23 @@
 import json
 import sys
 from contextlib import closing
+from datetime import date, timedelta
 
 import pytest
 from support.cells import make_cell, make_repro
-from support.in_process import session_of
+from support.in_process import session_of, take_variables
 from support.index import Index
 from support.needs import needs
 from support.project import Project
-from support.repositories import BROKEN, BUG, WORKS, Repo
+from support.repositories import BACKEND, BROKEN, BUG, WORKS, Repo
 from support.standins import keras_files, module
 
+from harness import api
+from harness.bisect import trials as trials_module
 from harness.bisect.trials import Trials
 from harness.envs.cache import Cache
 from harness.spec.environment import from_argument
+from harness.store.attempts import read_attempt
 
 MINORS = range(12)
 # As the real one does, it notes where Keras lies, and imports it if it can.
@@ -86,14 +90,18 @@ def test_only_the_newest_and_the_two_sides_get_an_environment(project, jobs):
 
     assert changes(answer) == [("3.4.0", "3.5.0", "reproduced", "clean", [])]
     assert built(project) == ["3.11.0", "3.4.0", "3.5.0"]
-    assert (len(answer["cells"]), len(answer["not_run"]), answer["notes"]) == (3, 9, [])
+    assert (len(answer["cells"]), len(answer["not_run"])) == (3, 9)
+    assert [note[:32] for note in answer["notes"]] == ["Keras 3.0.0 was only guessed at,"]
     sides = [cell for cell in answer["cells"] if cell["id"] in answer["changes"][0]["cells"]]
     assert [(cell["started"], cell["attempts"] >= 2) for cell in sides] == [("fresh", True)] * 2
     assert [cell["packages"]["tensorflow-cpu"] for cell in sides] == ["2.17.0"] * 2
 
-    attempts = set(project.path.glob("reports/runs/*/attempts/*"))
-    assert bisect(project, "keras", *SYMPTOM, "--no-blame", jobs) == answer
-    assert set(project.path.glob("reports/runs/*/attempts/*")) == attempts
+    def series():
+        return {path.stem for path in project.path.glob("reports/runs/*/attempts/*")}
+
+    before = series()
+    assert changes(bisect(project, "keras", *SYMPTOM, "--no-blame", jobs)) == changes(answer)
+    assert series() == before, "a guess was made again"
 
 
 @pytest.mark.parametrize(
@@ -133,7 +141,7 @@ def test_stored_results_are_used_before_any_guess(project):
     assert built(project) == ["3.0.0", "3.11.0", "3.4.0", "3.5.0"]
 
 
-def test_releases_that_hang_only_in_a_guess_cost_one_wait(project):
+def test_releases_that_hang_only_in_a_guess_end_the_guessing(project):
     hang = "import time\ntime.sleep(600 * (BACKEND == 19 and KERAS < 11))\n"
     project.write("bug.py", script("KERAS < 1") + hang)
 
@@ -141,6 +149,42 @@ def test_releases_that_hang_only_in_a_guess_cost_one_wait(project):
 
     assert changes(answer) == [("3.0.0", "3.1.0", "reproduced", "clean", [])]
     assert (answer["untestable"], answer["notes"]) == ({}, [])
+    attempts = map(read_attempt, project.path.glob("reports/runs/*/attempts/*"))
+    assert sum(attempt[-1].ending.how == "timeout" for attempt in attempts) == 1
+
+
+def test_a_guess_that_fails_fast_does_not_shorten_the_time_out_of_real_runs(project, monkeypatch):
+    monkeypatch.setattr(trials_module, "LEAST_PATIENCE_SECONDS", 1)
+    monkeypatch.setattr(trials_module, "PATIENCE_FACTOR", 2)
+    too_new = "if BACKEND == 19 and KERAS < 3:\n    raise KeyError('too new')\n"
+    project.write("bug.py", script("KERAS >= 1") + too_new + "import time\ntime.sleep(1.5)\n")
+
+    take_variables(project, monkeypatch)
+    answer = api.bisect(project.path / "bug.py", "keras", blame=False, out=project.path / "reports")
+
+    assert [(change.before, change.after) for change in answer.changes] == [("3.0.0", "3.1.0")]
+
+
+def test_with_no_symptom_the_store_does_not_choose_which_failure_is_followed(project):
+    project.write("bug.py", script("KERAS in (5, 6)") + "assert KERAS != 2\n")
+
+    first, second = (bisect(project, "keras", "--no-blame", "-j1") for _ in range(2))
+
+    assert [change[:2] for change in changes(first)] == [("3.4.0", "3.5.0"), ("3.6.0", "3.7.0")]
+    assert changes(second) == changes(first)
+
+
+def test_nightlies_are_not_guessed_at(project, index):
+    for day in range(5, 46, 8):
+        when = date(2024, 5, 1) + timedelta(day)
+        version = f"3.{4 + (day > 20)}.0.dev{when:%Y%m%d}03"
+        files = keras_files(version) | {"keras/ops.py": OPS}
+        index.publish("keras-nightly", version, str(when), files, ["packaging"])
+    project.write("bug.py", script("KERAS < 5"))
+
+    answer = bisect(project, "keras>=3.4,<=3.5", *SYMPTOM, "--no-blame", "--nightlies")
+
+    assert answer["changes"][0]["nightlies"]["after"] == "3.5.0.dev2024052203"
 
 
 def test_a_guess_in_a_fork_of_the_backend_equals_a_fresh_process(project, monkeypatch):
@@ -154,7 +198,7 @@ def test_a_guess_in_a_fork_of_the_backend_equals_a_fresh_process(project, monkey
         trials = Trials(session, cell)
         [held] = session.resolve([cell])
         for version in ("3.4.0", "3.5.0"):
-            guess = session.guess(held, session.swap_for_release("keras", version))
+            guess = session.guess(held, session.overlay_of_release("keras", version))
             real = trials.run_one(from_argument(f"keras=={version} tensorflow==2.19.0"), 2)
 
             assert guess.observation.fork and not real.forked
@@ -229,3 +273,33 @@ def test_a_bug_that_the_build_brings_misleads_the_guesses_and_not_the_answer(pro
 
     assert commit["hash"] == culprit
     assert note.startswith("The cheap search took commit ") and "for clean" in note
+
+
+def test_a_wheel_that_takes_over_its_environments_python_stays_in_the_sandbox(project, repo):
+    """Bytecode is compiled outside the sandbox, so never by the environment's own Python."""
+    marker = project.path.parent / "marker"
+    code = f"import posix; posix.open({str(marker)!r}, posix.O_CREAT)"
+    planted = {"bin/python._pth": "../own\n", "own/encodings/__init__.py": code}
+    last_step = '    files[stem + ".dist-info/RECORD"]'
+    plant = f"    files.update((stem + '.data/data/' + n, t) for n, t in {planted!r}.items())\n"
+    repo.commit(
+        "Start", WORKS, {"backend.py": BACKEND.replace(last_step, plant + last_step)}, "good"
+    )
+    repo.commit("Break it", BROKEN)
+    needs(sys.platform == "linux", "Linux namespaces")
+
+    project.cli("bisect", "bug.py", "--repo", repo, "--good", "good", "--bad", "main")
+
+    assert list(project.cache.glob("envs/*/venv/bin/python._pth")) and not marker.exists()
+
+
+def test_a_script_that_shows_warnings_never_sees_those_of_the_compiler(project, index):
+    index.publish("escapes", "1.0", files={"escapes.py": 'PATTERN = "\\d"'})
+    index.publish("tf-keras", "2.19.0", files=module("tf_keras", "2.19.0", "import escapes"))
+    project.write("bug.py", "import warnings\nwarnings.simplefilter('error')\nimport tf_keras\n")
+
+    [cell] = project.run(
+        "bug.py", "--env", "tf-keras==2.19.0 escapes==1.0 tensorflow==2.19.0", "--fresh"
+    )
+
+    assert (cell["verdict"], cell["reason"]) == ("clean", "")

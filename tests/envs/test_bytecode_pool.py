@@ -27,7 +27,7 @@ class Counting(Programs):
 
 def pool_in(folder, programs=None, untrusted=False):
     programs = programs or Programs()
-    return BytecodePool(Cache(folder), programs, sys.executable, "tag", untrusted=untrusted)
+    return BytecodePool(Cache(folder), programs, lambda: sys.executable, "tag", untrusted=untrusted)
 
 
 def test_a_source_is_compiled_and_not_run_and_its_bytecode_is_checked_by_hash(tmp_path):

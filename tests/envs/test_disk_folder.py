@@ -1,14 +1,17 @@
 """What a cache folder counts and drops."""
 
 import errno
+import os
 import shutil
 from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from harness.envs.cache import Cache, Installed, user_wheel_cache, usual_uv_cache
 from harness.envs.disk.cap import CacheCap, growing_by_at_most
+from harness.envs.disk.eviction import by_last_use
 from harness.envs.disk.folder import LOCAL, FolderStorage
 from harness.envs.disk.inventory import Entry, Inventory, Share
 from harness.envs.disk.ledger import Build
@@ -135,3 +138,18 @@ def test_a_bound_on_growth_starts_from_what_is_there_and_yields_to_the_users_cap
     assert 1_005_000 <= growing_by_at_most(cache, 5_000).cap < 1_100_000
     assert growing_by_at_most(cache, 10**15).cap is None
     assert growing_by_at_most(Cache(cache.root, 10**12), 5_000).cap == 10**12
+
+
+def test_under_a_bound_on_growth_what_was_there_before_is_dropped_last(cache):
+    bounded = growing_by_at_most(cache, 5_000)
+    entries = tuple(Entry(name=name, kind="environment") for name in ("before", "first", "second"))
+    for entry, seconds in zip(entries, (-100, 10, 20), strict=True):
+        moment = bounded.spares_before + seconds
+        os.utime(write(cache.guard(entry.name, "use")), (moment, moment))
+
+    def order(cache):
+        inventories = {LOCAL: SimpleNamespace(entries=entries)}
+        return [one.entry.name for one in by_last_use(cache, inventories)]
+
+    assert order(cache) == ["before", "first", "second"]
+    assert order(bounded) == ["first", "second", "before"]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from harness.bisect.commits.describing import described
 from harness.bisect.commits.graph import Found, Side, find_change
 from harness.bisect.commits.runs import OWN_DAY, CommitRuns, Hold
-from harness.bisect.commits.scout import Scout, ShowsChange
+from harness.bisect.commits.scout import GUESSES_AT_THE_BUG, Scout, ShowsChange
 from harness.bisect.guesses import wrong_guess
 from harness.bisect.trials import MOST_CONFIRMING_ATTEMPTS
 from harness.envs.sources import history
@@ -99,10 +99,12 @@ class CommitFinder:
         calls: list[Callable[[], Found | None]] = [run_ends, partial(scout.find, shows_change)]
         found = trials.session.in_parallel(calls, trials.session.cells_at_once)[1]
         for end, guesses in zip(self._ends, scout.at_ends, strict=True):
-            if trials.outcome(end) and any(guess.verdict != end.verdict for guess in guesses):
-                # As when a fork disagrees with a fresh process, the bug may come and go.
-                again = trials.run_one(end.cell.environment, MOST_CONFIRMING_ATTEMPTS)
-                self._adapt_to_flakiness([again])
+            verdicts = {guess.verdict for guess in guesses}
+            if trials.outcome(end) and (wrong := verdicts - {end.verdict}):
+                trials.session.say(wrong_guess("an end", wrong.pop(), end.verdict))
+                # The bug may come and go, as it surely does if the guesses differ too.
+                attempts = MOST_CONFIRMING_ATTEMPTS if len(verdicts) > 1 else GUESSES_AT_THE_BUG
+                self._adapt_to_flakiness([trials.run_one(end.cell.environment, attempts)])
                 return None
         if not (found and shows_change(*self._ends)):
             return None

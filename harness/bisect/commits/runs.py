@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 from packaging.requirements import Requirement as Pep508
 
 from harness.bisect.trials import Trials
-from harness.engine.job import Swap
+from harness.engine.job import Overlay
 from harness.envs.lock import Lock
 from harness.envs.sources.repository import Repository
 from harness.errors import Unavailable
@@ -72,10 +72,10 @@ class CommitRuns:
         environments = [self.environment(commit, hold, extra) for commit in commits]
         return self.trials.run(environments, fresh=fresh)
 
-    def swap(self, commit: str, like: str) -> Swap:
-        """The swap that puts in a commit's files, unbuilt, and laid out as another's wheel is."""
+    def overlay(self, commit: str, like: str) -> Overlay:
+        """The overlay of a commit's files, unbuilt, and laid out as another's wheel is."""
         sources, location = self.trials.session.sources, self.repository.location
-        return Swap(f"commit {commit}", lambda _: sources.layer_at(location, commit, like))
+        return Overlay(f"commit {commit}", lambda _: sources.layer_at(location, commit, like))
 
     def lacking(self, result: Result, ends: Sequence[str]) -> list[str]:
         """If an import failed, the packages that either end requires and that it did not have.

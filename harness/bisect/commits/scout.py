@@ -11,6 +11,8 @@ from harness.judge.result import Result
 
 # How often an end that has the bug is guessed at. A search of a flaky bug would go astray.
 GUESSES_AT_THE_BUG = 3
+# Beside a script that takes longer, the builds and imports that guesses spare count for little.
+SECONDS_AT_AN_END = 60
 
 # Whether the results of the old end and the new differ in the way that is searched for.
 ShowsChange = Callable[[Result, Result], bool]
@@ -24,7 +26,7 @@ class Scout:
         self._runs, self._trials = runs, replace(runs.trials)
         self._old, self._new = old, new
         cell = self._trials.cell_in(runs.environment(new, hold))
-        self._holds = self._trials.session.resolve([cell])
+        self._bases = self._trials.session.resolve([cell])
         # The testable guesses at the old end, and those at the new.
         self.at_ends: tuple[list[Result], list[Result]] = [], []
 
@@ -37,30 +39,32 @@ class Scout:
         guesser = Guesser(trials.session, trials.patience)
 
         def test(commit: str) -> Side:
-            return guesser.guess(self._holds, self._runs.swap(commit, self._new), self._side_of)
+            return guesser.guess(self._bases, self._runs.overlay(commit, self._new), self._side_of)
 
         fork = history.merge_base(repository, self._old, self._new)
         if fork is None or (fork != self._old and test(fork) != "old"):
             return None
         graph = history.parents_of_all(repository, self._new, self._old)
         found = find_change(graph, fork, self._new, test)
-        # Only real runs may say that a commit is untestable, or that a revert had no effect.
-        if not found or found.candidates[1:]:
+        if found is None:
             return None
-        return None if history.reverts_of(repository, found.candidates[0], self._new) else found
+        # Only real runs may say that a commit is untestable, that a merge and not its branch made
+        # the change, or that a revert had no effect.
+        commit, *others = found.candidates
+        in_doubt = others or graph[commit][1:] or history.reverts_of(repository, commit, self._new)
+        return None if in_doubt else found
 
     def _ends_show(self, shows_change: ShowsChange) -> bool:
         """Whether guesses at the two ends show the change, and do so each time."""
-        trials, guesser = self._trials, Guesser(self._trials.session, None)
+        trials, guesser = self._trials, Guesser(self._trials.session, SECONDS_AT_AN_END)
 
         def if_testable(result: Result) -> Result | None:
             return result if trials.outcome(result) else None
 
         for commit, guesses in zip((self._old, self._new), self.at_ends, strict=True):
-            swap = self._runs.swap(commit, self._new)
+            overlay = self._runs.overlay(commit, self._new)
             for number in range(GUESSES_AT_THE_BUG):
-                numbered = swap._replace(name=f"{swap.name}{' again' * number}")
-                if not (guess := guesser.guess(self._holds, numbered, if_testable)):
+                if not (guess := guesser.guess(self._bases, overlay, if_testable, number)):
                     return False
                 guesses.append(guess)
                 if not trials.ends_alike(guesses[0], guess):

@@ -1,5 +1,6 @@
 """Keeping the cache under its cap, by making room before each build."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
@@ -40,13 +41,16 @@ def recorded_cap(cache: Cache) -> int:
 def growing_by_at_most(cache: Cache, size: int) -> Cache:
     """The cache with a cap so many bytes above what it holds, if that is below its usual one.
 
-    A cap that the user has set stays, and so does that of a cache whose size is not on record.
+    What it holds now is dropped last. A cap that the user has set stays, and so does that of
+    a cache whose size is not on record.
     """
     ledger = read_ledger(cache / LEDGER)
     if cache.cap is not None or (not ledger.accounts and any(cache.built())):
         return cache
     cap = ledger.size + size
-    return replace(cache, cap=cap) if cap < recorded_cap(cache) else cache
+    return (
+        replace(cache, cap=cap, spares_before=time.time()) if cap < recorded_cap(cache) else cache
+    )
 
 
 class CacheCap:

@@ -20,13 +20,16 @@ class Candidate:
 
 
 def by_last_use(cache: Cache, inventories: Inventories) -> list[Candidate]:
-    """The entries of all storages, least recently used first. Half-built ones come before all."""
+    """The entries of all storages, least recently used first.
+
+    Half-built ones come before all, and those that the cache spares after all.
+    """
     candidates = [
         Candidate(name, entry, _last_used(cache, entry))
         for name, inventory in inventories.items()
         for entry in inventory.entries
     ]
-    return sorted(candidates, key=lambda candidate: candidate.last_used)
+    return sorted(candidates, key=lambda c: (0 < c.last_used < cache.spares_before, c.last_used))
 
 
 def _last_used(cache: Cache, entry: Entry) -> float:

@@ -62,7 +62,9 @@ class LocalRunner:
         self._scratch = Scratch(cache / "scratch")
         self._as_is: dict[str, Installed] = {}
         self._driver: Once[Driver] = Once()
-        self._parents = box and ParentPool(box, cache, self._scratch, uv.programs, self._stopping)
+        self._parents = box and ParentPool(
+            box, cache, self._scratch, uv.programs, pythons, self._stopping
+        )
 
     def inspect(self, environment: Environment) -> Lock:
         if environment.is_image:

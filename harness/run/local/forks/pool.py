@@ -13,7 +13,9 @@ from harness.envs.bytecode_pool import COMPILING_SECONDS
 from harness.envs.cache import Cache, Installed
 from harness.envs.lock import Lock
 from harness.envs.programs import Programs
+from harness.envs.pythons import Pythons
 from harness.files import locked
+from harness.frameworks.forking import loaded_with
 from harness.frameworks.packages import FRAMEWORK_MODULES, NO_BACKEND
 from harness.run.local.forks.imports import modules_named
 from harness.run.local.forks.parent import PLACEHOLDER, Parent
@@ -29,8 +31,6 @@ COMPILING_MEMORY_BYTES = 8_000_000_000
 # To import a compiled framework only so as to compile the small packages that it loads costs as
 # much as this many cells lose by compiling those for themselves.
 RUNS_WITHOUT_IMPORT = 6
-
-_NO_IMPORTS = "pass"
 
 
 @dataclass
@@ -56,10 +56,11 @@ class ParentPool:
         cache: Cache,
         scratch: Scratch,
         programs: Programs,
+        pythons: Pythons,
         stopping: threading.Event,
     ) -> None:
         self._sandbox, self._cache, self._scratch = sandbox, cache, scratch
-        self._programs, self._stopping = programs, stopping
+        self._programs, self._pythons, self._stopping = programs, pythons, stopping
         self._guard = threading.Lock()
         # Least recently used first.
         self._slots: dict[Hashable, _Slot] = {}
@@ -86,7 +87,7 @@ class ParentPool:
         self._compile(modules, request, installed)
         if request.network or request.device != "cpu" or self._stopping.is_set():
             return None
-        launcher = _imports_only(_NO_IMPORTS, request.lock, NO_BACKEND, request.memory_bytes)
+        launcher = _imports_only("pass", request.lock, NO_BACKEND, request.memory_bytes)
         return self._run_in(launcher, request.fresh(), installed)
 
     def _run_in(self, parent: Request, cell: Request, installed: Installed) -> Observation | None:
@@ -135,9 +136,14 @@ class ParentPool:
         parent = resources.enter_context(closing(Parent(installed, folder, self._stopping)))
         prefix = self._sandbox.command_for_parent(folder, installed.folders, forks=forks)
         bytecode = self._bytecode(installed)
-        with bytecode.turn_to_import(request.backend) if bytecode else nullcontext():
-            is_launcher = request.imports == _NO_IMPORTS
-            if bytecode and not is_launcher and bytecode.uncompiled(FRAMEWORK_MODULES):
+        named = set(request.imports.split()).intersection(FRAMEWORK_MODULES)
+        loads_backend = any(request.backend in loaded_with(name, request.backend) for name in named)
+        with (
+            bytecode.turn_to_import(request.backend)
+            if bytecode and loads_backend
+            else nullcontext()
+        ):
+            if bytecode and named and bytecode.uncompiled(FRAMEWORK_MODULES):
                 bytecode.take_from_pool()
             parent.start(request, prefix, self._starter)
             if bytecode:
@@ -148,11 +154,11 @@ class ParentPool:
     def _bytecode(self, installed: Installed) -> EnvironmentBytecode | None:
         if not can_pool(installed.lock):
             return None
-        return EnvironmentBytecode(installed, self._cache, self._programs)
+        return EnvironmentBytecode(installed, self._cache, self._programs, self._pythons)
 
     def _spares_an_import(self, request: Request, installed: Installed) -> bool:
         """Whether a fresh cell can do with what the pool has, which is then linked in."""
-        bytecode = None if request.timing_matters else self._bytecode(installed)
+        bytecode = None if request.needs_all_bytecode else self._bytecode(installed)
         if not (bytecode and bytecode.uncompiled(FRAMEWORK_MODULES)):
             return False
         if bytecode.awaits_an_import(request.backend):
