@@ -6,6 +6,7 @@ from support.cells import error, make_cell, make_repro, observed, really_run
 from harness.engine.job import can_reuse
 from harness.engine.job import request_for as request
 from harness.engine.options import Options
+from harness.envs.lock import Lock
 from harness.judge.result import Result
 from harness.judge.verdict import judge_attempt
 from harness.run.observation import RaisedException
@@ -109,5 +110,5 @@ def test_a_log_alone_tells_of_an_uncaught_error(tmp_path, log, expected):
 def test_an_attempt_from_before_children_were_watched_runs_again(tmp_path, code, noted, reused):
     cell, step = make_cell(make_repro(tmp_path, code=code)), observed(seen={"side_failures": noted})
     stored = Result(cell, judge_attempt(cell, (step,)), observation=step)
-    options = Options(fresh=True)
-    assert can_reuse(stored, request(cell, None, options), options) is reused
+    options, lock = Options(fresh=True), Lock(python="3.11", platform="linux-x86_64", packages={})
+    assert can_reuse(stored, request(cell, lock, options), options) is reused
