@@ -21,6 +21,8 @@ from harness.plan.cell import Cell
 
 # After so many guesses that show nothing, real runs are the quicker way.
 MOST_MISSES = 6
+# Of fewer releases than this, nearly all must run anyway, as the sides of a change.
+FEWEST_TO_GUESS = 3
 
 T = TypeVar("T")
 
@@ -48,11 +50,11 @@ class Guesser:
                 result = self.session.guess(base, overlay, self._patience, number)
             except Unavailable:
                 continue
+            if result.timed_out:
+                # A real run would have to sit through each hang again.
+                self._misses = MOST_MISSES
             if (read := reading(result)) is not None:
                 return read
-            if result.timed_out:
-                # The real run would have to sit through it again.
-                self._misses = MOST_MISSES
         self._misses += 1
         return None
 
@@ -83,7 +85,8 @@ def guess_sides(
     """
     session = guesser.session
     known = {index: outcome_of(result) for index, result in results.items()}
-    if not (bases := sorted(i for i in known if known[i] and can_guess_at(package, versions[i]))):
+    bases = sorted(i for i in known if known[i] and can_guess_at(package, versions[i]))
+    if not bases or len(versions) - len(known) < FEWEST_TO_GUESS:
         return {}
 
     def reading(result: Result) -> Outcome | None:

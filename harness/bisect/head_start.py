@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from harness.bisect.axis import Axis
-from harness.bisect.guesses import Guesser, can_guess_at, guess_sides, wrong_guess
+from harness.bisect.guesses import FEWEST_TO_GUESS, Guesser, can_guess_at, guess_sides, wrong_guess
 from harness.bisect.search import Outcomes, bisect
 from harness.bisect.trials import LEAST_PATIENCE_SECONDS, Trials
 from harness.frameworks.names import proper_name
@@ -29,8 +29,8 @@ class HeadStart(NamedTuple):
 
 
 def will_guess(trials: Trials, axis: Axis[Environment]) -> bool:
-    """Whether a search along this axis starts with guesses. Among four points they spare none."""
-    is_long = len(axis.points) > 4
+    """Whether a search along this axis starts with guesses."""
+    is_long = len(axis.points[1:-1]) >= FEWEST_TO_GUESS
     return is_long and trials.may_guess and can_guess_at(axis.package, axis.points[-1].label)
 
 

@@ -80,17 +80,16 @@ def search(low: Run, high: Run, package: str, runs: Runs, releases: Releases) ->
             package,
             list(map(str, versions)),
             {index: run.result for index, run in known.items()},
-            lambda result: _OUTCOMES[showing_of(script, result)[0]],
-            partial(bisect_from, len(places), start=start, width=width),
-            lambda index: cell_of(script, places[index]),
+            outcome_of=lambda result: _OUTCOMES[showing_of(script, result)[0]],
+            search=partial(bisect_from, len(places), start=start, width=width),
+            cell_at=lambda index: cell_of(script, places[index]),
         )
         start += guessed
         for index, real in zip(guessed, test(list(guessed)), strict=True):
             if (guess := guessed[index]) and guess != real:
-                point = f"{proper_name(package)} {versions[index]}"
-                verdict = real.verdict if real else "untestable"
+                point = f"{proper_name(package)} {versions[index]} in {script.repro.name}"
                 runs.session.say(
-                    f"{script.repro.name}: {wrong_guess(point, guess.verdict, verdict)}"
+                    wrong_guess(point, guess.verdict, real.verdict if real else "untestable")
                 )
     while True:
         bisect_from(len(places), test, start, width)
