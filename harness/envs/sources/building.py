@@ -16,7 +16,7 @@ from harness.envs.programs import Programs
 from harness.envs.sources import snapshot as snapshots
 from harness.envs.sources.repository import Repository, open_repository
 from harness.envs.sources.snapshot import Snapshot
-from harness.envs.sources.unbuilt import made_by_the_build, unbuilt_layer
+from harness.envs.sources.unbuilt import Layout
 from harness.envs.sources.wheelhouse import Wheel, Wheelhouse
 from harness.errors import InputError, Unavailable
 from harness.files import digest, locked
@@ -63,7 +63,7 @@ class Sources:
         self._in_use: Once[None] = Once()
         self._repositories: Once[Repository] = Once()
         self._built: Once[BuiltSource] = Once(remember=Unavailable)
-        self._made_by_builds: Once[Layer] = Once()
+        self._layouts: Once[Layout] = Once()
 
     def repository(self, location: str) -> Repository:
         """The repository at a path or a URL. Raises InputError if there is none at that path."""
@@ -97,12 +97,12 @@ class Sources:
         """
         repository, wheel = self.repository(location), self.built_at(location, like).wheel
 
-        def extras() -> Layer:
+        def layout() -> Layout:
             source = snapshots.of_commit(repository, like).files
-            return made_by_the_build(self._wheelhouse.files_of(wheel), source, wheel.modules)
+            return Layout(source, self._wheelhouse.files_of(wheel), wheel.modules)
 
-        own = unbuilt_layer(snapshots.of_commit(repository, commit).files, wheel.modules)
-        return self._made_by_builds.get(wheel.path, extras) | own
+        source = snapshots.of_commit(repository, commit).files
+        return self._layouts.get(wheel.path, layout).layer(source)
 
     def close(self) -> None:
         self._held.close()
