@@ -20,7 +20,7 @@ class SuiteOnReleases(AgainstNox):
         self._tests.parent.mkdir(exist_ok=True)
         self._tests.write_bytes(TESTS.read_bytes())
         environments = (f"--env=keras=={release}" for release in RELEASES)
-        seconds, answer = self.bench.ours("run", self._tests, *environments, "--backend=jax")
+        seconds, answer = self.bench.ours("run", self._tests, *environments, "--backend=numpy")
         self._cells = answer["cells"]
         failing = (cell for cell in self._cells if cell["verdict"] != "clean")
         return seconds, {cell["packages"]["keras"] for cell in failing}
