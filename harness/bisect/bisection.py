@@ -58,7 +58,7 @@ class Bisection(AxisSearch[Environment]):
         Each round reuses the stored results of the one before.
         """
         trials, rate_is_known = self._trials, False
-        self._head = head = self._head_start()
+        self._head = self._head_start()
         while True:
             self._unavailable = {
                 i: result for i, result in self._results.items() if result.verdict == "unavailable"
@@ -68,8 +68,8 @@ class Bisection(AxisSearch[Environment]):
                 self._width,
                 every=self._every,
                 start=self._start,
-                first=head.points,
-                since=head.since,
+                first=self._head.points,
+                since=self._head.since,
             )
             stretches = stretches_to_tell(self._results, self._outcomes, pairs, trials.gave_up_on)
             self._stretches = list(stretches)
@@ -78,15 +78,16 @@ class Bisection(AxisSearch[Environment]):
             if flaky and not rate_is_known:
                 self.notes.append(trials.adapt_to_flakiness(flaky))
                 # Each point now costs many attempts, also those that were here already.
-                rate_is_known, head = True, HeadStart()
+                rate_is_known, self._head = True, HeadStart()
             elif confirmed:
-                self.notes += [on_spared_oldest(self._axis)] if head.since else []
+                self.notes += [on_spared_oldest(self._axis)] if self._head.since else []
                 return [
                     self._boundary(low, high, [self._results[low], self._results[high]])
                     for low, high in pairs
                     if not trials.alike(self._results[low], self._results[high])
                 ]
-            self._head = head = HeadStart(head.points)
+            else:
+                self._head = HeadStart(self._head.points)
 
     @property
     def other_failures(self) -> tuple[OtherFailure, ...]:

@@ -113,7 +113,7 @@ class Trials:
     def gave_up_on(self, result: Result) -> bool:
         """Whether the scaled time-out stopped it. It may be merely slow, so it shows nothing."""
         ran = result.observation
-        timed_out = ran and ran.ending.how == "timeout" and ran.timeout_seconds == self.patience
+        timed_out = ran and result.timed_out and ran.timeout_seconds == self.patience
         return bool(timed_out) and result.verdict == "failed"
 
     def adapt_to_flakiness(self, flaky: Result) -> str:
