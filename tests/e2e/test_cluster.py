@@ -16,6 +16,7 @@ import psutil
 import pytest
 from distributed import Client
 from support import shop
+from support.cheap_search import check_cheap_search
 from support.index import Index
 from support.project import PATIENCE_SECONDS, Project
 from support.repositories import BROKEN, BUG, Repo
@@ -173,6 +174,12 @@ def test_a_bisect_runs_on_the_cluster(project, cluster):
     done = project.cli("bisect", "bug.py", "widget>=1.1,<1.3", *WIDGETS[4:], *where)
     [change] = json.loads(done.stdout)["changes"]
     assert (change["before"], change["after"], change["to"]) == ("1.1.0", "1.2.0", "reproduced")
+    assert not list(project.cache.glob("envs/*"))
+
+
+def test_guesses_run_on_the_cluster(project, cluster):
+    cluster.have("plain", "gpu")
+    check_cheap_search(project, "--cluster", cluster.address)
     assert not list(project.cache.glob("envs/*"))
 
 

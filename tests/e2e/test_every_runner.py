@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 from support import engine, shop
+from support.cheap_search import check_cheap_search
 from support.index import Index
 from support.needs import needs
 from support.project import PATIENCE_SECONDS, Project
@@ -442,3 +443,7 @@ def test_an_abort_in_one_test_loses_no_other(runner, project, index):
     cells, _ = runner.run(project, "test_it.py")
     outcomes = [(test["verdict"], test["reason"]) for test in cells["test_it"]["tests"]]
     assert outcomes == [("failed", "killed by SIGABRT"), ("clean", "")]
+
+
+def test_a_bisect_guesses_at_releases_that_it_does_not_install(runner, project):
+    check_cheap_search(project, *runner.flags, env=runner.variables)

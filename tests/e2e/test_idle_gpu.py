@@ -1,6 +1,6 @@
 """A GPU cell whose framework sees the GPU, and puts nothing on it.
 
-All is real but nvidia-smi, the proof, and a jax that counts its bytes as on a GPU.
+All is real but nvidia-smi, the proof, and a jax and a torch that count their bytes as on a GPU.
 """
 
 import pytest
@@ -40,6 +40,15 @@ SCRIPT = """
     if "shows" in sys.argv:
         print("the bug")
 """
+TORCH = """
+import types
+
+_reserved = [0, 0]
+cuda = types.SimpleNamespace(
+    is_initialized=lambda: True, device_count=lambda: 2, max_memory_reserved=_reserved.__getitem__
+)
+def compute(device): _reserved[device] = 256
+"""
 CUDA = ("jax-cuda12-plugin", "jax-cuda12-pjrt", "nvidia-cuda-runtime-cu12", "nvidia-cudnn-cu12")
 
 
@@ -50,12 +59,14 @@ def run(project, index, monkeypatch):
         index.publish(name, "12.0" if name.startswith("nvidia") else "0.4.38")
     requires = [f'{name}; extra == "cuda12"' for name in CUDA]
     index.publish("jax", "0.4.38", files=module("jax", "0.4.38", JAX), requires=requires)
+    index.publish("torch", "2.5.0", files=module("torch", "2.5.0", TORCH))
     list_gpus(project, "0, GPU-00, Made-up H100, 580.1")
     take_variables(project, monkeypatch)
-    monkeypatch.setitem(PROOFS, "jax", "import jax\nprint('PROVED cuda= cudnn=')")
+    for backend in ("jax", "torch"):
+        monkeypatch.setitem(PROOFS, backend, f"import {backend}\nprint('PROVED cuda= cudnn=')")
 
-    def run(name, code):
-        where = {"env": ["jax==0.4.38"], "device": ["gpu"], "out": project.path / "reports"}
+    def run(name, code, env="jax==0.4.38"):
+        where = {"env": [env], "device": ["gpu"], "out": project.path / "reports"}
         return api.run(project.write(name, code), **where)
 
     return run
@@ -71,6 +82,14 @@ def test_a_script_is_clean_only_if_it_put_something_on_the_gpu(run):
         "uncounted": "clean",
     }, cells.reason.to_dict()
     assert cells.reason["default"] == "the script did not use the GPU"
+
+
+@pytest.mark.parametrize(("code", "verdict"), [("", "unavailable"), ("torch.compute(1)", "clean")])
+def test_torch_must_have_put_something_on_one_of_its_gpus(run, code, verdict):
+    cells = run("bug.py", f"import torch\n{code}\n", "torch==2.5.0").cells
+
+    assert list(cells.verdict) == [verdict], list(cells.reason)
+    assert ("did not use the GPU" in cells.reason[0]) == (verdict == "unavailable")
 
 
 def test_tests_beside_an_idle_gpu_may_fail_and_are_never_clean(run, index):

@@ -9,7 +9,7 @@ import pytest
 
 from harness.judge.verdict import judge_attempt
 from harness.plan.cell import Cell
-from harness.run.observation import Ending, Observation, Seen
+from harness.run.observation import Ending, GpuFacts, Observation, Seen
 from harness.spec.environment import from_argument
 from harness.spec.script import load_repro
 
@@ -68,6 +68,24 @@ def test_only_what_is_named_is_compared(tmp_path):
     for name, verdict in (("loss", "clean"), ("out", "reproduced"), ("lost", "failed")):
         cell = cell_with(tmp_path, f'reference = {{ backend = "torch" }}\n# compare = "{name}"')
         assert judge_attempt(cell, attempt).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("table", "verdict"),
+    [
+        # Its files are the same wherever it computed.
+        ('steps = { write = "save", read = "load" }', "clean"),
+        ('reference = { backend = "tensorflow" }', "unavailable"),
+    ],
+)
+def test_a_writer_may_leave_the_gpu_idle_and_a_reference_may_not(tmp_path, table, verdict):
+    cell = replace(cell_with(tmp_path, table), device="gpu")
+    gpu = GpuFacts(model="Made-up T4", driver="550", count=1, cuda="", cudnn="")
+    busy = step([1.0]).replace(gpu=gpu, written=("out.npy",))
+    idle = busy.replace(seen=busy.seen.replace(idle_gpu=True))
+
+    assert judge_attempt(cell, (busy, busy)).verdict == "clean"
+    assert judge_attempt(cell, (idle, busy)).verdict == verdict
 
 
 def test_a_cell_without_a_writer_writes_wherever_it_is_moved(tmp_path):
