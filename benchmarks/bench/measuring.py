@@ -2,20 +2,24 @@
 
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from harness.files import inode_of, remove_tree, walk_files
 
 ROOT = Path(__file__).parents[2]
 WORK = Path(__file__).parent / "work"
 OURS = (sys.executable, "-m", "harness")
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -51,10 +55,19 @@ class Bench:
     def flags(self) -> tuple[str, ...]:
         return "--json", "--jobs", str(self.jobs), "--out", str(self.folder / "reports")
 
-    def ours(self, *arguments: str | Path) -> tuple[float, Any]:
+    def ours(self, *arguments: str | Path, **options: Any) -> tuple[float, Any]:
         """Seconds, and what the command printed."""
-        seconds, printed = timed(*OURS, *arguments, *self.flags)
+        seconds, printed = timed(*OURS, *arguments, *self.flags, **options)
         return seconds, json.loads(printed)
+
+    def with_peak_disk(self, work: Callable[[], T]) -> tuple[T, int]:
+        """What the work returns, and the most bytes that it added to the disk, read each second."""
+        before = peak = shutil.disk_usage(self.folder).used
+        with ThreadPoolExecutor(1) as thread:
+            running = thread.submit(work)
+            while wait([running], timeout=1).not_done:
+                peak = max(peak, shutil.disk_usage(self.folder).used)
+        return running.result(), peak - before
 
 
 def timed(*command: str | Path, **options: Any) -> tuple[float, str]:

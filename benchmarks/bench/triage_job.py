@@ -1,5 +1,6 @@
 """Twenty reports: with `triage`, and by running each right script on the same releases."""
 
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,9 @@ class Triage(AgainstNox):
     peer_name = "by hand"
 
     def ours(self) -> tuple[float, object]:
-        seconds, answer = self.bench.ours("triage", REPORTS)
+        # With no cap set, a triage keeps to a limit of its own, and pays for that in time.
+        variables = {n: value for n, value in os.environ.items() if n != "REPRO_MATRIX_CACHE_CAP"}
+        seconds, answer = self.bench.ours("triage", REPORTS, env=variables)
         self._issues = answer["issues"]
         self._statuses = [(issue["status"], issue["fixed_in"]) for issue in self._issues]
         return seconds, self._statuses

@@ -70,6 +70,8 @@ def compare(bench: Bench, job: WholeJob) -> Iterator[str]:
     for _ in range(bench.rounds):
         for name, value in _round(bench, job):
             figures[name].append(value)
+            # A round can take an hour, and a check may stop it near its end.
+            print(f"    {name}: {value:.2f}", file=sys.stderr)
     for state in ("empty", "warm")[: 1 + bench.warm]:
         ours, theirs = figures[f"ours {state}"], figures[f"peer {state}"]
         times = f"{job.peer_name} {spread(theirs, ' s', 1)}, we {spread(ours, ' s', 1)}"
@@ -77,6 +79,7 @@ def compare(bench: Bench, job: WholeJob) -> Iterator[str]:
     yield f"the same command again: {spread(figures['again'], ' s', 1)}"
     theirs, ours = (spread(figures[f"{side} disk"], " GB") for side in ("peer", "ours"))
     yield f"on disk: {job.peer_name} {theirs}, we {ours}"
+    yield f"the most that we used at one time: {spread(figures['ours peak'], ' GB')}"
     downloads, scripts = figures["downloads"], figures["scripts"]
     floor = [sum(parts) for parts in zip(downloads, scripts, strict=True)]
     yield (
@@ -88,8 +91,9 @@ def compare(bench: Bench, job: WholeJob) -> Iterator[str]:
 def _round(bench: Bench, job: WholeJob) -> Iterator[tuple[str, float]]:
     bench.clear("peer")
     bench.clear_caches()
-    seconds, answer = job.ours()
+    (seconds, answer), peak = bench.with_peak_disk(job.ours)
     yield from (("ours empty", seconds), ("ours disk", bench.disk() / 1e9))
+    yield "ours peak", peak / 1e9
     yield "again", _checked(job.ours(), answer)
     if bench.warm:
         bench.clear("reports")
