@@ -6,6 +6,7 @@ It imports nothing but `atexit` that Python has not loaded already, and is on no
 """
 
 import atexit
+import marshal
 import os
 import sys
 
@@ -268,15 +269,26 @@ def _step_aside():
         sys.modules["sitecustomize"] = this
 
 
+def _compiled_parts() -> "dict[str, Any]":
+    """The code of the probe's parts, by their files' names. A parent hands down its own."""
+    if os.path.exists(os.path.join(_FOLDER, "parts")):
+        with _open(os.path.join(_FOLDER, "parts"), "rb") as file:
+            return dict(marshal.loads(file.read()))
+    parts = {}
+    for name in ("_failures.py", "_children.py"):
+        with _open(os.path.join(_FOLDER, name), "rb") as file:
+            parts[name] = compile(file.read(), file.name, "exec")
+    return parts
+
+
 def _load_part(name: str) -> "dict[str, Any]":
     """The names in one of the probe's parts. It is no module, so the script cannot come on it."""
-    path = os.path.join(_FOLDER, name)
     names: dict[str, Any] = {"__name__": __name__}
-    with _open(path, "rb") as file:
-        exec(compile(file.read(), path, "exec"), names)
+    exec(_PARTS[name], names)
     return names
 
 
+_PARTS = _compiled_parts()
 _failures = _load_part("_failures.py")
 _RECORDER = _failures["Recorder"](_note, _describe, _WORK)
 _children = _load_part("_children.py")

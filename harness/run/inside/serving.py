@@ -57,7 +57,7 @@ def _reap() -> None:
         pass
 
 
-def enter_cell(root: str, asked: bytes, streams: "list[int]") -> "Any":
+def enter_cell(root: str, asked: bytes, streams: "list[int]", probe_parts: bytes) -> "Any":
     """Become a cell's supervisor: enter its sandbox, lay out its files, and return its job."""
     for target, stream in enumerate(streams):
         os.dup2(stream, target)
@@ -65,6 +65,8 @@ def enter_cell(root: str, asked: bytes, streams: "list[int]") -> "Any":
     namespaces.enter(root, *marshal.loads(asked))
     with open(0, "rb", closefd=False) as stdin:
         job = marshal.load(stdin)
+    if job["fresh"]:
+        job["files"][b"probe/parts"] = probe_parts
     supervisor.lay_out(job)
     return job
 

@@ -52,7 +52,7 @@ _SERVE = """
 sys.path.insert(0, _FOLDER)
 from _repro_matrix.parent import serve
 del sys.path[0]
-serve({channel}, {imports!r}, {end!r})
+serve({channel}, {imports!r}, {end!r}, marshal.dumps(_PARTS))
 """
 
 
