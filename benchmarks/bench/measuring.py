@@ -61,11 +61,12 @@ class Bench:
         return seconds, json.loads(printed)
 
     def with_peak_disk(self, work: Callable[[], T]) -> tuple[T, int]:
-        """What the work returns, and the most bytes that it added to the disk, read each second."""
+        """What the work returns, and by how many bytes at most the whole disk grew meanwhile."""
         before = peak = shutil.disk_usage(self.folder).used
         with ThreadPoolExecutor(1) as thread:
-            running = thread.submit(work)
-            while wait([running], timeout=1).not_done:
+            running, is_done = thread.submit(work), False
+            while not is_done:
+                is_done = bool(wait([running], timeout=1).done)
                 peak = max(peak, shutil.disk_usage(self.folder).used)
         return running.result(), peak - before
 

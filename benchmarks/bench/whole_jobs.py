@@ -65,12 +65,12 @@ class WholeJob(ABC):
 
 
 def compare(bench: Bench, job: WholeJob) -> Iterator[str]:
-    """The lines of a job's result. Warm caches have wheels and environments, and no results."""
+    """The lines of a job's result. Warm caches have all that a side left but its results."""
     figures: dict[str, list[float]] = defaultdict(list)
     for _ in range(bench.rounds):
         for name, value in _round(bench, job):
             figures[name].append(value)
-            # A round can take an hour, and a check may stop it near its end.
+            # Told at once, so that a check which stops a long round loses no figure.
             print(f"    {name}: {value:.2f}", file=sys.stderr)
     for state in ("empty", "warm")[: 1 + bench.warm]:
         ours, theirs = figures[f"ours {state}"], figures[f"peer {state}"]
@@ -79,7 +79,7 @@ def compare(bench: Bench, job: WholeJob) -> Iterator[str]:
     yield f"the same command again: {spread(figures['again'], ' s', 1)}"
     theirs, ours = (spread(figures[f"{side} disk"], " GB") for side in ("peer", "ours"))
     yield f"on disk: {job.peer_name} {theirs}, we {ours}"
-    yield f"the most that we used at one time: {spread(figures['ours peak'], ' GB')}"
+    yield f"the most disk that we used at one time: {spread(figures['ours peak'], ' GB')}"
     downloads, scripts = figures["downloads"], figures["scripts"]
     floor = [sum(parts) for parts in zip(downloads, scripts, strict=True)]
     yield (

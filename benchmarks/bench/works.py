@@ -65,8 +65,13 @@ def default(bench: Bench) -> Iterator[str]:
 
 def idle(bench: Bench) -> Iterator[str]:
     """The default profile with nothing new"""
-    bench.ours("run")
-    flags = ("--out", str(bench.folder / "reports"))
+    cells = bench.ours("run")[1]["cells"]
+    # Every run tries a broken import again, as when a new NumPy has broken `latest`.
+    retried = {c["repro"] for c in cells if c["verdict"] == "unavailable" and c["attempts"]}
+    kept = [cell["repro"] for cell in cells if cell["repro"] not in retried]
+    named = sorted(set(kept)) if retried else []
+    yield f"{len(kept)} of {len(cells)} cells"
+    flags = (*named, "--out", str(bench.folder / "reports"))
     nox = (sys.executable, "-m", "nox", "-s", "matrix", "--", *flags)
     commands = {"nox -s matrix": nox, "repro-matrix run": (*OURS, "run", *flags)}
     if bubblewrap := shutil.which("bwrap"):

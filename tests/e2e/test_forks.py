@@ -376,6 +376,19 @@ def test_every_cell_has_the_sandbox_that_bubblewrap_itself_makes(project, index,
     assert (plain["verdict"], last_line(plain)) == ("clean", "True")
 
 
+def test_a_fresh_cell_does_not_compile_the_parts_of_the_probe(project, index):
+    # A .pth file runs before the probe does.
+    hook = "lambda event, args, sys=sys: event == 'compile' and sys.compiled.append(args[1])"
+    index.publish(
+        "spy", "1.0", files={"spy.pth": f"import sys; sys.compiled = []; sys.addaudithook({hook})"}
+    )
+    project.write("bug.py", "import sys\nprint(sys.compiled)\n")
+
+    [cell] = project.run("bug.py", "--env", "spy", "--fresh")
+
+    assert "sitecustomize.py" in log(cell) and "_failures.py" not in log(cell)
+
+
 def test_a_warning_of_the_compiler_is_there_whatever_the_cache_holds(project, run):
     project.write("bug.py", script("", "symptom = 'SyntaxWarning'"))
     cells = [*run(), *run("--rerun"), *run("--fresh")]

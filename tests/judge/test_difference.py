@@ -73,7 +73,7 @@ def test_only_what_is_named_is_compared(tmp_path):
 @pytest.mark.parametrize(
     ("table", "verdict"),
     [
-        # Its files are the same wherever it computed.
+        # Saving a file need not use the GPU.
         ('steps = { write = "save", read = "load" }', "clean"),
         ('reference = { backend = "tensorflow" }', "unavailable"),
     ],

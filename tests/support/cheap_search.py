@@ -1,4 +1,4 @@
-"""A bisect of the stand-in Keras that guesses settle, for each runner to repeat."""
+"""A check that the cheap search works, which the tests of each runner share."""
 
 import json
 

@@ -22,7 +22,7 @@ CHANNEL = 200
 def serve(channel: int, imports: str, end_of_output: bytes, probe_parts: bytes) -> None:
     """Run the imports, and fork cells until the harness hangs up. Returns only in a script.
 
-    `probe_parts` is compiled code, which spares each fresh cell a fifth of our own cost.
+    `probe_parts` is the marshalled code of the probe's parts, so fresh cells need not compile them.
     """
     if channel != CHANNEL:
         os.dup2(channel, CHANNEL)

@@ -270,14 +270,17 @@ def _step_aside():
 
 
 def _compiled_parts() -> "dict[str, Any]":
-    """The code of the probe's parts, by their files' names. A parent hands down its own."""
+    """The code of the probe's parts, by their files' names.
+
+    A cell that starts from a parent finds it in the file `parts`, from `serving.enter_cell`.
+    """
     if os.path.exists(os.path.join(_FOLDER, "parts")):
         with _open(os.path.join(_FOLDER, "parts"), "rb") as file:
             return dict(marshal.loads(file.read()))
     parts = {}
     for name in ("_failures.py", "_children.py"):
         with _open(os.path.join(_FOLDER, name), "rb") as file:
-            parts[name] = compile(file.read(), file.name, "exec")
+            parts[name] = compile(file.read(), file.name, "exec", optimize=0)
     return parts
 
 
@@ -288,6 +291,7 @@ def _load_part(name: str) -> "dict[str, Any]":
     return names
 
 
+# A parent reads this too, in the lines that `local/forks/parent.py` adds to this file.
 _PARTS = _compiled_parts()
 _failures = _load_part("_failures.py")
 _RECORDER = _failures["Recorder"](_note, _describe, _WORK)
